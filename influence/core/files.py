@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
@@ -14,6 +15,8 @@ from influence.core.errors import InfluenceError, brief
 PathLike = str | os.PathLike[str]
 
 MAX_BYTES = 1 << 30
+
+_FORMAT = re.compile(r'"format"\s*:\s*"influence-(\w+)"')
 
 
 def read_bytes(path: PathLike, limit: int = MAX_BYTES) -> bytes:
@@ -81,6 +84,16 @@ def write_versioned(path: PathLike, kind: str, version: int, body: Mapping[str, 
     """Write JSON that opens with its format's name and version."""
     document = {"format": f"influence-{kind}", "version": version, **body}
     write_atomic(path, json.dumps(document, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def stored_kind(path: PathLike) -> str | None:
+    """What a file that Influence wrote says it is, such as `model`. None for anything else, readable or not."""
+    if not os.path.isfile(path):  # a pipe can be read only once
+        return None
+    with suppress(OSError), open(path, "rb") as file:
+        if found := _FORMAT.search(decode(file.read(1 << 20))):
+            return found[1]
+    return None
 
 
 def read_versioned(path: PathLike, kind: str, newest: int) -> dict[str, Any]:

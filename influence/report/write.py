@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from influence.core.errors import InfluenceError, listed
-from influence.core.files import write_atomic
+from influence.core.files import stored_kind, write_atomic
 from influence.core.notices import Notice
 from influence.report.anonymous import without_places
 from influence.report.contents import build_document
@@ -17,7 +17,6 @@ from influence.report.render.html import render_html
 from influence.report.render.images import Images, draw_figures
 from influence.report.render.markdown import render_markdown
 from influence.report.selector_page import selector_document
-from influence.workflows.fit import is_selector
 from influence.workflows.outcome import Outcome, load_outcome
 
 _HTML, _MARKDOWN = (".html", ".htm"), (".md", ".markdown")
@@ -35,7 +34,7 @@ def report_on(source: Path, paths: Sequence[Path], figures: Path | None, *, anon
             raise InfluenceError("the name does not say what to write", where=path, fix=fix)
     if figures and figures.exists() and not figures.is_dir():
         raise InfluenceError("this is a file", where=figures, fix="Give --figures a folder.")
-    if is_selector(source):
+    if stored_kind(source) == "selector":
         return write_document(selector_document(source, list(paths)), paths, figures)
     return write_reports(load_outcome(source), paths, figures, anonymous=anonymous)
 

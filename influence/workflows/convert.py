@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from influence.core.errors import InfluenceError, located, pick
-from influence.core.files import read_text, write_atomic
+from influence.core.files import read_text, stored_kind, write_atomic
 from influence.core.notices import Notice
-from influence.formats.source import MAX_MODEL_BYTES, Source
+from influence.formats.source import MAX_MODEL_BYTES
 from influence.formats.spaces import read_space
 from influence.formats.splconqueror.layout import Layout
 from influence.formats.study_file import study_text
@@ -57,7 +57,7 @@ def _target_by_suffix(job: Conversion) -> str:
 
 
 def _is_saved_model(path: Path) -> bool:
-    return os.path.isfile(path) and '"influence-model"' in Source(path).head[:100]
+    return stored_kind(path) == "model"
 
 
 def _saved_model(path: Path) -> InfluenceRegressor:

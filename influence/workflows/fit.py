@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from influence.core.errors import InfluenceError, listed, located
+from influence.core.files import stored_kind
 from influence.core.notices import Notice
 from influence.formats.datasets import read_configurations, read_dataset
 from influence.model.estimator import InfluenceRegressor, load_model
@@ -20,7 +20,6 @@ from influence.model.learners import find_learner
 if TYPE_CHECKING:
     import pandas as pd
 
-_SELECTOR = re.compile(rb'"format"\s*:\s*"influence-selector"')
 _ADDED = ("predicted", "low", "high")
 
 
@@ -60,7 +59,7 @@ def fit_file(
 
 def predict_file(model_path: Path, configurations: Path, level: float = 0.9) -> Predictions:
     """Predict with a model, or choose with a selector."""
-    if is_selector(model_path):
+    if stored_kind(model_path) == "selector":
         from influence.workflows.select import predict_choices
 
         frame = predict_choices(model_path, configurations)
@@ -83,13 +82,3 @@ def predict_file(model_path: Path, configurations: Path, level: float = 0.9) -> 
     values = model.predict_codes(rows.matrix), *model.interval_codes(rows.matrix, level)
     frame = rows.frame.drop(columns=replaced).assign(**dict(zip(_ADDED, values, strict=True)))
     return Predictions(frame, _ADDED, tuple(notices))
-
-
-def is_selector(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    try:
-        with open(path, "rb") as file:
-            return bool(_SELECTOR.search(file.read(1 << 20)))
-    except OSError:
-        return False  # load_model words the error
