@@ -10,7 +10,8 @@ import numpy as np
 
 from influence.model.formula import Formula
 from influence.model.smoother import Smoother
-from influence.model.storage import pack, pack_training, unpack, unpack_training
+from influence.model.training import Training
+from influence.space.rows import pack, unpack
 
 if TYPE_CHECKING:
     from influence.space.space import Space
@@ -51,14 +52,14 @@ class Committee:
             "weights": pack(self.weights),
             "positive": self.positive,
             "limits": list(self.limits),
-            "rows": pack_training(self.smoothers[0].training) if self.smoothers else None,
+            "rows": self.smoothers[0].training.to_dict() if self.smoothers else None,
         }
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any], space: Space) -> Committee:
         smoothers = []
         if stored["smoothers"]:
-            training = unpack_training(stored["rows"], space)
+            training = Training.from_dict(stored["rows"], space)
             smoothers = [Smoother.from_dict(smoother, training) for smoother in stored["smoothers"]]
         formulas = [Formula.from_dict(formula, space) for formula in stored["formulas"]]
         weights = unpack(stored["weights"]).reshape(len(smoothers) + len(formulas))

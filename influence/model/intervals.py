@@ -13,9 +13,9 @@ import numpy as np
 from influence.core.errors import InfluenceError, brief
 from influence.model.formula import Formula
 from influence.model.selection import Selection, rules_for
-from influence.model.storage import pack, unpack
 from influence.model.training import Training
 from influence.model.vocabulary import Vocabulary, Word
+from influence.space.rows import pack, unpack
 
 if TYPE_CHECKING:
     from influence.space.space import Space

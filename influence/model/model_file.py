@@ -19,9 +19,9 @@ from influence.model.formula import Formula
 from influence.model.inference import COLUMNS
 from influence.model.intervals import Intervals
 from influence.model.learners import find_learner
-from influence.model.storage import pack, pack_training, unpack, unpack_training
 from influence.model.support import Support
-from influence.model.training import Settings
+from influence.model.training import Settings, Training
+from influence.space.rows import pack, unpack
 from influence.space.space import Space
 
 VERSION = 1
@@ -48,7 +48,7 @@ def write_model(path: PathLike, fitted: Fitted) -> None:
         "columns": list(training.space.names),
         "space": training.space.to_dict(rows=learner.saves_table),
         "measurements": {
-            **pack_training(training.take(kept)),
+            **training.take(kept).to_dict(),
             "held_out": pack(fitted.held_out[kept]),
             "outliers": np.flatnonzero(fitted.outliers[kept]).tolist(),
         },
@@ -71,7 +71,7 @@ def read_model(path: PathLike) -> Fitted:
 def _fitted(document: Mapping[str, Any]) -> Fitted:
     json.dumps(document, allow_nan=False)  # refuses NaN and infinity, which Python's reader lets through
     space, rows, stored = _space(document), document["measurements"], document["settings"]
-    training = unpack_training(rows, space)
+    training = Training.from_dict(rows, space)
     held_out = unpack(rows["held_out"]).reshape(len(training))
     settings = Settings(int(stored["max_terms"]), tuple(map(str, stored["terms"])), int(stored["seed"]))
     metric = Metric(**_texts(document["metric"]))

@@ -12,8 +12,8 @@ import numpy as np
 from influence.model.gaussian_process import GaussianProcess
 from influence.model.hints import HintedCoordinates
 from influence.model.kernel import Kernel, Priors
-from influence.model.storage import pack, unpack
 from influence.model.training import Training
+from influence.space.rows import pack, unpack
 
 # A broad kernel for trends and a short one for detail.
 EVEN = Priors(reach=(0.5, 5), variance=(1.5, 0.03), factor_spread=1.3, shared_spread=1.5, level_spread=1.5, noise=0.003)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from influence.space.rows import pack, unpack
 
 if TYPE_CHECKING:
     from influence.space.space import Space
@@ -41,6 +44,22 @@ class Training:
 
     def take(self, rows: np.ndarray) -> Training:
         return replace(self, matrix=self.matrix[rows], y=self.y[rows], weights=self.weights[rows])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"matrix": pack(self.matrix), "y": pack(self.y), "weights": pack(self.weights)}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any], space: Space) -> Training:
+        matrix = unpack(stored["matrix"]).reshape(len(stored["matrix"]), len(space.options))
+        for option, codes in zip(space.options, matrix.T, strict=True):
+            codes = codes[~np.isnan(codes)]
+            levels = np.arange(len(option.values) if option.kind == "choice" else 2)
+            if not (np.isfinite(codes) if option.kind == "numeric" else np.isin(codes, levels)).all():
+                raise ValueError(f"a stored row has no value of {option.name!r}")
+        y, weights = (unpack(stored[name]).reshape(len(matrix)) for name in ("y", "weights"))
+        if not (np.isfinite(y).all() and np.isfinite(weights).all() and (weights > 0).all()):
+            raise ValueError("a measurement is not a finite number")
+        return cls(space, matrix, y, weights)
 
 
 @dataclass(frozen=True)

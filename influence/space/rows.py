@@ -1,6 +1,10 @@
-"""Rows of codes as a set: telling them apart, and finding the nearest."""
+"""Rows of codes as a set: telling them apart, matching and storing them."""
+
+from typing import Any
 
 import numpy as np
+
+from influence.space.option import whole_if_possible
 
 
 def row_keys(matrix: np.ndarray) -> list[bytes]:
@@ -25,10 +29,12 @@ def matching(rows: np.ndarray, columns: list[int], codes: np.ndarray) -> np.ndar
     return rows[keep]
 
 
-def nearest_row(rows: np.ndarray, target: np.ndarray, weights: np.ndarray, spans: np.ndarray) -> np.ndarray | None:
-    """The row whose differing options weigh least, and of those the one whose numbers are nearest."""
-    if not len(rows):
-        return None
-    cost = ((rows != target) & ~np.isnan(rows)) @ weights.astype(float)
-    tied = rows[cost == cost.min()]
-    return tied[np.argmin(np.nansum(np.abs(tied - target) / spans, axis=1))]
+def pack(array: np.ndarray) -> list[Any]:
+    """Nested lists for JSON, with null for NaN and whole numbers written short."""
+    distinct, positions = np.unique(array, return_inverse=True)
+    numbers = [None if number != number else whole_if_possible(number) for number in distinct.tolist()]
+    return np.array(numbers, dtype=object)[positions.ravel()].reshape(array.shape).tolist()
+
+
+def unpack(stored: list[Any]) -> np.ndarray:
+    return np.array(stored, dtype=float)

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief, did_you_mean, listed
+from influence.core.errors import InfluenceError, brief, did_you_mean
 from influence.core.files import PathLike
-from influence.space import counting, drawing, encoding, listing, table
+from influence.space import blame, counting, drawing, encoding, listing, nearest, table
 from influence.space.cnf import Cnf
 from influence.space.expression import Expression, quote_name, quote_value
 from influence.space.factors import Factor, fold
 from influence.space.option import Configuration, Option, is_blank
-from influence.space.rows import distinct_rows, matching, nearest_row, row_keys
+from influence.space.rows import distinct_rows, pack, row_keys
 from influence.space.rules import Columns, Rules
 from influence.space.spec import read_option, write_option
 
@@ -99,7 +99,7 @@ class Space:
         stored: dict[str, Any] = {"name": self.name, "options": {o.name: write_option(o) for o in self.options}}
         stored |= {"constraints": constraints, "groups": [list(group) for group in self.groups]}
         stored = {key: value for key, value in stored.items() if value}
-        return stored | {"rows": table.stored_rows(self.rows)} if rows and self.rows is not None else stored
+        return stored | {"rows": pack(self.rows)} if rows and self.rows is not None else stored
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -122,10 +122,10 @@ class Space:
 
     @cached_property
     def factors(self) -> tuple[Factor, ...]:
-        return fold(self.options, self.groups, {o.name for o in self.options if o.constant} - self._gapped)
+        return fold(self.options, self.groups, {o.name for o in self.options if o.constant} - self.gapped)
 
     @cached_property
-    def _gapped(self) -> set[str]:
+    def gapped(self) -> set[str]:
         """The options that are empty in some rows of a table."""
         gaps = () if self.rows is None else np.flatnonzero(np.isnan(self.rows).any(axis=0))
         return {self.names[column] for column in gaps}
@@ -202,29 +202,13 @@ class Space:
 
     def violations(self, configuration: Partial) -> list[str]:
         """The names of the constraints that a configuration breaks, and of options whose value does not fit."""
-        try:
-            row = self.encode([configuration])
-        except InfluenceError as error:
-            return [f"{error.where}: {error.cause}" if error.where else error.cause]
-        if self.valid(row)[0]:
-            return []
-        outside = [self.names[column] for column in np.flatnonzero(self.rules.outside(row)[0])]
-        found = [f"the values of {name}" for name in outside if name not in self._gapped]
-        found += [names[at] for names, broken in self.rules.broken(row) for at in np.flatnonzero(broken[0]).tolist()]
-        return found or ["the rows of the table"]
+        return blame.violations(self, configuration)
 
     def check(self) -> None:
         """Refuse a space with no valid configuration, naming the constraints that clash."""
-        if self.complete({}) is not None or (self.rows is None and len(self.random(1, np.random.default_rng(0)))):
-            return
-        names = list(self.constraints) if self.rows is not None else self.solver.clash()
-        rules = listed(f"{name} ({brief(self.constraints[name].text)})" for name in names)
-        if self.rows is not None:
-            raise InfluenceError(f"no row of the table satisfies {rules}", fix="Loosen or remove one.")
-        wide = sorted(self.cnf.coarse.intersection(n for name in names for n in self.constraints[name].names))
-        cause = f"no configuration satisfies {rules}" + (" together" if len(names) > 1 else "")
-        hint = f" Only a grid over {listed(wide)} was searched: give it a larger step." if wide else ""
-        raise InfluenceError(cause, fix=f"Loosen or remove {'one' if len(names) > 1 else 'it'}.{hint}")
+        # The solver sees a wide range only on a grid, so a random draw may find what it cannot.
+        if self.complete({}) is None and not len(self.random(1, np.random.default_rng(0))):
+            raise blame.contradiction(self)
 
     @cached_property
     def _default(self) -> Configuration:
@@ -240,57 +224,19 @@ class Space:
 
     def closest(self, partial: Partial, to: Partial | None = None) -> Configuration | None:
         """The valid configuration that holds `partial` and differs from `to`, or the defaults, in fewest options."""
-        return self._find(partial, self._target(to), np.ones(len(self.options), int))
+        return nearest.find(self, partial, nearest.aim_at(self, to, exact=True))
 
     def complete(self, partial: Partial, prefer: Partial | None = None) -> Configuration | None:
         """A valid configuration that holds `partial` and leans to `prefer`. Quicker than `closest`, and not exact."""
-        return self._find(partial, self._target(prefer), None)
+        return nearest.find(self, partial, nearest.aim_at(self, prefer, exact=False))
 
     def minimal(self, partial: Partial | None = None) -> Configuration | None:
         """A valid configuration that holds `partial`, with as few booleans on and numbers raised as can be."""
-        return self._find(partial or {}, *self._ends[0])
-
-    def maximal(self, partial: Partial | None = None) -> Configuration | None:
-        return self._find(partial or {}, *self._ends[1])
+        return nearest.find(self, partial or {}, self._lowest)
 
     @cached_property
-    def _ends(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For the minimal and the maximal configuration, the target and the cost of leaving it."""
-        ends = []
-        for values in (
-            [o.default if o.kind == "choice" else o.low for o in self.options],
-            [o.high for o in self.options],
-        ):
-            target = np.array([option.code(value) for option, value in zip(self.options, values, strict=True)])
-            base = self._find({}, target, np.ones(len(target), int))
-            # Ties go to what the base has, so that two answers differ in no more than they must.
-            left = np.zeros(len(target), bool) if base is None else self.encode([base])[0] != target
-            ends.append((target, left.sum() + 1 - left.astype(int)))
-        return ends
-
-    def _target(self, values: Partial | None) -> np.ndarray:
-        target = self.defaults.copy()
-        for name, value in (values or {}).items():
-            if value is not None:
-                target[self.index(name)] = self[name].code(value)
-        return target
-
-    def _find(self, partial: Partial, target: np.ndarray, weights: np.ndarray | None) -> Configuration | None:
-        partial = self.accept(partial)
-        columns = [self.index(name) for name in partial]
-        target = target.copy()
-        target[columns] = [self[name].code(value) for name, value in partial.items()]
-        found: np.ndarray | None
-        if len(direct := matching(self.settle(target[None]), columns, target[columns])) and self.valid(direct)[0]:
-            found = direct[0]
-        elif self.rows is not None:
-            spans = np.array([(o.high - o.low or 1) if o.kind == "numeric" else np.inf for o in self.options])
-            weights = np.ones(len(target)) if weights is None else weights
-            found = nearest_row(matching(self.rows, columns, target[columns]), target, weights, spans)
-        else:
-            solver = self.solver
-            found = solver.complete(partial, target) if weights is None else solver.closest(partial, target, weights)
-        return None if found is None else self.decode(found[None])[0]
+    def _lowest(self) -> nearest.Aim:
+        return nearest.aim_at_end(self, [o.default if o.kind == "choice" else o.low for o in self.options])
 
     def may_be_empty(self, factor: Factor) -> bool:
         """Whether a valid configuration has no member of this group on."""
@@ -327,7 +273,7 @@ class Space:
         added: dict[str, str | Expression] = {}
         for name, value in self.accept(fix or {}).items():
             spelt = quote_name(name)
-            same = f"active({spelt}) and " * (self[name].when is not None or name in self._gapped)
+            same = f"active({spelt}) and " * (self[name].when is not None or name in self.gapped)
             added[f"fix {name}"] = f"not active({spelt})" if value is None else f"{same}{spelt} == {quote_value(value)}"
         added |= {f"where {rule}": rule for rule in where}
         if not added:

@@ -85,8 +85,3 @@ def group_rules(names: Sequence[str], groups: Sequence[Sequence[str]], rows: np.
         total = "== 1" if on.all() else f"== {quote_name(parents[0])}" if parents else "<= 1"
         rules[f"one of {group[0]} to {group[-1]}"] = f"{' + '.join(map(quote_name, group))} {total}"
     return rules
-
-
-def stored_rows(rows: np.ndarray) -> list[list[float | None]]:
-    """Rows as short, strict JSON."""
-    return [[None if code != code else whole_if_possible(code) for code in row] for row in rows.tolist()]

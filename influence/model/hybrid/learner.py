@@ -12,13 +12,13 @@ from influence.core.errors import listed
 from influence.core.notices import Notice
 from influence.model.hybrid.terms import CostTerm, fit_weights, read_terms, term_values
 from influence.model.learners import Learner
-from influence.model.storage import pack, unpack
 from influence.model.tensor.axes import Axis, distance_outside, from_edge, make_axes
 from influence.model.tensor.completion import Shape, complete
 from influence.model.tensor.decomposition import Decomposition
 from influence.model.tensor.learner import in_logarithms
 from influence.model.tensor.tuning import choose_shape
 from influence.space.expression import Expression
+from influence.space.rows import pack, unpack
 
 if TYPE_CHECKING:
     from influence.model.training import Settings, Training

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.model.storage import pack, unpack
+from influence.space.rows import pack, unpack
 
 if TYPE_CHECKING:
     from influence.space.space import Factor, Space

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.model.storage import pack, unpack
 from influence.model.tensor.axes import Axis, read_table
+from influence.space.rows import pack, unpack
 
 if TYPE_CHECKING:
     from influence.space.space import Space

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.model.storage import pack
 from influence.model.tensor.axes import Axis, distance_outside, from_edge, make_axes, read_table
+from influence.space.rows import pack
 
 if TYPE_CHECKING:
     from influence.model.tensor.decomposition import Decomposition

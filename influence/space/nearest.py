@@ -1,0 +1,68 @@
+"""The valid configuration that holds a partial selection and lies nearest to a target."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from influence.space.option import Configuration, Value
+from influence.space.rows import matching
+
+if TYPE_CHECKING:
+    from influence.space.space import Space
+
+
+@dataclass(frozen=True, eq=False)
+class Aim:
+    """A code for every option, and what it costs to leave each. Without `costs`, any row that leans to it will do."""
+
+    target: np.ndarray
+    costs: np.ndarray | None
+
+
+def aim_at(space: Space, values: Mapping[str, Any] | None, *, exact: bool) -> Aim:
+    """These values, and the defaults of the other options."""
+    target = space.defaults.copy()
+    for name, value in (values or {}).items():
+        if value is not None:
+            target[space.index(name)] = space[name].code(value)
+    return Aim(target, np.ones(len(target), int) if exact else None)
+
+
+def aim_at_end(space: Space, values: Sequence[Value | None]) -> Aim:
+    """A value for each option. Ties go to the valid row nearest to them, so two answers differ only as they must."""
+    plain = aim_at(space, dict(zip(space.names, values, strict=True)), exact=True)
+    base = find(space, {}, plain)
+    left = np.zeros(len(values), int) if base is None else (space.encode([base])[0] != plain.target).astype(int)
+    return Aim(plain.target, left.sum() + 1 - left)
+
+
+def find(space: Space, partial: Mapping[str, Any], aim: Aim) -> Configuration | None:
+    partial = space.accept(partial)
+    columns = [space.index(name) for name in partial]
+    target = aim.target.copy()
+    target[columns] = [space[name].code(value) for name, value in partial.items()]
+    direct = matching(space.settle(target[None]), columns, target[columns])
+    found: np.ndarray | None
+    if len(direct) and space.valid(direct)[0]:
+        found = direct[0]
+    elif space.rows is not None:
+        found = _among(space, matching(space.rows, columns, target[columns]), target, aim.costs)
+    elif aim.costs is None:
+        found = space.solver.complete(partial, target)
+    else:
+        found = space.solver.closest(partial, target, aim.costs)
+    return None if found is None else space.decode(found[None])[0]
+
+
+def _among(space: Space, rows: np.ndarray, target: np.ndarray, costs: np.ndarray | None) -> np.ndarray | None:
+    """The row whose differing options cost least, and of those the one whose numbers are nearest."""
+    if not len(rows):
+        return None
+    totals = ((rows != target) & ~np.isnan(rows)) @ (np.ones(len(target)) if costs is None else costs.astype(float))
+    tied = rows[totals == totals.min()]
+    spans = np.array([(o.high - o.low or 1) if o.kind == "numeric" else np.inf for o in space.options])
+    return tied[np.argmin(np.nansum(np.abs(tied - target) / spans, axis=1))]
