@@ -10,15 +10,20 @@ from typing import Annotated
 import typer
 
 from influence.cli import commands
-from influence.cli.common import say
+from influence.cli.help import Command
+from influence.cli.output import say
 from influence.core.errors import InfluenceError
 from influence.core.notices import InfluenceWarning
 from influence.core.version import __version__
 from influence.measure.signals import Interrupted
 from samplers.errors import SamplerError
 
-# The order of a first study. Other commands follow by name.
-_FIRST = ("init", "space", "tune", "status", "report", "sample", "measure", "fit", "predict", "optimize", "explain")
+# The order of a first study, then of the other jobs. A command that is not named comes last.
+_ORDER = (
+    *("init", "space", "tune", "status", "report"),
+    *("sample", "measure", "fit", "predict", "optimize", "explain", "compare", "evaluate"),
+    *("select", "export", "calibrate", "convert", "script"),
+)
 
 
 def _show_version(wanted: bool) -> None:
@@ -34,7 +39,8 @@ def _root(
 ) -> None:
     """Learn how a program's options drive its performance, and find the best configuration in few runs.
 
-    Example: influence init, edit study.toml, then influence tune study.toml
+    To start, run `influence init`, edit study.toml, and run `influence tune study.toml`. For an example of any
+    command, run `influence COMMAND --help`.
     """
 
 
@@ -48,8 +54,8 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_root)
     found = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    for name in sorted(found, key=lambda name: (_FIRST.index(name) if name in _FIRST else len(_FIRST), name)):
-        app.command(name)(importlib.import_module(f"{commands.__name__}.{name}").command)
+    for name in sorted(found, key=lambda name: (_ORDER.index(name) if name in _ORDER else len(_ORDER), name)):
+        app.command(name, cls=Command)(importlib.import_module(f"{commands.__name__}.{name}").command)
     return app
 
 
@@ -61,6 +67,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
             build_app()(args=arguments, prog_name="influence")
         except (InfluenceError, SamplerError) as error:
             say(f"error: {error}")
+            sys.exit(2)
+        except OSError as error:
+            if error.filename is None:
+                raise
+            say(f"error: {error.filename}: {error.strerror}. Check the path and its permissions.")
             sys.exit(2)
         except Interrupted as stop:
             say(str(stop))

@@ -1,13 +1,30 @@
-"""The optimizer's answer as text."""
+"""The optimizer's answer, in words and as data."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from influence.model.text import columns_text, number_text
 from influence.space.option import Configuration, show_value
-from influence.workflows.optimize import Advice, Answer
+from influence.workflows.optimize import Advice, Answer, Candidate
 
 _PROOFS = {"listing": "Proven: every valid configuration was predicted.", "cp-sat": "Proven optimal by CP-SAT."}
 _MOST_OPTIONS = 30
+
+
+def advice_facts(advice: Advice) -> dict[str, Any]:
+    metric = next(iter(advice.goal.signs))
+
+    def candidate(one: Candidate) -> dict[str, Any]:
+        return {"configuration": one.configuration, "predicted": one.predicted[metric], "metrics": one.predicted}
+
+    def answer(one: Answer) -> dict[str, Any]:
+        found = list(map(candidate, one.candidates))
+        proof = {"proven": one.optimum.proven, "method": one.optimum.method, "reason": one.optimum.doubt}
+        listing = "front" if len(advice.goal.signs) > 1 else "top"
+        return {"inputs": one.inputs, "best": found[0] if found else None, listing: found, **proof}
+
+    by_input = list(map(answer, advice.answers))
+    return {"metric": metric, **by_input[0], "by_input": by_input if advice.goal.space.inputs else []}
 
 
 def advice_text(advice: Advice) -> str:

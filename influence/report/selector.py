@@ -33,7 +33,6 @@ def selection_facts(selection: Selection) -> dict[str, Any]:
         "margin_pct": 100 * math.expm1(selection.margin),
         "validation": validation and asdict(validation) | {"gap_closed": validation.gap_closed},
         "next": selection.next,
-        "notices": [str(notice) for notice in selection.notices],
     }
 
 

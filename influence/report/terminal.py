@@ -1,16 +1,19 @@
-"""What `tune` prints at its end."""
+"""What `tune` prints at its end, in words and as data."""
 
 from __future__ import annotations
 
 import shutil
 from collections.abc import Iterator
+from typing import Any
 
 from influence.model.text import terms_text
 from influence.report.document import Block, Heading, Listing, Paragraph, Warnings
+from influence.report.failures import failed
 from influence.report.leaders import leader_tables
 from influence.report.render.text import render_text
 from influence.report.sections import answer, formula
 from influence.report.subject import Subject
+from influence.workflows.findings import Finding, Leader
 from influence.workflows.outcome import Outcome
 
 _WIDEST, _NARROWEST = 100, 60
@@ -31,3 +34,37 @@ def _blocks(subject: Subject) -> Iterator[Block]:
     if subject.outcome.notices:
         yield Heading("Warnings")
         yield Warnings(list(dict.fromkeys(subject.outcome.notices)))
+
+
+def outcome_facts(outcome: Outcome) -> dict[str, Any]:
+    metric = outcome.metric.name
+
+    def leader(one: Leader | None) -> dict[str, Any] | None:
+        if one is None:
+            return None
+        values = {"predicted": one.predicted[metric], "measured": one.measured.get(metric), "metrics": one.measured}
+        runs = {"status": one.status, "repeats": one.repeats, "estimated": one.estimated}
+        return {"configuration": one.configuration, **values, **runs}
+
+    def finding(one: Finding) -> dict[str, Any]:
+        gain = one.speed_up
+        return {
+            "inputs": one.inputs,
+            "best": leader(one.best),
+            "default": leader(one.default),
+            "speedup": gain and gain.ratio,
+            "speedup_interval": [gain.low, gain.high] if gain and gain.low is not None else None,
+            "verdict": one.verdict,
+            **{name: list(map(leader, getattr(one, name))) for name in ("leaders", "ties", "front")},
+        }
+
+    return {
+        "measurements": len(outcome.results),
+        "runs": len(outcome.measurements),
+        "failed": sum(map(failed, outcome.results)),
+        "metric": metric,
+        **finding(outcome.finding),
+        "by_input": list(map(finding, outcome.findings)) if outcome.space.inputs else [],
+        "cv_error_pct": outcome.model.cv_error_pct_,
+        "folder": outcome.folder,
+    }

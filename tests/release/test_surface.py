@@ -6,6 +6,7 @@ import json
 import re
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,7 @@ from influence.search.strategies import STRATEGIES
 
 SNAPSHOT = Path(__file__).with_name("surface.json")
 DOCS = Path(__file__).parents[2] / "docs"
+REFERENCE = DOCS / "reference" / "commands.md"
 MODULES = ("", ".optuna", ".report.export", ".report.plots", ".selective")
 COMMANDS = typer.main.get_command(build_app()).commands
 
@@ -52,7 +54,9 @@ def surface():
             for member in documented_members(name) if inspect.isclass(thing) else ():
                 found[f"{module.__name__}.{name}.{member}"] = arguments(getattr(thing, member))
     for name, command in COMMANDS.items():
-        found[f"influence {name}"] = [flag for parameter in command.params for flag in parameter.opts]
+        found[f"influence {name}"] = [
+            flag if flag[0] == "-" else one.metavar for one in command.params for flag in one.opts
+        ]
     sections = json.loads(schema_text())["properties"]
     found["study file"] = list(sections)
     for name, section in sections.items():
@@ -62,25 +66,13 @@ def surface():
 
 
 def command_reference():
-    lines = [
-        "# Commands",
-        "",
-        "Results go to standard output, progress and warnings to standard error. Bad input exits with 2.",
-    ]
-    lines += [
-        "`influence --install-completion` sets up shell completion, and `influence --version` prints the version."
-    ]
+    """The page's own introduction, and then the help of each command."""
+    lines = [REFERENCE.read_text().partition(f"\n## {next(iter(COMMANDS))}\n")[0].rstrip()]
     for name, command in COMMANDS.items():
-        about, example = (" ".join(part.split()) for part in command.help.split("Example:"))
-        lines += ["", f"## {name}", "", about, "", "```sh", example, "```", "", "| argument | meaning |", "|---|---|"]
-        for parameter in command.params:
-            spelt = ", ".join(parameter.opts) if parameter.opts[0].startswith("-") else parameter.name.upper()
-            default = (
-                f" Default: {parameter.default}."
-                if type(parameter.default) in (int, float, str) and parameter.default != ""
-                else ""
-            )
-            lines.append(f"| `{spelt}` | {parameter.help}{default} |")
+        about = " ".join(command.paragraphs).replace("[tune]", "`[tune]`").replace("[run]", "`[run]`")
+        lines += ["", f"## {name}", "", textwrap.fill(about, 120, break_on_hyphens=False), ""]
+        lines += ["```sh", command.example, "```", "", "| argument | meaning |", "|---|---|"]
+        lines += [f"| `{spelt}` | {meaning} |" for spelt, meaning in command.rows if spelt != "--json"]
     return "\n".join(lines) + "\n"
 
 
@@ -95,7 +87,7 @@ def test_nothing_is_offered_by_accident():
 
 
 def test_the_command_reference_is_current():
-    assert command_reference() == (DOCS / "reference" / "commands.md").read_text(), f"run: python {__file__}"
+    assert command_reference() == REFERENCE.read_text(), f"run: python {__file__}"
 
 
 @pytest.mark.parametrize("name", influence.__all__)
@@ -150,4 +142,4 @@ def test_version_and_completion(cli, monkeypatch):
 if __name__ == "__main__":
     entries = (f" {json.dumps(name)}: {json.dumps(parts)}" for name, parts in surface().items())
     SNAPSHOT.write_text("{\n" + ",\n".join(entries) + "\n}\n")
-    (DOCS / "reference" / "commands.md").write_text(command_reference())
+    REFERENCE.write_text(command_reference())

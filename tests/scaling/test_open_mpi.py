@@ -111,4 +111,4 @@ def test_calibrate_measures_every_pair_and_keeps_the_times(cli, tmp_path):
     pairs = {tuple(line.split(",")[:2]) for line in times.read_text().splitlines()[1:]}
     assert pairs == {("0", "1"), ("0", "2"), ("1", "2")}
     assert load_profile(saved).levels[-1].groups == ((0, 1, 2),)
-    assert cli("calibrate", times, "--json").json == measured
+    assert cli("calibrate", times, "--json").json == measured | {"output": None}

@@ -1,35 +1,37 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from influence.cli.common import Json, emit, guard_output, say, show_notices
+from influence.cli import flags
+from influence.cli.guard import guard_result
+from influence.cli.output import Output, say
 
 
 def command(
-    times: Annotated[
-        Path, typer.Argument(help="A table of one-way times: source, target, bytes, seconds. --launcher writes it.")
-    ],
-    output: Annotated[Path | None, typer.Option("-o", "--output", help="Save the profile to this JSON file.")] = None,
+    times: Annotated[Path, Argument(metavar="TIMES", help="A table of one-way times: source, target, bytes, seconds.")],
+    output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Save the profile as JSON.")] = None,
     launcher: Annotated[
-        str | None, typer.Option(help='Measure the times first, under this command: "mpirun -np 8".')
+        str | None, Option(metavar="COMMAND", help="First measure the times under this MPI launcher, and write TIMES.")
     ] = None,
     tolerance: Annotated[
-        float, typer.Option(min=0.01, max=100, help="Latencies that differ by less than this share are one level.")
+        float, Option(metavar="SHARE", min=0.01, max=100, help="Latencies that differ by less are one level.")
     ] = 0.3,
-    as_json: Json = False,
+    as_json: flags.Json = False,
 ) -> None:
-    """Find a machine's levels from ping-pong times, fit each, and choose its broadcast and allreduce algorithms.
+    """Model a machine's network from ping-pong times.
+
+    Finds its levels, fits the latency and bandwidth of each, and chooses its broadcast and allreduce algorithms.
 
     Example: influence calibrate pingpong.csv --launcher "mpirun -np 8" -o machine.json
     """
     from influence.report.machine import machine_facts, machine_text
     from influence.workflows.calibrate import calibrate
 
-    if output:
-        guard_output(output, times)
+    guard_result(output, times)
     profile, notices = calibrate(times, launcher=launcher, tolerance=tolerance, output=output)
-    show_notices(notices)
-    emit(machine_facts(profile) | {"notices": [str(notice) for notice in notices]}, as_json, machine_text(profile))
+    screen = Output(as_json)
+    screen.note(*notices)
+    screen.result(machine_facts(profile) | {"output": output}, machine_text(profile))
     if output:
-        say(f"Saved the profile to {output}")
+        say(f"Wrote the profile to {output}")

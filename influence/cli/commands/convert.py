@@ -1,27 +1,35 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from influence.cli.common import Json, emit, guard_output, show_notices
+from influence.cli import flags
+from influence.cli.guard import guard_output
+from influence.cli.output import Output
+
+_FORMATS = (
+    "study (.toml), splconqueror (.xml), dimacs (.cnf), csv (.csv), splconqueror-csv, configurations (.txt from a "
+    "plan), formula (.txt from a model) or model (.json from a formula). By default, the output's ending decides."
+)
 
 
 def command(
-    source: Annotated[Path, typer.Argument(help="A space, measurements, a plan, a saved model or a formula's text.")],
-    output: Annotated[Path, typer.Option("-o", "--output", help="The file to write. Its ending tells the format.")],
-    target: Annotated[
-        str | None,
-        typer.Option(
-            "--format",
-            help="The format: study (.toml), splconqueror (.xml), dimacs (.cnf), csv, splconqueror-csv, "
-            "configurations (.txt from a plan), formula (.txt from a model) or model (.json from a formula).",
-        ),
+    source: Annotated[
+        Path, Argument(metavar="SOURCE", help="A space, measurements, a plan, a saved model or a formula's text.")
+    ],
+    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The file to write.")],
+    target: Annotated[str | None, Option("--format", metavar="NAME", help=_FORMATS)] = None,
+    space: Annotated[
+        Path | None, Option("--space", metavar="SPACE", help="The space that the rows or the formula belong to.")
     ] = None,
-    space: Annotated[Path | None, typer.Option(help="The space that the rows or the formula belong to.")] = None,
-    metric: Annotated[str | None, typer.Option(help="The measured column, or what a formula predicts.")] = None,
-    as_json: Json = False,
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="The measured column, or what a formula predicts.")
+    ] = None,
+    as_json: flags.Json = False,
 ) -> None:
-    """Write a file in another format, and say what that format cannot hold.
+    """Write a file in another format.
+
+    Says what that format cannot hold.
 
     Example: influence convert FeatureModel.xml -o study.toml
     """
@@ -29,6 +37,7 @@ def command(
 
     guard_output(output, source, space)
     written, notices = convert(Conversion(source, output, space, metric), target)
-    show_notices(notices)
     lost = [str(notice) for notice in notices if notice.kind == "lost"]
-    emit({"output": output, "format": written, "lost": lost}, as_json, f"Wrote {output} ({written})")
+    screen = Output(as_json)
+    screen.note(*notices)
+    screen.result({"output": output, "format": written, "lost": lost}, f"Wrote {output} ({written})")

@@ -2,43 +2,54 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from influence.cli.common import Json, emit, read_fixes, show_notices
+from influence.cli import flags
+from influence.cli.output import Output
 
 
 def command(
-    model: Annotated[Path, typer.Argument(help="A model file or a study's folder.")],
+    model: Annotated[Path, Argument(metavar="MODEL", help="A saved model or a study's folder.")],
     configurations: Annotated[
-        Path | None, typer.Argument(help="A table of this configuration and, in a second row, the other.")
+        Path | None, Argument(metavar="TABLE", help="This configuration and, in a second row, the other.")
     ] = None,
     fix: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUE", help="This configuration: the default, but for these.")
+        list[str] | None, Option(metavar="NAME=VALUE", help="This configuration is the default with these values.")
     ] = None,
     against: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="The other: this one, but for these. Without any, the default."),
+        Option(metavar="NAME=VALUE", help="The other is this one with these values. Without any, it is the default."),
     ] = None,
-    as_json: Json = False,
+    as_json: flags.Json = False,
 ) -> None:
-    """Say, term by term, why one configuration is slower than another. With none, print the formula.
+    """Say why one configuration is slower than another.
+
+    Splits the predicted difference among the terms of the formula. Given no configuration, prints the formula.
 
     Example: influence explain model.json --fix smoother=sor --fix pre=4 --against smoother=gs
     """
     from influence.report.differences import explanation_text
     from influence.workflows.explain import explain, open_model
 
-    these, those = read_fixes(fix), read_fixes(against, "--against")
-    fitted = open_model(model)
+    these, those = flags.read_pairs(fix), flags.read_pairs(against, "--against")
+    fitted, screen = open_model(model), Output(as_json)
     if not (configurations or these or those):
-        emit(fitted.summary(), as_json, str(fitted))
-        show_notices(fitted.notices_)
+        screen.note(*fitted.notices_)
+        screen.result(fitted.summary(), str(fitted))
         return
     found = explain(fitted, configurations, these, those)
-    show_notices(found.notices)
-    sides = zip(("this", "other"), found.configurations, found.predicted, found.low, found.high, strict=True)
-    payload = {
-        name: {"configuration": one, "predicted": p, "low": low, "high": high} for name, one, p, low, high in sides
+    this, other = (
+        {"configuration": configuration, "predicted": predicted, "low": low, "high": high}
+        for configuration, predicted, low, high in zip(
+            found.configurations, found.predicted, found.low, found.high, strict=True
+        )
+    )
+    facts = {
+        "metric": fitted.metric_.name,
+        "this": this,
+        "other": other,
+        "difference": found.predicted[0] - found.predicted[1],
+        "terms": [asdict(part) for part in found.parts],
     }
-    rest = {"difference": found.predicted[0] - found.predicted[1], "terms": [asdict(part) for part in found.parts]}
-    emit(payload | rest, as_json, explanation_text(found, fitted.metric_))
+    screen.note(*found.notices)
+    screen.result(facts, explanation_text(found, fitted.metric_))

@@ -1,30 +1,43 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from influence.cli.common import Fix, Json, emit, guard_output, read_fixes, show_notices
-from influence.core.errors import InfluenceError, brief
+from influence.cli import flags
+from influence.cli.guard import guard_output
+from influence.cli.output import Output
 
 
 def command(
-    selector: Annotated[Path, typer.Argument(help="A selector from select.")],
-    form: Annotated[str, typer.Option("--format", help="rules, python, c or openmpi.")] = "rules",
-    output: Annotated[Path | None, typer.Option("-o", "--output", help="The file to write. Default: print it.")] = None,
-    collective: Annotated[
-        str | None, typer.Option(help="openmpi: bcast, allreduce... Default: told from the algorithms' names.")
+    selector: Annotated[Path, Argument(metavar="SELECTOR", help="A selector that `influence select` saved.")],
+    form: Annotated[str, Option("--format", metavar="NAME", help="rules, python, c or openmpi.")] = "rules",
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="Write it here, not to the screen.")
     ] = None,
-    processes: Annotated[str | None, typer.Option(help="openmpi: the input that counts ranks or nodes.")] = None,
-    size: Annotated[str | None, typer.Option("--bytes", help="openmpi: the input that gives one rank's bytes.")] = None,
-    ranks_per_node: Annotated[int, typer.Option(min=1, max=1024, help="openmpi: set it if the count is of nodes.")] = 1,
+    collective: Annotated[
+        str | None, Option(metavar="NAME", help="For openmpi: such as bcast. By default, the algorithms' names tell.")
+    ] = None,
+    processes: Annotated[
+        str | None, Option(metavar="INPUT", help="For openmpi: the input that counts ranks or nodes.")
+    ] = None,
+    size: Annotated[
+        str | None, Option("--bytes", metavar="INPUT", help="For openmpi: the input that gives one rank's bytes.")
+    ] = None,
+    ranks_per_node: Annotated[
+        int, Option(metavar="N", min=1, max=1024, help="For openmpi: give it if the count is of nodes.")
+    ] = 1,
     algorithm: Annotated[
         list[str] | None,
-        typer.Option(metavar="YOURS=NAME", help="openmpi: what a name means, as in seg8k=pipeline:segment=8192."),
+        Option(metavar="NAME=VALUE", help="For openmpi: what your name means, as in seg8k=pipeline:segment=8192."),
     ] = None,
-    fix: Fix = None,
-    as_json: Json = False,
+    fix: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="For openmpi: hold another input at a value.")
+    ] = None,
+    as_json: flags.Json = False,
 ) -> None:
-    """Write a selector as readable rules, a Python or C function, or Open MPI's dynamic rules file.
+    """Write a selector as rules, as code, or for Open MPI.
+
+    To export a model's formula as LaTeX or Python, use `influence report`.
 
     Example: influence export selector.json --format openmpi --collective bcast -o bcast.rules
     """
@@ -32,20 +45,13 @@ def command(
     from influence.formats.selectors.openmpi import Layout
     from influence.workflows.select import export_selector
 
-    if output:
-        guard_output(output, selector)
-    names = dict(_meaning(pair) for pair in algorithm or ())
-    layout = Layout(collective, processes, size, ranks_per_node, read_fixes(fix), names)
+    guard_output(output, selector)
+    names = {name: meaning.strip() for name, meaning in flags.read_pairs(algorithm, "--algorithm").items()}
+    layout = Layout(collective, processes, size, ranks_per_node, flags.read_pairs(fix), names)
     text, notices = export_selector(selector, form, layout)
-    show_notices(notices)
     if output:
         write_atomic(output, text)
-    payload = {"format": form, "text": text, "notices": [str(notice) for notice in notices]}
-    emit(payload, as_json, f"Wrote {output}" if output else text.rstrip("\n"))
-
-
-def _meaning(pair: str) -> tuple[str, str]:
-    name, equals, meaning = pair.partition("=")
-    if not equals:
-        raise InfluenceError(f"{brief(pair)} has no =", where="--algorithm", fix="Write --algorithm YOURS=NAME.")
-    return name.strip(), meaning.strip()
+    facts = {"format": form, "text": text, "output": output}
+    screen = Output(as_json)
+    screen.note(*notices)
+    screen.result(facts, f"Wrote {output}" if output else text, is_file=not output)

@@ -1,32 +1,38 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from influence.cli.common import Json, emit, guard_output, show_notices
+from influence.cli import flags
+from influence.cli.guard import guard_result
+from influence.cli.output import Output
 
 
 def command(
-    model: Annotated[Path, typer.Argument(help="A model from fit or tune, or a selector from select.")],
-    configurations: Annotated[Path, typer.Argument(help="A table with a column for each option.")],
-    output: Annotated[Path | None, typer.Option("-o", "--output", help="The CSV file. Default: print it.")] = None,
-    level: Annotated[float, typer.Option(help="How often a measurement falls between low and high.")] = 0.9,
-    as_json: Json = False,
+    model: Annotated[Path, Argument(metavar="MODEL", help="A saved model, a study's folder or a selector.")],
+    configurations: Annotated[Path, Argument(metavar="TABLE", help="A table with a column for each option.")],
+    output: flags.CsvOutput = None,
+    level: Annotated[
+        float, Option(metavar="SHARE", help="How often a measurement is to fall between low and high.")
+    ] = 0.9,
+    as_json: flags.Json = False,
 ) -> None:
-    """Add the columns predicted, low and high to a table of configurations. A selector adds choice.
+    """Predict the metric for a table of configurations.
+
+    Keeps the rows, and adds the columns predicted, low and high. A selector adds the column choice.
 
     Example: influence predict model.json configs.csv -o predicted.csv
     """
     from influence.formats.table_writer import table_text, write_table
+    from influence.report.wording import counted
     from influence.workflows.fit import predict_file
 
-    if output:
-        guard_output(output, model, configurations)
-    found = predict_file(model, configurations, level)
-    show_notices(found.notices)
+    guard_result(output, model, configurations)
+    found, screen = predict_file(model, configurations, level), Output(as_json)
+    screen.note(*found.notices)
+    facts = {"rows": len(found.frame), **{name: found.frame[name] for name in found.added}, "output": output}
     if output:
         write_table(output, found.frame)
-    count = len(found.frame)
-    text = f"Wrote {count:,} row{'s' * (count != 1)} to {output}" if output else table_text(found.frame).rstrip("\n")
-    columns = {name: found.frame[name].tolist() for name in found.added}
-    emit({"rows": count, **columns, "notices": [str(notice) for notice in found.notices]}, as_json, text)
+        screen.result(facts, f"Wrote {counted(len(found.frame), 'row')} to {output}")
+    else:
+        screen.result(facts, table_text(found.frame), is_file=True)

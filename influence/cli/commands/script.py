@@ -1,32 +1,32 @@
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument
 
-from influence.cli.common import Json, Seed, emit, show_notices
+from influence.cli import flags
+from influence.cli.output import Output
 
 
 def command(
-    script: Annotated[Path, typer.Argument(help="An SPL Conqueror automation script.")],
-    seed: Seed = 0,
-    as_json: Json = False,
+    script: Annotated[Path, Argument(metavar="SCRIPT", help="An SPL Conqueror automation script.")],
+    seed: flags.Seed = 0,
+    as_json: flags.Json = False,
 ) -> None:
-    """Run an SPL Conqueror script, and write its log and output files in SPL Conqueror's layout.
+    """Run an SPL Conqueror script.
 
-    Commands and settings that are unknown or have no effect here are reported.
+    Writes its log and output files in SPL Conqueror's layout, and reports what is unknown or has no effect here.
 
     Example: influence script learn.a
     """
-    from dataclasses import asdict
-
     from influence.workflows.script import run_script
 
-    session = run_script(script, seed=seed, notify=lambda notice: show_notices([notice]))
-    payload = {
+    screen = Output(as_json)
+    session = run_script(script, seed=seed, notify=screen.note)
+    facts = {
         "commands": session.commands,
         "models": [asdict(result) for result in session.results],
         "files": list(session.files.written),
-        "notices": [str(notice) for notice in session.notices],
     }
     lines = [*session.log.unfiled, *map(str, session.results), *(f"Wrote {path}" for path in session.files.written)]
-    emit(payload, as_json, "\n".join(lines))
+    screen.result(facts, "\n".join(lines))

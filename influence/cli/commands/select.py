@@ -1,50 +1,56 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
-from influence.cli.common import Json, Seed, emit, guard_output, say, show_notices
+from influence.cli import flags
+from influence.cli.guard import guard_result
+from influence.cli.output import Output, say
 
 
 def command(
-    data: Annotated[Path, typer.Argument(help="Measurements: a table, a study folder or any supported format.")],
-    choice: Annotated[str, typer.Option(help="The column that names the algorithm.")],
-    inputs: Annotated[str, typer.Option(help="The columns that the choice may depend on, between commas.")],
-    output: Annotated[Path | None, typer.Option("-o", "--output", help="Save the selector to this JSON file.")] = None,
-    metric: Annotated[str | None, typer.Option(help="The time. Default: a table's last column.")] = None,
+    data: flags.Data,
+    choice: Annotated[str, Option(metavar="COLUMN", help="The column that names the algorithm.")],
+    inputs: Annotated[str, Option(metavar="A,B", help="The columns that the choice may depend on.")],
+    output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Save the selector as JSON.")] = None,
     default: Annotated[
         str | None,
-        typer.Option(help="The library's own choice, kept unless another is clearly faster. * is a wildcard."),
+        Option(
+            metavar="VALUE", help="The library's own choice, kept unless another is clearly better. * is a wildcard."
+        ),
     ] = None,
-    within: Annotated[str, typer.Option(help="Compare runs only where these columns agree, such as a job's id.")] = "",
+    within: Annotated[
+        str | None, Option(metavar="A,B", help="Compare runs only where these columns agree, such as a job's id.")
+    ] = None,
     leave_out: Annotated[
-        str | None, typer.Option(help="The input whose values validation leaves out. Default: the process count.")
+        str | None,
+        Option(metavar="INPUT", help="Validate by leaving out its values in turn. By default, the process count."),
     ] = None,
-    where: Annotated[list[str] | None, typer.Option(help="Use only rows that meet this condition. Repeatable.")] = None,
-    suggest: Annotated[int, typer.Option("--next", min=0, max=1000, help="Name this many inputs to measure next.")] = 0,
-    maximize: Annotated[bool, typer.Option("--maximize", help="Higher is better, as with a bandwidth.")] = False,
-    seed: Seed = 0,
-    as_json: Json = False,
+    suggest: Annotated[
+        int, Option("--next", metavar="N", min=0, max=1000, help="Name this many inputs to measure next.")
+    ] = 0,
+    metric: flags.Metric = None,
+    maximize: flags.Maximize = False,
+    where: flags.Rows = None,
+    seed: flags.Seed = 0,
+    as_json: flags.Json = False,
 ) -> None:
-    """Learn which algorithm to use for which input, and draw the decision map.
+    """Learn which algorithm to use for which input.
 
-    Example: influence select runs.csv --choice algorithm --inputs processes,bytes --default default -o selector.json
+    Prints the decision map, and how well it chooses for inputs that it has not seen.
+
+    Example: influence select runs.csv --choice algorithm --inputs processes,bytes -o selector.json
     """
     from influence.report.selector import selection_facts, selection_text
     from influence.workflows.select import select
     from influence.workflows.timings import Roles
 
-    if output:
-        guard_output(output, data)
-    roles = Roles(choice, _names(inputs), metric, default, _names(within), leave_out, maximize)
-    selection = select(data, roles, where=where or (), suggest=suggest, seed=seed)
-    show_notices(selection.notices)
+    guard_result(output, data)
+    roles = Roles(choice, flags.read_names(inputs), metric, default, flags.read_names(within), leave_out, maximize)
+    selection, screen = select(data, roles, where=where or (), suggest=suggest, seed=seed), Output(as_json)
+    screen.note(*selection.notices)
     if output:
         selection.selector.save(output)
-    emit(selection_facts(selection), as_json, selection_text(selection))
+    screen.result(selection_facts(selection) | {"output": output}, selection_text(selection))
     if output:
-        say(f"Saved the selector to {output}")
-
-
-def _names(text: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, text.split(","))))
+        say(f"Wrote the selector to {output}")

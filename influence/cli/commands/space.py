@@ -1,16 +1,11 @@
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
-from influence.cli.common import Json, emit, show_notices
+from influence.cli import flags
+from influence.cli.output import Output
 
 
-def command(
-    space: Annotated[Path, typer.Argument(help="A study file, a model in any supported format, or a table.")],
-    as_json: Json = False,
-) -> None:
-    """Check a space, list its options and constraints, and count its valid configurations exactly.
+def command(space: flags.SpaceFile, as_json: flags.Json = False) -> None:
+    """Check a space, and count its valid configurations.
+
+    Also lists its options and constraints.
 
     Example: influence space study.toml
     """
@@ -18,5 +13,6 @@ def command(
     from influence.workflows.describe import describe
 
     description, notices = describe(space)
-    show_notices(notices)
-    emit(description, as_json, description_text(description))
+    screen = Output(as_json)
+    screen.note(*notices)
+    screen.result(description, description_text(description))

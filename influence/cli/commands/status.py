@@ -1,22 +1,25 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument
 
-from influence.cli.common import Json, emit, show_notices
+from influence.cli import flags
+from influence.cli.output import Output
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study's folder, or its study file.")],
-    as_json: Json = False,
+    folder: Annotated[Path, Argument(metavar="DIR", help="A study's folder, or its study file.")],
+    as_json: flags.Json = False,
 ) -> None:
-    """Show a study's progress, the runs in flight and the best so far, also while it runs.
+    """Show a study's progress, also while it runs.
+
+    Gives the best so far, the failures and the runs in flight.
 
     Example: influence status study.influence
     """
     from influence.report.progress import status_text
     from influence.workflows.status import read_status
 
-    status = read_status(folder)
-    show_notices(status.notices)
-    emit(status.to_dict(), as_json, status_text(status))
+    status, screen = read_status(folder), Output(as_json)
+    screen.note(*status.notices)
+    screen.result(status.to_dict(), status_text(status))

@@ -1,0 +1,42 @@
+"""Refusing an output path, before any work is done, if writing there would lose something."""
+
+import re
+from pathlib import Path
+
+from influence.core.errors import InfluenceError
+
+_STUDY_FILES = ("journal.jsonl", "measurements.csv")
+# What Influence stores, and the header that `predict` writes. Both would read as a table of measurements.
+_RESULT = re.compile(rb'\s*\{\s*"format"\s*:\s*"influence-(?!journal)|[^\n]*,(predicted,low,high|choice)\b')
+_FIX = "Name another file."
+
+
+def guard_output(path: Path | None, *inputs: Path | None) -> None:
+    """The path must not be a folder, an input, or the measurements in a study's folder."""
+    if path is None or not path.exists():
+        return
+    if path.is_dir():
+        raise InfluenceError("this is a folder", where=path, fix="Name a file.")
+    if any(source is not None and source.exists() and path.samefile(source) for source in inputs):
+        raise InfluenceError("the output would overwrite an input", where=path, fix=_FIX)
+    if path.resolve().name in _STUDY_FILES:
+        raise InfluenceError("the output would overwrite measurements", where=path, fix=_FIX)
+
+
+def guard_result(path: Path | None, *inputs: Path | None) -> None:
+    """The same for a result that can be computed again, which must not replace measurements of any name."""
+    guard_output(path, *inputs)
+    if path is not None and path.is_file() and _holds_measurements(path):
+        raise InfluenceError("the output would overwrite measurements", where=path, fix=_FIX)
+
+
+def _holds_measurements(path: Path) -> bool:
+    from influence.formats.datasets import read_dataset
+
+    with open(path, "rb") as file:
+        if _RESULT.match(file.read(1 << 20)):
+            return False
+    try:
+        return bool(read_dataset(path).measurements)
+    except InfluenceError:
+        return False

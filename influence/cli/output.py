@@ -1,0 +1,78 @@
+"""What a command prints: its result on standard output, and all else on standard error."""
+
+import io
+import json
+import math
+import os
+import re
+import sys
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from influence.core.errors import InfluenceError
+from influence.core.notices import Notice
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+class Output:
+    """Notes are shown once, as they come, and `--json` lists them all under `notices`."""
+
+    def __init__(self, as_json: bool) -> None:
+        self.as_json = as_json
+        self.notices: list[Notice] = []
+
+    def note(self, *notices: Notice) -> None:
+        for notice in notices:
+            if notice not in self.notices:
+                self.notices.append(notice)
+                say(f"note: {notice}")
+
+    def result(self, facts: Mapping[str, Any], text: str, *, is_file: bool = False) -> None:
+        """Print `facts` or `text`. A text that `is_file` goes down a pipe just as `--output` would write it."""
+        if self.as_json:
+            notices = [asdict(notice) for notice in self.notices]
+            _print(json.dumps(_plain({**facts, "notices": notices}), allow_nan=False))
+        elif is_file and not sys.stdout.isatty():
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+            _print(text.removesuffix("\n"))
+        else:
+            _print(printable(text.removesuffix("\n")))
+
+
+def say(text: str) -> None:
+    """Print anything that is not the result."""
+    print(printable(text), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name or a program's output cannot drive the terminal."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def _print(text: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except OSError as error:
+        # Python would try the rest of the buffer again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # A reader such as `head` has seen enough. The command may still have files to write.
+        if not isinstance(error, BrokenPipeError):
+            cause = f"cannot be written ({error.strerror})"
+            raise InfluenceError(cause, where="standard output", fix="Check the free space.") from None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, Path) else value
