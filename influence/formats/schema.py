@@ -6,8 +6,9 @@ from typing import Any
 
 from influence.core.keys import Key
 from influence.formats.study_file import STUDY_KEYS, TUNE_KEYS
-from influence.measure.selective_rule import SELECTIVE_KEYS
-from influence.measure.settings import METRIC_KEYS, RUN_KEYS
+from influence.measure.settings import RUN_KEYS
+from influence.measure.settings.selective import SELECTIVE_KEYS
+from influence.measure.settings.sources import METRIC_KEYS
 from influence.space.spec import OPTION_KEYS
 
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}

@@ -26,7 +26,7 @@ _INTERLEAVED = 3  # configurations open at once, so that their repeats can alter
 
 
 @dataclass(frozen=True)
-class Session:
+class Invocation:
     """How this start of the study was asked for. `notify` hears of trouble as it happens."""
 
     jobs: int
@@ -41,21 +41,23 @@ class Driver:
     """Measures what it is asked for, with repeats, and takes up what an earlier driver left unfinished."""
 
     def __init__(
-        self, settings: Settings, writer: JournalWriter, runner: Runner, session: Session, signals: Signals
+        self, settings: Settings, writer: JournalWriter, runner: Runner, invocation: Invocation, signals: Signals
     ) -> None:
         self.repeatable = not isinstance(runner, TableRunner)
         self._settings = settings
         self._writer = writer
         self._runner = runner
-        self._session = session
+        self._invocation = invocation
         self._signals = signals
         self._wants_more = runner.wants_more if isinstance(runner, TableRunner) else partial(wants_more, settings)
         self._interleaves = self.repeatable and (settings.repeats > 1 or "precision" in settings.run)
-        self._rounds = Rounds(random.Random(f"{session.seed} {len(self.measurements)}") if self._interleaves else None)
+        self._rounds = Rounds(
+            random.Random(f"{invocation.seed} {len(self.measurements)}") if self._interleaves else None
+        )
         self._flying: dict[int, Task] = {}
         self._last_id = writer.journal.last_id
         self._results = writer.journal.by_identity
-        self._cutter = Cutter(settings, writer.journal.space.inputs, session.bounds)
+        self._cutter = Cutter(settings, writer.journal.space.inputs, invocation.bounds)
         self._reference = Reference(settings)
         self._succeeded = any(run.status == "ok" for run in self.measurements)
         self._drifted = False
@@ -97,7 +99,7 @@ class Driver:
         self._salvage()
         taken = {identity(request.configuration) for request in self.pending}
         for key, result in self._results.items():
-            retry = self._session.retry_failed and self.repeatable and result.status in ("failed", "timeout")
+            retry = self._invocation.retry_failed and self.repeatable and result.status in ("failed", "timeout")
             if key not in taken and (retry or self._wants_more(result)):
                 self._rounds.add(Request(result.configuration, result.runs[0].purpose))
 
@@ -114,7 +116,7 @@ class Driver:
         `on_result` gets every run of a configuration once its request is met, and `on_repeat` those so far while it
         needs more. At least `ahead` requests are kept open.
         """
-        window = max(self._session.jobs, ahead, _INTERLEAVED if self._interleaves else 1)
+        window = max(self._invocation.jobs, ahead, _INTERLEAVED if self._interleaves else 1)
         while True:
             hopeless = not self._succeeded and false_start.is_hopeless(self._settings, self.measurements)
             if hopeless and not self._flying:  # failures come back first, so slower runs get their chance
@@ -175,7 +177,7 @@ class Driver:
             return identity(request.configuration) not in busy and self._runner.claim(request.configuration)
 
         tasks = []
-        while len(self._flying) < self._session.jobs and self._rounds:
+        while len(self._flying) < self._invocation.jobs and self._rounds:
             request = self._reference_request(can_start) or self._rounds.take(can_start)
             if request is None:
                 break
@@ -210,7 +212,7 @@ class Driver:
         if request.purpose == REFERENCE:
             if not self._drifted and (notice := drift_notice(result, self._settings.objectives[0].name)):
                 self._drifted = True
-                self._session.notify(notice)
+                self._invocation.notify(notice)
         elif not request.again and self._wants_more(result):
             self._rounds.add(request)
             on_repeat(result)

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from influence.core.notices import Notice
-from influence.measure.hooks import HOOKS
-from influence.measure.placeholders import RUN_DIR, Values
-from influence.measure.program import Program, Step, values_for
 from influence.measure.provenance import digest
 from influence.measure.record import Measurement
 from influence.measure.runner import Task
+from influence.measure.selective import Estimator
 from influence.measure.settings import Settings
-from influence.measure.sources import BUILTINS, WALL_TIME, with_metrics
+from influence.measure.settings.placeholders import RUN_DIR, Values
+from influence.measure.settings.program import Program, Step, values_for
+from influence.measure.settings.sources import BUILTINS, WALL_TIME, with_metrics
 from influence.measure.tickets import Ticket, ticket_path
 from influence.measure.worker import store
 from influence.measure.worker.store import Document
@@ -48,20 +48,13 @@ class Builds:
 
 class Planner:
     def __init__(self, settings: Settings, program: Program, out: Path, tell: Callable[[Notice], None]) -> None:
-        self._tell = tell
         self.builds = Builds(program.build, out)
         self._settings = settings
         self._program = program
         self._out = out
-        self._hooks = [make(settings.run[key], settings, out) for key, make in HOOKS.items() if key in settings.run]
+        self._estimator = Estimator(settings, out, tell) if "selective" in settings.run else None
         texts = [*(step.whole for step in program.steps.values()), *(s.file for s in settings.sources if s.file)]
-        self._uses_run_dir = bool(self._hooks) or any(RUN_DIR in text.paths for text in texts)
-        self._pass_on_notices()
-
-    def _pass_on_notices(self) -> None:
-        for hook in self._hooks:
-            while hook.notices:
-                self._tell(hook.notices.pop(0))
+        self._uses_run_dir = bool(self._estimator) or any(RUN_DIR in text.paths for text in texts)
 
     def run_dir(self, number: int) -> Path:
         return self._out / RUNS / f"{number:06d}"
@@ -78,7 +71,6 @@ class Planner:
         if program.build and build_dir and self.builds.outcome(build_dir) is None:
             shutil.rmtree(build_dir, ignore_errors=True)
             build = self._step(program.build, values) | {"dir": str(build_dir), "stamp": str(build_dir / _STAMP)}
-        added = [hook.environment(task.request, run_dir) for hook in self._hooks]
         ticket.job = {
             "folder": str(settings.folder),
             "run_dir": str(run_dir),
@@ -87,7 +79,7 @@ class Planner:
             "sync": sync,
             "build": build,
             "run": self._step(program.run, values),
-            "timed_env": {name: text for variables in added for name, text in variables.items()},
+            "timed_env": self._estimator.environment(task.request, run_dir) if self._estimator else {},
             "check": program.check and self._step(program.check, values),
             "sources": self._sources(values),
             "warmup": 0 if warm else settings.run["warmup"],
@@ -129,23 +121,18 @@ class Planner:
         if outcome.get("output"):
             log = self.builds.folder(request.configuration) if cause == "build" else self.run_dir(task.id)
             extra["log"] = os.path.relpath(log or self._out, self._out)
-        started, seconds, detail = outcome["started"], outcome.get(WALL_TIME, 0.0), outcome.get("detail", "")
         run = Measurement(
             request.configuration,
             status,
             metrics,
-            request.purpose,
-            started,
-            seconds,
-            detail,
-            False,
-            extra,
-            task.id,
-            cause,
+            purpose=request.purpose,
+            started=outcome["started"],
+            seconds=outcome.get(WALL_TIME, 0.0),
+            detail=outcome.get("detail", ""),
+            extra=extra,
+            id=task.id,
+            cause=cause,
         )
-        if status != "ok":
-            return run
-        for hook in self._hooks:
-            run = hook.finish(run, self.run_dir(task.id))
-        self._pass_on_notices()
+        if status == "ok" and self._estimator:
+            run = self._estimator.finish(run, self.run_dir(task.id))
         return with_metrics(run, self._settings.sources) if run.status == "ok" else run

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from influence.measure.noise import shifts, uncertainty
 from influence.measure.record import REFERENCE, Measurement, Request, Result
 from influence.measure.settings import SECONDS_IN, Settings
-from influence.measure.sources import as_columns
+from influence.measure.settings.sources import as_columns
 from influence.space.expression import Expression
 from influence.space.option import Configuration
 

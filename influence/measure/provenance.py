@@ -17,11 +17,11 @@ from influence.core.errors import InfluenceError, listed
 from influence.core.notices import Notice
 from influence.core.version import __version__
 from influence.measure.executors import LOCAL
-from influence.measure.placeholders import Text
-from influence.measure.program import Step
 from influence.measure.record import Measurement
 from influence.measure.settings import Settings
-from influence.measure.sources import Source
+from influence.measure.settings.placeholders import Text
+from influence.measure.settings.program import Step
+from influence.measure.settings.sources import Source
 from influence.space.option import Configuration
 from influence.space.space import Space
 

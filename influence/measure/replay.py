@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from influence.measure.record import Measurement, Result, identity, index_runs
 from influence.measure.runner import Leftover, Task
-from influence.measure.sources import Source, with_metrics
+from influence.measure.settings.sources import Source, with_metrics
 from influence.space.option import Configuration
 
 

@@ -1,16 +1,15 @@
 """`[run] selective`: ask the program to skip predictable kernels, and turn what it reports into an estimate."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from influence.core.errors import InfluenceError, listed
 from influence.core.notices import Notice
 from influence.measure.record import Measurement, Request
-from influence.measure.selective_rule import read_rule
 from influence.measure.settings import Settings
-from influence.measure.sources import WALL_TIME
+from influence.measure.settings.selective import read_rule
+from influence.measure.settings.sources import WALL_TIME
 from influence.selective import SelectiveError, handover
 from influence.selective.account import Account, critical_path, updated
 from influence.selective.profile import read_profile, this_machine, write_profile
@@ -19,11 +18,12 @@ PROFILE = "profile.json"
 MOST_KERNELS = 20  # of a run's critical path, in the journal
 
 
-class SelectiveHook:
-    def __init__(self, value: Any, settings: Settings, out: Path) -> None:
-        self.notices: list[Notice] = []
-        self._told: set[str] = set()
-        self._tolerance, self._policy = read_rule(value)
+class Estimator:
+    """Keeps the study's kernel profile up to date, from one run to the next."""
+
+    def __init__(self, settings: Settings, out: Path, tell: Callable[[Notice], None]) -> None:
+        self._notify = tell
+        self._tolerance, self._policy = read_rule(settings.run["selective"])
         self._path = out / PROFILE
         self._printed = [s.metric.name for s in settings.sources if s.is_read and s.metric in settings.objectives]
         self._enabled = True
@@ -36,12 +36,14 @@ class SelectiveHook:
             raise InfluenceError(str(error)) from None
 
     def environment(self, request: Request, run_dir: Path) -> dict[str, str]:
+        """The variables of a timed run. A warm-up does not get them."""
         if request.full or not self._enabled:
             return {handover.VARIABLE: ""}
         self._asked.add(run_dir)
         return handover.request(self._tolerance, self._policy, self._path, run_dir)
 
     def finish(self, measurement: Measurement, run_dir: Path) -> Measurement:
+        """A successful run as an estimate, if it called marked kernels."""
         try:
             accounts = handover.read_accounts(run_dir, measurement.started)
         except SelectiveError as error:
@@ -69,13 +71,13 @@ class SelectiveHook:
         try:
             write_profile(self._path, self._machine, self._profile)
         except SelectiveError as error:  # the measurement matters more, and is not yet in the journal
-            self._tell(str(error), "")
+            self._tell(str(error))
 
     def _advise(self, accounts: Sequence[Account]) -> None:
         for account in accounts:
             for signature, usage in account.usage.items():
                 if usage.obstacle:
-                    self._tell(f"The kernel {signature.partition('(')[0]} is never skipped: {usage.obstacle}.", "")
+                    self._tell(f"The kernel {signature.partition('(')[0]} is never skipped: {usage.obstacle}.")
         if self._printed and not any(account.clock_read for account in accounts):
             self._enabled = False
             self._tell(
@@ -84,10 +86,8 @@ class SelectiveHook:
                 "Time the program with that clock, or tune its wall time.",
             )
 
-    def _tell(self, message: str, advice: str) -> None:
-        if message not in self._told:
-            self._told.add(message)
-            self.notices.append(Notice("selective", message, advice))
+    def _tell(self, message: str, advice: str = "") -> None:
+        self._notify(Notice("selective", message, advice))
 
 
 def _estimate(measurement: Measurement, accounts: Sequence[Account]) -> Measurement:

@@ -8,7 +8,7 @@ from typing import Any
 from influence.core.errors import InfluenceError, listed
 from influence.core.notices import Notice
 from influence.measure.command_runner import CommandRunner
-from influence.measure.driver import Driver, Session
+from influence.measure.driver import Driver, Invocation
 from influence.measure.executors import Site, open_executor
 from influence.measure.journal import JOURNAL, MEASUREMENTS, Journal
 from influence.measure.journal_writer import JournalWriter
@@ -27,7 +27,7 @@ def measuring(
     settings: Settings,
     header: Mapping[str, Any],
     out: Path,
-    session: Session,
+    invocation: Invocation,
     table: TableRunner | None,
     export: Callable[[Journal], None],
 ) -> Iterator[Driver]:
@@ -41,16 +41,16 @@ def measuring(
                 told.add(notice)
                 with signals.held():
                     writer.note(notice)
-                session.notify(notice)
+                invocation.notify(notice)
 
         told: set[Notice] = set()
         try:
             with signals.held():
                 _begin(writer, header, fresh, tell)
-            for notice in session.notices:
+            for notice in invocation.notices:
                 tell(notice)
-            runner = table or _command_runner(Site(settings, out.resolve(), session.jobs, lock, tell), session)
-            driver = Driver(settings, writer, runner, session, signals)
+            runner = table or _command_runner(Site(settings, out.resolve(), invocation.jobs, lock, tell), invocation)
+            driver = Driver(settings, writer, runner, invocation, signals)
             with _ending(driver, writer, out, signals, export):
                 driver.resume()
                 yield driver
@@ -114,11 +114,11 @@ def _begin(writer: JournalWriter, header: Mapping[str, Any], fresh: bool, tell: 
         tell(notice)
 
 
-def _command_runner(site: Site, session: Session) -> Runner:
+def _command_runner(site: Site, invocation: Invocation) -> Runner:
     settings = site.settings
     assert settings.program
     planner = Planner(settings, settings.program, site.out, site.tell)
-    if session.retry_failed:
+    if invocation.retry_failed:
         planner.builds.clear(only_failed=True)
     return CommandRunner(planner, open_executor(site), site.out, settings.run["resubmit"], site.tell)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from influence.core.errors import InfluenceError
 from influence.core.files import check_version
-from influence.measure.record import Request
+from influence.core.stored import restore
 from influence.measure.runner import Task
 from influence.measure.worker import store
 from influence.measure.worker.store import Document
@@ -60,8 +60,8 @@ def read_ticket(path: Path) -> Ticket | None:
         return None
     check_version(stored, KIND, VERSION, path)
     try:
-        task = Task(**stored["task"] | {"request": Request(**stored["task"]["request"])})
-        return Ticket(path, task, stored["job"], stored["submission"], stored["losses"])
+        fields = {name: stored[name] for name in ("task", "job", "submission", "losses")}
+        return restore(Ticket, {"path": path, **fields})
     except (KeyError, TypeError):
         raise InfluenceError("this record of a run in flight is damaged", where=path, fix="Delete it.") from None
 

@@ -12,16 +12,16 @@ from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.formats.datasets import read_configurations, read_dataset
 from influence.formats.study_file import StudyFile
-from influence.measure.driver import Driver, Session
+from influence.measure.driver import Driver, Invocation
 from influence.measure.executors import LOCAL
 from influence.measure.journal import default_folder
 from influence.measure.planner import RUNS, Builds
-from influence.measure.preflight import check_programs_exist, check_side_by_side, unused_options
 from influence.measure.provenance import describe_study
 from influence.measure.record import Identity, Measurement, Request, Result, identity
 from influence.measure.replay import TableRunner
 from influence.measure.session import measuring
 from influence.measure.settings import Settings
+from influence.measure.settings.preflight import check_programs_exist, check_side_by_side, unused_options
 from influence.space.expression import Expression
 from influence.space.option import Configuration
 from influence.workflows.measurements_csv import write_measurements
@@ -52,11 +52,11 @@ def open_driver(
     rows = _table_rows(study, settings)
     header = describe_study(study.space, settings, rows)
     header |= {"study": study.text, "study_path": os.path.relpath(study.path, out), "seed": seed, "jobs": jobs}
-    session = Session(
+    invocation = Invocation(
         jobs, seed, retry_failed, notify or (lambda _: None), tuple(bounds), unused_options(settings, study.space)
     )
     table = None if rows is None else TableRunner(rows, settings.sources)
-    with measuring(settings, header, out, session, table, write_measurements) as driver:
+    with measuring(settings, header, out, invocation, table, write_measurements) as driver:
         yield driver
 
 

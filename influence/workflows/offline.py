@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from itertools import islice
+from itertools import count
 from pathlib import Path
 
 from influence.core.errors import InfluenceError, located
@@ -13,13 +13,13 @@ from influence.formats.datasets import read_dataset
 from influence.formats.study_file import StudyFile
 from influence.formats.table_writer import write_table
 from influence.measure.record import group_runs
-from influence.measure.settings import METRIC_KEYS
+from influence.measure.settings.sources import METRIC_KEYS
 from influence.search.strategy import Problem
 from influence.workflows.folder import write_models
 from influence.workflows.optimize import narrow
 from influence.workflows.outcome import Outcome, fit_results, of_runs
 from influence.workflows.record import Choices
-from influence.workflows.tune import resume
+from influence.workflows.tune import resume, upcoming
 
 _BATCH = 8
 
@@ -38,14 +38,14 @@ def advise(
     objectives = tuple(m for m in metrics if "goal" in declared.get(m.name, {})) or (metrics[0],)
     runs = [run for dataset in datasets for run in dataset.measurements]
     results = group_runs(runs)
-    models = fit_results(study.space, results, dict.fromkeys((*objectives, *metrics)), choices)
+    models = fit_results(study.space, results, (*objectives, *metrics), choices)
     if objectives[0].name not in models:
         raise InfluenceError(f"no row has a value of {objectives[0].name}", where=choices.earlier[0], fix="Add some.")
     space, bounds = narrow(study.space, models, choices.fix, choices.where)
     loop = resume(Problem(space, objectives, bounds, choices.budget, choices.seed), choices, results, [])
-    planned = [proposal.configuration for proposal in islice(iter(loop.propose, None), batch if batch > 1 else _BATCH)]
+    planned = upcoming(loop, batch if batch > 1 else _BATCH)
     # A plan that was filled in and handed back holds measurements, so each gets a name of its own.
-    plan = next(path for n in range(1, 10**6) if not (path := out / f"plan-{n}.csv").exists())
+    plan = next(path for n in count(1) if not (path := out / f"plan-{n}.csv").exists())
     write_table(plan, space.frame(space.encode(planned)))
     write_models(out, models)
     provenance = {"study": study.text, "study_path": study.path.name, "seed": choices.seed, "tune": asdict(choices)}

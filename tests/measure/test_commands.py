@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from influence.core.errors import InfluenceError
-from influence.measure.command import Command
-from influence.measure.placeholders import Placeholders, Values
-from influence.measure.resources import seconds_in
 from influence.measure.settings import read_settings
+from influence.measure.settings.command import Command
+from influence.measure.settings.placeholders import Placeholders, Values
+from influence.measure.settings.resources import seconds_in
 from influence.space.option import Option
 from influence.space.space import Space
 

@@ -17,11 +17,11 @@ from influence.core.errors import InfluenceError
 from influence.core.notices import Notice
 from influence.measure.executors import Site
 from influence.measure.executors.handle import Worker
-from influence.measure.resources import seconds_in
+from influence.measure.settings.resources import seconds_in
 from influence.measure.tickets import PENDING, Ticket, read_ticket
 from influence.measure.worker.store import Document
 
-Request = dict[str, str | bool]
+Allocation = dict[str, str | bool]
 
 LOGS = "jobs"
 _START_UP_SECONDS = 120  # allowed for the prologue and Python's start, when we choose the time limit
@@ -51,7 +51,7 @@ class Refused(Exception):
 class Scheduler(Protocol):
     largest_array: int
 
-    def submit(self, name: str, request: Request, paths: Sequence[str]) -> list[str]:
+    def submit(self, name: str, allocation: Allocation, paths: Sequence[str]) -> list[str]:
         """Submit `run_ticket(path, name)` for each path, and give the job ids."""
         ...
 
@@ -101,28 +101,28 @@ class BatchExecutor:
         """One array for each set of resources."""
         groups: dict[tuple[tuple[str, str | bool], ...], list[Ticket]] = {}
         for ticket in tickets:
-            groups.setdefault(tuple(self._request(ticket).items()), []).append(ticket)
+            groups.setdefault(tuple(self._allocation(ticket).items()), []).append(ticket)
         size = self._scheduler.largest_array
-        for request, group in groups.items():
+        for allocation, group in groups.items():
             for first in range(0, len(group), size):
-                self._submit(dict(request), group[first : first + size])
+                self._submit(dict(allocation), group[first : first + size])
 
-    def _request(self, ticket: Ticket) -> Request:
-        request, job = self._site.settings.resources.render(ticket.task.request.configuration), ticket.job
+    def _allocation(self, ticket: Ticket) -> Allocation:
+        allocation, job = self._site.settings.resources.render(ticket.task.request.configuration), ticket.job
         steps = [step for step in (job["build"], job["check"], *[job["run"]] * (job["warmup"] + 1)) if step]
         limits = [step["timeout"] for step in steps if step["argv"]]
-        if "time" not in request and all(limits):
-            request["time"] = str(math.ceil((sum(limits) + job["grace"] + _START_UP_SECONDS) / 60))
-        return request
+        if "time" not in allocation and all(limits):
+            allocation["time"] = str(math.ceil((sum(limits) + job["grace"] + _START_UP_SECONDS) / 60))
+        return allocation
 
-    def _submit(self, request: Request, tickets: Sequence[Ticket]) -> None:
+    def _submit(self, allocation: Allocation, tickets: Sequence[Ticket]) -> None:
         # The name is saved first: a driver killed before it learns the job's id still finds the job.
-        name, limit = f"influence-{uuid.uuid4().hex[:12]}", seconds_in(str(request.get("time", 0)))
+        name, limit = f"influence-{uuid.uuid4().hex[:12]}", seconds_in(str(allocation.get("time", 0)))
         for index, ticket in enumerate(tickets):
             ticket.submission = {"name": name, "index": index, "job": None, "at": time.time(), "limit": limit}
             ticket.save()
         try:
-            jobs = self._scheduler.submit(name, request, [str(ticket.path) for ticket in tickets])
+            jobs = self._scheduler.submit(name, allocation, [str(ticket.path) for ticket in tickets])
         except (Refused, InfluenceError) as error:
             for ticket in tickets:
                 ticket.submission = {}

@@ -7,7 +7,7 @@ import psutil
 import submitit
 
 from influence.measure.executors import Site
-from influence.measure.executors.batch import LOGS, BatchExecutor, Request, State, run_ticket
+from influence.measure.executors.batch import LOGS, Allocation, BatchExecutor, State, run_ticket
 from influence.measure.worker.store import Document
 
 _ENDLESS_MINUTES = 10**7  # a job keeps to its own time limit
@@ -20,7 +20,7 @@ class Rehearsal:
         self._folder = folder
         self._jobs: list[submitit.Job[None]] = []
 
-    def submit(self, name: str, request: Request, paths: Sequence[str]) -> list[str]:
+    def submit(self, name: str, allocation: Allocation, paths: Sequence[str]) -> list[str]:
         executor = submitit.LocalExecutor(self._folder)
         executor.update_parameters(timeout_min=_ENDLESS_MINUTES, stderr_to_stdout=True)
         jobs = executor.map_array(run_ticket, paths, [name] * len(paths))

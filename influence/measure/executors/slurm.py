@@ -14,7 +14,7 @@ from submitit.core.utils import FailedJobError
 from influence.core.errors import InfluenceError
 from influence.core.notices import Notice
 from influence.measure.executors import Site
-from influence.measure.executors.batch import LOGS, BatchExecutor, Refused, Request, State, run_ticket
+from influence.measure.executors.batch import LOGS, Allocation, BatchExecutor, Refused, State, run_ticket
 from influence.measure.worker.store import Document
 
 _USUAL_ARRAY = 1001
@@ -53,7 +53,7 @@ class Slurm:
         limits = re.findall(r"(?:MaxArraySize\s*=\s*|max_array_tasks=)(\d+)", configuration)
         self.largest_array = max(1, min(map(int, limits), default=_USUAL_ARRAY))
 
-    def submit(self, name: str, request: Request, paths: Sequence[str]) -> list[str]:
+    def submit(self, name: str, allocation: Allocation, paths: Sequence[str]) -> list[str]:
         executor = submitit.SlurmExecutor(self._site.out / LOGS)
         executor.update_parameters(
             job_name=name,
@@ -64,7 +64,7 @@ class Slurm:
             array_parallelism=len(paths),
             setup=list(self._site.settings.resources.setup),
             # submitit's warning signal would kill a program under srun, and its requeueing would have no bound.
-            additional_parameters={"signal": "CONT@0", "no-requeue": True, **request},
+            additional_parameters={"signal": "CONT@0", "no-requeue": True, **allocation},
         )
         try:
             with redirect_stderr(io.StringIO()):

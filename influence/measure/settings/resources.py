@@ -7,7 +7,7 @@ from typing import Any
 
 from influence.core.errors import InfluenceError, brief, located
 from influence.core.keys import Key
-from influence.measure.placeholders import Placeholders, Text, Values
+from influence.measure.settings.placeholders import Placeholders, Text, Values
 from influence.space.option import Configuration
 
 RESOURCE_KEYS = {

@@ -5,7 +5,7 @@ import shlex
 from dataclasses import dataclass
 
 from influence.core.errors import InfluenceError, brief
-from influence.measure.placeholders import Placeholders, Slot, Text, Values
+from influence.measure.settings.placeholders import Placeholders, Slot, Text, Values
 
 _SHELL = ("/bin/sh", "-c")
 _OPERATOR = re.compile(r"\|\|?|&&?|;|\d?>>?(&\d|/\S*)?|<")

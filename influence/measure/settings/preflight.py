@@ -7,8 +7,8 @@ from pathlib import Path
 from influence.core.errors import InfluenceError, brief, listed
 from influence.core.notices import Notice
 from influence.measure.executors import LOCAL
-from influence.measure.placeholders import BUILD_DIR, RUN_DIR
 from influence.measure.settings import Settings
+from influence.measure.settings.placeholders import BUILD_DIR, RUN_DIR
 from influence.space.space import Space
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from influence.core.errors import InfluenceError, brief, located
 from influence.core.files import read_bytes
-from influence.measure.command import Command
-from influence.measure.placeholders import BUILD_DIR, PYTHON, RUN_DIR, Placeholders, Text, Values
+from influence.measure.settings.command import Command
+from influence.measure.settings.placeholders import BUILD_DIR, PYTHON, RUN_DIR, Placeholders, Text, Values
 from influence.space.option import Configuration, show_value
 
 MAX_TEMPLATE_BYTES = 16 << 20
