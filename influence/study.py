@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from influence.core.errors import InfluenceError, brief, listed, pick
 from influence.core.files import PathLike
-from influence.core.metric import Metric
+from influence.core.metric import Goal, Metric
 from influence.measure.record import Result, group_runs
-from influence.search.checking import fit_history
+from influence.search.favourites import fit_models
 from influence.search.leaders import next_repeat, standings
 from influence.search.strategies import make_strategy
 from influence.search.strategy import Observation, Problem, Proposal, Strategy
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     from influence.model.estimator import InfluenceRegressor
 
-_GOALS = {"min": "min", "max": "max"}
+_GOALS: dict[str, Goal] = {"min": "min", "max": "max"}
 
 
 class Study:
@@ -55,9 +55,7 @@ class Study:
             if not isinstance(number, numbers.Integral) or isinstance(number, bool) or int(number) < 0:
                 raise InfluenceError(f"{name} cannot be {brief(number)}", fix="Give a whole number, 0 or more.")
         space.check()
-        goals = (metrics or {"value": "min"}).items()
-        objectives = tuple(Metric(name, pick(_GOALS, goal, "goal")) for name, goal in goals)  # type: ignore[arg-type]
-        rules = tuple(map(Expression, [bounds] if isinstance(bounds, str) else bounds))
+        objectives, rules = _objectives(metrics, space), _bounds(bounds, space)
         problem = Problem(space, objectives, rules, None if budget is None else int(budget), int(seed), (), repeatable)
         if earlier is not None:
             problem = replace(problem, earlier=read_earlier(earlier, problem, named=metrics is not None))
@@ -74,6 +72,8 @@ class Study:
         The configuration need not have been asked for. Telling it again adds a repeat.
         """
         problem = self._loop.problem
+        if not hasattr(configuration, "items"):
+            raise InfluenceError(f"{brief(configuration)} is not a configuration", fix="Tell the dict that ask gave.")
         configuration = problem.space.normalise(configuration)
         if broken := problem.space.violations(configuration):
             raise InfluenceError(f"the configuration breaks {listed(broken)}", fix="Tell only valid configurations.")
@@ -99,10 +99,10 @@ class Study:
         problem = self._loop.problem
         known = {name: Metric(name) for seen in self._loop.history for name in seen.values}
         chosen = pick(known | {m.name: m for m in problem.metrics}, metric or problem.metrics[0].name, "metric")
-        model = fit_history(problem, self._loop.history, chosen, learner=learner)
-        if model is None:
+        models = fit_models(problem.space, self._loop.history, [chosen], problem.seed, learner=learner)
+        if not models:
             raise InfluenceError("no run has succeeded yet", fix="Tell some measurements first.")
-        return model
+        return models[chosen.name]
 
     @property
     def measurements(self) -> pd.DataFrame:
@@ -128,6 +128,7 @@ class Loop:
         self.problem = problem
         self._strategy = strategy
         self._seen: dict[tuple[Any, ...], Observation] = {}
+        self._ended_at: int | None = None  # the length of the history when the strategy last had nothing to add
 
     @property
     def history(self) -> list[Observation]:
@@ -146,11 +147,16 @@ class Loop:
 
     def propose(self) -> Proposal | None:
         problem, history = self.problem, self.history
-        proposal = None
-        if problem.budget is None or len(history) < problem.budget:
+        # Finding that no new configuration is worth a run can take a fit, which is not made again for each repeat.
+        repeating = self._ended_at == len(history)
+        if repeating and any(seen.status == "pending" for seen in history):
+            return None
+        proposal = next_repeat(problem, history) if repeating else None
+        if proposal is None and (problem.budget is None or len(history) < problem.budget):
             proposal = self._strategy.propose(history)
-        if proposal is None and problem.repeatable:
-            proposal = next_repeat(problem, history, problem.space.default)
+        if proposal is None and not repeating:
+            proposal = next_repeat(problem, history)
+            self._ended_at = None if proposal is None else len(history)
         if proposal is None:
             return None
         if not proposal.again and problem.space.key(proposal.configuration) in self._seen:
@@ -180,13 +186,40 @@ def read_earlier(path: PathLike, problem: Problem, *, named: bool = True) -> tup
     return earlier if named else tuple(replace(s, values={names[0]: s.values.get(first, ())}) for s in earlier)
 
 
+def _objectives(metrics: Mapping[str, str] | None, space: Space) -> tuple[Metric, ...]:
+    goals = {"value": "min"} if metrics is None else metrics
+    if not isinstance(goals, Mapping) or not goals or not all(isinstance(name, str) for name in goals):
+        raise InfluenceError(f"metrics cannot be {brief(metrics)}", fix='Give names and goals, as in {"time": "min"}.')
+    _check_names(goals, space)
+    return tuple(Metric(name, pick(_GOALS, goal, "goal")) for name, goal in goals.items())
+
+
+def _check_names(metrics: Iterable[str], space: Space) -> None:
+    for name in metrics:
+        if name in space:
+            cause = f"an option and a metric are both named {brief(name)}"
+            raise InfluenceError(cause, fix='Give the metric another name, as in metrics={"time": "min"}.')
+
+
+def _bounds(texts: Iterable[str], space: Space) -> tuple[Expression, ...]:
+    bounds = []
+    for text in texts if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]:
+        if not isinstance(text, str):
+            raise InfluenceError(f"a bound cannot be {brief(text)}", fix='Give text, as in "memory < 2000".')
+        bounds.append(Expression(text))
+        if all(name in space for name in bounds[-1].names):
+            cause = f"the bound {brief(text)} names no metric"
+            raise InfluenceError(cause, fix="Narrow the options with space.restrict(where=[...]).")
+    return tuple(bounds)
+
+
 def _read_values(told: Any, problem: Problem) -> dict[str, tuple[float, ...]]:
     """The finite repeats of each metric. A run without a value for every objective has failed."""
     if told is None:
         return {}
-    needed = [metric.name for metric in problem.metrics]
-    needed += [name for bound in problem.bounds for name in bound.names if name not in (*problem.space.names, *needed)]
+    needed = list(dict.fromkeys((*(metric.name for metric in problem.metrics), *problem.bounded)))
     by_metric = told if isinstance(told, Mapping) else {needed[0]: told}
+    _check_names(by_metric, problem.space)
     if missing := [name for name in needed if name not in by_metric]:
         raise InfluenceError(f"no value for {listed(missing)}", fix=f"Tell a dict with the keys {listed(needed)}.")
     values = {name: repeats for name, value in by_metric.items() if (repeats := _repeats(value))}

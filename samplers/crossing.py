@@ -27,9 +27,7 @@ def arrange(task: Task, design: Recipe | None) -> tuple[Rounds, bool]:
     sampler = look_up(recipe)
     chosen = _chosen(task, recipe)
     if design is not None:
-        for part in (recipe, design):
-            if look_up(part).adaptive:
-                raise SamplerError(f"{part.name} follows measured values and cannot be crossed. Use it on its own.")
+        check_crossing(recipe, design)
         first = [f for f in chosen if not factors[f].numeric]
         second = [f for f in _chosen(task, design) if factors[f].numeric]
     else:
@@ -39,6 +37,12 @@ def arrange(task: Task, design: Recipe | None) -> tuple[Rounds, bool]:
         first = [f for f in chosen if factors[f].kind not in sampler.kinds]
         recipe, design = Recipe(sampler.beside, recipe.n, recipe.seed), recipe
     return _crossed(task, (recipe, first), (design, second)), False
+
+
+def check_crossing(*parts: Recipe) -> None:
+    for part in parts:
+        if look_up(part).adaptive:
+            raise SamplerError(f"{part.name} follows measured values and cannot be crossed. Use it on its own.")
 
 
 def _chosen(task: Task, recipe: Recipe) -> list[int]:

@@ -9,6 +9,7 @@ from influence.space.moves import repaired, single_moves
 from influence.space.option import Configuration
 from influence.space.rows import row_keys
 from influence.space.space import Space
+from samplers.space import differ
 
 Score = Callable[[np.ndarray], np.ndarray]
 
@@ -91,7 +92,7 @@ def jittered(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def _joined(row: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """The row after the first 2, 3, 4, 6, ... of the moves that change different options."""
     joined, touched, stages = row.copy(), np.zeros(len(row), bool), []
-    for move, changed in zip(moves, (moves != row) & ~(np.isnan(moves) & np.isnan(row)), strict=True):
+    for move, changed in zip(moves, differ(moves, row), strict=True):
         if not touched[changed].any():
             joined[changed], touched[changed] = move[changed], True
             stages.append(joined.copy())

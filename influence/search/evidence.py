@@ -1,6 +1,7 @@
 """A history as arrays, which is how every model-based strategy reads it."""
 
 import statistics
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from influence.core.metric import Metric
 from influence.search.strategy import Observation, Problem
 from influence.space.option import Configuration
 from influence.space.space import Space
+from samplers.space import differ
 
 
 @dataclass(frozen=True)
@@ -50,15 +52,11 @@ class EvidenceReader:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._rows: dict[int, tuple[Configuration, np.ndarray]] = {}
-        bounded = (name for bound in problem.bounds for name in bound.names if name not in problem.space)
-        self.bounded = tuple(dict.fromkeys(bounded))
 
     def read(self, history: Sequence[Observation]) -> Evidence:
         problem, objectives = self._problem, [metric.name for metric in self._problem.metrics]
-        matrix = np.array([self._row(at, seen) for at, seen in enumerate(history)]).reshape(
-            -1, len(problem.space.options)
-        )
-        values = {name: np.array([_median(seen, name) for seen in history]) for name in (*objectives, *self.bounded)}
+        matrix, names = self._encode(history), (*objectives, *problem.bounded)
+        values = {name: np.array([_median(seen, name) for seen in history]) for name in names}
         # A configuration whose repeat is under way keeps what is known of it.
         status = np.array(
             ["ok" if seen.status == "pending" and seen.values.get(objectives[0]) else seen.status for seen in history],
@@ -68,27 +66,36 @@ class EvidenceReader:
         repeats = np.array([len(seen.values.get(objectives[0], ())) for seen in history], int)
         return Evidence(matrix, status, values, repeats, feasible & within_bounds(problem, matrix, values))
 
-    def _row(self, at: int, seen: Observation) -> np.ndarray:
-        space, configuration = self._problem.space, seen.configuration
-        if at not in self._rows or self._rows[at][0] != configuration:
-            self._rows[at] = dict(configuration), space.encode([dict.fromkeys(space.names) | configuration])[0]
-        return self._rows[at][1]
+    def _encode(self, history: Sequence[Observation]) -> np.ndarray:
+        space, rows = self._problem.space, []
+        for at, seen in enumerate(history):
+            if at not in self._rows or self._rows[at][0] != seen.configuration:
+                row = space.encode([dict.fromkeys(space.names) | seen.configuration])[0]
+                self._rows[at] = dict(seen.configuration), row
+            rows.append(self._rows[at][1])
+        return np.array(rows).reshape(len(rows), len(space.options))
 
 
 def within_bounds(problem: Problem, matrix: np.ndarray, values: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Where the bounds hold. The values may have a leading axis of draws."""
-    holds = np.ones(len(matrix), bool)
+    """Where the bounded metrics are known and the bounds hold. The values may have a leading axis of draws."""
+    within, columns = np.ones(len(matrix), bool), problem.space.columns(matrix)
+    for name in problem.bounded:
+        within = within & ~np.isnan(values[name])
     for bound in problem.bounds:
-        options = problem.space.columns(matrix)
-        holds = holds & bound.holds({name: values[name] if name in values else options[name] for name in bound.names})
-    return holds
+        within = within & bound.allows(with_metrics(columns, values))
+    return within
+
+
+def with_metrics(options: Mapping[str, np.ndarray], metrics: Mapping[str, np.ndarray]) -> Mapping[str, np.ndarray]:
+    """What a bound is evaluated on."""
+    return ChainMap(dict(metrics), options)  # type: ignore[arg-type]  # nothing is written to the second
 
 
 def at_setting(space: Space, matrix: np.ndarray, setting: Configuration) -> np.ndarray:
     """Which rows have this setting of the inputs."""
     codes = np.array([space[name].code(value) for name, value in setting.items()])
     own = matrix[:, [space.index(name) for name in setting]]
-    return ((own == codes) | (np.isnan(own) & np.isnan(codes))).all(axis=1)
+    return ~differ(own, codes).any(axis=1)
 
 
 def is_ratio_scale(values: np.ndarray) -> bool:

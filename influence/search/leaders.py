@@ -1,6 +1,7 @@
 """Who leads among the measured configurations, how surely, and which to measure again to settle it."""
 
 import math
+import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -127,7 +128,7 @@ class Standings:
     def margin(self, entry: Entry) -> float:
         return self.noise.margin(entry, self.ranking[0])
 
-    def entry(self, configuration: Configuration | None) -> Entry | None:
+    def entry(self, configuration: Configuration) -> Entry | None:
         return next((entry for entry in self.measured if entry.configuration == configuration), None)
 
     def speed_up(self, reference: Configuration) -> SpeedUp | None:
@@ -156,15 +157,14 @@ def standings(problem: Problem, history: Sequence[Observation]) -> Standings:
     return replace(main, by_input=tuple(ranked[key] for key in sorted(ranked, key=lambda key: _order(problem, key))))
 
 
-def next_repeat(
-    problem: Problem, history: Sequence[Observation], reference: Configuration | None = None
-) -> Proposal | None:
+def next_repeat(problem: Problem, history: Sequence[Observation]) -> Proposal | None:
     """The configuration to measure once more, or None when the winner is significant or the tie has to stand."""
     if not problem.repeatable or any(seen.status == "pending" for seen in history):
         return None
     table = standings(problem, history)
     tables = table.by_input or (table,)
-    needed = [entry for each in tables for entry in (each.winner, each.entry(reference)) if entry is not None]
+    default = problem.space.default
+    needed = [entry for each in tables for entry in (each.winner, each.entry(default)) if entry is not None]
     wanted = [entry for each in tables for entry in _unproven(each)]
     wanted = wanted or [entry for entry in needed if entry.attempts < FEWEST_RUNS]
     if not wanted and _extra_runs(tables) < max(_LEAST_ALLOWANCE, len(history) // 2):
@@ -202,7 +202,7 @@ def _entries(problem: Problem, history: Sequence[Observation]) -> Iterable[tuple
     evidence, objective = EvidenceReader(problem).read(history), problem.metrics[0].name
     for at in np.flatnonzero(evidence.having("ok") & np.isfinite(evidence.values[objective])).tolist():
         seen = history[at]
-        values = {name: float(np.median(repeats)) for name, repeats in seen.values.items() if len(repeats)}
+        values = {name: float(statistics.median(repeats)) for name, repeats in seen.values.items() if len(repeats)}
         samples = tuple(seen.values[objective])
         attempts = max(seen.runs, len(samples))
         entry = Entry(seen.configuration, values, values[objective], samples, attempts, seen.estimated)

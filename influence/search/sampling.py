@@ -1,6 +1,7 @@
 """The samplers, as plans for a space and as strategies of a study."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,8 @@ from influence.core.errors import InfluenceError, pick
 from influence.search.sampled_space import SampledSpace
 from influence.search.strategy import Observation, Problem, Proposal
 from influence.space.space import Space
-from samplers import Recipe
+from samplers import Recipe, SamplerError
+from samplers.crossing import check_crossing
 from samplers.plan import Plan
 from samplers.registry import SAMPLERS, look_up
 from samplers.space import key
@@ -22,10 +24,20 @@ _CROSS = "+"
 Runs = Iterable[tuple[np.ndarray, Sequence[float]]]  # rows with their repeats, lower being better; none if it failed
 
 
+@contextmanager
+def _as_our_error() -> Iterator[None]:
+    """The samplers import nothing of ours, so they have an error of their own."""
+    try:
+        yield
+    except SamplerError as error:
+        raise InfluenceError(str(error)) from None
+
+
 def is_sampler(name: str) -> bool:
     return isinstance(name, str) and (name in SAMPLERS or _CROSS in name)
 
 
+@_as_our_error()
 def recipes(asked: Recipe) -> tuple[Recipe, Recipe | None]:
     """Split a name such as `pair-wise+box-behnken`, giving each setting to the part that takes it."""
     names = [name.strip() for name in asked.name.split(_CROSS)]
@@ -36,7 +48,9 @@ def recipes(asked: Recipe) -> tuple[Recipe, Recipe | None]:
         return replace(asked, name=names[0]), None
     # The design has first claim, since levels are about numbers. The first part refuses what neither takes.
     claimed = asked.settings.intersection(last.takes)
-    return _without(asked, names[0], claimed), _without(asked, names[1], asked.settings - claimed)
+    recipe, design = _without(asked, names[0], claimed), _without(asked, names[1], asked.settings - claimed)
+    check_crossing(recipe, design)
+    return recipe, design
 
 
 def _without(recipe: Recipe, name: str, settings: set[str]) -> Recipe:
@@ -44,6 +58,7 @@ def _without(recipe: Recipe, name: str, settings: set[str]) -> Recipe:
     return replace(recipe, name=name, **cleared)
 
 
+@_as_our_error()
 def draw(space: Space, recipe: Recipe, design: Recipe | None = None, measured: Runs | None = None) -> np.ndarray:
     """A matrix of distinct, valid rows: the rounds that need no values, or the next round after `measured`.
 
@@ -75,12 +90,14 @@ class SamplingStrategy:
         self._purpose = name
         self._start()
 
+    @_as_our_error()
     def _start(self) -> None:
         self._read: list[tuple[Observation, bytes]] = []
         self._pending: set[bytes] = set()
         self._measured: dict[bytes, Sequence[float]] = {}
         self._plan = Plan(self._view, *self._recipes, self._measured)
 
+    @_as_our_error()
     def propose(self, history: Sequence[Observation]) -> Proposal | None:
         self._catch_up(history)
         row = next((row for row in self._plan.wanted() if key(row) not in self._pending), None)

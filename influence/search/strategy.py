@@ -43,6 +43,11 @@ class Problem:
     earlier: tuple[Observation, ...] = ()
     repeatable: bool = False
 
+    @property
+    def bounded(self) -> tuple[str, ...]:
+        """The metrics that the bounds name."""
+        return tuple(dict.fromkeys(name for bound in self.bounds for name in bound.names if name not in self.space))
+
 
 @dataclass(frozen=True)
 class Proposal:

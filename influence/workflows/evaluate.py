@@ -13,7 +13,7 @@ from influence.core.notices import Notice
 from influence.formats.dataset import Dataset
 from influence.formats.datasets import read_dataset
 from influence.model.learners import find_learner
-from influence.search.sampling import SAMPLERS, is_sampler
+from influence.search.strategies import check_strategy, needs_budget
 from influence.space.option import Configuration
 from influence.space.space import Space
 from influence.study import Study
@@ -58,6 +58,9 @@ def evaluate_file(
 ) -> tuple[Score, list[Notice]]:
     """The score, and what was noticed on the way. The strategy sees a value only after it has asked for its row."""
     find_learner(learner)
+    check_strategy(strategy)
+    if n is None and needs_budget(strategy):
+        raise InfluenceError(f"{strategy} has no size of its own", fix="Give it a budget, as in -n 100.")
     dataset = read_dataset(path, space=space, metric=metric, where=where, options=options)
     name, goal = dataset.metrics[0].name, "max" if maximize else dataset.metrics[0].goal
     table = _table_space(dataset)
@@ -68,8 +71,6 @@ def evaluate_file(
         raise InfluenceError("fewer than two configurations have a value", where=path, fix="Name a complete table.")
     positions = {table.key(configuration): at for at, configuration in enumerate(table.decode(matrix))}
     study = Study(table, strategy, n, seed, metrics={name: goal})
-    if n is None and (not is_sampler(strategy) or (strategy in SAMPLERS and SAMPLERS[strategy].endless)):
-        raise InfluenceError(f"{strategy} has no size of its own", fix="Give it a budget, as in -n 100.")
     asked: list[int | None] = []
     while (configuration := study.ask()) is not None:
         asked.append(at := positions.get(table.key(configuration)))

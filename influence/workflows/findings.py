@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from influence.core.errors import listed
+from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.measure.record import Result
 from influence.model.estimator import InfluenceRegressor
 from influence.model.text import number_text
-from influence.search.checking import CHECK, checked_inputs, favourites
+from influence.search.checking import CHECK
+from influence.search.favourites import checked_inputs, favourites
 from influence.search.leaders import SpeedUp, Standings, standings
 from influence.search.strategy import Problem
 from influence.space.option import Configuration
@@ -19,6 +21,7 @@ from influence.workflows.record import Forecast
 
 _LEADERS = 5
 _MISS = 0.1  # a smaller relative error is not worth calling the formula wrong
+_WIDE_MISS = 0.25
 
 
 @dataclass(frozen=True)
@@ -147,19 +150,22 @@ def _doubts(problem: Problem, findings: Sequence[Finding]) -> Iterator[Notice]:
     pairs = [(c.forecast, c.measured[metric.name]) for c in checks if c.forecast and metric.name in c.measured]
     if missed := [(forecast, value) for forecast, value in pairs if _missed(forecast, value)]:
         forecast, value = max(missed, key=lambda pair: abs(pair[0].predicted - pair[1]))
-        predicted, measured = (f"{number_text(number)} {metric.unit}".strip() for number in (forecast.predicted, value))
         yield Notice(
             "model-wrong",
             f"The formula was wrong about {len(missed)} of the {len(checks)} configurations run to check it: "
-            f"it predicted {predicted} for one that measured {measured}.",
+            f"it predicted {_shown(forecast.predicted, metric)} for one that measured {_shown(value, metric)}.",
             "It has since learned from them, and the best configuration rests on measurements alone.",
         )
+
+
+def _shown(value: float, metric: Metric) -> str:
+    return f"{number_text(value)} {metric.unit}".strip()
 
 
 def _missed(forecast: Forecast, value: float) -> bool:
     """An error counts if it is beyond the stated interval, or so large that no interval excuses it."""
     inside = forecast.low is not None and forecast.high is not None and forecast.low <= value <= forecast.high
-    return abs(forecast.predicted - value) > _MISS * (2.5 if inside else 1) * abs(value)
+    return abs(forecast.predicted - value) > (_WIDE_MISS if inside else _MISS) * abs(value)
 
 
 def _untried(
@@ -172,9 +178,10 @@ def _untried(
     for favourite in map(describe, favourites(problem, models, finding.inputs, 1)):
         measured = best.measured[metric.name]
         value = favourite.measured.get(metric.name, favourite.predicted[metric.name])
-        gain = metric.sign * (min(measured, best.predicted[metric.name], key=lambda v: metric.sign * v) - value)
+        # A gain counts only if it is one over the best run both as measured and as predicted.
+        gain = min(metric.sign * (bar - value) for bar in (measured, best.predicted[metric.name]))
         tied = any(tie.configuration == favourite.configuration for tie in finding.ties)
-        shown = f"{number_text(value)} {metric.unit}".strip()
+        shown = _shown(value, metric)
         if favourite.status is None and gain > _MISS / 2 * abs(measured):
             message = f"The final formula predicts {shown} for a configuration that has not been run."
             yield Notice("untried-favourite", message, "Raise the budget and run tune again to check it.")

@@ -11,10 +11,10 @@ from influence.core.errors import InfluenceError
 from influence.core.files import PathLike
 from influence.core.metric import Metric
 from influence.core.notices import Notice
-from influence.measure.journal import JOURNAL, read_journal
+from influence.measure.journal import JOURNAL, Journal, read_journal
 from influence.measure.record import Measurement, Result, group_runs
 from influence.model.estimator import InfluenceRegressor
-from influence.search.checking import fit_history
+from influence.search.favourites import fit_models
 from influence.search.strategy import Problem
 from influence.space.expression import Expression
 from influence.space.option import Configuration
@@ -63,7 +63,7 @@ def load_outcome(path: PathLike) -> Outcome:
     """Read a study's folder, finished or not, or a model file."""
     path = Path(path)
     if path.is_dir() and (path / JOURNAL).exists():
-        return _of_study(path)
+        return _of_folder(path)
     return of_models(read_models([path]), path.stem)
 
 
@@ -74,22 +74,28 @@ def of_models(models: dict[str, InfluenceRegressor], title: str = "") -> Outcome
     return Outcome(title, model.space_, (model.metric_,), models, findings, list(model.notices_))
 
 
-def _of_study(folder: Path) -> Outcome:
-    journal = read_journal(folder)
-    recorded, forecasts = read_record(folder)
-    choices, objectives = recorded or Choices(), tuple(journal.objectives)
-    current = (folder / MODEL).exists() and _covers(stored := read_models([folder]), journal.results, objectives[0])
-    metrics = dict.fromkeys((*objectives, *journal.metrics))
-    models = stored if current else fit_results(journal.space, journal.results, metrics, choices)
-    if objectives[0].name not in models:
+def _of_folder(folder: Path) -> Outcome:
+    journal, (choices, forecasts) = read_journal(folder), read_record(folder)
+    models = read_models([folder]) if (folder / MODEL).exists() else {}
+    metrics = (*journal.objectives, *journal.metrics)
+    if not _covers(models, journal.results, metrics[0]):
+        models = fit_results(journal.space, journal.results, metrics, choices or Choices())
+    if metrics[0].name not in models:
         raise InfluenceError("no run has succeeded yet", where=folder, fix=f"See why with: influence status {folder}")
-    models = {metric.name: models[metric.name] for metric in metrics if metric.name in models}
-    outcome = of_runs(journal.space, objectives, models, journal.measurements, choices, forecasts, journal.command_line)
+    return of_journal(journal, {m.name: models[m.name] for m in metrics if m.name in models}, choices, forecasts)
+
+
+def of_journal(
+    journal: Journal, models: dict[str, InfluenceRegressor], choices: Choices | None, forecasts: Sequence[Forecast]
+) -> Outcome:
+    """There are no choices for a folder that only `measure` has filled."""
+    space, folder, runs = journal.space, journal.path.parent, journal.measurements
+    outcome = of_runs(space, journal.objectives, models, runs, choices or Choices(), forecasts, journal.command_line)
     return replace(
         outcome,
-        title=journal.space.name or Path(journal.header.get("study_path") or folder).stem,
+        title=space.name or Path(journal.header.get("study_path") or folder).stem,
         notices=[*outcome.notices, *journal.notices],
-        provenance=dict(journal.header) | ({"tune": asdict(recorded), "seed": recorded.seed} if recorded else {}),
+        provenance=dict(journal.header) | ({"tune": asdict(choices), "seed": choices.seed} if choices else {}),
         folder=folder,
     )
 
@@ -122,6 +128,4 @@ def fit_results(
     space: Space, results: Sequence[Result], metrics: Iterable[Metric], choices: Choices
 ) -> dict[str, InfluenceRegressor]:
     """A model for each metric that has values."""
-    problem, history = Problem(space, (), seed=choices.seed), list(map(observe, results))
-    models = {metric.name: fit_history(problem, history, metric, **choices.learning) for metric in metrics}
-    return {name: model for name, model in models.items() if model is not None}
+    return fit_models(space, list(map(observe, results)), metrics, choices.seed, **choices.learning)

@@ -12,22 +12,28 @@ from typing import Any
 from influence.core.errors import InfluenceError, located, pick
 from influence.core.notices import Notice
 from influence.formats.study_file import StudyFile
+from influence.measure.driver import Driver
 from influence.measure.record import Request, Result
+from influence.model.estimator import MOST_TERMS
 from influence.model.learners import LEARNERS
-from influence.search.checking import CHECK, CheckedStrategy, fit_history
+from influence.search.checking import CHECK, CheckedStrategy
+from influence.search.favourites import fit_models
 from influence.search.leaders import standings
-from influence.search.sampling import SAMPLERS
+from influence.search.sampling import is_sampler
+from influence.search.strategies import check_strategy, needs_budget
 from influence.search.strategy import Observation, Problem
 from influence.space.option import Configuration
 from influence.study import Loop, observe, read_earlier
 from influence.workflows.folder import write_models
 from influence.workflows.measure import open_driver
 from influence.workflows.optimize import narrow
-from influence.workflows.outcome import Outcome, fit_results, load_outcome
+from influence.workflows.outcome import Outcome, fit_results, of_journal
 from influence.workflows.record import Choices, Forecast, read_record, write_record
 
 DEFAULT_BUDGET = 60
 _SHORT_HISTORY = 100
+_MOST_PLANNED = 1000  # runs that a dry run shows of a plan,
+_MOST_SEARCHED = 3  # and of a search, whose later runs follow the results
 _NO_RUN = 'Add [run] with command = "...", or pass runs that you made yourself with --from FILE.'
 
 Progress = Callable[[int, str], None]
@@ -41,17 +47,24 @@ def choose(study: StudyFile, out: Path, flags: Mapping[str, Any]) -> Choices:
     kept: dict[str, Any] = {"fix": {}, "earlier": [path for path in before.earlier if Path(path).exists()]}
     choices = replace(before, **(kept | from_file | given))
     choices = replace(choices, where=list(dict.fromkeys([*study.tune["bounds"], *given.get("where", [])])))
-    pick(LEARNERS, choices.learner, "learner")
-    sampler = SAMPLERS.get(choices.strategy)
-    if choices.budget is None and (sampler is None or sampler.endless):
+    _check_learning(choices)
+    if choices.budget is None and needs_budget(choices.strategy):
         return replace(choices, budget=DEFAULT_BUDGET)
     return choices
+
+
+def _check_learning(choices: Choices) -> None:
+    """The learner would complain only once the budget is spent."""
+    pick({name: None for name in LEARNERS if name != "hybrid"}, choices.learner, "learner")  # hybrid needs terms
+    if (choices.max_terms or 0) > MOST_TERMS:
+        raise InfluenceError(f"a formula cannot have {choices.max_terms:,} terms", fix=f"Allow at most {MOST_TERMS}.")
 
 
 def pose(study: StudyFile, choices: Choices) -> Problem:
     """Check everything that can be checked before a run is spent."""
     if study.settings is None:
         raise InfluenceError("there is no [run]", where=study.path, fix=_NO_RUN)
+    check_strategy(choices.strategy, len(study.settings.objectives))
     with located(study.path):
         space, bounds = narrow(study.space, (m.name for m in study.settings.metrics), choices.fix, choices.where)
     problem = Problem(space, tuple(study.settings.objectives), bounds, choices.budget, choices.seed)
@@ -61,9 +74,13 @@ def pose(study: StudyFile, choices: Choices) -> Problem:
 
 def first_runs(study: StudyFile, choices: Choices) -> list[Configuration]:
     """The configurations that are settled before any result is known."""
-    problem = pose(study, choices)
-    loop = Loop(problem, CheckedStrategy(choices.strategy, problem, **choices.learning))
-    return [proposal.configuration for proposal in islice(iter(loop.propose, None), 1000)]
+    most = _MOST_PLANNED if is_sampler(choices.strategy) else _MOST_SEARCHED
+    return upcoming(resume(pose(study, choices), choices, [], []), most)
+
+
+def upcoming(loop: Loop, most: int) -> list[Configuration]:
+    """The runs that can be started before another result is known."""
+    return [proposal.configuration for proposal in islice(iter(loop.propose, None), most)]
 
 
 def tune(
@@ -77,7 +94,6 @@ def tune(
     retry_failed: bool = False,
 ) -> Outcome:
     problem = pose(study, choices)
-    CheckedStrategy(choices.strategy, problem)  # an unknown name must not leave a folder behind
     with open_driver(
         study, out, jobs=jobs, seed=choices.seed, retry_failed=retry_failed, notify=notify, bounds=problem.bounds
     ) as driver:
@@ -86,34 +102,40 @@ def tune(
         write_record(out, choices, read_record(out)[1])
         loop = resume(replace(problem, repeatable=driver.repeatable), choices, driver.results, driver.pending)
         with progress as update:
-            note, noted = "", -math.inf
-
-            def refresh() -> None:
-                # Ranking reads the whole history, which a table's replay cannot afford after every run.
-                nonlocal note, noted
-                history = loop.history
-                if len(history) < _SHORT_HISTORY or time.monotonic() > noted + 1:
-                    note, noted = _standing(loop.problem, history), time.monotonic()
-                update(sum(seen.runs > 0 for seen in history), note)
-
-            def next_request() -> Request | None:
-                if (proposal := loop.propose()) is None:
-                    return None
-                return Request(proposal.configuration, proposal.purpose, proposal.again, proposal.cutoff)
-
-            def on_result(result: Result) -> None:
-                if loop.problem.space.is_valid(result.configuration):
-                    loop.record(observe(result))
-                refresh()
-
-            refresh()
-            driver.run(next_request, on_result)
+            _drive(driver, loop, update)
         driver.require_success()
-        assert study.settings is not None
-        metrics = dict.fromkeys((*problem.metrics, *study.settings.metrics))
-        write_models(out, fit_results(study.space, driver.results, metrics, choices))
-        write_record(out, choices, list(_forecasts(loop.problem, loop.history, choices)))
-    return load_outcome(out)
+        journal = driver.journal
+        models = fit_results(study.space, driver.results, (*journal.objectives, *journal.metrics), choices)
+        forecasts = list(_forecasts(loop.problem, loop.history, choices))
+        write_models(out, models)
+        write_record(out, choices, forecasts)
+    return of_journal(journal, models, choices, forecasts)
+
+
+def _drive(driver: Driver, loop: Loop, update: Progress) -> None:
+    """Measure what the loop proposes, and tell it the results."""
+    note, noted = "", -math.inf
+
+    def refresh() -> None:
+        # Ranking reads the whole history, which a table's replay cannot afford after every run.
+        nonlocal note, noted
+        history = loop.history
+        if len(history) < _SHORT_HISTORY or time.monotonic() > noted + 1:
+            note, noted = _standing(loop.problem, history), time.monotonic()
+        update(sum(seen.runs > 0 for seen in history), note)
+
+    def next_request() -> Request | None:
+        if (proposal := loop.propose()) is None:
+            return None
+        return Request(proposal.configuration, proposal.purpose, proposal.again, proposal.cutoff)
+
+    def on_result(result: Result) -> None:
+        if loop.problem.space.is_valid(result.configuration):
+            loop.record(observe(result))
+        refresh()
+
+    refresh()
+    driver.run(next_request, on_result)
 
 
 def resume(problem: Problem, choices: Choices, results: list[Result], pending: list[Request]) -> Loop:
@@ -132,8 +154,7 @@ def resume(problem: Problem, choices: Choices, results: list[Result], pending: l
 
 
 def _standing(problem: Problem, history: list[Observation]) -> str:
-    settled = [replace(seen, status="ok") if seen.status == "pending" and seen.values else seen for seen in history]
-    winner, unit = standings(problem, settled).winner, problem.metrics[0].unit
+    winner, unit = standings(problem, history).winner, problem.metrics[0].unit
     notes = [] if winner is None else [f"best {'about ' * winner.estimated}{winner.value:.4g} {unit}".strip()]
     failed = sum(seen.status in ("failed", "timeout") for seen in history)
     return ", ".join(notes + [f"{failed} failed"] * (failed > 0))
@@ -143,8 +164,9 @@ def _forecasts(problem: Problem, history: list[Observation], choices: Choices) -
     """What the formula of the search's runs alone says of the configurations that were run to check it."""
     checked = [seen.configuration for seen in history if seen.purpose == CHECK]
     searched = [seen for seen in history if seen.purpose != CHECK]
-    model = fit_history(problem, searched, problem.metrics[0], **choices.learning) if checked else None
-    if model is not None:
+    if not checked:
+        return
+    for model in fit_models(problem.space, searched, problem.metrics[:1], problem.seed, **choices.learning).values():
         rows = problem.space.encode(checked)
         for configuration, *values in zip(checked, model.predict_codes(rows), *model.interval_codes(rows), strict=True):
             low, high = (float(end) if math.isfinite(end) else None for end in values[1:])

@@ -18,6 +18,7 @@ from influence.search.climbing import Score
 from influence.search.evidence import Evidence, EvidenceReader, at_setting, step_generator
 from influence.search.strategy import Observation, Problem, Proposal
 from influence.space.option import Configuration
+from samplers.space import differ
 
 _STARTS = 3
 _NOVELTY = 10.0  # how much a start values being unlike the runs before it
@@ -101,8 +102,7 @@ class _Step:
     def _changes(self, matrix: np.ndarray, rivals: np.ndarray) -> np.ndarray:
         """In how many factors each row differs from the best run."""
         best = self.evidence.matrix[self.evidence.costs(self._problem.metrics[0], rivals).argmin()]
-        differs = (matrix != best) & ~(np.isnan(matrix) & np.isnan(best))
-        return differs @ self._auto.change_weights
+        return differ(matrix, best) @ self._auto.change_weights
 
     def _most_telling(self, setting: Configuration, fallback: np.ndarray) -> np.ndarray:
         """The least predictable of a few random rows. The least predictable of all would always be a corner."""
@@ -163,7 +163,7 @@ class _Step:
 
     @cached_property
     def _bounds(self) -> BoundRisk:
-        return BoundRisk(self._problem, {name: self._belief(Metric(name)) for name in self._auto.reader.bounded})
+        return BoundRisk(self._problem, {name: self._belief(Metric(name)) for name in self._problem.bounded})
 
     def _belief(self, metric: Metric, *, stretch: bool = False) -> Belief:
         timed = metric is self._problem.metrics[0]

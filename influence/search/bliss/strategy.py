@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from influence.core.errors import InfluenceError
 from influence.search.bliss.advisor import Advisor, Guess
 from influence.search.bliss.pool import POOL, Member
 from influence.search.evidence import Evidence, EvidenceReader, step_generator
@@ -35,8 +34,6 @@ class Progress:
 
 class _OneObjective:
     def __init__(self, problem: Problem) -> None:
-        if len(problem.metrics) > 1:
-            raise InfluenceError("this strategy tunes one metric", fix="Use auto for several, or bound the others.")
         self._problem, self._metric = problem, problem.metrics[0]
         self._reader = EvidenceReader(problem)
         self._advisor = Advisor(problem)
@@ -71,7 +68,7 @@ class BlissStrategy(_OneObjective):
         proposal = self._proposal(self._member(progress, len(history)), evidence, progress.guesses)
         if proposal is None or len(history) < progress.maturity or self._problem.space.inputs:
             return proposal
-        best = evidence.values[self._metric.name][evidence.feasible].min(initial=np.inf)
+        best = evidence.costs(self._metric, evidence.feasible).min(initial=np.inf)
         return replace(proposal, cutoff=_CUTOFF * best) if self._metric.sign > 0 and 0 < best < np.inf else proposal
 
     def progress(self, history: Sequence[Observation]) -> Progress:
@@ -122,7 +119,7 @@ class BlissStrategy(_OneObjective):
         """Let predictions stand in for the next proposals, up to the first that would be a new best."""
         skips = int(np.mean([int(_MOST_SKIPS * max(0.0, 1 - error)) for error in progress.errors]))
         rng, guesses = step_generator(self._problem, len(evidence)), progress.guesses
-        best = (self._metric.sign * evidence.values[self._metric.name][evidence.feasible]).min(initial=np.inf)
+        best = evidence.costs(self._metric, evidence.feasible).min(initial=np.inf)
         for _ in range(skips):
             guess = self._advisor.pick(progress.bag[rng.integers(len(progress.bag))], evidence, guesses, rng)
             if guess is None or not self._metric.sign * guess.value > best:
@@ -133,5 +130,5 @@ class BlissStrategy(_OneObjective):
     def _winner(self, history: Sequence[Observation], evidence: Evidence) -> tuple[Member, ...]:
         """The member that has proposed the best run so far, if any has."""
         own = [at for at in np.flatnonzero(evidence.feasible).tolist() if history[at].purpose in _BY_PURPOSE]
-        costs = self._metric.sign * evidence.values[self._metric.name]
+        costs = evidence.costs(self._metric, evidence.feasible)
         return (_BY_PURPOSE[history[min(own, key=lambda at: costs[at])].purpose],) if own else ()

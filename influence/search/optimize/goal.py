@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from influence.space.expression import Expression, value_of
+from influence.search.evidence import with_metrics
+from influence.space.expression import Expression, numbers_of, value_of
 from influence.space.space import Space
 
 if TYPE_CHECKING:
@@ -54,11 +54,11 @@ class Goal:
         if not self.bounds:
             return total
         predicted = {name: self.models[name].predict_codes(rows) for name in self.metrics}
-        columns = ChainMap(predicted, self.space.columns(rows))  # type: ignore[arg-type]
+        columns = with_metrics(self.space.columns(rows), predicted)
         for bound in self.bounds:
             miss = np.zeros(())
             if bound.tree.op in ("<", "<=", ">", ">="):
-                left, right = (value_of(side, columns).astype(float) for side in bound.tree.args)
+                left, right = (numbers_of(value_of(side, columns)) for side in bound.tree.args)
                 miss = np.nan_to_num(np.abs(left - right) / (np.abs(left) + np.abs(right) + 1e-300))
             total += np.where(bound.allows(columns), 0.0, 1.0 + miss)
         return total
