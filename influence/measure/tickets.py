@@ -38,7 +38,8 @@ class Ticket:
 
     def save(self) -> None:
         body = {"task": asdict(self.task), "job": self.job, "submission": self.submission, "losses": self.losses}
-        store.save(self.path, {"format": f"influence-{KIND}", "version": VERSION, **body}, sync=self.job["sync"])
+        # A batch job goes on through a power cut here, and a local one does not.
+        store.save(self.path, {"format": f"influence-{KIND}", "version": VERSION, **body}, sync=bool(self.submission))
 
     def remove(self) -> None:
         self.path.unlink(missing_ok=True)

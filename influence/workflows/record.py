@@ -6,6 +6,7 @@ from typing import Any
 
 from influence.core.errors import InfluenceError
 from influence.core.files import read_versioned, write_versioned
+from influence.core.stored import restore
 from influence.space.option import Configuration
 
 FILE = "tune.json"
@@ -50,7 +51,10 @@ def read_record(folder: Path) -> tuple[Choices | None, list[Forecast]]:
         return None, []
     stored = read_versioned(folder / FILE, "tuning", VERSION)
     try:
-        choices = Choices(**{name: stored[name] for name in Choices.__dataclass_fields__})
-        return choices, [Forecast(**forecast) for forecast in stored["forecasts"]]
-    except (KeyError, TypeError) as error:
+        choices = restore(Choices, {name: stored[name] for name in Choices.__dataclass_fields__})
+        forecasts = [restore(Forecast, forecast) for forecast in stored["forecasts"]]
+        if choices.seed < 0 or any(count is not None and count < 1 for count in (choices.budget, choices.max_terms)):
+            raise ValueError("the seed, the budget or max_terms is too low")
+        return choices, forecasts
+    except (KeyError, TypeError, ValueError) as error:
         raise InfluenceError(f"damaged ({error})", where=folder / FILE, fix="Delete it and run tune again.") from None

@@ -1,0 +1,45 @@
+"""An edited `tune.json` or ticket is refused by name, whatever its values have become."""
+
+import json
+
+import pytest
+
+from influence import InfluenceError
+from influence.measure.record import Request
+from influence.measure.runner import Task
+from influence.measure.tickets import Ticket, read_ticket
+from influence.workflows.record import FILE, Choices, Forecast, read_record, write_record
+
+
+def edit(path, change):
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"max_terms": ""},
+        {"seed": -1},
+        {"budget": True},
+        {"where": [1]},
+        {"forecasts": [{"configuration": {"a": []}, "predicted": 1, "low": None, "high": None}]},
+        {"forecasts": [{"configuration": {}, "predicted": 10**400, "low": None, "high": None}]},
+    ],
+)
+def test_the_record_of_tuning(tmp_path, change):
+    written = Choices(budget=5, fix={"a": 1}, where=["a > 0"]), [Forecast({"a": 1, "b": None}, 2, None, 2.5)]
+    write_record(tmp_path, *written)
+    assert read_record(tmp_path) == written
+    edit(tmp_path / FILE, change)
+    with pytest.raises(InfluenceError, match=r"tune\.json: damaged"):
+        read_record(tmp_path)
+
+
+@pytest.mark.parametrize("change", [{"submission": True}, {"task": {"id": "1", "request": {"configuration": {}}}}])
+def test_a_ticket(tmp_path, change):
+    ticket = Ticket(tmp_path / "1.json", Task(1, Request({"a": True}, cutoff=2.0)), {"sync": False})
+    ticket.save()
+    assert read_ticket(ticket.path) == ticket
+    edit(ticket.path, change)
+    with pytest.raises(InfluenceError, match=r"1\.json.*damaged"):
+        read_ticket(ticket.path)
