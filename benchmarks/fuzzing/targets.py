@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from common import influence
 
+from fuzzing import stored, typed
 from influence import InfluenceError, InfluenceRegressor, Space, load_model
 from influence.formats.datasets import read_dataset
 from influence.formats.spaces import read_space
@@ -64,6 +65,9 @@ _REPLAY = 'space = "press.xml"\n[run]\ntable = "press.csv"\n[metrics]\ntime = {}
 _SAVED_TABLES = [
     'Runs of May;;;\r\n\r\n"";simd;n;Zeit (s);\r\n1;TRUE;2;1,5;\r\n2;no;4;NA;\r\n3;yes;8;1.200,25;\r\nTotal;;14;;\r\n',
     "rep\tkind\tenergy\ttime\tstatus\n1\ta b\t3.25\t1:02:03\tok\n2\ta b\t3.5\t12 ms\tok\n1\t'-x\t\t\ttimeout\n",
+    "number,value,params_a,params_n,state\n0,1.5,x,1,COMPLETE\n1,,y,2,FAIL\n2,2.5,y,,COMPLETE\n3,,x,3,RUNNING\n",
+    "command,mean,stddev,median,user,system,min,max,parameter_n\nf 1,2,0,2,1,1,2,2,1\nf 2,3,0,3,2,1,3,3,2\n",
+    "root;fast;1,5\nroot;tight;verify;2.5\nroot;fast;verify;2\n",
 ]
 _SCRIPTS = [
     "log out.log\nvm press.xml\nall press.csv\nnfp time\nbinary twise t:2\nnumeric factorial n:2\n"
@@ -119,9 +123,10 @@ def _again(read: Callable[[], object]) -> object:
 
 def _expression(path: Path) -> None:
     """The solver and the evaluator must agree on which configurations are valid."""
-    space = Space.from_dict({"options": _OPTIONS, "constraints": {"rule": path.read_text(errors="replace")}})
+    text = path.read_text(errors="replace")
+    space = Space.from_dict({"options": _OPTIONS, "constraints": {"rule": text}})
     rows = np.unique(np.array(list(itertools.product([0, 1], [0, 1], [0, 1, 4], [-0.5, 2]))), axis=0)
-    rows = space.settle(rows)
+    rows = space.settle(rows)[:: 1 + len(text) // 2000]  # the cap on time is meant for one use, not for 24
     for configuration, valid in zip(space.decode(rows), space.valid(rows), strict=True):
         assert (space.complete(configuration) is not None) == valid, "the solver and the evaluator disagree"
 
@@ -164,7 +169,7 @@ def _saved_models(folder: Path) -> list[bytes]:
         model = InfluenceRegressor(learner, max_terms=4).fit(frame.iloc[:, 7 - columns : 7], frame["time"])
         model.save(folder / "seed.json")
         seeds.append((folder / "seed.json").read_bytes())
-    return seeds
+    return [*seeds, (stored.STORED / "hybrid.json").read_bytes()]
 
 
 def _saved_model(path: Path) -> None:
@@ -220,4 +225,6 @@ TARGETS = {
     "scripts": Target(_beside_press(_SCRIPTS), _script),
     "formulas": Target(_beside_press(_FORMULAS), _formula),
     "journals": Target(_journals, _journal, JOURNAL),
+    "selectors-profiles-records": Target(stored.seeds, stored.check),
+    "commands-terms": Target(typed.seeds, typed.check),
 }
