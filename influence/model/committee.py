@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from influence.space.space import Space
 
 _TRIMMED = 0.25  # this part of the weight, at each end, has no say
+_FARTHEST = 50.0  # keeps a weight above zero
 _MARGIN = 0.25  # how far past the measured values a vote may lie, as a part of their range
 
 
@@ -24,7 +25,8 @@ _MARGIN = 0.25  # how far past the measured values a vote may lie, as a part of 
 class Committee:
     """The trimmed, weighted mean of smoothers and formulas, of their logarithms if the metric is `positive`.
 
-    `weights` has the smoothers' first. `limits` keep a wild vote within reach of the measured values.
+    `weights` has the smoothers' first, led by that of the logarithm. `limits` keep a wild vote within reach of the
+    measured values.
     """
 
     smoothers: Sequence[Smoother]
@@ -38,8 +40,12 @@ class Committee:
         if self.positive:
             values = [np.log(np.maximum(value, 1e-300)) for value in values]
         votes = np.clip([*(smoother.predict(matrix) for smoother in self.smoothers), *values], *self.limits)
+        weights = np.broadcast_to(self.weights[:, None], votes.shape)
+        if self.positive:
+            # Too high a guess has an unbounded relative error, so a vote k times the first has 1/k of its say.
+            weights = weights * np.exp(np.clip(votes[0] - votes, -_FARTHEST, 0))
         order = np.argsort(votes, axis=0)
-        weights = (self.weights / self.weights.sum())[order]
+        weights = np.take_along_axis(weights / weights.sum(axis=0), order, axis=0)
         above = weights.cumsum(axis=0)
         say = np.clip(above, _TRIMMED, 1 - _TRIMMED) - np.clip(above - weights, _TRIMMED, 1 - _TRIMMED)
         mean = (np.take_along_axis(votes, order, axis=0) * say).sum(axis=0) / say.sum(axis=0)

@@ -16,6 +16,7 @@ from influence.model.kernel import Priors
 from influence.model.ledger import outlier_cost
 from influence.model.smoother import EVEN, Smoother
 from influence.model.training import Training
+from influence.model.unmeasured import is_designed
 from influence.model.vocabulary import Vocabulary
 
 FEWEST_SMOOTHED = 5
@@ -24,6 +25,7 @@ _MOST_SMOOTHED_ROWS = 3000
 _NARROW = 0.1  # logarithms that vary less than this look the same under every power
 _SHARPNESS = 4.0  # a smoother with twice the error of another has 2 ** -this of its weight
 _OUTLIER_TRUST = 0.02
+_ROWS_PER_WEIGHT, _DESIGNED_ROWS_PER_WEIGHT = 3, 2
 
 
 @dataclass(eq=False)
@@ -113,8 +115,9 @@ class Evidence:
         smoothed += math.log(math.comb(len(np.unique(self._all_words.factor)), len(self.factors)))
         unit = 1.0 if self.training.positive else np.abs(y).max()
         lead = float(smoothed - self.direct.score - (rows + np.log(rows)) / 2 - rows * np.log(unit))
-        # With a weight for every other row, it may only have threaded a cluster of nearly equal configurations.
-        return min(lead, 0.0) if 2 * len(self.direct.formula.weights) > rows else lead
+        # With few rows for each weight, it may only have threaded a cluster of nearly equal configurations.
+        needed = _DESIGNED_ROWS_PER_WEIGHT if is_designed(self.training) else _ROWS_PER_WEIGHT
+        return lead if rows >= needed * len(self.direct.formula.weights) else min(lead, 0.0)
 
     def committee(self, smoothers: Sequence[Smoother], formulas: Sequence[Formula], weights: np.ndarray) -> Committee:
         return Committee(smoothers, formulas, weights, self.smoothed.positive, limits_of(self.smoothed.levelled))

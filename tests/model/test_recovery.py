@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 from influence import InfluenceRegressor, Space
+from influence.model.committee import Committee
+from influence.model.formula import Formula
 
 PLANTED = {"base": 800, "a": -300, "b": -400, "a * b": 250}
 
@@ -99,3 +101,19 @@ def test_many_options_or_rows(rows, options, switches, found):
     X = switches(rows, options)
     y = (100 + 40 * X.o17 - 25 * X.o5 + 30 * (X.o17 & X.o19)) * np.random.default_rng(0).normal(1, 0.01, rows)
     assert set(found(InfluenceRegressor().fit(X, y))) == {"base", "o17", "o5", "o17 * o19"}
+
+
+def test_a_vote_far_above_the_others_does_not_carry_the_committee():
+    """Guessing 1 costs at most 100% whichever vote is right. Guessing 30 may cost 2,900%."""
+    committee = Committee([], [Formula(1.0), Formula(30.0)], np.array([0.25, 0.75]), True, (-9.0, 9.0))
+    assert committee.predict(np.zeros((1, 1))) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("rows", "draw"), [(18, 4), (54, 2)])
+@pytest.mark.filterwarnings("ignore::influence.InfluenceWarning")
+def test_a_small_sample_of_a_wide_ranging_metric_gives_no_wild_formula(rows, draw, public_data):
+    table = pd.read_csv(public_data / "tables" / "bdbc.csv")
+    X, y = table.iloc[:, :-1], table.iloc[:, -1]
+    known = np.random.default_rng([rows, draw]).permutation(len(table))[:rows]
+    predicted = InfluenceRegressor().fit(X.iloc[known], y.iloc[known]).predict(X)
+    assert np.mean(np.abs(predicted / y - 1)) < 0.4
