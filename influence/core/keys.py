@@ -1,11 +1,13 @@
 """Checking a table of settings against the keys that it may hold."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from influence.core.errors import InfluenceError, brief, did_you_mean
+
+T = TypeVar("T")
 
 _TYPE_WORDS: dict[type, str] = {
     bool: "true or false",
@@ -40,6 +42,11 @@ def check_table(raw: object, keys: Mapping[str, Key], where: object) -> dict[str
             raise InfluenceError(f"unknown key {brief(name)}", where=where, fix=did_you_mean(name, keys))
         _check_value(name, value, keys[name], where)
     return dict(raw)
+
+
+def one_or_many(given: str | Iterable[T] | None) -> tuple[str | T, ...]:
+    """For arguments that take several texts: one text is not a list of its letters."""
+    return (given,) if isinstance(given, str) else tuple(() if given is None else given)
 
 
 def _check_value(name: str, value: Any, key: Key, where: object) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -13,24 +14,38 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.validation import validate_data
 
 from influence.core.errors import InfluenceError, brief, listed
+from influence.core.files import PathLike
+from influence.core.metric import Metric
 from influence.space.space import Space
 
 
-def read_training(estimator: Any, X: Any, y: Any) -> tuple[pd.DataFrame, np.ndarray, str]:
-    """The configurations, their values and the metric's name. Notes the columns on the estimator."""
+def read_training(estimator: Any, X: Any, y: Any) -> tuple[pd.DataFrame, np.ndarray, Metric]:
+    """The configurations, their values and the metric. Notes the columns on the estimator."""
     if y is None:
         raise InfluenceError("fit requires y to be passed, but the target y is None", fix="Pass the measured values.")
     frame = _frame(X)
     validate_data(estimator, frame, skip_check_array=True)
     name = y.columns[0] if isinstance(y, pd.DataFrame) and y.shape[1] == 1 else getattr(y, "name", None)
-    values = column_or_1d(y, warn=True)
+    values, unit = column_or_1d(y, warn=True), ""
+    if values.dtype.kind == "m":  # as numbers, durations would be in whatever unit pandas keeps them
+        values, unit = values / np.timedelta64(1, "s"), "s"
     try:
         values = np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise InfluenceError(f"y must hold numbers ({error})", fix="Leave out the runs that failed.") from None
     check_consistent_length(frame, values)
     named = frame if hasattr(estimator, "feature_names_in_") else frame.set_axis(_numbered(frame), axis=1)
-    return named, values, name if isinstance(name, str) and name else "y"
+    return named, values, Metric(name if isinstance(name, str) and name else "y", unit=unit)
+
+
+def read_space(space: Space | PathLike | None, frame: pd.DataFrame) -> Space:
+    if space is None:
+        return Space.from_table(frame)
+    if isinstance(space, str | os.PathLike):
+        return Space.load(space)
+    if not isinstance(space, Space):
+        raise InfluenceError(f"space cannot be {brief(space)}", fix="Pass a path, or a Space from Space.from_dict.")
+    return space
 
 
 def read_configurations(estimator: Any, X: Any, space: Space) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from influence.model.formula import LARGEST_EXPONENT
 from influence.model.inference import group_label
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def parts_of_difference(model: InfluenceRegressor, rows: np.ndarray) -> list[Par
         if step:
             terms = [formula.terms[position] for position in group]
             options = tuple(dict.fromkeys(option for term in terms for option in term.options))
-            factor = math.exp(min(step, 700)) if formula.multiplicative else None
+            factor = math.exp(min(step, LARGEST_EXPONENT)) if formula.multiplicative else None
             parts.append(Part(group_label(terms, model.space_), options, rate * step, factor))
     parts.sort(key=lambda part: -abs(part.difference))
     rest = model.predict_codes(rows) - near

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
@@ -73,13 +72,10 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from a DataFrame or array of configurations and their values. Equal rows count as repeats."""
-        frame, values, name = arguments.read_training(self, X, y)
-        if self.space is None:
-            space = Space.from_table(frame)
-        else:
-            space = Space.load(self.space) if isinstance(self.space, str | os.PathLike) else self.space
+        frame, values, metric = arguments.read_training(self, X, y)
+        space = arguments.read_space(self.space, frame)
         matrix = arguments.encode(frame, space, named=hasattr(self, "feature_names_in_"))
-        return self._learn(space, matrix, values[:, None], Metric(name))
+        return self._learn(space, matrix, values[:, None], metric)
 
     def _learn(self, space: Space, matrix: np.ndarray, repeats: Any, metric: Metric) -> Self:
         name, settings = self._settings()
@@ -142,7 +138,9 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
     def interval_codes(self, matrix: np.ndarray, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         return self.intervals_.around(self.predict_codes(matrix), matrix, level, self.learner_.doubt(matrix))
 
-    def check_codes(self, matrix: np.ndarray, where: Any = lambda row: f"row {row + 1}") -> list[Notice]:
+    def check_codes(
+        self, matrix: np.ndarray, where: Callable[[int], str] = lambda row: f"row {row + 1}"
+    ) -> list[Notice]:
         """The checks of `predict`. `where` names a row in an error."""
         return self._fitted.support.check(self.space_, matrix, where)
 

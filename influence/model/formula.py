@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from influence.space.space import Space
 
 # Each kind of block: its value on an option's codes `x` given the block's own code `c`, and how it is written.
-_KINDS: dict[str, tuple[Any, str]] = {
+_KINDS: dict[str, tuple[Callable[[np.ndarray, float], np.ndarray], str]] = {
     "==": (lambda x, c: x == c, "{name} == {value}"),
     "!=": (lambda x, c: x != c, "{name} != {value}"),
     ">=": (lambda x, c: x >= c, "{name} >= {value}"),
@@ -30,7 +30,7 @@ _KINDS: dict[str, tuple[Any, str]] = {
     "inverse1p": (lambda x, c: 1 / (1 + np.maximum(x, 0)), "1/(1 + {name})"),
 }
 COMPARISONS = ("==", "!=", ">=", "<")
-_LARGEST_EXPONENT = 700.0  # exp() of more overflows a float
+LARGEST_EXPONENT = 700.0  # exp() of more overflows a float
 
 
 @dataclass(frozen=True, order=True)
@@ -148,7 +148,7 @@ class Formula:
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         total = self.linear(matrix)
-        return np.exp(np.clip(total, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)) if self.multiplicative else total
+        return np.exp(np.clip(total, -LARGEST_EXPONENT, LARGEST_EXPONENT)) if self.multiplicative else total
 
     def groups(self) -> list[list[int]]:
         """Positions in `terms`, gathered as a reader sees them: a table of levels is one group, any other term too."""

@@ -14,6 +14,7 @@ from influence.core.errors import InfluenceError, located
 from influence.core.files import PathLike, read_versioned, write_versioned
 from influence.core.metric import Metric
 from influence.core.notices import Notice
+from influence.core.version import __version__
 from influence.model.fitted import Fitted
 from influence.model.formula import Formula
 from influence.model.inference import COLUMNS
@@ -29,8 +30,6 @@ _NUMBERS = ("coefficient", "std_error", "low", "high", "stability", "share")
 
 
 def write_model(path: PathLike, fitted: Fitted) -> None:
-    from influence.core.version import __version__
-
     learner, training = fitted.learner, fitted.training
     kept = training.some(learner.saved_rows)
     body = {
@@ -94,10 +93,8 @@ def _fitted(document: Mapping[str, Any]) -> Fitted:
 
 def _space(document: Mapping[str, Any]) -> Space:
     """The stored rows go by the order of the options, which a tool that sorts keys would change."""
-    options = document["space"]["options"]
-    return Space.from_dict(
-        document["space"] | {"options": {name: options[name] for name in document.get("columns", options)}}
-    )
+    stored = document["space"]
+    return Space.from_dict(stored | {"options": {name: stored["options"][name] for name in document["columns"]}})
 
 
 def _term(stored: Mapping[str, Any], space: Space) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,9 +19,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Support:
-    """For each option, the measured codes of a choice, or else the least and the greatest measured code."""
+    """For each option, the measured codes of a choice, or else the least and the greatest measured code.
+
+    `inactive` names the options that were empty in some measurement.
+    """
 
     codes: Mapping[str, tuple[float, ...]]
+    inactive: frozenset[str]
 
     @classmethod
     def of(cls, space: Space, matrix: np.ndarray) -> Support:
@@ -28,10 +33,22 @@ class Support:
         for option, column in zip(space.options, matrix.T, strict=True) if len(matrix) else ():
             seen = np.unique(column[~np.isnan(column)]).tolist()
             codes[option.name] = tuple(seen if option.kind == "choice" else seen[:1] + seen[-1:])
-        return cls(codes)
+        return cls(codes, frozenset(compress(space.names, np.isnan(matrix).any(axis=0))))
 
     def check(self, space: Space, matrix: np.ndarray, where: Callable[[int], str]) -> list[Notice]:
         """Refuse a level that was never measured, and tell of values outside the measured range."""
+        return [*self._beyond(space, matrix, where), *self._empty(space, matrix, where)]
+
+    def _empty(self, space: Space, matrix: np.ndarray, where: Callable[[int], str]) -> list[Notice]:
+        always = [name for name in self.codes if name not in self.inactive]
+        empty = np.isnan(matrix[:, [space.index(name) for name in always]])
+        if not empty.any():
+            return []
+        rows, names = np.flatnonzero(empty.any(axis=1)), listed(compress(always, empty.any(axis=0)), 5)
+        message = f"Every measurement had a value for {names}, but {len(rows):,} of {len(matrix):,} rows have none."
+        return [Notice("extrapolation", message, f"Their predictions mean little; the first is {where(rows[0])}.")]
+
+    def _beyond(self, space: Space, matrix: np.ndarray, where: Callable[[int], str]) -> list[Notice]:
         outside, names = np.zeros(len(matrix), dtype=bool), []
         for name, seen in self.codes.items():
             option, column = space[name], matrix[:, space.index(name)]
@@ -56,11 +73,11 @@ class Support:
         return [Notice("extrapolation", message, "The intervals do not hold there: measure such a configuration.")]
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: list(seen) for name, seen in self.codes.items()}
+        return {name: [*seen, None] if name in self.inactive else list(seen) for name, seen in self.codes.items()}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any], space: Space) -> Support:
-        codes = {space[name].name: tuple(map(float, seen)) for name, seen in stored.items()}
+        codes = {name: tuple(float(code) for code in seen if code is not None) for name, seen in stored.items()}
         for name, seen in codes.items():
             space[name].values_of(np.array(seen))  # raises on a code that is no level
-        return cls(codes)
+        return cls(codes, frozenset(name for name, seen in stored.items() if None in seen))

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
+from influence.model.formula import LARGEST_EXPONENT
+
 if TYPE_CHECKING:
     from influence.model.estimator import InfluenceRegressor
 
 _HEADER = ("term", "effect", "95% interval", "stability", "share")
-_LARGEST_EXPONENT = 700.0
 
 
 def number_text(value: float, sign: str = "") -> str:
@@ -25,7 +26,7 @@ def effect_text(weight: float, multiplicative: bool, unit: str = "", *, base: bo
     """A weight as a reader wants it: `+12.3 ms`, or `x1.4` in a multiplicative formula."""
     if math.isnan(weight):
         return "?"
-    value = math.exp(min(weight, _LARGEST_EXPONENT)) if multiplicative else weight
+    value = math.exp(min(weight, LARGEST_EXPONENT)) if multiplicative else weight
     if base or not multiplicative:
         return f"{number_text(value, '' if base else '+')} {unit}".rstrip()
     if weight and not 1e-5 < abs(weight) < 12:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from influence.core.errors import InfluenceError, brief, did_you_mean
 from influence.core.files import PathLike
+from influence.core.keys import one_or_many
 from influence.space import blame, counting, drawing, encoding, listing, nearest, table
 from influence.space.cnf import Cnf
 from influence.space.expression import Expression, quote_name, quote_value
@@ -27,6 +28,10 @@ if TYPE_CHECKING:
 
 MAX_OPTIONS = 100_000
 Partial = Mapping[str, Any]
+
+# A whole study file may be passed, so its other sections are let through.
+_KEYS = ("options", "constraints", "groups", "rows", "name", "version", "run", "metrics", "tune")
+_SHAPE = 'Write {"options": {"threads": [1, 2, 4]}, "constraints": {"few": "threads < 4"}}.'
 
 
 class Space:
@@ -45,6 +50,8 @@ class Space:
         rows: np.ndarray | None = None,
         name: str = "",
     ) -> None:
+        if isinstance(options, Mapping):
+            raise InfluenceError("a space is made with Space.from_dict, Space.from_table or Space.load", fix=_SHAPE)
         self.options = tuple(options)
         if len(self.names) > MAX_OPTIONS:
             raise InfluenceError(f"{len(self.names):,} options; the limit is {MAX_OPTIONS:,}", fix="Use fewer.")
@@ -69,18 +76,22 @@ class Space:
         return load_space(path)
 
     @classmethod
-    def from_table(cls, frame: pd.DataFrame, inputs: Collection[str] = ()) -> Space:
+    def from_table(cls, frame: pd.DataFrame, inputs: str | Iterable[str] = ()) -> Space:
         """The space in which valid means "is a row of `frame`"."""
         import pandas as pd
 
         frame = pd.DataFrame(frame)
-        options = table.options_of(frame, inputs)
+        options = table.options_of(frame, one_or_many(inputs))
         rows = distinct_rows(encoding.encode_frame(options, frame))
         return cls(table.with_conditions(options, rows), groups=table.groups_of(options, rows), rows=rows)
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Space:
         """Build a space from `options` and `constraints` as a study file writes them."""
+        if not isinstance(stored, Mapping):
+            raise InfluenceError(f"a space cannot be {brief(stored)}", fix=_SHAPE)
+        if unknown := [key for key in stored if key not in _KEYS]:
+            raise InfluenceError(f"unknown key {brief(unknown[0])}", fix=f"{did_you_mean(unknown[0], _KEYS)} {_SHAPE}")
         for key in ("options", "constraints"):
             if not isinstance(stored.get(key, {}), Mapping):
                 raise InfluenceError(f"{key} must be a table", fix=f"Write [{key}], and below it one on each line.")
@@ -268,14 +279,14 @@ class Space:
     def _count(self) -> int | None:
         return counting.count_space(self) if self.rows is None else len(self.rows)
 
-    def restrict(self, fix: Partial | None = None, where: Iterable[str | Expression] = ()) -> Space:
+    def restrict(self, fix: Partial | None = None, where: str | Iterable[str | Expression] = ()) -> Space:
         """The part of this space that has the values in `fix` and meets the conditions in `where`."""
         added: dict[str, str | Expression] = {}
         for name, value in self.accept(fix or {}).items():
             spelt = quote_name(name)
             same = f"active({spelt}) and " * (self[name].when is not None or name in self.gapped)
             added[f"fix {name}"] = f"not active({spelt})" if value is None else f"{same}{spelt} == {quote_value(value)}"
-        added |= {f"where {rule}": rule for rule in where}
+        added |= {f"where {rule}": rule for rule in one_or_many(where)}
         if not added:
             return self
         kept = {f"{name} (earlier)" if name in added else name: rule for name, rule in self.constraints.items()}

@@ -1,7 +1,10 @@
 """Options as a study file writes them. Saved models and journals hold their space in the same shape."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from influence.core.errors import InfluenceError, brief, located
 from influence.core.keys import Key, check_table
@@ -32,14 +35,31 @@ _SHAPES = "Write a list such as [1, 2, 4], or a range such as { min = 1, max = 8
 
 def read_option(name: str, raw: object) -> Option:
     with located(f"option {brief(name)}"):
-        if not isinstance(raw, list | tuple | dict):
+        raw = _builtin(raw)
+        if not isinstance(name, str):
+            raise InfluenceError("its name is not text", fix="Put it in quotes.")
+        if not isinstance(raw, list | dict):
             raise InfluenceError(f"must be a list or a table, not {brief(raw)}", fix=_SHAPES)
-        spec = check_table(raw if isinstance(raw, dict) else {"values": list(raw)}, OPTION_KEYS, None)
+        spec = check_table(raw if isinstance(raw, dict) else {"values": raw}, OPTION_KEYS, None)
         shape = _listed(spec) if "values" in spec else _range(spec)
         given = {key: spec[key] for key in ("log", "default", "when", "role", "unit", "flag") if key in spec}
         if spec.get("log") and shape["kind"] != "numeric":
             raise InfluenceError("only a numeric option has a logarithmic scale", fix="Remove log.")
         return Option(name, **(shape | given))
+
+
+def _builtin(raw: object, depth: int = 0) -> object:
+    """What a Python program may pass, such as a range or an array, in the types that a study file has."""
+    if isinstance(raw, np.ndarray | np.generic):
+        return raw.tolist()
+    if isinstance(raw, range) and not depth and raw:
+        low, high = sorted((raw[0], raw[-1]))
+        return {"min": low, "max": high, "step": abs(raw.step), "default": raw[0]}
+    if isinstance(raw, list | tuple):
+        return [value.item() if isinstance(value, np.generic) else value for value in raw]
+    if isinstance(raw, Mapping) and not depth:
+        return {key: _builtin(value, 1) for key, value in raw.items()}
+    return raw
 
 
 def _listed(spec: dict[str, Any]) -> dict[str, Any]:

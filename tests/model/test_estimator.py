@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
 
-from influence import InfluenceError, InfluenceRegressor, InfluenceWarning, Space
+from influence import InfluenceError, InfluenceRegressor, InfluenceWarning, Space, load_model
 from influence.model.fitting import fit_model
 
 LEARNERS = ["stepwise", "blend"]
@@ -135,3 +135,16 @@ def test_an_unfitted_model_says_so():
     assert str(InfluenceRegressor()) == "InfluenceRegressor()"
     with pytest.raises(NotFittedError):
         InfluenceRegressor().save("never.json")
+
+
+def test_an_empty_cell_is_pointed_out_unless_some_were_measured(grid, tmp_path):
+    X = grid(tile=[1, 2, 4], omega=[1.0, 2.0, None])
+    InfluenceRegressor().fit(X, 5 + X.tile).save(tmp_path / "model.json")
+    with pytest.warns(InfluenceWarning, match="had a value for tile, but 1 of 2 rows have none.*row 2"):
+        load_model(tmp_path / "model.json").predict([{"tile": 1, "omega": None}, {"tile": None, "omega": 1.0}])
+
+
+def test_durations_are_seconds(grid):
+    X = grid(tile=[1, 2, 4, 8])
+    model = InfluenceRegressor().fit(X, pd.to_timedelta(500 * X.tile, "ms"))
+    assert model.predict(X) == pytest.approx([0.5, 1, 2, 4])

@@ -1,0 +1,28 @@
+"""Spaces as a Python program builds them."""
+
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from influence import InfluenceError, Space
+
+
+@pytest.mark.parametrize("values", [range(8, 0, -2), np.array([8, 6, 4, 2]), (8, np.int64(6), 4, 2)])
+def test_ranges_arrays_and_tuples_are_lists(values):
+    space = Space.from_dict({"options": {"n": values}})
+    assert (space.count(), space.default) == (4, {"n": 8})
+    assert [n for n in range(10) if space.is_valid({"n": n})] == [2, 4, 6, 8]
+
+
+def test_a_misspelt_section_is_refused_and_a_whole_study_is_not():
+    with pytest.raises(InfluenceError, match="Did you mean 'constraints'"):
+        Space.from_dict({"options": {"n": [1, 2]}, "constraint": {"big": "n > 1"}})
+    assert Space.from_dict(tomllib.loads("[options]\nn = [1, 2]\n[tune]\nbudget = 2")).count() == 2
+
+
+def test_one_text_stands_for_a_list_of_one():
+    space = Space.from_table(pd.DataFrame({"size": [1, 2, 4], "tile": [8, 8, 16]}), inputs="size")
+    assert space.inputs == ("size",)
+    assert space.restrict(where="size > 1").count() == 2
