@@ -15,13 +15,14 @@ ip addr add 127.0.0.2/8 dev lo  # name lookup wants an address besides 127.0.0.1
 dir=$(mktemp -d)
 chmod 755 "$dir"
 mkdir "$dir/state" "$dir/spool"
+# A requeued job waits for cred_expire seconds.
 export SLURM_CONF="$dir/slurm.conf"
 cat > "$SLURM_CONF" <<END
 ClusterName=test
 SlurmctldHost=localhost(127.0.0.1)
 SlurmUser=root
 AuthType=auth/munge
-AuthInfo=socket=$dir/munge.sock
+AuthInfo=socket=$dir/munge.sock,cred_expire=10
 CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
 ProctrackType=proctrack/linuxproc
 MpiDefault=none
@@ -37,7 +38,11 @@ EnforcePartLimits=ALL
 KillWait=5
 MaxArraySize=3
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=4
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
 PartitionName=debug Nodes=ALL Default=YES State=UP
+PartitionName=warned Nodes=ALL State=UP GraceTime=30
+PartitionName=urgent Nodes=ALL State=UP PriorityTier=2
 END
 
 daemons=
@@ -66,6 +71,6 @@ await '[ -S "$dir/munge.sock" ]' || { cat "$dir/munged.log"; exit 1; }
 start slurmctld -D -c
 start slurmd -D
 await '[ "$(sinfo --noheader --format=%t 2>/dev/null)" = idle ]' || { tail -n 20 "$dir"/*.log; exit 1; }
-echo "Started $(sinfo --version) on loopback: $(sinfo --noheader --format='%D node, %c processors, partition %R')."
+echo "Started $(sinfo --version) on loopback: $(sinfo --noheader --format='%D node, %c processors')."
 
 "$@"

@@ -14,7 +14,7 @@ from influence.measure.tickets import PENDING, Ticket, read_tickets
 from influence.measure.worker.store import Document
 from influence.space.option import Configuration
 
-_NOT_MEASURED = ("lost", "error")
+_NOT_MEASURED = ("lost", "error")  # outcomes that say nothing of the configuration
 
 
 class CommandRunner:
@@ -72,7 +72,7 @@ class CommandRunner:
     def _plan(self, task: Task) -> Ticket:
         # Each batch job may land on a cold node.
         warm = not self._executor.detached and identity(task.request.configuration) in self._warm
-        self._tickets[task.id] = self._planner.ticket(task, warm=warm, sync=self._executor.detached)
+        self._tickets[task.id] = self._planner.ticket(task, warm=warm)
         return self._tickets[task.id]
 
     def wait(self) -> Iterator[Measurement]:

@@ -51,9 +51,8 @@ class Driver:
         self._signals = signals
         self._wants_more = runner.wants_more if isinstance(runner, TableRunner) else partial(wants_more, settings)
         self._interleaves = self.repeatable and (settings.repeats > 1 or "precision" in settings.run)
-        self._rounds = Rounds(
-            random.Random(f"{invocation.seed} {len(self.measurements)}") if self._interleaves else None
-        )
+        shuffler = random.Random(f"{invocation.seed} {len(self.measurements)}")
+        self._rounds = Rounds(shuffler if self._interleaves else None)
         self._flying: dict[int, Task] = {}
         self._last_id = writer.journal.last_id
         self._results = writer.journal.by_identity

@@ -35,9 +35,9 @@ OPENING = b'{"format": "influence-journal"'
 _RUN_OPENING = b'{"type": "run"'
 _RUN_DECODER = msgspec.json.Decoder(Measurement)
 _HEADER_TYPES: dict[str, type] = {
-    **dict.fromkeys(("space", "meaning", "commands", "files", "machine", "versions"), dict),
+    **dict.fromkeys(("space", "meaning", "commands", "resources", "files", "machine", "versions"), dict),
     **dict.fromkeys(("metrics", "objectives"), list),
-    **dict.fromkeys(("study", "study_path", "created", "updated"), str),
+    **dict.fromkeys(("study", "study_path", "executor", "created", "updated"), str),
     **dict.fromkeys(("seed", "planned", "repeats"), int),
     "resumed": float,
 }
@@ -55,6 +55,8 @@ class Journal:
     by_identity: dict[Identity, Result] = field(default_factory=dict)
     noted: list[Notice] = field(default_factory=list)
     last_id: int = 0
+    set_aside: int = 0
+    """The id of the last run before the study started afresh."""
     length: int = 0
 
     @cached_property
@@ -76,7 +78,7 @@ class Journal:
     @property
     def notices(self) -> list[Notice]:
         replayed = "table" in self.header["meaning"]
-        found = [] if replayed else noise_notices(self.results, self.objectives[0], self.header.get("precision"))
+        found = [] if replayed else noise_notices(self.results, self.objectives[0], self.header["precision"])
         lost = [notice for notice in self.noted if notice.kind == "lost"]
         if len(lost) > 1:
             lost = [Notice("lost", f"{len(lost)} runs were lost and started again.", "No configuration was blamed.")]
@@ -98,7 +100,7 @@ class Journal:
             self.noted.append(Notice(*(str(entry[key]) for key in ("kind", "message", "advice"))))
         elif kind == "study":
             if entry.pop("fresh", False):
-                self.last_id = max([self.last_id, *(run.id for run in self.measurements)])
+                self.last_id = self.set_aside = max([self.last_id, *(run.id for run in self.measurements)])
                 self.measurements.clear()
                 self.noted.clear()
                 self.by_identity.clear()

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from influence.core.errors import InfluenceError
 from influence.core.notices import Notice
 from influence.measure.journal import JOURNAL, KIND, VERSION, Journal, load_journal
 from influence.measure.record import Measurement
@@ -73,13 +74,24 @@ class JournalWriter:
             self._write(b"\n")
 
     def _append(self, entry: Mapping[str, Any]) -> None:
+        assert self._file is not None
         line = json.dumps(entry, allow_nan=False).encode() + b"\n"
+        if os.fstat(self._file).st_size != self.journal.length:
+            raise self._tampered("something else wrote to it")
         try:
             self._write(line)
         except OSError as error:
             self.trouble = error
             self._reserve.unlink(missing_ok=True)
             self._write(line)
+        # After the write, so that a journal which has moved takes the line along. In other cases the ticket has it.
+        path = self.journal.path
+        if not path.exists() or not os.path.samestat(os.fstat(self._file), path.stat()):
+            raise self._tampered("it was moved, replaced or deleted")
+
+    def _tampered(self, how: str) -> InfluenceError:
+        fix = "Run the same command again to resume; if the folder has moved, name it with --out."
+        return InfluenceError(f"{how} while the study ran", where=self.journal.path, fix=fix)
 
     def _write(self, data: bytes) -> None:
         assert self._file is not None

@@ -23,6 +23,12 @@ BUILDS, RUNS = "builds", "runs"
 _STAMP = ".outcome.json"
 
 
+def last_run_folder(out: Path) -> int:
+    """It may lie past the journal's last run, if that was restored from a copy."""
+    names = os.listdir(out / RUNS) if (out / RUNS).is_dir() else ()
+    return max((int(name) for name in names if name.isdecimal() and len(name) < 10), default=0)
+
+
 class Builds:
     """One folder for each setting of the options that the build names. A stamp in it says how the build ended."""
 
@@ -59,7 +65,7 @@ class Planner:
     def run_dir(self, number: int) -> Path:
         return self._out / RUNS / f"{number:06d}"
 
-    def ticket(self, task: Task, *, warm: bool, sync: bool) -> Ticket:
+    def ticket(self, task: Task, *, warm: bool) -> Ticket:
         """Plan a run, clearing away what an unfinished attempt left."""
         settings, program, configuration = self._settings, self._program, task.request.configuration
         run_dir, build_dir = self.run_dir(task.id), self.builds.folder(configuration)
@@ -76,7 +82,7 @@ class Planner:
             "run_dir": str(run_dir),
             "uses_run_dir": self._uses_run_dir,
             "outcome": str(ticket.outcome_path),
-            "sync": sync,
+            "save": True,
             "build": build,
             "run": self._step(program.run, values),
             "timed_env": self._estimator.environment(task.request, run_dir) if self._estimator else {},

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib import metadata
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from influence.measure.executors import LOCAL
 from influence.measure.record import Measurement
 from influence.measure.settings import Settings
 from influence.measure.settings.placeholders import Text
-from influence.measure.settings.program import Step
+from influence.measure.settings.program import Program, Step
 from influence.measure.settings.sources import Source
 from influence.space.option import Configuration
 from influence.space.space import Space
@@ -28,6 +29,8 @@ from influence.space.space import Space
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "ortools", "python-sat")
 _SHAPING_RESOURCES = ("nodes", "ntasks", "cpus-per-task")
 _COMMAND_KEYS = ("command", "build", "shell", "env", "build_env")
+_BEFORE_OUTPUT = ("-o", ">", ">>", "2>", "tee")
+_SCRIPTS = (".py", ".sh", ".jl", ".R")
 _LARGEST_WATCHED = 64 << 20
 
 
@@ -46,6 +49,7 @@ def describe_study(space: Space, settings: Settings, replayed: Sequence[Measurem
         "files": _watched_files(settings),
         "commands": {key: settings.run[key] for key in _COMMAND_KEYS if key in settings.run},
         "executor": settings.run["executor"],
+        "resources": _resources(settings),
         "repeats": settings.repeats,
         "precision": precision and {"share": precision, "confidence": settings.run["confidence"]},
         "versions": _versions(),
@@ -59,8 +63,7 @@ def changes_of_meaning(before: Mapping[str, Any], now: Mapping[str, Any], used: 
     """What differs so that a measurement would stand for something else. Values and constraints may change, as long
     as the `used` configurations stay valid.
     """
-    old, new = before["meaning"], now["meaning"]
-    changed = [part for part in {**old, **new} if old.get(part) != new.get(part)]
+    changed = _differing(before["meaning"], now["meaning"])
     if changed or before["space"] == now["space"]:
         return changed
     space = Space.from_dict(now["space"])
@@ -77,10 +80,24 @@ def changes_of_circumstance(before: Mapping[str, Any], now: Mapping[str, Any]) -
         notices.append(Notice("program-changed", f"{listed(edited)} changed during the study.", advice))
     if before["space"] != now["space"]:
         notices.append(Notice("space-changed", "The options or constraints were edited; earlier runs still count."))
+    if moved := _differing(before["resources"], now["resources"]):
+        notices.append(Notice("resources-changed", f"The jobs' {listed(moved)} changed during the study.", advice))
     old, new = (f"{h['machine'].get('processor')} ({h['machine'].get('cores')} cores)" for h in (before, now))
     if old != new and now["executor"] == LOCAL and "table" not in now["meaning"]:
         notices.append(Notice("machine-changed", f"The study moved from {old} to {new}.", advice))
     return notices
+
+
+def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
+    return [part for part in {**old, **new} if old.get(part) != new.get(part)]
+
+
+def _resources(settings: Settings) -> dict[str, object]:
+    """What a job asks for that may change its speed."""
+    if settings.run["executor"] == LOCAL:
+        return {}
+    asked = {name: _text(text) for name, text in settings.resources.options.items() if name not in ("time", "account")}
+    return asked | {"setup": list(settings.resources.setup)}
 
 
 def _meaning(space: Space, settings: Settings, replayed: Sequence[Measurement] | None) -> dict[str, str]:
@@ -115,21 +132,27 @@ def _text(text: Text | bool | None) -> object:
 
 
 def _watched_files(settings: Settings) -> dict[str, str]:
-    """The sources that the build names; without a build, the program or its script."""
-    if settings.program is None:
-        return {}
-    build, run = settings.program.build, settings.program.run
-    words = run.command.fixed_words[:2] if run.command else []
-    if build and build.command:
-        given = build.command.fixed_words
-        words = [word for word, before in zip(given, [None, *given], strict=False) if before != "-o"]
     found = {}
-    for word in filter(None, words):
+    for word in _program_files(settings.program, settings.folder) if settings.program else ():
         with suppress(OSError):
             path = settings.folder / word
             if path.is_file() and path.stat().st_size <= _LARGEST_WATCHED:
                 found[word] = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
     return found
+
+
+def _program_files(program: Program, folder: Path) -> list[str]:
+    """The sources that the build names. Without a build, the program or its script, but no file that it may write."""
+    if program.build and program.build.command:
+        words = program.build.command.fixed_words
+        return [word for before, word in pairwise([None, *words]) if word and before not in _BEFORE_OUTPUT]
+    words = program.run.command.fixed_words if program.run.command else []
+    # After a launcher such as mpirun, the program can stand anywhere.
+    return [
+        word
+        for position, word in enumerate(words)
+        if word and (position < 2 or word.endswith(_SCRIPTS) or os.access(folder / word, os.X_OK))
+    ]
 
 
 def _versions() -> dict[str, str]:

@@ -13,7 +13,7 @@ from influence.measure.executors import Site, open_executor
 from influence.measure.journal import JOURNAL, MEASUREMENTS, Journal
 from influence.measure.journal_writer import JournalWriter
 from influence.measure.lock import locked
-from influence.measure.planner import BUILDS, RUNS, Builds, Planner
+from influence.measure.planner import BUILDS, RUNS, Builds, Planner, last_run_folder
 from influence.measure.provenance import changes_of_circumstance, changes_of_meaning
 from influence.measure.replay import TableRunner
 from influence.measure.runner import Runner
@@ -110,6 +110,7 @@ def _begin(writer: JournalWriter, header: Mapping[str, Any], fresh: bool, tell: 
         Builds(None, out).clear(only_failed=False)
     first = {"created": header["updated"], "planned": 0} if fresh else {}
     writer.describe({**header, **first, "gave_up": False, "ended": False}, fresh=fresh and bool(before))
+    writer.journal.last_id = max(writer.journal.last_id, last_run_folder(out))
     for notice in () if fresh else changes_of_circumstance(before, header):
         tell(notice)
 

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from influence.core.errors import InfluenceError, listed, located
@@ -56,7 +57,8 @@ def open_driver(
         jobs, seed, retry_failed, notify or (lambda _: None), tuple(bounds), unused_options(settings, study.space)
     )
     table = None if rows is None else TableRunner(rows, settings.sources)
-    with measuring(settings, header, out, invocation, table, write_measurements) as driver:
+    export = partial(write_measurements, notify=invocation.notify)
+    with measuring(settings, header, out, invocation, table, export) as driver:
         yield driver
 
 

@@ -63,20 +63,24 @@ def test_a_new_driver_picks_up_its_jobs_and_resubmits_only_a_cancelled_one(lab, 
     assert "Run 2 was lost" in lab.log
 
 
-def test_a_job_outlives_a_stopped_driver_and_waiting_is_not_run_time(lab, executor):
+def test_a_job_outlives_a_stopped_driver_and_a_move_and_waiting_is_not_run_time(lab, executor):
     lab.write("p.sh", GATED)
     lab.setup(f'command = "sh p.sh {{n}}"\nexecutor = "{executor}"', n=[1])
     driver = lab.start()
     (job,) = lab.until(lambda: jobs_in_flight(lab))
-    (ticket,) = read_tickets(lab.out)
     os.kill(driver.pid, signal.SIGTERM)
     driver.join()
     assert f" {job}" in lab.log
     assert "jobs go on" in lab.log
+    lab.until(lab.lines)
+    lab.out = lab.out.rename(lab.folder / "moved")
+    (ticket,) = read_tickets(lab.out)
     lab.write("go", "")
     lab.until(ticket.outcome)
     ended = ticket.outcome_path.stat().st_mtime
-    (run,) = lab.succeed()
+    lab.edit("[run]", "[run]\nsetup = ['true']")
+    assert "setup changed during the study" in lab.measure("--out", lab.out).err
+    (run,) = lab.runs
     assert run.extra["job"] == job
     assert ticket.submission["at"] < run.started
     assert run.metrics["time"] < ended - run.started + 0.05
@@ -143,6 +147,38 @@ def test_resources_follow_options_and_arrays_keep_to_the_size_limit(lab):
     assert sorted(lab.lines()) == ["1 1 debug yes"] * 5 + ["2 2 debug yes"] * 2
     assert [runs[n].extra["job"].partition("_")[2] for n in range(5)] == ["0", "1", "2", "0", "1"]
     assert (runs[6].status, runs[6].cause) == ("failed", "submit")
+
+
+URGENT = "sbatch --partition=urgent --ntasks=4 --output=/dev/null --wrap=true"
+FORCED = "scontrol update job=$0 requeue=1; scontrol requeue $0"  # as a site may, against --no-requeue
+
+
+@slurm
+@pytest.mark.parametrize(
+    ("partition", "action"),
+    [("debug", URGENT), ("warned", URGENT), ("debug", FORCED), ("debug", "scontrol suspend $0; scontrol resume $0")],
+    ids=["pre-empted", "with-grace-time", "requeued", "suspended"],
+)
+def test_a_run_that_slurm_disturbs_is_made_again_even_if_it_exits_with_0(lab, partition, action):
+    lab.write("p.sh", "trap 'exit 0' TERM CONT; echo >> ledger; until [ $(wc -l < ledger) = 2 ]; do sleep 0.1; done")
+    lab.setup(f'command = "srun sh p.sh {{n}}"\nexecutor = "slurm"\npartition = "{partition}"', n=[1])
+    driver = lab.start()
+    (job,) = lab.until(lambda: lab.lines() and jobs_in_flight(lab))
+    subprocess.run(["sh", "-c", action, job], check=True, timeout=120)
+    driver.join()
+    print(lab.log)
+    assert ([run.status for run in lab.runs], len(lab.lines())) == (["ok"], 2)
+
+
+@slurm
+def test_the_study_wins_over_sbatch_variables_and_srun_gets_the_cores(lab, monkeypatch):
+    monkeypatch.setenv("SBATCH_PARTITION", "warned")
+    monkeypatch.setenv("SLURM_NTASKS", "3")  # as inside a job
+    run = 'command = "srun sh p.sh {n}"\nexecutor = "slurm"\npartition = "debug"\ncpus_per_task = "{n}"'
+    lab.write("p.sh", 'echo "$SLURM_JOB_PARTITION $(scontrol show step | grep -o "CPUs=[0-9]*")" >> ledger')
+    lab.setup(run, n=[2])
+    lab.succeed()
+    assert lab.lines() == ["debug CPUs=2"]
 
 
 @slurm

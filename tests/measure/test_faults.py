@@ -48,7 +48,7 @@ def test_fifty_kills_among_crashes_hangs_floods_full_disks_and_torn_lines(lab):
             lab.until(lambda: path.stat().st_size > size + 300)  # noqa: B023
             resource.prlimit(driver.pid, resource.RLIMIT_FSIZE, (path.stat().st_size + 100,) * 2)
             driver.join()
-            assert (driver.exitcode, "cannot be written" in lab.log) == (2, True), lab.log
+            assert (driver.exitcode, "File too large" in lab.log) == (2, True), lab.log
             size = path.stat().st_size
         driver = lab.start("--jobs", 2)
         if kill % 5:  # the other kills hit the start itself
@@ -202,3 +202,11 @@ def test_a_hanging_configuration_can_be_ruled_out_before_resuming(lab, hanging):
     lab.edit("[run]", "[constraints]\nends = 'n != 3'\n[run]")
     lab.plan.write_text("n\n4\n")
     assert [run.configuration["n"] for run in lab.succeed()] == [1, 2, 4]
+
+
+@pytest.mark.parametrize("disturb", ["kill -CONT $PPID", "kill -TERM $PPID"], ids=["suspended", "ended"])
+def test_a_run_that_was_disturbed_is_made_again_even_if_it_exits_with_0(lab, disturb):
+    lab.write("p.sh", f"echo >> ledger; [ $(wc -l < ledger) = 2 ] || {disturb}")
+    lab.setup('command = "sh p.sh {n}"', n=[1])
+    assert "was lost" in lab.measure().err
+    assert (len(lab.runs), len(lab.lines())) == (1, 2)

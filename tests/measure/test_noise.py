@@ -86,6 +86,13 @@ def test_a_far_slower_run_is_cut_short_and_stored_as_a_lower_bound(lab):
     assert lab.rows[-1]["status"] == "stopped"
 
 
+def test_a_slow_warm_up_is_no_reason_to_cut_a_run_short(lab):
+    lab.write("p.sh", '[ "$1" = 1 ] || [ -e warm ] || { sleep 0.6; touch warm; }; echo "time: 0.001"')
+    lab.setup('command = "sh p.sh {n}"\ncutoff = 3\nwarmup = 1' + TIME, n=[1, 2])
+    lab.succeed()
+    assert (lab.folder / "warm").exists()
+
+
 def test_a_large_problem_is_not_cut_for_being_slower_than_a_small_one(lab):
     options = '[options]\nsize = { values = [0, 0.7], role = "input" }\n'
     lab.setup(options + '[run]\ncommand = "sleep {size}"\ncutoff = 1.5', size=[0, 0.7])

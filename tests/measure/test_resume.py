@@ -51,6 +51,7 @@ def test_a_pattern_that_never_matches_shows_the_output_and_can_be_mended(lab):
     lab.edit("time: ", "elapsed ")
     assert [run.metrics["time"] for run in lab.succeed()] == list(range(1, 9))
     assert (lab.out / "journal.jsonl").read_text().count('"failed"') == 3
+    assert not list(lab.out.glob("*kept*"))
 
 
 def test_first_runs_that_all_crash_stop_the_study_until_the_program_is_mended(lab):
@@ -191,3 +192,47 @@ def test_a_driver_on_another_host_keeps_the_folder_until_it_falls_silent(measure
     assert "process 7 on not-" in measured.refuse()
     os.utime(lock, (0, 0))
     measured.succeed()
+
+
+def test_an_edited_table_is_kept_and_an_untouched_one_is_not(measured):
+    table = measured.out / "measurements.csv"
+    measured.edit("timeout", "repeats = 2\ntimeout")
+    measured.succeed()
+    edited = table.read_text().replace("\n", ",my note\n")
+    table.write_text(edited)
+    assert "measurements.kept-1.csv" in measured.measure().err
+    assert [path.read_text() for path in measured.out.glob("*kept*")] == [edited]
+    assert len(measured.rows) == 6
+
+
+def test_a_journal_from_a_backup_overwrites_neither_later_rows_nor_their_output(measured):
+    path, table = measured.out / "journal.jsonl", (measured.out / "measurements.csv").read_text()
+    path.write_text(path.read_text().partition('{"type": "run", "id": 2')[0])
+    assert [run.id for run in measured.succeed()] == [1, 4, 5]
+    assert (measured.out / "measurements.kept-1.csv").read_text() == table
+
+
+@pytest.mark.parametrize(
+    ("meddle", "message"),
+    [
+        ("cp $J copy; mv copy $J", "replaced"),
+        ("echo >> $J", "something else wrote"),
+        ("mv study.influence elsewhere", "moved"),
+    ],
+)
+def test_meddling_with_the_journal_of_a_running_study_loses_no_run(lab, meddle, message):
+    lab.write("p.sh", f'J=study.influence/journal.jsonl; echo "$1" >> ledger; [ "$1" != 2 ] || {{ {meddle}; }}')
+    lab.setup('command = "sh p.sh {n}"', n=[1, 2, 3])
+    assert message in lab.refuse()
+    if (lab.folder / "elsewhere").exists():
+        lab.out = lab.folder / "elsewhere"
+    assert len(lab.succeed("--out", lab.out)) == len(lab.lines()) == 3
+
+
+@pytest.mark.parametrize("run", ['command = "env A=1 sh p.sh {n}"', 'command = "env A=1 sh p.sh {n}"\nshell = true'])
+def test_an_edited_program_is_pointed_out_behind_a_launcher(lab, run):
+    lab.write("p.sh", "true")
+    lab.setup(run, n=[1])
+    lab.succeed()
+    lab.write("p.sh", "true; true")
+    assert "p.sh changed during the study" in lab.measure().err

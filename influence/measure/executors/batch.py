@@ -2,31 +2,24 @@
 
 import math
 import os
-import platform
 import time
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, Protocol
-
-import psutil
 
 from influence.core.errors import InfluenceError
 from influence.core.notices import Notice
 from influence.measure.executors import Site
-from influence.measure.executors.handle import Worker
 from influence.measure.settings.resources import seconds_in
-from influence.measure.tickets import PENDING, Ticket, read_ticket
+from influence.measure.tickets import PENDING, Ticket
 from influence.measure.worker.store import Document
 
 Allocation = dict[str, str | bool]
 
 LOGS = "jobs"
 _START_UP_SECONDS = 120  # allowed for the prologue and Python's start, when we choose the time limit
-_WIND_UP_SECONDS = 5
-_LINGER_SECONDS = 2.0
 _LOOK_SECONDS = (0.1, 2.0)  # pauses between looks at the folder: the first, and the longest
 _ASK_SECONDS = (2.0, 30.0)  # and between questions to the scheduler
 
@@ -52,7 +45,7 @@ class Scheduler(Protocol):
     largest_array: int
 
     def submit(self, name: str, allocation: Allocation, paths: Sequence[str]) -> list[str]:
-        """Submit `run_ticket(path, name)` for each path, and give the job ids."""
+        """Submit `batch_job.run_ticket(path, name)` for each path, and give the job ids."""
         ...
 
     def states(self, submissions: Sequence[Document]) -> list[State] | None:
@@ -60,27 +53,6 @@ class Scheduler(Protocol):
         ...
 
     def how_to_cancel(self, jobs: Sequence[str]) -> str: ...
-
-
-def run_ticket(path: str, name: str) -> None:
-    """What a batch job does."""
-    ticket = read_ticket(Path(path))
-    if ticket is None or ticket.submission.get("name") != name:
-        return  # it was given up for lost, and another job has the ticket
-    from submitit import JobEnvironment
-
-    ticket.start_path.touch()
-    began = (psutil.Process().parent() or psutil.Process()).create_time()
-    limit, queued = ticket.submission["limit"], max(0.0, began - ticket.submission["at"])
-    about = {"job": JobEnvironment().job_id, "node": platform.node(), "queued": round(queued, 1)}
-    # Ending the run ourselves tells a timeout from a pre-emption, even where nothing records why a job ended.
-    deadline = limit and began + limit - _WIND_UP_SECONDS - ticket.job["grace"]
-    worker = Worker()
-    try:
-        worker.send(ticket.job | {"about": about, "deadline": deadline, "linger": _LINGER_SECONDS})
-        print(worker.receive().get("detail", "ok"))
-    finally:
-        worker.close()
 
 
 class BatchExecutor:
@@ -200,9 +172,10 @@ class BatchExecutor:
         jobs = [job for t in self._watched.values() if not t.outcome() and (job := t.submission["job"])]
         if jobs:
             return f"Submitted jobs go on, and will be picked up. To end them: {self._scheduler.how_to_cancel(jobs)}"
-        for path in (self._site.out / LOGS).glob("*.pkl"):
-            with suppress(OSError):
-                path.unlink()
+        for kind in ("submitted", "result"):  # submitit's own files
+            for path in (self._site.out / LOGS).glob(f"[0-9]*_{kind}.pkl"):
+                with suppress(OSError):
+                    path.unlink()
         return ""
 
 

@@ -7,7 +7,8 @@ import psutil
 import submitit
 
 from influence.measure.executors import Site
-from influence.measure.executors.batch import LOGS, Allocation, BatchExecutor, State, run_ticket
+from influence.measure.executors.batch import LOGS, Allocation, BatchExecutor, State
+from influence.measure.executors.batch_job import run_ticket
 from influence.measure.worker.store import Document
 
 _ENDLESS_MINUTES = 10**7  # a job keeps to its own time limit

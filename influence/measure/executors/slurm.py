@@ -5,16 +5,18 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Sequence
-from contextlib import redirect_stderr
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr
 
 import submitit
-from submitit.core.utils import FailedJobError
+from submitit.core.utils import FailedJobError, FailedSubmissionError
 
 from influence.core.errors import InfluenceError
 from influence.core.notices import Notice
 from influence.measure.executors import Site
-from influence.measure.executors.batch import LOGS, Allocation, BatchExecutor, Refused, State, run_ticket
+from influence.measure.executors.batch import LOGS, Allocation, BatchExecutor, Refused, State
+from influence.measure.executors.batch_job import run_ticket
+from influence.measure.settings.resources import OUR_OPTIONS
 from influence.measure.worker.store import Document
 
 _USUAL_ARRAY = 1001
@@ -41,6 +43,9 @@ _TOO_LARGE = re.compile(
 )
 _STUCK = re.compile(r"Partition(Node|Time)Limit|PartitionConfig|Partition(Down|Inactive)|PerJob|Held|held")
 
+_VARIABLE_OF = {"time": "TIMELIMIT", "mem": "MEM_PER_NODE", "array": "ARRAY_INX"}  # others are spelt as the option is
+_SITE_VARIABLES = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_MPI_TYPE")
+
 
 class Slurm:
     def __init__(self, site: Site) -> None:
@@ -55,6 +60,8 @@ class Slurm:
 
     def submit(self, name: str, allocation: Allocation, paths: Sequence[str]) -> list[str]:
         executor = submitit.SlurmExecutor(self._site.out / LOGS)
+        # Since Slurm 22.05, srun does not inherit this from its job.
+        cores = [f"export SRUN_CPUS_PER_TASK={allocation['cpus-per-task']}"] if "cpus-per-task" in allocation else []
         executor.update_parameters(
             job_name=name,
             time=None,  # else submitit's five minutes; likewise its accounting key
@@ -62,14 +69,14 @@ class Slurm:
             use_srun=False,  # one worker for the job, and srun is left for the user's command
             stderr_to_stdout=True,
             array_parallelism=len(paths),
-            setup=list(self._site.settings.resources.setup),
+            setup=[*cores, *self._site.settings.resources.setup],
             # submitit's warning signal would kill a program under srun, and its requeueing would have no bound.
             additional_parameters={"signal": "CONT@0", "no-requeue": True, **allocation},
         )
         try:
-            with redirect_stderr(io.StringIO()):
-                jobs = executor.map_array(run_ticket, paths, [name] * len(paths))
-        except FailedJobError as error:
+            with redirect_stderr(io.StringIO()), _without_variables([*OUR_OPTIONS, *allocation]):
+                jobs = executor.map_array(run_ticket, paths, [name] * len(paths), [_is_preempted] * len(paths))
+        except (FailedJobError, FailedSubmissionError) as error:
             raise self._refusal(" ".join(str(error).replace("sbatch: error:", "").split())) from None
         return [job.job_id for job in jobs]
 
@@ -105,11 +112,30 @@ class Slurm:
         return f"scancel {' '.join(dict.fromkeys(job.partition('_')[0] for job in jobs))}"
 
 
-def _answer(*command: str) -> str | None:
+@contextmanager
+def _without_variables(options: Iterable[str]) -> Iterator[None]:
+    """Hide what would overrule a job's script: sbatch's variables for these options, and those of a job around us."""
+    names = {"SBATCH_" + _VARIABLE_OF.get(option, option.upper().replace("-", "_")) for option in options}
+    if "SLURM_JOB_ID" in os.environ:
+        names |= {name for name in os.environ if name.startswith(("SLURM_", "SRUN_")) and name not in _SITE_VARIABLES}
+    hidden = {name: os.environ.pop(name) for name in names if name in os.environ}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+def _is_preempted() -> bool:
+    """Asked inside a job. Where a partition has a GraceTime, only the tasks under srun are signalled at first."""
+    description = _answer("scontrol", "show", "job", os.environ["SLURM_JOB_ID"], seconds=10)
+    return bool(re.search(r"\bPreemptTime=(?!None)", description or ""))
+
+
+def _answer(*command: str, seconds: float = 120) -> str | None:
     # A user's SQUEUE_PARTITION and the like would hide our jobs.
     env = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
     try:
-        done = subprocess.run(command, env=env, capture_output=True, text=True, errors="replace", timeout=120)
+        done = subprocess.run(command, env=env, capture_output=True, text=True, errors="replace", timeout=seconds)
     except (OSError, subprocess.TimeoutExpired):
         return None
     return None if done.returncode else done.stdout

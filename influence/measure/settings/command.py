@@ -40,7 +40,9 @@ class Command:
 
     @property
     def fixed_words(self) -> list[str | None]:
-        """Each argument that is the same for every configuration, else None."""
+        """Each argument that is the same for every configuration, else None. A shell's line is split at spaces."""
+        if self.shell:
+            return [None if _MARK in word else word for word in _marked(self.texts[0]).split()]
         return [None if text.slots else "".join(map(str, text.parts)) for text in self.texts]
 
     def argv(self, values: Values) -> list[str]:
@@ -54,8 +56,12 @@ class Command:
         return argv[-1] if self.shell else shlex.join(argv)
 
 
+def _marked(line: Text) -> str:
+    return "".join(part if isinstance(part, str) else _MARK for part in line.parts).replace("\\\n", " ")
+
+
 def _split(line: Text) -> tuple[Text, ...]:
-    marked = "".join(part if isinstance(part, str) else _MARK for part in line.parts).replace("\\\n", " ")
+    marked = _marked(line)
     try:
         words = shlex.split(marked)
     except ValueError as error:

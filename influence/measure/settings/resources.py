@@ -23,7 +23,19 @@ RESOURCE_KEYS = {
 
 _SBATCH_NAMES = {"tasks": "ntasks", "cpus_per_task": "cpus-per-task"}
 _COUNTS = ("nodes", "ntasks", "cpus-per-task")
-_OURS = ("array", "job-name", "output", "error", "requeue", "no-requeue", "wait", "wrap", "parsable", "clusters")
+OUR_OPTIONS = (
+    "array",
+    "job-name",
+    "output",
+    "error",
+    "requeue",
+    "no-requeue",
+    "wait",
+    "wrap",
+    "parsable",
+    "clusters",
+    "signal",
+)
 _TIME = re.compile(r"(?:(\d{1,6})-)?(\d{1,9})(?::(\d\d?))?(?::(\d\d?))?", re.ASCII)
 
 
@@ -53,7 +65,7 @@ def read_resources(run: Mapping[str, Any], placeholders: Placeholders) -> Resour
     options: dict[str, Text | bool] = {}
     for name, value in given.items():
         with located(brief(name)):
-            if name in _OURS:
+            if name in OUR_OPTIONS:
                 raise InfluenceError("Influence needs to set this sbatch option itself", fix="Remove it.")
             if not re.fullmatch(r"[a-z][a-z-]+", name) or not isinstance(value, str | int | float):
                 raise InfluenceError("this is not a long sbatch option and its value", fix='Write it as mem = "4G".')

@@ -18,8 +18,12 @@ from influence.measure.worker.process import Abandoned, Ending, Supervisor
 from influence.measure.worker.readers import Reader, Unreadable
 from influence.measure.worker.store import Document
 
+SUSPENDED = "it was suspended, which spoils its time"
+
 _NOT_STARTED = (126, 127)  # the shell's exit codes for a program that it cannot run
-_FULL_BYTES = 1 << 16
+_ENDED_FROM_OUTSIDE = (-signal.SIGTERM, 128 + signal.SIGTERM)
+_OUTSIDE_SECONDS = 0.5  # by which the same signal may reach us later
+_PROBE_BYTES = 1 << 16
 _AGE_NS = 10 * 10**9
 _START_HINTS = {errno.ENOEXEC: "; a script needs a first line such as #!/bin/sh", errno.EACCES: "; try chmod +x"}
 
@@ -30,10 +34,13 @@ class Failure(Exception):
 
 
 def perform(job: Document, supervisor: Supervisor) -> Document:
+    supervisor.suspended = False
     try:
         return _Job(job, supervisor).perform()
     except Abandoned:
-        return {"status": "lost", "detail": "it was told to stop"}
+        supervisor.linger(job["linger"])  # Slurm also sends CONT just before TERM
+        suspended = supervisor.suspended and not supervisor.told_to_stop
+        return {"status": "lost", "detail": SUSPENDED if suspended else "it was told to stop"}
     except OSError as error:
         return {"status": "error", "detail": f"{error.strerror} ({error.filename or job['run_dir']})"}
 
@@ -56,8 +63,9 @@ class _Job:
                 self._build(job["build"])
             _write_files(job["run"]["files"])
             for _ in range(job["warmup"]):
-                self._measure(job["run"], ())
-            self._measure(job["run"] | {"env": job["run"]["env"] | job["timed_env"]}, job["sources"])
+                self._measure(job["run"])  # never cut short: a cold start says nothing of the timed run
+            timed = job["run"] | {"env": job["run"]["env"] | job["timed_env"]}
+            self._measure(timed, job["sources"], job["cutoff"] or math.inf)
             if job["check"] and not os.path.exists(os.path.join(job["run_dir"], "unchecked")):
                 self._check(job["check"])
         except Failure as failure:
@@ -70,10 +78,8 @@ class _Job:
     def _rule_out_the_machine(self) -> None:
         # A scheduler signals the program and us in no fixed order.
         self._supervisor.linger(self._job["linger"])
-        disk = os.statvfs(os.path.dirname(self._job["outcome"]))
-        free = disk.f_bfree if os.geteuid() == 0 else disk.f_bavail
-        if disk.f_blocks and free * disk.f_frsize < _FULL_BYTES:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        self._supervisor.demand_peace()
+        _demand_room(self._job["outcome"] + ".probe")
 
     def _last_output(self) -> str:
         return "\n".join(filter(None, (capture.last_lines() for capture in self._last)))
@@ -91,11 +97,10 @@ class _Job:
     def _stamp(self, build: Document) -> None:
         store.save(build["stamp"], self._outcome, sync=True)
 
-    def _measure(self, step: Document, sources: Sequence[Document]) -> None:
+    def _measure(self, step: Document, sources: Sequence[Document] = (), cutoff: float = math.inf) -> None:
         job = self._job
         ages = {source["file"]: _age(source["file"]) for source in sources if source["file"]}
         printed = [source for source in sources if not source["file"]]
-        cutoff = job["cutoff"] or math.inf
         self._outcome["started"] = time.time()
         ending = self._execute(step, os.path.join(job["run_dir"], ""), printed, cutoff)
         self._outcome["wall_time"] = ending.wall_time
@@ -140,6 +145,8 @@ class _Job:
         except OSError as error:
             hint = _START_HINTS.get(error.errno or 0, "")
             raise Failure("start", f"cannot start {step['argv'][0]!r}: {error.strerror}{hint}") from None
+        if ending.code in _ENDED_FROM_OUTSIDE:  # such as the end of a batch job that holds the whole study
+            self._supervisor.linger(_OUTSIDE_SECONDS)
         for capture, name in zip(self._last, ("stdout.txt", "stderr.txt"), strict=True):
             if capture.size:
                 self._keep(prefix + name, capture.kept())
@@ -172,6 +179,16 @@ def _write(path: str, data: bytes) -> None:
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "wb") as file:
         file.write(data)
+
+
+def _demand_room(path: str) -> None:
+    """Only writing tells: a disk that reports free space may be read-only, or past the user's quota."""
+    try:
+        with open(path, "wb") as file:
+            file.write(os.urandom(_PROBE_BYTES))  # zeros would be compressed
+    finally:
+        with suppress(OSError):
+            os.unlink(path)
 
 
 def _write_files(files: Sequence[Document]) -> None:

@@ -25,7 +25,7 @@ _BYTES_PER_RSS = 1 if sys.platform == "darwin" else 1024
 
 
 class Abandoned(Exception):
-    """The driver has gone, or the scheduler is ending this job."""
+    """The driver has gone, or the scheduler has ended or suspended this job."""
 
 
 class Ending(NamedTuple):
@@ -42,7 +42,8 @@ class Supervisor:
 
     def __init__(self, lifeline: int) -> None:
         self._lifeline = lifeline
-        self._told_to_stop = False
+        self.told_to_stop = False
+        self.suspended = False  # it was stopped for a while, and the clock ran on
         self._leave_at = math.inf
         self._pipes: dict[int, Sink] = {}
         self._wake, waker = os.pipe()
@@ -51,11 +52,15 @@ class Supervisor:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._note_stop)
+        signal.signal(signal.SIGCONT, self._note_suspension)
         if sys.platform == "linux":  # orphans become our children, even those that left the process group
             ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
     def _note_stop(self, *_: object) -> None:
-        self._told_to_stop = True
+        self.told_to_stop = True
+
+    def _note_suspension(self, *_: object) -> None:
+        self.suspended = True
 
     def run(
         self, argv: Sequence[str], env: Mapping[str, str], stdin: str, sinks: Sequence[Sink], limit: float, grace: float
@@ -75,11 +80,14 @@ class Supervisor:
             self._pipes.clear()
 
     def linger(self, seconds: float) -> None:
-        """Raise Abandoned if we are told to stop within this time."""
+        """Wait this long, or until we are told to stop."""
         end = time.perf_counter() + seconds
-        while not self._told_to_stop and (left := end - time.perf_counter()) > 0:
+        while not self.told_to_stop and (left := end - time.perf_counter()) > 0:
             self._watch(left)
-        if self._told_to_stop:
+
+    def demand_peace(self) -> None:
+        """A program that was disturbed together with us may still exit with 0, but its time means nothing."""
+        if self.told_to_stop or self.suspended:
             raise Abandoned
 
     def _spawn(
@@ -110,12 +118,14 @@ class Supervisor:
             elapsed = time.perf_counter() - began
             if found:
                 self._drain()
+                self.demand_peace()
                 memory = usage.ru_maxrss * _BYTES_PER_RSS / 2**20
                 return Ending(os.waitstatus_to_exitcode(status), elapsed, usage.ru_utime + usage.ru_stime, memory)
             if self._lifeline in ready:
                 ready.remove(self._lifeline)
                 self._leave_at = began + elapsed + _LAST_CHANCE
-            if self._told_to_stop or began + elapsed >= self._leave_at:
+            self.demand_peace()
+            if began + elapsed >= self._leave_at:
                 raise Abandoned
             if elapsed >= limit:
                 return Ending(None, elapsed, math.nan, math.nan)

@@ -19,9 +19,9 @@ def serve() -> None:
             return
         job = json.loads(line)
         outcome = perform(job, supervisor)
-        if outcome["status"] != "lost":
+        if job["save"] and outcome["status"] != "lost":
             with suppress(OSError):  # on a full disk, the reply below still delivers it
-                store.save(job["outcome"], outcome, sync=job["sync"])
+                store.save(job["outcome"], outcome, sync=False)
         try:
             os.write(sys.stdout.fileno(), json.dumps(outcome).encode() + b"\n")
         except BrokenPipeError:
