@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from itertools import pairwise
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
+from scipy.sparse import eye_array
 
 if TYPE_CHECKING:
-    from influence.space.option import Option
+    from influence.space.factors import Factor
     from influence.space.space import Space
 
 _MOST_KNOTS = 17
@@ -24,40 +26,58 @@ class Coordinates:
 
     def __init__(self, space: Space, only: Sequence[int] | None = None) -> None:
         factors = space.factors if only is None else [space.factors[position] for position in only]
-        self._factors = [[(space[space.names[c]], c) for c in factor.columns] for factor in factors]
-        parts = list(self._parts(np.zeros((1, len(space.options)))))
-        widths = [axes.shape[1] for _, axes in parts]
-        self.family = np.repeat(np.arange(len(parts)), widths).astype(int)
-        self.factor = np.repeat([factor for factor, _ in parts], widths).astype(int)
-        self.families = len(parts)
-        self.factors = len(self._factors)
+        families = [(at, axes) for at, factor in enumerate(factors) for axes in _families(factor)]
+        widths = [len(axes) for _, axes in families]
+        self.family = np.repeat(np.arange(len(families)), widths).astype(int)
+        self.factor = np.repeat([factor for factor, _ in families], widths).astype(int)
+        self.families = len(families)
+        self.factors = len(factors)
         self.alone = np.repeat([width == 1 for width in widths], widths).astype(bool)
+        # All axes of a kind are computed at once: the search asks often, and for hundreds of options.
+        axes = [axis for _, family in families for axis in family]
+        self._columns = np.array([axis.column for axis in axes], int)
+        self._codes, self._gaps, self._scales = np.array([axis[2:] for axis in axes], float).reshape(-1, 3).T
+        self._ramps, self._ranks, self._absences = (
+            np.flatnonzero([axis.kind == kind for axis in axes]) for kind in ("ramp", "rank", "inactive")
+        )
+        each_column = eye_array(len(space.options), format="csr")
+        self._summed = each_column[self._columns[self._ranks]] @ each_column[self._columns[self._ramps]].T
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
-        return np.hstack([np.empty((len(matrix), 0)), *(axes for _, axes in self._parts(matrix))])
-
-    def _parts(self, matrix: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        for factor, members in enumerate(self._factors):
-            option, column = members[0]
-            codes = matrix[:, [column]]
-            if len(members) > 1:
-                yield factor, (matrix[:, [c for _, c in members]] == 1) * np.sqrt(0.5)
-            elif option.kind == "boolean":
-                yield factor, (codes == 1) * 1.0
-            elif option.kind == "choice":
-                yield factor, (codes == np.arange(len(option.values))) * np.sqrt(0.5)
-            else:
-                yield from ((factor, axes) for axes in _numeric_axes(option, codes))
+        codes = matrix.take(self._columns, axis=1)
+        points = (codes == self._codes) * 1.0
+        points[:, self._absences] = np.isnan(codes[:, self._absences])
+        ramps = np.clip((codes[:, self._ramps] - self._codes[self._ramps]) / self._gaps[self._ramps], 0, 1)
+        ramps[np.isnan(ramps)] = 0.5
+        points[:, self._ramps], points[:, self._ranks] = ramps, (self._summed @ ramps.T).T
+        points *= self._scales
+        return points
 
 
-def _numeric_axes(option: Option, codes: np.ndarray) -> Iterator[np.ndarray]:
-    knots = np.array(option.grid(_MOST_KNOTS), dtype=float)
-    inactive = np.isnan(codes)
-    gaps = len(knots) - 1
-    if gaps:
-        ramps = np.where(inactive, 0.5, np.clip((codes - knots[:-1]) / np.diff(knots), 0, 1))
-        yield ramps.mean(axis=1, keepdims=True)
-    if gaps > 1:
-        yield ramps / np.sqrt(gaps)
-    if option.when is not None:
-        yield inactive * 1.0
+class _Axis(NamedTuple):
+    """A level is 1 at `code`, a ramp rises from `code` over `gap`, and a rank sums the ramps of its column."""
+
+    kind: Literal["level", "ramp", "rank", "inactive"]
+    column: int
+    code: float = 1.0
+    gap: float = 1.0
+    scale: float = 1.0
+
+
+def _families(factor: Factor) -> Iterator[list[_Axis]]:
+    option, column = factor.options[0], factor.columns[0]
+    if factor.grouped:
+        yield [_Axis("level", member, scale=0.5**0.5) for member in factor.columns]
+    elif option.kind == "boolean":
+        yield [_Axis("level", column)]
+    elif option.kind == "choice":
+        yield [_Axis("level", column, code, scale=0.5**0.5) for code in range(len(option.values))]
+    else:
+        knots = np.array(option.grid(_MOST_KNOTS), dtype=float)
+        gaps = len(knots) - 1
+        if gaps > 1:
+            yield [_Axis("rank", column, scale=1 / gaps)]
+        if gaps:
+            yield [_Axis("ramp", column, low, high - low, gaps**-0.5) for low, high in pairwise(knots)]
+        if option.when is not None:
+            yield [_Axis("inactive", column)]

@@ -78,11 +78,14 @@ class Climb:
         far = space.settle(np.vstack([_joined(row, near[chain]) for chain in chains]))
         rows, heights = np.vstack([near, far]), np.append(heights, self._heights(far))
         valid = np.append(valid, space.valid(far))
+        reached = self.add(rows[valid], heights[valid])
+        # A repair takes the solver, so only a row that would beat the valid ones gets one.
+        broken = np.flatnonzero(~valid & (heights > reached.max(initial=-np.inf)))
+        broken = broken[np.argsort(-heights[broken])]
         # Rows with many moves score best but can seldom be repaired, so single moves get most of the turns.
-        broken = np.flatnonzero(~valid)[np.argsort(-heights[~valid])]
         chosen = [*broken[broken < len(near)][: _REPAIRS - 1], *self._rng.permutation(broken[broken >= len(near)])[:1]]
         mended = repaired(space, row, rows[chosen], self._setting)
-        return np.vstack([rows[valid], mended]), np.append(self.add(rows[valid], heights[valid]), self.add(mended))
+        return np.vstack([rows[valid], mended]), np.append(reached, self.add(mended))
 
 
 def jittered(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -91,10 +94,16 @@ def jittered(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def _joined(row: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """The row after the first 2, 3, 4, 6, ... of the moves that change different options."""
-    joined, touched, stages = row.copy(), np.zeros(len(row), bool), []
-    for move, changed in zip(moves, differ(moves, row), strict=True):
-        if not touched[changed].any():
-            joined[changed], touched[changed] = move[changed], True
-            stages.append(joined.copy())
-    counts = np.unique(np.geomspace(1, max(len(stages), 1), 16).round().astype(int))[1:]
-    return np.array([stages[count - 1] for count in counts]).reshape(-1, len(row))
+    changed = differ(moves, row)
+    touched, apart = 0, []  # a bit for each option
+    for at, packed in enumerate(np.packbits(changed, axis=1)):
+        if not (bits := int.from_bytes(packed.tobytes())) & touched:
+            touched |= bits
+            apart.append(at)
+    if len(apart) < 2:
+        return np.empty((0, len(row)))
+    turns, columns = np.nonzero(changed[apart])
+    turn, joined = np.full(len(row), np.inf), row.copy()
+    turn[columns], joined[columns] = turns, moves[np.array(apart)[turns], columns]
+    counts = np.unique(np.geomspace(1, len(apart), 16).round().astype(int))[1:]
+    return np.where(turn < counts[:, None], joined, row)

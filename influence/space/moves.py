@@ -1,5 +1,7 @@
 """Small steps from one valid configuration to others."""
 
+import math
+
 import numpy as np
 
 from influence.space.factors import Factor
@@ -20,32 +22,33 @@ def neighbours(space: Space, row: np.ndarray, rng: np.random.Generator, *, repai
 
 def single_moves(space: Space, row: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The rows that differ from `row` in one factor, valid or not."""
-    changes = [(factor, codes) for factor in space.factors for codes in _alternatives(factor, row, rng)]
+    current = row.tolist()
+    changes = [(factor, codes) for factor in space.factors for codes in _alternatives(factor, current, rng)]
     trials = np.tile(row, (len(changes), 1))
-    for trial, (factor, codes) in zip(trials, changes, strict=True):
-        trial[list(factor.columns)] = codes
+    changed = [at for at, (_, codes) in enumerate(changes) for _ in codes]
+    columns = [column for factor, _ in changes for column in factor.columns]
+    trials[changed, columns] = [code for _, codes in changes for code in codes]
     return space.settle(trials)
 
 
 def repaired(space: Space, row: np.ndarray, trials: np.ndarray, keep: Configuration | None = None) -> np.ndarray:
     """For each trial where there is one, a valid row near `row` that has the trial's changes and holds `keep`."""
     found = []
-    for trial in trials:
+    for trial, wanted in zip(trials, space.decode(trials), strict=True):
         changed = np.flatnonzero((trial != row) & ~np.isnan(trial) & ~np.isnan(row))
-        (wanted,) = space.decode(trial[None])
         found.append(
             space.complete({space.names[at]: wanted[space.names[at]] for at in changed} | (keep or {}), wanted)
         )
     return space.encode(configuration for configuration in found if configuration is not None)
 
 
-def _alternatives(factor: Factor, row: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _alternatives(factor: Factor, row: list[float], rng: np.random.Generator) -> list[list[float]]:
     """Other codes for the factor's columns."""
-    now = row[list(factor.columns)]
-    if np.isnan(now).all():
-        return np.empty((0, len(now)))
+    now = [row[column] for column in factor.columns]
+    if all(map(math.isnan, now)):
+        return []
     codes = np.eye(len(now) + 1)[:, :-1] if factor.grouped else _codes(factor.options[0], now[0], rng)[:, None]
-    return codes[(codes != now).any(axis=1)]
+    return [other for other in codes.tolist() if other != now]
 
 
 def _codes(option: Option, now: float, rng: np.random.Generator) -> np.ndarray:

@@ -209,7 +209,7 @@ class Option:
     def accept(self, cell: object) -> Value:
         """Like `parse`, but only one of the option's own values will do."""
         value = self.parse(cell)
-        if value is not None and self.kind == "choice":
+        if value is not None and self.kind != "numeric" and value in self._positions:
             return value
         code = np.array([self.code(value)])
         if not self.allows(code)[0]:

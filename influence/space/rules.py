@@ -45,7 +45,7 @@ class Rules:
         conditions = {o.name: self._read(o.when, f"{o.place}, when") for o in options if o.when is not None}
         self.conditions = _parents_first(conditions)
         self.mentioned = {name for rule in (*self.constraints.values(), *conditions.values()) for name in rule.names}
-        self._switches = np.array([o.kind == "boolean" and o.size == 2 for o in options], bool)
+        self._gather_domains()
         self._gather_clauses()
 
     def _read(self, text: object, where: str) -> Expression:
@@ -62,6 +62,13 @@ class Rules:
         """Whether it has only booleans and no text, and so no types to confuse."""
         quoted = "'" in expression.text or '"' in expression.text
         return not quoted and all(self.by_name[name].kind == "boolean" for name in expression.names)
+
+    def _gather_domains(self) -> None:
+        """Booleans, and options whose codes are a run of whole numbers, are checked all at once."""
+        others = [at for at, o in enumerate(self.options) if o.kind != "boolean" or o.size != 2]
+        runs = {at: ends for at in others if (ends := _run_of(self.options[at]))}
+        self._runs, self._run_ends = list(runs), np.array(list(runs.values()), float).reshape(-1, 2).T
+        self._irregular = [at for at in others if at not in runs]
 
     def _gather_clauses(self) -> None:
         """Feature models have thousands of plain clauses, which are checked all at once."""
@@ -91,7 +98,9 @@ class Rules:
     def outside(self, matrix: np.ndarray) -> np.ndarray:
         """The cells whose code the option does not have, or that are empty or filled against its condition."""
         wrong = (matrix != 0) & (matrix != 1)
-        for position in np.flatnonzero(~self._switches).tolist():
+        codes, (lows, highs) = matrix[:, self._runs], self._run_ends
+        wrong[:, self._runs] = np.clip(np.rint(codes), lows, highs) != codes
+        for position in self._irregular:
             wrong[:, position] = ~self.options[position].allows(matrix[:, position])
         for name in self.conditions:
             position = self.positions[name]
@@ -101,8 +110,10 @@ class Rules:
     def broken(self, matrix: np.ndarray) -> Iterator[tuple[Sequence[str], np.ndarray]]:
         """Names of constraints, and for each row which of them it breaks."""
         if self._clause_names:
-            met = (matrix == 1)[:, self._literals[:, 0]] == self._literals[:, 1].astype(bool)
-            yield self._clause_names, ~np.logical_or.reduceat(met, self._starts, axis=1)
+            # Eight rows share a byte, and each literal's bytes lie together.
+            on = np.packbits(matrix == 1, axis=0).T[self._literals[:, 0]]
+            met = np.bitwise_or.reduceat(np.where(self._literals[:, 1:], on, ~on), self._starts)
+            yield self._clause_names, np.unpackbits(met, axis=1, count=len(matrix)).T == 0
         columns = self.columns(matrix)
         for name, rule in self._others.items():
             yield [name], ~np.broadcast_to(rule.allows(columns), len(matrix))[:, None]
@@ -112,9 +123,30 @@ class Rules:
         good = np.ones(len(matrix), bool)
         size = max(1, _CHUNK_CELLS // max(1, len(self._literals)))
         for start in range(0, len(matrix), size):
+            part = good[start : start + size]
             for _, broken in self.broken(matrix[start : start + size]):
-                good[start : start + size] &= ~broken.any(axis=1)
+                part &= ~broken.any(axis=1)
+                if not part.any():
+                    break
         return good
+
+    def allow_change(self, name: str, matrix: np.ndarray) -> np.ndarray:
+        """Which rows are valid, of rows that differ from a valid one only in the value of this active option."""
+        good, columns = self.by_name[name].allows(matrix[:, self.positions[name]]), self.columns(matrix)
+        for rule in self.constraints.values():
+            if name in rule.names:
+                good &= rule.allows(columns)
+        for child, condition in self.conditions.items():
+            if name in condition.names:
+                good &= condition.holds(columns) != np.isnan(matrix[:, self.positions[child]])
+        return good
+
+
+def _run_of(option: Option) -> tuple[int, int] | None:
+    """The first and the last code, if the option has every whole number between them."""
+    if option.kind == "choice":
+        return 0, len(option.values) - 1
+    return (option.low, option.high) if option.whole and option.high - option.low + 1 == option.size else None
 
 
 def _parents_first(conditions: dict[str, Expression]) -> dict[str, Expression]:

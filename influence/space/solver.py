@@ -73,7 +73,7 @@ class Solver:
                 codes = codes[np.argsort(np.abs(codes - target[column]), kind="stable")]
                 trials = np.tile(row, (min(len(codes), _MOST_TRIED), 1))
                 trials[:, column] = codes[np.linspace(0, len(codes) - 1, len(trials)).astype(int)]
-                row = next(iter(trials[space.valid(trials)]), row)
+                row = next(iter(trials[space.rules.allow_change(option.name, trials)]), row)
         return row
 
     def distinct(

@@ -45,7 +45,7 @@ class Axes(Coordinates):
         added += [(self.factors, _DRIFT, False)]
         added += [(self.factors + 1, self.factors / 4, True)] if hint else []  # as much as all options together
         factors, more, interacts = zip(*added, strict=True)
-        self._scales = np.sqrt(np.append(weights, more))
+        self._stretches = np.sqrt(np.append(weights, more))
         self.interacts = np.append(np.ones(len(weights), bool), interacts)
         self.factor = np.append(self.factor, factors)
         self.family = np.append(self.family, self.families + np.arange(len(added)))
@@ -58,7 +58,7 @@ class Axes(Coordinates):
             return self._kept[1]
         points = super().__call__(matrix)
         added = [is_round(matrix[:, self._sizes]), (2 * points[:, self._bent] - 1) ** 2, points @ self._drifting]
-        return np.column_stack([points, *added, *([self._hint(matrix)] if self._hint else [])]) * self._scales
+        return np.column_stack([points, *added, *([self._hint(matrix)] if self._hint else [])]) * self._stretches
 
 
 def _switches(space: Space, rows: np.ndarray | None) -> Iterator[tuple[int, int]]:

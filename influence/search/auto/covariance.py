@@ -53,7 +53,10 @@ class AdditiveCovariance(Covariance):
 
     def between(self, settings: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         weights, rates, variance, _ = self._unpack(settings)
-        total = _smooth(rates, variance, left, right)
+        total = left @ (2 * right * rates).T
+        total -= (left**2 @ rates)[:, None]
+        total += np.log(variance) - right**2 @ rates
+        np.exp(total, out=total)
         total += left @ (right * weights).T
         total += 1.0
         return total
@@ -69,8 +72,10 @@ class AdditiveCovariance(Covariance):
         self, settings: np.ndarray, points: np.ndarray, targets: np.ndarray, weights: np.ndarray
     ) -> tuple[float, np.ndarray]:
         additive, rates, variance, noise = self._unpack(settings)
-        smooth = _smooth(rates, variance, points, points)
-        covariance = smooth + points @ (points * additive).T + 1.0
+        # The product of a matrix with itself takes half the time of another.
+        near, along = (scaled @ scaled.T for scaled in (points * np.sqrt(rates), points * np.sqrt(additive)))
+        smooth = variance * np.exp(2 * near - near.diagonal() - near.diagonal()[:, None])
+        covariance = smooth + along + 1.0
         covariance.flat[:: len(points) + 1] += (noise + _JITTER) / weights
         if (found := likelihood(covariance, targets)) is None:
             return 1e10, np.zeros(self.size)
@@ -78,15 +83,8 @@ class AdditiveCovariance(Covariance):
         by_weight = additive * np.einsum("ij,ij->j", points, pull @ points) / 2
         smooth *= pull
         rows = smooth.sum(axis=1)
-        by_rate = rates * (np.einsum("ij,ij->j", points, smooth @ points) - rows @ points**2)
+        by_rate = rates * np.einsum("ij,ij->j", points, (smooth - np.diag(rows)) @ points)
         by_family = [np.bincount(self.axes.family, part, self.axes.families) for part in (by_weight, by_rate)]
         by_factor = np.bincount(self.axes.factor, by_weight + by_rate, self._factors)
         common = [by_weight.sum(), by_rate.sum(), rows.sum() / 2, noise * (pull.diagonal() / weights).sum() / 2]
         return value, np.concatenate([by_factor, sum(by_family), *by_family, common]) * self._spread
-
-
-def _smooth(rates: np.ndarray, variance: float, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    exponent = left @ (2 * right * rates).T
-    exponent -= (left**2 @ rates)[:, None]
-    exponent += np.log(variance) - right**2 @ rates
-    return np.exp(exponent, out=exponent)
