@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from influence.core.errors import InfluenceError, brief, listed, pick
 from influence.core.files import PathLike
+from influence.core.keys import one_or_many
 from influence.core.metric import Goal, Metric
 from influence.measure.record import Result, group_runs
 from influence.search.favourites import fit_models
@@ -203,7 +204,7 @@ def _check_names(metrics: Iterable[str], space: Space) -> None:
 
 def _bounds(texts: Iterable[str], space: Space) -> tuple[Expression, ...]:
     bounds = []
-    for text in texts if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]:
+    for text in one_or_many(texts):
         if not isinstance(text, str):
             raise InfluenceError(f"a bound cannot be {brief(text)}", fix='Give text, as in "memory < 2000".')
         bounds.append(Expression(text))

@@ -62,8 +62,8 @@ def predict_file(model_path: Path, configurations: Path, level: float = 0.9) -> 
     if stored_kind(model_path) == "selector":
         from influence.workflows.select import predict_choices
 
-        frame = predict_choices(model_path, configurations)
-        return Predictions(frame, tuple(frame.columns[list(frame.columns).index("choice") :]))
+        frame, said = predict_choices(model_path, configurations)
+        return Predictions(frame, ("choice",), tuple(said))
     model = load_model(model_path)
     space = model.space_
     if clash := [name for name in _ADDED if name in space]:

@@ -67,18 +67,18 @@ def _comparable(timings: Timings, notices: list[Notice]) -> Timings:
     return timings.take(keep)
 
 
-def predict_choices(path: PathLike, configurations_path: PathLike) -> pd.DataFrame:
+def predict_choices(path: PathLike, configurations_path: PathLike) -> tuple[pd.DataFrame, list[Notice]]:
     """The file's rows, with the selector's algorithm for each in the column `choice`."""
     selector = load_selector(path)
     rows = read_configurations(configurations_path, selector.space)
-    for row, column in np.argwhere(np.isnan(rows.matrix))[:1]:
+    if len(empty := np.argwhere(np.isnan(rows.matrix))):
+        row, column = empty[0]
         cause = f"the input {brief(selector.space.names[column])} is empty"
         raise InfluenceError(cause, where=rows.where(row), fix="Fill it in.")
-    for notice in (*rows.notices, *_beyond_range(selector, rows.matrix)):
-        notice.warn()
+    notices = [*rows.notices, *_beyond_range(selector, rows.matrix)]
     if "choice" in rows.frame:
-        Notice("replaced", "The file's column choice is replaced in the output.").warn()
-    return rows.frame.drop(columns="choice", errors="ignore").assign(choice=selector.choose(rows.matrix))
+        notices.append(Notice("replaced", "The file's column choice is replaced in the output."))
+    return rows.frame.drop(columns="choice", errors="ignore").assign(choice=selector.choose(rows.matrix)), notices
 
 
 def export_selector(path: PathLike, form: str, layout: Layout) -> tuple[str, list[Notice]]:

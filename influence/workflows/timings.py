@@ -85,7 +85,7 @@ def _algorithms(
         cause = f"column {brief(roles.choice)} never holds the default {brief(roles.default)}"
         raise InfluenceError(cause, fix=did_you_mean(roles.default, sorted(distinct)))
     if roles.default is None:
-        said = f"{listed(defaults)} is taken as the default." if defaults else "There is no default to fall back on."
+        said = f"The default is taken to be {listed(map(brief, defaults))}." if defaults else "There is no default."
         notices.append(Notice("default-algorithm", said, "Name the library's own choice with --default."))
     default = None if not defaults else defaults[0] if len(defaults) == 1 else "default"
     algorithms, which = np.unique([default if name in defaults else name for name in names], return_inverse=True)
