@@ -108,7 +108,8 @@ def _meaning(space: Space, settings: Settings, replayed: Sequence[Measurement] |
     for key, step in settings.program.steps.items() if settings.program else ():
         parts[key] = _step(step)
     if settings.run["executor"] != LOCAL:
-        parts["executor"] = [_text(settings.resources.options.get(name)) for name in _SHAPING_RESOURCES]
+        parts["executor"] = settings.run["executor"]
+        parts |= {name: _text(text) for name, text in settings.resources.options.items() if name in _SHAPING_RESOURCES}
     return {part: digest(content) for part, content in parts.items()}
 
 

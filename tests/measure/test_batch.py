@@ -81,6 +81,8 @@ def test_a_job_outlives_a_stopped_driver_and_a_move_and_waiting_is_not_run_time(
     lab.edit("[run]", "[run]\nsetup = ['true']")
     assert "setup changed during the study" in lab.measure("--out", lab.out).err
     (run,) = lab.runs
+    lab.edit(f'"{executor}"', '"submitit-local"' if executor == "slurm" else '"slurm"')
+    assert "these differ: executor" in lab.refuse("--out", lab.out)
     assert run.extra["job"] == job
     assert ticket.submission["at"] < run.started
     assert run.metrics["time"] < ended - run.started + 0.05
@@ -173,7 +175,8 @@ def test_a_run_that_slurm_disturbs_is_made_again_even_if_it_exits_with_0(lab, pa
 @slurm
 def test_the_study_wins_over_sbatch_variables_and_srun_gets_the_cores(lab, monkeypatch):
     monkeypatch.setenv("SBATCH_PARTITION", "warned")
-    monkeypatch.setenv("SLURM_NTASKS", "3")  # as inside a job
+    for name in ("SLURM_JOB_ID", "SLURM_NTASKS"):  # as inside a job
+        monkeypatch.setenv(name, "3")
     run = 'command = "srun sh p.sh {n}"\nexecutor = "slurm"\npartition = "debug"\ncpus_per_task = "{n}"'
     lab.write("p.sh", 'echo "$SLURM_JOB_PARTITION $(scontrol show step | grep -o "CPUs=[0-9]*")" >> ledger')
     lab.setup(run, n=[2])
