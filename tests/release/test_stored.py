@@ -36,6 +36,14 @@ def test_the_journal_is_whole_and_resumes(release, cli, monkeypatch):
     assert Path("folder/journal.jsonl").read_bytes().startswith(before)
 
 
+def test_runs_in_flight_are_shown_and_a_finished_one_is_not_run_again(release, cli):
+    flights = cli("status", "in-flight/folder", "--json").json["in_flight"]
+    assert [(one["state"], one["configuration"]) for one in flights] == [("finished", {"n": 1}), ("running", {"n": 2})]
+    Path("in-flight/folder/pending/000002.json").unlink()
+    assert cli("measure", "in-flight/study.toml", "in-flight/plan.csv", "--out", "in-flight/folder").code == 0
+    assert read_measurements("in-flight/folder")["time"].tolist() == [1.5]  # its program is not stored
+
+
 @pytest.mark.parametrize("learner", ["stepwise", "blend", "tensor", "hybrid"])
 def test_each_kind_of_model_predicts_the_same(release, learner):
     model, rows = load_model(f"{learner}.json"), pd.read_csv("rows.csv")
@@ -64,6 +72,7 @@ def renumber(path):
     [
         ("study.toml", "space study.toml"),
         ("folder/journal.jsonl", "status folder"),
+        ("in-flight/folder/pending/000002.json", "status in-flight/folder"),
         ("folder/tune.json", "report folder"),
         ("stepwise.json", "optimize stepwise.json"),
         ("selector.json", "export selector.json"),

@@ -1,5 +1,6 @@
 """What a release offers must stay. Run this file to add new names to the snapshot and rewrite the command reference."""
 
+import ast
 import importlib.metadata
 import inspect
 import json
@@ -45,8 +46,16 @@ def default(parameter):
     return "=..." if repr(parameter.default).startswith("<") else f"={parameter.default!r}"
 
 
+def mpi_surface():
+    """Read from the source, since importing it needs MPI."""
+    body = ast.parse((Path(influence.__file__).parent / "selective" / "mpi" / "__init__.py").read_text()).body
+    (names,) = (ast.literal_eval(node.value) for node in body if ast.unparse(node).startswith("__all__"))
+    functions = {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
+    return {f"influence.selective.mpi.{name}": [ast.unparse(functions[name].args)] for name in names}
+
+
 def surface():
-    found = {"learners": list(LEARNERS), "strategies": [*STRATEGIES, *SAMPLERS]}
+    found = {"learners": list(LEARNERS), "strategies": [*STRATEGIES, *SAMPLERS], **mpi_surface()}
     for module in (importlib.import_module(f"influence{suffix}") for suffix in MODULES):
         for name in module.__all__:
             thing = getattr(module, name)
