@@ -36,6 +36,7 @@ def messages(tmp_path):
         settings |= {"pml_monitoring_filename": tmp_path / "sent", "pml": "ob1,monitoring"}
         if rules:
             settings |= {"coll_tuned_use_dynamic_rules": 1, "coll_tuned_dynamic_rules_filename": rules}
+            settings |= {"coll_tuned_priority": 100}
         flags = [str(word) for setting in settings.items() for word in ("--mca", *setting)]
         command = ["mpirun", "-np", str(ranks), *flags, sys.executable, "-c", CALL, collective, str(size)]
         subprocess.run(command, check=True, timeout=300, stdin=subprocess.DEVNULL)

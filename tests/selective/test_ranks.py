@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,14 +12,15 @@ from influence.selective.account import critical_path
 pytestmark = pytest.mark.mpi
 
 LAUNCH = "mpirun --timeout 240 --oversubscribe --allow-run-as-root --bind-to none --mca mpi_yield_when_idle 1"
-THIS_MACHINE_ONLY = "--mca btl self,vader --mca oob_tcp_if_include lo"
+# As variables, because Open MPI 5 refuses the second as a flag.
+THIS_MACHINE_ONLY = {"OMPI_MCA_btl": "self,vader", "OMPI_MCA_oob_tcp_if_include": "lo"}
 PYTHON = [sys.executable, "-m", "mpi4py"]
 DISTRIBUTED = Path(__file__).parents[2] / "case_studies" / "factorization" / "distributed.py"
 
 
 def mpirun(*arguments):
-    command = [*LAUNCH.split(), *THIS_MACHINE_ONLY.split(), *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True)
+    command = [*LAUNCH.split(), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | THIS_MACHINE_ONLY)
     assert done.returncode == 0, done.stderr
     return done.stdout
 

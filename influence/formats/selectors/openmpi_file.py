@@ -53,6 +53,7 @@ Blocks = Sequence[tuple[int, Rules]]  # each from a communicator size
 def file_text(collectives: Mapping[str, Blocks]) -> str:
     lines = [
         "# Use with: --mca coll_tuned_use_dynamic_rules 1 --mca coll_tuned_dynamic_rules_filename FILE",
+        "# and --mca coll_tuned_priority 100, or across nodes Open MPI 5 lets its han component choose.",
         "# A rule is: from bytes, algorithm, fan-out, segment bytes.",
         f"{len(collectives)} # collectives",
     ]
