@@ -14,18 +14,15 @@ from influence.core.notices import Notice
 from influence.formats.measurements import read_table
 from influence.formats.tables.quantities import read_quantities
 from influence.formats.tables.table import Table
+from influence.measure.settings import SECONDS_IN
 from influence.model.hybrid.hierarchy import MAX_PROCESSES
 from influence.model.hybrid.profile import Profile, fit_profile
 from influence.workflows import pingpong
 
-_NAMES = (
-    ("source", "src", "sender", "from"),
-    ("target", "dst", "dest", "destination", "receiver", "to"),
-    ("bytes", "size"),
-    ("seconds", "milliseconds", "microseconds", "nanoseconds"),
-)
-_SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
-_SECONDS |= dict(zip(_NAMES[3], (1.0, 1e-3, 1e-6, 1e-9), strict=True))
+_SOURCE = ("source", "src", "sender", "from")
+_TARGET = ("target", "dst", "dest", "destination", "receiver", "to")
+_SIZE = ("bytes", "size")
+_TIME = {"seconds": 1.0, "milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
 
 
 def calibrate(
@@ -41,7 +38,8 @@ def calibrate(
         raise InfluenceError("no such file", where=times, fix='To measure the times, add --launcher "mpirun -np 8".')
     table = read_table(times)
     notices = list(table.notices)
-    source, target, sizes, seconds = (_column(table, names) for names in _NAMES)
+    source, target, sizes = (_counts(table, names) for names in (_SOURCE, _TARGET, _SIZE))
+    seconds = _seconds(table, _column(table, tuple(_TIME)))
     apart = source != target
     pairs = np.column_stack([source, target])[apart].astype(np.int64)
     with located(times):
@@ -53,7 +51,7 @@ def calibrate(
             raise InfluenceError("a message took no time", where=place, fix="Write more digits, or remove the row.")
         profile = fit_profile(pairs, sizes[apart], seconds[apart], tolerance)
     if pingpong.REDUCTION in table.cells:
-        profile = replace(profile, reduce_per_byte=float(np.median(_column(table, (pingpong.REDUCTION,)))))
+        profile = replace(profile, reduce_per_byte=float(np.median(_seconds(table, pingpong.REDUCTION))))
     else:
         message = f"There is no column {pingpong.REDUCTION}, so the additions in an allreduce count as free."
         notices.append(Notice("no-reduction", message))
@@ -65,8 +63,8 @@ def calibrate(
     return profile, notices
 
 
-def _column(table: Table, names: tuple[str, ...]) -> np.ndarray:
-    """The column with one of these names, as numbers of 0 or more. Times become seconds."""
+def _column(table: Table, names: tuple[str, ...]) -> str:
+    """The column that has one of these names."""
     found = [column for column in table.cells if column.lower() in names]
     if len(found) != 1:
         raise InfluenceError(
@@ -74,17 +72,32 @@ def _column(table: Table, names: tuple[str, ...]) -> np.ndarray:
             where=table.path,
             fix=f"Name the columns {listed(pingpong.COLUMNS)}.",
         )
-    read = read_quantities(table, found[0])
-    is_time = names is _NAMES[3]
-    unit = read.unit or (found[0].lower() if is_time else "")
-    bad = ~((read.values >= 0) & (read.values < 2**53)) | (unit not in (_SECONDS if is_time else ("", "B")))
-    if names in _NAMES[:3]:
-        bad |= read.values % 1 != 0
-    if bad.any():
-        cause = f"{found[0]} is {brief(table.cells[found[0]].iloc[bad.argmax()])}"
-        fix = f"Write a plain{' whole' * (names in _NAMES[:3])} number of 0 or more."
-        raise InfluenceError(cause, where=table.where(table.cells.index[bad.argmax()]), fix=fix)
-    return read.values * _SECONDS.get(unit, 1.0)
+    return found[0]
+
+
+def _counts(table: Table, names: tuple[str, ...]) -> np.ndarray:
+    column = _column(table, names)
+    read = read_quantities(table, column)
+    _require(table, column, _in_range(read.values) & (read.values % 1 == 0) & (read.unit in ("", "B")), "whole number")
+    return read.values
+
+
+def _seconds(table: Table, column: str) -> np.ndarray:
+    """A unit in the cells wins over the column's name."""
+    read = read_quantities(table, column)
+    _require(table, column, _in_range(read.values) & (read.unit in ("", *SECONDS_IN)), "number")
+    return read.values * (SECONDS_IN[read.unit] if read.unit else _TIME.get(column.lower(), 1.0))
+
+
+def _in_range(values: np.ndarray) -> np.ndarray:
+    return (values >= 0) & (values < 2**53)
+
+
+def _require(table: Table, column: str, sound: np.ndarray, wanted: str) -> None:
+    if not sound.all():
+        row = sound.argmin()
+        cause, fix = f"{column} is {brief(table.cells[column].iloc[row])}", f"Write a plain {wanted} of 0 or more."
+        raise InfluenceError(cause, where=table.where(table.cells.index[row]), fix=fix)
 
 
 def _measure(times: Path, launcher: str) -> None:
@@ -94,16 +107,9 @@ def _measure(times: Path, launcher: str) -> None:
     if not os.access(times.resolve().parent, os.W_OK):
         raise InfluenceError("cannot be written", where=times, fix="Check that its folder exists and is writable.")
     require("mpi4py", "mpi")
+    program = [sys.executable, "-m", "mpi4py", "-m", pingpong.__name__, str(times.resolve())]
     try:
-        command = [
-            *shlex.split(launcher),
-            sys.executable,
-            "-m",
-            "mpi4py",
-            "-m",
-            pingpong.__name__,
-            str(times.resolve()),
-        ]
+        command = [*shlex.split(launcher), *program]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
     except (OSError, ValueError) as error:
         cause = f"the launcher {brief(launcher)} cannot be started ({error})"

@@ -9,11 +9,12 @@ from typing import Any, get_args
 
 from influence.core.metric import Metric
 from influence.core.notices import Notice
-from influence.measure.journal import Journal, default_folder, read_journal
+from influence.measure.journal import JOURNAL, Journal, default_folder, read_journal
 from influence.measure.lock import owner_of
 from influence.measure.record import Result, Status
 from influence.measure.tickets import read_tickets
 from influence.space.option import Configuration
+from influence.space.space import Space
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,15 @@ class Progress:
     notices: list[Notice]
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"notices": [str(notice) for notice in self.notices]}
+        return {name: value for name, value in asdict(self).items() if name != "notices"}
 
 
 def read_status(path: Path) -> Progress:
-    """`path` is a study's folder, its journal, or the study file whose default folder is meant."""
-    if path.is_file():
-        path = default_folder(path) if path.suffix == ".toml" else path.parent
+    """`path` is a study's folder, a file in it, or the study file whose default folder is meant."""
+    if path.is_file() and path.suffix == ".toml":
+        path = default_folder(path)
+    elif path.is_file() and path.with_name(JOURNAL).exists():
+        path = path.parent
     return summarise(read_journal(path))
 
 
@@ -82,7 +85,7 @@ def summarise(journal: Journal) -> Progress:
         failures=dict(failures.most_common()),
         in_flight=_in_flight(journal, driven=owner is not None),
         seconds_left=_seconds_left(journal, results, planned) if owner and planned else None,
-        best=[best for metric in journal.objectives for best in _best(results, metric, journal.space.inputs)],
+        best=[best for metric in journal.objectives for best in _best(results, metric, journal.space)],
         notices=journal.notices,
     )
 
@@ -113,7 +116,9 @@ def _seconds_left(journal: Journal, results: list[Result], planned: int) -> floa
     return left * (time.time() - began) / recent if recent and left else None
 
 
-def _best(results: list[Result], metric: Metric, inputs: tuple[str, ...]) -> list[Best]:
+def _best(results: list[Result], metric: Metric, space: Space) -> list[Best]:
+    """In the order of the inputs' values."""
+    inputs, columns = space.inputs, [space.index(name) for name in space.inputs]
     found: dict[tuple[object, ...], Best] = {}
     for result in results:
         if result.status != "ok" or (value := result.value(metric.name)) is None:
@@ -123,4 +128,4 @@ def _best(results: list[Result], metric: Metric, inputs: tuple[str, ...]) -> lis
         if known is None or metric.sign * value < metric.sign * known.measured:
             given = dict(zip(inputs, problem, strict=True))
             found[problem] = Best(metric, given, value, len(result.counted), result.configuration)
-    return list(found.values())
+    return sorted(found.values(), key=lambda best: space.encode([best.configuration])[0, columns].tolist())
