@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from benchmarks.common import hardware, influence, parser, table
 from influence import read_measurements
@@ -23,7 +24,12 @@ def measure(study: str, out: Path) -> pd.DataFrame:
 
 
 def mean_ratio(ratios: pd.Series) -> str:
-    return f"{np.exp(np.log(ratios).mean()):.2f}"
+    """The geometric mean, with Student's 95% interval over the inputs."""
+    logs = np.log(ratios)
+    if len(logs) < 2:
+        return f"{ratios.iloc[0]:.2f}"
+    low, high = np.exp(stats.t.interval(0.95, len(logs) - 1, logs.mean(), logs.sem()))
+    return f"{np.exp(logs.mean()):.2f} ({low:.2f} to {high:.2f})"
 
 
 def main() -> None:
@@ -57,9 +63,10 @@ def main() -> None:
         "# Case study: choosing Open MPI's collective algorithms",
         "Broadcast and allreduce were timed under each forced algorithm. `select` learned from those times, `export` "
         "wrote a rules file, and all inputs were then measured again, with the file and without.",
-        table(["Geometric mean", "inputs", "ratio"], summary),
-        f"Each time is the median of three launches. Two such times of the default differ "
-        f"by {np.expm1(noise):.0%} in the median. Smaller gains are noise.",
+        table(["Geometric mean", "inputs", "ratio (95% interval)"], summary),
+        "Only the rows that were measured again can show a gain: the best of several noisy times flatters itself. "
+        "Where the rules keep the default, the ratio should be 1. Each time is the median of three launches at first "
+        f"and of five afterwards, and the default's two times differ by {np.expm1(noise):.0%} in the median.",
         "## Where the rules leave the default",
         table([*INPUTS, "chosen", "default, µs", "under the rules, µs"], rows),
         "## What this cannot show",

@@ -17,7 +17,7 @@
 #define UNROLL 1
 #endif
 
-#define UPDATES 2e7 /* for each run, so that every size takes about as long */
+#define UPDATES 6e7 /* for each run, so that every size takes about as long */
 
 #define PRAGMA(text) _Pragma(#text)
 #define UNROLLED(times) PRAGMA(GCC unroll times)
