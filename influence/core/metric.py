@@ -6,6 +6,11 @@ from typing import Literal
 Goal = Literal["min", "max"]
 
 
+def with_unit(name: str, unit: str) -> str:
+    """`time (ms)`, unless the name has the unit already."""
+    return name if not unit or name.endswith((f"({unit})", f"[{unit}]")) else f"{name} ({unit})"
+
+
 @dataclass(frozen=True)
 class Metric:
     name: str
@@ -14,9 +19,7 @@ class Metric:
 
     @property
     def label(self) -> str:
-        """The name with the unit, unless the name has it already."""
-        named = not self.unit or self.name.endswith((f"({self.unit})", f"[{self.unit}]"))
-        return self.name if named else f"{self.name} ({self.unit})"
+        return with_unit(self.name, self.unit)
 
     @property
     def sign(self) -> int:

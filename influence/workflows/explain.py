@@ -76,8 +76,8 @@ def compare_files(first: Path, second: Path) -> tuple[Comparison, InfluenceRegre
     """The comparison, the first model, and what makes the comparison doubtful."""
     before, after = open_model(first), open_model(second)
     notices = []
-    if (before.metric_.name, before.metric_.unit) != (after.metric_.name, after.metric_.unit):
-        names = (f"{m.metric_.name} ({m.metric_.unit})" if m.metric_.unit else m.metric_.name for m in (before, after))
-        notices.append(Notice("metrics", "The models predict {} and {}.".format(*names), "Check that they are alike."))
+    if before.metric_.label != after.metric_.label:
+        message = f"The models predict {before.metric_.label} and {after.metric_.label}."
+        notices.append(Notice("metrics", message, "Check that they are alike."))
     with located(f"{first} and {second}"):
         return compare(before, after), before, notices
