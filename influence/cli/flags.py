@@ -39,7 +39,9 @@ Columns = Annotated[str | None, Option("--options", metavar="A,B", help="The col
 Learner = Annotated[
     str, Option(metavar="NAME", help="stepwise (a formula), blend (the most accurate) or tensor (across sizes).")
 ]
-MaxTerms = Annotated[int | None, Option(metavar="N", min=1, help="The most terms in the formula. Default: 40.")]
+MaxTerms = Annotated[
+    int | None, Option(metavar="N", min=1, max=500, help="The most terms in the formula. Default: 40.")
+]
 
 # For the commands that run a program.
 Out = Annotated[

@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 
 from influence.core.errors import InfluenceError
+from influence.core.files import stored_kind
 
 _STUDY_FILES = ("journal.jsonl", "measurements.csv")
-# What Influence stores, and the header that `predict` writes. Both would read as a table of measurements.
-_RESULT = re.compile(rb'\s*\{\s*"format"\s*:\s*"influence-(?!journal)|[^\n]*,(predicted,low,high|choice)\b')
+# The header that `predict` writes, whose table would otherwise pass for measurements.
+_PREDICTIONS = re.compile(rb",(predicted,low,high|choice)\s*$")
 _FIX = "Name another file."
 
 
@@ -34,7 +35,7 @@ def _holds_measurements(path: Path) -> bool:
     from influence.formats.datasets import read_dataset
 
     with open(path, "rb") as file:
-        if _RESULT.match(file.read(1 << 20)):
+        if _PREDICTIONS.search(file.readline(1 << 20)) or stored_kind(path) not in (None, "journal"):
             return False
     try:
         return bool(read_dataset(path).measurements)

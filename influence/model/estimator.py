@@ -155,7 +155,7 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
             details |= {"multiplicative": self.formula_.multiplicative, "terms": self.terms_.to_dict("records")}
         facts = {"metric": self.metric_.name, "learner": self._fitted.name, "rows": self.rows_}
         errors = {"cv_error_pct": self.cv_error_pct_, "noise_pct": self.noise_pct_}
-        return facts | errors | details | {"notices": [str(notice) for notice in self.notices_]}
+        return facts | errors | details
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, for `load_model` and the command line."""
