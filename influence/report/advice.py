@@ -7,7 +7,7 @@ from influence.model.text import columns_text, number_text
 from influence.space.option import Configuration, show_value
 from influence.workflows.optimize import Advice, Answer, Candidate
 
-_PROOFS = {"listing": "Proven: every valid configuration was predicted.", "cp-sat": "Proven optimal by CP-SAT."}
+_PROOFS = {"listing": "Proven by predicting every valid configuration.", "cp-sat": "Proven optimal by CP-SAT."}
 _MOST_OPTIONS = 30
 
 
@@ -33,7 +33,7 @@ def advice_text(advice: Advice) -> str:
     proof = _PROOFS.get(advice.answers[0].optimum.method, "")
     if doubts:
         proof = f"Not proven, since {'; '.join(doubts)}. This is the best that a local search found."
-    return "\n\n".join([*parts, f"{proof} These are predictions; `influence tune` checks them by real runs."])
+    return "\n\n".join([*parts, f"{proof}\nThese are predictions; `influence tune` checks them by real runs."])
 
 
 def _lines(advice: Advice, answer: Answer) -> Iterator[str]:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from influence.core.metric import with_unit
 from influence.model.estimator import InfluenceRegressor
 from influence.model.formula import Formula
 from influence.model.validation import error_pct
@@ -45,6 +46,7 @@ def calculator_data(subject: Subject) -> dict[str, Any] | None:
         "constraints": [[name, rule.text, _tree(rule.tree, space)] for name, rule in space.constraints.items()],
         "presets": [[name, _codes(space.encode([one.configuration])[0])] for name, one in presets.items() if one],
         "models": [_model(model, subject.sample) for model in outcome.models.values()],
+        "inputs": list(map(space.index, space.inputs)),
         "isTable": space.rows is not None,
     }
     rows = _listed(subject)
@@ -67,7 +69,7 @@ def _option(option: Option) -> dict[str, Any]:
 def _factor(subject: Subject, factor: Factor) -> dict[str, Any]:
     """A menu of levels, or for a wide number its range."""
     space, option = subject.space, factor.options[0]
-    described = {"name": factor.name, "unit": option.unit, "columns": factor.columns}
+    described = {"name": factor.name, "title": with_unit(factor.name, option.unit), "columns": factor.columns}
     if factor.kind == "numeric" and option.size > _LONGEST_MENU:
         step = option.values.step if isinstance(option.values, Steps) else None
         return described | {"range": [option.low, option.high, step]}
@@ -114,11 +116,9 @@ def _listed(subject: Subject) -> np.ndarray | None:
     most = _MOST_CELLS // len(subject.factors)
     if space.rows is not None:
         return space.listing(most)
-    return (
-        None
-        if all(model.exact_ for model in subject.outcome.models.values())
-        else space.listing(min(most, _MOST_LISTED))
-    )
+    if all(model.exact_ for model in subject.outcome.models.values()):
+        return None
+    return space.listing(min(most, _MOST_LISTED))
 
 
 def _listing(subject: Subject, rows: np.ndarray) -> dict[str, Any]:

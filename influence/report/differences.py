@@ -50,19 +50,22 @@ def comparison_text(found: Comparison, metric: Metric) -> str:
         weights = (change.before, change.after)
         cells = [effect_text(one, found.multiplicative, metric.unit, base=not change.options) for one in weights]
         if math.isnan(change.p_value):
-            return change.term, *cells, "", "", "cannot be compared"
+            return change.term, *cells, "", "", ""
         shift = effect_text(change.after - change.before, found.multiplicative, metric.unit)
         ends = " to ".join(effect_text(end, found.multiplicative) for end in (change.low, change.high))
-        return change.term, *cells, shift, ends, "changed" if change.changed else ""
+        return change.term, *cells, shift, ends, "yes" if change.changed else ""
 
     changed = [change.term for change in found.changes if change.changed]
     opening = "No influence changed beyond its uncertainty."
     if changed:
         opening = f"{len(changed)} of {len(found.changes)} influences changed beyond their uncertainty."
-    header = ("term", "first", "second", "change", "95% interval", "")
+    header = ("term", "first", "second", "change", "95% interval", "changed")
     closing = (
-        "The terms of both formulas were fitted to each model's measurements. `changed` allows for testing them all."
+        "The terms of both formulas were fitted to each model's measurements.\n"
+        "With many terms, some intervals miss by chance; the last column allows for that."
     )
+    if any(math.isnan(change.p_value) for change in found.changes):
+        closing += "\nA term without a change cannot be compared: the measurements of one side do not determine it."
     return "\n\n".join([opening, columns_text([header, *map(row, found.changes)]), closing])
 
 

@@ -65,7 +65,7 @@ def _effect(subject: Subject, factor: Factor) -> str:
     text = f"{opening}: {'on average ' * (not alone)}{best}, against {worst}."
     partners = [pair for pair in subject.interactions if factor.name in (pair.first, pair.second)]
     if partners and partners[0].strength >= _NOTABLE:
-        text += f" It depends on {code(partners[0].other(factor.name))}."
+        text += f" Its effect depends on {code(partners[0].other(factor.name))}."
     return text
 
 

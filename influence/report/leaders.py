@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from influence.report.document import Block, Cell, Heading, Table
 from influence.report.levels import level_texts, spread_out
 from influence.report.subject import Subject
-from influence.report.wording import figure, fitting, number_cell, times, value_text
+from influence.report.wording import figure, fitting, gain_name, number_cell, times, value_text
 from influence.space.option import Configuration
 from influence.workflows.findings import Leader
 
@@ -126,7 +126,11 @@ def _by_input(subject: Subject) -> Table:
             row.append(number_cell(default.predicted[name]))
         chosen = changes(subject, best.configuration, default.configuration, "(the default)") if best else "(no result)"
         rows.append([*row, chosen])
-    header = [*subject.space.inputs, "predicted", *(("measured", "default", "gain") if ran else ("default",))]
+    header = [
+        *subject.space.inputs,
+        "predicted",
+        *(("measured", "default", gain_name(subject.metric)) if ran else ("default",)),
+    ]
     caption = f"The best {subject.metric.label} for each setting of the inputs."
     return Table([*header, "differs from the default in"], rows, caption)
 

@@ -25,7 +25,7 @@ def _lines(progress: Progress) -> Iterator[str]:
     yield from map(_best, progress.best[:_MOST_LINES])
     if progress.failures:
         yield "Failures:"
-        yield from (f"  {count:,} x {why}" for why, count in islice(progress.failures.items(), _MOST_LINES))
+        yield from (f"  {count:>4,}  {why}" for why, count in islice(progress.failures.items(), _MOST_LINES))
     if flights := progress.in_flight:
         yield f"In flight: {len(flights):,}"
         yield from map(_flight, flights[:_MOST_LINES])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -12,8 +13,10 @@ from influence.report.levels import with_level
 from influence.report.subject import Subject
 from influence.space.factors import Factor
 from influence.space.rows import matching
+from influence.space.space import Space
 
 _ROWS = 40
+_DENSE = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,14 +32,15 @@ def response(subject: Subject, factors: Sequence[Factor], levels: Sequence[np.nd
     """The average prediction and the average 90% interval. Averages are geometric where errors are relative."""
     space, model = subject.space, subject.model
     rows = _base(subject, factors)
+    columns = [column for factor in factors for column in factor.columns]
+    possible = _in_table if space.rows is not None and _is_dense(space.rows, factors) else _within_rules
     cells = []
     for codes in product(*levels):
         changed = rows
         for factor, code in zip(factors, codes, strict=True):
             changed = with_level(changed, factor, code)
-        columns = [column for factor in factors for column in factor.columns]
         kept = matching(space.settle(changed), columns, changed[0, columns])
-        cells.append(kept if len(kept) and _possible(subject, kept, columns) else kept[:0])
+        cells.append(kept if len(kept) and possible(space, kept, columns) else kept[:0])
     everything = np.concatenate(cells)
     starts = np.cumsum([len(cell) for cell in cells])[:-1]
     shape = [len(codes) for codes in levels]
@@ -55,10 +59,18 @@ def _base(subject: Subject, factors: Sequence[Factor]) -> np.ndarray:
     return (measured[active] if active.any() else measured)[: min(_ROWS, len(subject.sample))]
 
 
-def _possible(subject: Subject, rows: np.ndarray, columns: list[int]) -> bool:
-    space = subject.space
-    if space.rows is not None:
-        return bool(len(matching(space.rows, columns, rows[0, columns])))
+def _is_dense(table: np.ndarray, factors: Sequence[Factor]) -> bool:
+    """Whether a table holds so many of the factors' combinations that one which it lacks is likely to be invalid."""
+    codes = np.column_stack([factor.codes(table) for factor in factors])
+    codes = codes[~np.isnan(codes).any(axis=1)]
+    return len(np.unique(codes, axis=0)) >= _DENSE * math.prod(len(np.unique(column)) for column in codes.T)
+
+
+def _in_table(space: Space, rows: np.ndarray, columns: list[int]) -> bool:
+    return space.rows is not None and bool(len(matching(space.rows, columns, rows[0, columns])))
+
+
+def _within_rules(space: Space, rows: np.ndarray, columns: list[int]) -> bool:
     if space.rules.satisfied(rows).any():
         return True
     allowed = (space.options[at].nearest(rows[0, [at]]) for at in columns)

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 from influence.formats.selectors.rules import rule_rows, rules_text
 from influence.model.selector import Selector, Validation, leaves
 from influence.report.decisions import DecisionMap, count_maps, decision_maps, size_text
-from influence.report.document import code, plain
-from influence.report.wording import assignments, counted, percent
+from influence.report.document import Paragraph, code, plain, strong
+from influence.report.render.text import render_text
+from influence.report.wording import assignments, counted, percent, times
 
 if TYPE_CHECKING:
     from influence.workflows.select import Selection
@@ -40,15 +41,16 @@ def validation_sentences(validation: Validation | None) -> list[str]:
     if validation is None:
         return ["The selector could not be validated on inputs that it had not seen."]
     said = [
-        f"With whole values of {code(validation.left_out)} left out in turn, chosen over best is "
-        f"{validation.chosen_over_best:.3f} in the geometric mean, and {validation.worst_over_best:.2f} at worst."
+        f"On values of {code(validation.left_out)} that it had not seen, its choice is "
+        f"{strong(percent(100 * (validation.chosen_over_best - 1)))} slower than the best algorithm in the geometric "
+        f"mean, and {percent(100 * (validation.worst_over_best - 1))} at worst."
     ]
-    if validation.default_over_chosen is not None:
+    if validation.default_over_chosen is not None and validation.default_over_best is not None:
         closed = validation.gap_closed
+        gap = f": {percent(100 * closed)} of the gap is closed" if closed and closed > 0 else ""
         said.append(
-            f"Default over chosen is {validation.default_over_chosen:.3f}, and default over best "
-            f"{validation.default_over_best:.3f}"
-            + (f": {percent(100 * closed)} of the gap is closed." if closed and closed > 0 else ".")
+            f"Its speed-up over the default is {strong(times(validation.default_over_chosen))}, where the best "
+            f"choices would give {times(validation.default_over_best)}{gap}."
         )
     if validation.unmeasured:
         said.append(
@@ -63,7 +65,7 @@ def selection_text(selection: Selection) -> str:
     lines = [f"{len(selector.algorithms)} algorithms at {counted(len(selection.timings), 'input')}."]
     if selector.default is not None:
         lines[0] += f" The default is kept unless another gains {percent(100 * math.expm1(selection.margin))}."
-    lines += map(plain, validation_sentences(selector.validation))
+    lines.append(render_text([Paragraph(" ".join(validation_sentences(selector.validation)))]))
     letters = letters_of(selector)
     for decisions in islice(decision_maps(selector, _MAP_SIDE, _MAP_SIDE), _MOST_MAPS):
         lines += ["", *_map_lines(decisions, letters)]
@@ -71,7 +73,7 @@ def selection_text(selection: Selection) -> str:
         lines.append(f"({count_maps(selector) - _MOST_MAPS:,} more maps: influence report draws the selector.)")
     lines += ["", "   ".join(f"{letter} {name}" for name, letter in letters.items()), ""]
     lines.append(
-        rules_text(selector).rstrip() if rules <= _MOST_RULES else f"influence export prints the {rules} rules."
+        rules_text(selector).rstrip() if rules <= _MOST_RULES else f"`influence export` prints the {rules} rules."
     )
     if selection.next:
         lines += [
@@ -97,7 +99,8 @@ def _map_lines(decisions: DecisionMap, letters: dict[str, str]) -> list[str]:
             ticks = f"{ticks:<{2 * at}}{size_text(value)} "
     return [
         *([plain(assignments(decisions.fixed))] if decisions.fixed else []),
-        f"{labels[0]:>{width}}  {ticks} {decisions.across.name}",
+        f"{'':>{width}}  {decisions.across.name}",
+        f"{labels[0]:>{width}}  {ticks.rstrip()}",
         *(
             f"{label:>{width}}  {' '.join(letters[name] for name in row)}"
             for label, row in zip(labels[1:], decisions.choices, strict=True)

@@ -5,34 +5,26 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from influence.core.errors import InfluenceError
 from influence.formats.selectors.rules import rule_rows
 from influence.model.selector import Selector, load_selector
 from influence.report.decisions import count_maps, decision_maps
-from influence.report.document import Block, Document, Figure, Folded, Paragraph, Section, Table, code, plain
+from influence.report.document import Block, Document, Figure, Paragraph, Section, Table, code, plain
 from influence.report.plots.decision_map import draw_map
 from influence.report.selector import letters_of, validation_sentences
 from influence.report.wording import assignments, counted, series
 
 _MOST_MAPS = 12
 _MAP_SIDE = 24
-_OPEN_RULES = 20
+_OPEN_RULES = 12
 
 
-def selector_document(source: Path, outputs: list[Path]) -> Document:
-    for path in outputs:
-        if path.suffix.lower() in (".tex", ".py"):
-            raise InfluenceError("a selector has no formula", where=path, fix="influence export writes it as code.")
+def selector_document(source: Path) -> Document:
     selector = load_selector(source)
-    rules = Table(["algorithm", "when"], [[code(name), condition] for name, condition in rule_rows(selector)])
+    rules = [[code(name), condition] for name, condition in rule_rows(selector)]
     sections = [
         Section("answer", "How good it is", [Paragraph(" ".join(validation_sentences(selector.validation)))]),
         Section("map", "Decision map", list(_maps(selector))),
-        Section(
-            "rules",
-            "Rules",
-            [rules if len(rules.rows) <= _OPEN_RULES else Folded(counted(len(rules.rows), "rule"), [rules])],
-        ),
+        Section("rules", "Rules", [Table(["algorithm", "when"], rules, shown=_OPEN_RULES)]),
     ]
     subtitle = f"Which of {len(selector.algorithms)} algorithms to use, by {series(map(code, selector.space.names))}."
     return Document(source.stem, subtitle, sections)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,14 +15,12 @@ from influence.report.subject import Subject
 from influence.workflows.findings import Finding, Leader
 from influence.workflows.outcome import Outcome
 
-_WIDEST, _NARROWEST = 100, 60
 _LEADING_TERMS = 8
 
 
 def summary(outcome: Outcome) -> str:
     """The answer, the leaders with predicted beside measured, the leading terms and the warnings."""
-    width = max(_NARROWEST, min(_WIDEST, shutil.get_terminal_size((_WIDEST, 0)).columns))
-    return render_text(_blocks(Subject(outcome)), width)
+    return render_text(_blocks(Subject(outcome)))
 
 
 def _blocks(subject: Subject) -> Iterator[Block]:

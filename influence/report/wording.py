@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from typing import Any
@@ -10,6 +11,10 @@ from typing import Any
 from influence.core.metric import Metric
 from influence.report.document import Cell, code
 from influence.space.option import show_value
+
+_TIMED = re.compile(
+    r"time|sec|latency|duration|elapsed|wall|cycles|speed|perf|flops|throughput|/s\b|\b([mnuµ]?s|t|min|h)\b"
+)
 
 
 def figure(value: float, sign: str = "") -> str:
@@ -39,12 +44,13 @@ def times(ratio: float) -> str:
     return f"{ratio:.2f}×" if ratio < 9.995 else f"{figure(ratio)}×"
 
 
+def gain_name(metric: Metric) -> str:
+    """Only a time or a rate has a speed-up."""
+    return "speed-up" if _TIMED.search(f"{metric.name} {metric.unit}".lower().replace("_", " ")) else "gain"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def with_unit(name: str, unit: str) -> str:
-    return f"{name} ({unit})" if unit else name
 
 
 def value_text(value: object) -> str:

@@ -35,7 +35,9 @@ def report_on(source: Path, paths: Sequence[Path], figures: Path | None, *, anon
     if figures and figures.exists() and not figures.is_dir():
         raise InfluenceError("this is a file", where=figures, fix="Give --figures a folder.")
     if stored_kind(source) == "selector":
-        return write_document(selector_document(source, list(paths)), paths, figures)
+        if export := next((path for path in paths if path.suffix.lower() in _EXPORTS), None):
+            raise InfluenceError("a selector has no formula", where=export, fix="`influence export` writes it as code.")
+        return write_document(selector_document(source), paths, figures)
     return write_reports(load_outcome(source), paths, figures, anonymous=anonymous)
 
 

@@ -43,7 +43,7 @@ def test_the_summary_of_a_study_gives_the_true_best_and_its_speed_up(tuned, outc
 
 def test_the_summary_of_a_bare_model_claims_no_measurement(planted):
     text = flowing(summary(of_models({"time": planted})))
-    assert "The lowest predicted time is 340" in text and "default is predicted at 820" in text
+    assert "predicted time among the table's rows is 340" in text and "default is predicted at 820" in text
     assert re.findall(r"\d\. (\w) \(", text) == ["b", "a", "n"]
     assert "No effect was found for d." in text
     assert "speed-up" not in text

@@ -2,6 +2,8 @@
 
 import math
 import re
+import shutil
+import subprocess
 import xml.etree.ElementTree as ElementTree
 
 import numpy as np
@@ -10,6 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from influence import Space
+from influence.core.metric import Metric
+from influence.model.fitting import model_from_formula
+from influence.model.formula import Block, Formula, Term
 from influence.report import document as d
 from influence.report.anonymous import without_places
 from influence.report.contents import build_document
@@ -66,15 +72,38 @@ def test_hostile_names_stay_text_in_the_python_export(outcome):
 
 def test_latex_spells_the_formula(planted):
     lines = [line.strip(" \\") for line in to_latex(planted).splitlines()]
-    assert r"& + 20 \cdot \texttt{n}" in lines
-    assert r"& + 250 \cdot [\texttt{a}] \cdot [\texttt{b}]" in lines
-    assert r"& - 400 \cdot [\texttt{b}]" in lines
+    assert r"& \quad + 20 \cdot \texttt{n}" in lines
+    assert r"& \quad + 250 \cdot [\texttt{a}] \cdot [\texttt{b}]" in lines
+    assert r"& \quad - 400 \cdot [\texttt{b}]" in lines
 
 
 def test_latex_escapes_names(every_block):
     body = to_latex(every_block).partition("\n")[2]
     assert r"\texttt{it's \symbol{92} \symbol{123}b\symbol{125}}" in body and r"\texttt{w\_1}" in body
     assert body.count("{") == body.count("}") and not re.search(r"(?<!\\)%", body)
+
+
+def awkward_formula():
+    space = Space.from_dict({"options": {"ω_λ#": {"min": 0.0, "max": 1.0}, "flag": ["x", "--fast <<$%&~^!`", "é"]}})
+    blocks = Block(0, "ω_λ#", ">=", 1e-5), Block(1, "flag", "==", 1.0), Block(1, "flag", "!=", 2.0)
+    formula = Formula(1.0, (Term(0.5, blocks), Term(2e-5, blocks[1:2])), True)
+    return model_from_formula(space, formula, Metric("time (ms)", unit="ms"))
+
+
+def test_latex_keeps_dashes_digits_and_greek_letters():
+    text = to_latex(awkward_formula())
+    assert "-{}-fast <{}<" in text and r"\ensuremath{\omega}\_\ensuremath{\lambda}" in text
+    assert r"\geq 1 \times 10^{-5}" in text and r"\exp\bigl(2 \times 10^{-5}" in text and text.count("ms)") == 1
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_latex_compiles_and_fits_the_page(every_block, tmp_path):
+    body = to_latex(every_block) + to_latex(awkward_formula())
+    source = rf"\documentclass{{article}}\usepackage{{amsmath}}\begin{{document}}{body}\end{{document}}"
+    (tmp_path / "paper.tex").write_text(source, encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-draftmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout
 
 
 def test_a_bare_model_gives_every_kind_of_file(planted, cli, tmp_path):
@@ -90,7 +119,6 @@ def test_a_bare_model_gives_every_kind_of_file(planted, cli, tmp_path):
 
 
 def test_an_imported_formula_has_a_report_that_admits_what_it_lacks(every_block):
-
     document = build_document(of_models({"time": every_block}))
     assert "The error is unknown" in document.sections[0].blocks[-1].text
     assert "trust" not in [section.name for section in document.sections]

@@ -9,6 +9,9 @@ import pandas as pd
 import pytest
 
 from influence import InfluenceRegressor, Space, load_model
+from influence.core.metric import Metric
+from influence.model.fitting import model_from_formula
+from influence.model.formula import Block, Formula, Term
 from influence.report import calculator
 from influence.report.document import Document, Section
 from influence.report.levels import level_texts
@@ -98,6 +101,15 @@ def test_what_if_names_a_broken_constraint_and_disables_inactive_options(tuned, 
     controls.nth(2).select_option(label="true")
     assert controls.nth(3).is_enabled()
     assert "breaks <b>small</b>" in page.inner_text("#result .problem")
+
+
+def test_what_if_compares_with_the_default_on_the_same_problem(open_page, tmp_path):
+    space = Space.from_dict({"options": {"on": [False, True], "size": {"values": [1, 2], "role": "input"}}})
+    terms = Term(100.0, (Block(1, "size", "linear", 0.0),)), Term(-50.0, (Block(0, "on", "==", 1.0),))
+    model = model_from_formula(space, Formula(0.0, terms, False), Metric("time"))
+    page = open_page(calculator_page(model, tmp_path / "page.html"))
+    page.evaluate(PICK, [{"on": "true", "size": "2"}])
+    assert "25% below the default" in page.inner_text("#result")
 
 
 def test_what_if_knows_every_kind_of_block(every_block, open_page, tmp_path):

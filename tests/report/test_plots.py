@@ -2,12 +2,13 @@ import itertools
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from influence import InfluenceError
+from influence import InfluenceError, InfluenceRegressor
 from influence.report import plots
 from influence.report.contents import build_document
 from influence.report.plots.canvas import canvas, style
@@ -56,6 +57,20 @@ def test_a_heat_map_holds_the_formula_averaged_over_the_other_options(planted):
     cells = plots.heat_map(planted, "a", "b").collections[0].get_array().reshape(2, 2)
     # The mean is geometric, over some of the rows; the other options move the time by at most 20 either way.
     np.testing.assert_allclose(cells, [[840, 440], [525, 375]], atol=6)
+
+
+def test_a_thin_sample_of_two_numbers_still_has_whole_curves_and_a_whole_heat_map():
+    sizes = pd.DataFrame(np.random.default_rng(0).integers(10, 1000, (30, 2)), columns=["m", "n"])
+    model = InfluenceRegressor().fit(sizes, 5.0 + sizes.m * sizes.n)
+    ax = plots.response(model, "m")
+    assert len(ax.lines) == 4 and all(len(line.get_xdata()) > 20 for line in ax.lines)
+    assert sum(len(dots.get_offsets()) for dots in ax.collections[1::2]) == 30
+    assert not np.ma.is_masked(plots.heat_map(model, "m", "n").collections[0].get_array())
+
+
+def test_a_pair_that_a_full_table_lacks_is_left_blank(one_hot):
+    cells = plots.heat_map(InfluenceRegressor().fit(*one_hot), "solver", "threads").collections[0].get_array()
+    assert np.ma.count_masked(cells) == 1
 
 
 def test_the_waterfall_leads_from_the_default_to_the_best(planted):

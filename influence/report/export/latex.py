@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 
 from influence.model.estimator import InfluenceRegressor
 from influence.model.formula import Block, Term
@@ -12,6 +13,11 @@ from influence.report.wording import value_text
 from influence.space.space import Space
 
 _SPECIAL = re.compile(r"[\\{}$&#%_^~\"]")
+# Pairs that a font would join into another sign, and spaces that TeX would merge.
+_JOINED = re.compile(r"([-<>,' ])(?=\1)|[!?`](?=`)")
+_GREEK = re.compile("[αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ]")  # those that TeX has a command for
+_LAST_LATIN = "\u017f"
+_LINE = 48  # letters that fit on an article's line, beside a weight
 _RELATIONS = {"==": "=", "!=": r"\neq", ">=": r"\geq", "<": "<"}
 _SHAPES = {
     "active": r"[{}\text{{ active}}]",
@@ -29,23 +35,29 @@ _SHAPES = {
 
 def to_latex(model: InfluenceRegressor) -> str:
     """An `align*` environment with a term on each line, to four digits. It needs amsmath."""
-    formula, metric = model.formula_, model.metric_
-    name = _name(metric.name) + (rf"\ ({_name(metric.unit)})" if metric.unit else "")
+    formula = model.formula_
     base = _number(math.exp(formula.intercept) if formula.multiplicative else formula.intercept)
     write = _factor if formula.multiplicative else _summand
-    lines = [rf"{name} \approx{{}} & {base}", *(f"& {write(term, model.space_)}" for term in formula.terms)]
-    notes = ["Needs amsmath. [condition] is 1 where the condition holds, and 0 elsewhere."]
-    notes += [f"This is the formula nearest to the {model.learner} model."] * (not model.exact_)
-    notes += ["Names outside Latin need XeLaTeX or LuaLaTeX and a font that has them."] * (not "".join(lines).isascii())
+    lines = [rf"& {_name(model.metric_.label)} \approx {base}"]
+    lines += [rf"& \quad {write(term, _product(term, model.space_))}" for term in formula.terms]
     body = " \\\\\n".join(f"  {line}" for line in lines)
-    return (
-        "".join(f"% {note}\n" for note in notes)
-        + f"{{\\allowdisplaybreaks\n\\begin{{align*}}\n{body}\n\\end{{align*}}}}\n"
-    )
+    notes = ["Needs amsmath. [condition] is 1 where the condition holds, and 0 elsewhere."]
+    if not model.exact_:
+        notes.append(f"This is the formula nearest to the {model.learner} model.")
+    if max(body) > _LAST_LATIN:
+        notes.append("Names outside Latin and Greek need XeLaTeX or LuaLaTeX and a font that has them.")
+    comments = "".join(f"% {note}\n" for note in notes)
+    return f"{comments}{{\\allowdisplaybreaks\n\\begin{{align*}}\n{body}\n\\end{{align*}}}}\n"
 
 
 def _name(text: object) -> str:
-    return rf"\texttt{{{_SPECIAL.sub(_escape, one_line(text))}}}"
+    spelt = _JOINED.sub(r"\g<0>{}", _SPECIAL.sub(_escape, one_line(text)))
+    return rf"\texttt{{{_GREEK.sub(_greek, spelt)}}}"
+
+
+def _greek(letter: re.Match[str]) -> str:
+    name = unicodedata.name(letter[0]).split()[-1].replace("LAMDA", "LAMBDA")
+    return rf"\ensuremath{{\{name.capitalize() if letter[0].isupper() else name.lower()}}}"
 
 
 def _escape(sign: re.Match[str]) -> str:
@@ -53,10 +65,12 @@ def _escape(sign: re.Match[str]) -> str:
     return f"\\{sign[0]}" if sign[0] in "_#%&$" else rf"\symbol{{{ord(sign[0])}}}"
 
 
-def _number(value: float, digits: int = 4) -> str:
-    if 1000 <= abs(value) < 1e6:
-        return f"{value:.0f}"
-    mantissa, _, exponent = f"{value:.{digits}g}".partition("e")
+def _number(value: float) -> str:
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e6 else _power_of_ten(f"{value:.4g}")
+
+
+def _power_of_ten(number: str) -> str:
+    mantissa, _, exponent = number.partition("e")
     return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else mantissa
 
 
@@ -66,20 +80,32 @@ def _block(block: Block, space: Space) -> str:
         return _SHAPES[block.kind].format(name)
     if option.kind == "boolean":
         return f"[{name}]" if (block.kind == "==") == bool(block.code) else rf"[\neg {name}]"
-    value = _name(value_text(option.value(block.code))) if option.kind == "choice" else f"{block.code:.12g}"
+    is_choice = option.kind == "choice"
+    value = _name(value_text(option.value(block.code))) if is_choice else _power_of_ten(f"{block.code:.12g}")
     return f"[{name} {_RELATIONS[block.kind]} {value}]"
 
 
-def _product(term: Term, space: Space) -> str:
-    return r" \cdot ".join(_block(block, space) for block in term.blocks)
+def _product(term: Term, space: Space) -> list[str]:
+    """The term's blocks, in as many lines as they need."""
+    lines: list[str] = []
+    for block in (_block(block, space) for block in term.blocks):
+        if lines and len(re.sub(r"\\[a-z]+|[\\{}]", "", lines[-1] + block)) <= _LINE:
+            lines[-1] += rf" \cdot {block}"
+        else:
+            lines.append(block)
+    return lines
 
 
-def _summand(term: Term, space: Space) -> str:
-    return rf"{'-' if term.weight < 0 else '+'} {_number(abs(term.weight))} \cdot {_product(term, space)}"
+def _continued(lines: list[str]) -> str:
+    return " \\\\*\n  & \\qquad\\quad \\cdot ".join(lines)
 
 
-def _factor(term: Term, space: Space) -> str:
-    """A factor close to 1, raised to a large power, would lose its digits: that is written as an exponential."""
-    if all(block.indicator for block in term.blocks) and abs(term.weight) < 9:
-        return rf"\times {_number(math.exp(term.weight))}^{{{_product(term, space)}}}"
-    return rf"\times \exp\bigl({_number(term.weight)} \cdot {_product(term, space)}\bigr)"
+def _summand(term: Term, product: list[str]) -> str:
+    return rf"{'-' if term.weight < 0 else '+'} {_number(abs(term.weight))} \cdot {_continued(product)}"
+
+
+def _factor(term: Term, product: list[str]) -> str:
+    """A factor very close to 1, or raised to a large power, would lose its digits: that is written with exp."""
+    if len(product) == 1 and all(block.indicator for block in term.blocks) and 0.01 < abs(term.weight) < 9:
+        return rf"\times {_number(math.exp(term.weight))}^{{{product[0]}}}"
+    return rf"\times \exp\bigl({_number(term.weight)} \cdot {_continued(product)}\bigr)"

@@ -24,8 +24,7 @@ function field(factor) {
     : element("select", {}, ...factor.texts.map((text) => element("option", {}, text)));
   control.dataset.option = factor.name;
   const { when } = data.options[factor.columns[0]];
-  const title = factor.unit ? `${factor.name} (${factor.unit})` : factor.name;
-  const label = element("label", { title: when ? `Active when ${when}` : "" }, title, control);
+  const label = element("label", { title: when ? `Active when ${when}` : "" }, factor.title, control);
   form.querySelectorAll(".fields")[factor.inView ? 0 : 1].append(label);
   return { factor, control };
 }
@@ -73,8 +72,10 @@ function problems(row) {
   return found;
 }
 
-function comparison(model, value) {
-  const usual = predict(model, defaultRow).value;
+// The default is given the same problem to solve.
+function comparison(model, row, value) {
+  const usualRow = settle(defaultRow.map((code, column) => (data.inputs.includes(column) ? row[column] : code)));
+  const usual = predict(model, usualRow).value;
   if (close(value, usual)) return "the same as the default";
   const gap = usual ? `${figure(Math.abs((100 * (value - usual)) / usual))}%` : figure(Math.abs(value));
   return `${gap} ${value < usual ? "below" : "above"} the default: ${model.sign * (value - usual) < 0 ? "better" : "worse"}`;
@@ -86,7 +87,7 @@ function prediction(model, row) {
   const box = element("div", { className: "prediction" }, line("", `Predicted ${model.name}`));
   box.append(line("value", `${near ? "≈ " : ""}${amount(value)}`));
   box.append(line("", low === null ? "no interval: too few measurements" : `90% interval ${figure(low)} to ${amount(high)}`));
-  box.append(line("", comparison(model, value)));
+  box.append(line("", comparison(model, row, value)));
   if (near) {
     const text = `From the nearest formula, which is ${model.gap} from the model on average.`;
     box.append(line("near", `${text} influence predict gives the model's own value.`));

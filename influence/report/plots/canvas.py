@@ -17,9 +17,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from influence.report.plots.lettering import FONT, label, lend_glyphs
-
-__all__ = ["BLUE", "GREY", "ORANGE", "SERIES", "canvas", "label"]
+from influence.report.plots.lettering import FONT, lend_glyphs
+from influence.report.plots.lettering import label as label  # the plots reach it as `c.label`
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, AMBER = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"
@@ -119,6 +118,8 @@ def value_axis(axis: Axis, title: str, values: Any = (), *, grid: bool = True) -
     if len(values) and values.min() > 0 and values.max() > _LOGARITHMIC * values.min():
         (axis.axes.set_xscale if axis is axis.axes.xaxis else axis.axes.set_yscale)("log")
         decades = math.log10(values.max()) - math.log10(values.min())
+        if axis is axis.axes.xaxis and not 1e-3 < values.min() < values.max() < 1e4:
+            decades *= 1.5  # long labels side by side need more room
         steps = (1, 2, 3, 5) if decades < 1.2 else (1, 2, 5) if decades < 2 else (1, 3) if decades < 3 else (1,)
         axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=7))
         axis.set_minor_locator(ticker.NullLocator())

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 
+from influence.core.metric import with_unit
 from influence.report.decisions import DecisionMap, size_text
 from influence.report.plots import canvas as c
-from influence.report.wording import with_unit
 
 _MOST_TICKS = 12
 

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from influence.core.errors import InfluenceError, pick
+from influence.core.metric import with_unit
 from influence.model.tensor.learner import Tensor
 from influence.report.levels import level_text, spread_out
 from influence.report.plots import canvas as c
 from influence.report.subject import Source, subject_of
-from influence.report.wording import with_unit
 
 MOST_PRODUCTS = 3
 
@@ -45,7 +45,7 @@ def factors(source: Source, option: str, *, ax: Axes | None = None) -> Axes:
                 zorder=3 - bool(column),
                 label=f"product {column}" if column else "mean effect",
             )
-        c.value_axis(ax.yaxis, f"factor on {subject.metric.name}", heights)
+        c.value_axis(ax.yaxis, f"Factor on {subject.metric.name}", heights)
         c.value_axis(ax.xaxis, with_unit(option, axis.factor.options[0].unit), x if axis.ordered else (), grid=False)
         if not axis.ordered:
             names = [c.label(level_text(axis.factor, code), 14) for code in axis.nodes[nodes]]

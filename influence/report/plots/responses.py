@@ -12,11 +12,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from influence.core.errors import InfluenceError, brief
+from influence.core.metric import with_unit
 from influence.report import responses
 from influence.report.levels import level_text, spread_out
 from influence.report.plots import canvas as c
 from influence.report.subject import Source, Subject, need, subject_of
-from influence.report.wording import figure, with_unit
+from influence.report.wording import figure
 from influence.space.factors import Factor
 
 MOST_COLUMNS, MOST_ROWS = 8, 24
@@ -100,15 +101,15 @@ def response(source: Source, option: str, *, by: str | None = None, ax: Axes | N
     splits = [_chosen_levels(subject, partner, MOST_CURVES)] if partner else []
     curves = responses.response(subject, [factor, partner] if partner else [factor], [along, *splits])
     mean, low, high = (values.reshape(len(along), -1) for values in (curves.mean, curves.low, curves.high))
+    matrix = subject.model.training_.matrix
+    curve_of = _curve_of(partner, splits[0], matrix) if partner else np.zeros(len(matrix), int)
     with c.canvas(ax) as ax:
         keys, heights = [], [mean.ravel()]
         for at in np.flatnonzero(np.isfinite(mean).any(axis=0)):
             colour, marker, known = c.SERIES[at], c.MARKERS[at], np.isfinite(mean[:, at])
             ax.fill_between(along[known], low[known, at], high[known, at], color=colour, alpha=0.12, linewidth=0)
             ax.plot(along[known], mean[known, at], color=colour, marker="_" if known.sum() == 1 else "", markersize=16)
-            x, y = _points(
-                subject, factor, (partner, splits[0][at]) if partner else None, along[known], mean[known, at]
-            )
+            x, y = _points(subject, factor, curve_of == at, along[known], mean[known, at])
             ax.scatter(x, y, color=colour, marker=marker, zorder=3, **c.dots(len(subject.model.training_)))
             heights.append(y)
             if partner:
@@ -155,14 +156,21 @@ def _along(factor: Factor, measured: np.ndarray) -> np.ndarray:
     return np.unique(option.nearest(np.concatenate(points)))
 
 
+def _curve_of(partner: Factor, levels: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """For each row, the position of its level, or -1. A number between the levels goes with the nearest."""
+    codes = partner.codes(matrix)[:, None]
+    if partner.kind == "numeric":
+        return np.where(np.isnan(codes[:, 0]), -1, np.abs(codes - levels).argmin(axis=1))
+    same = np.isclose(codes, levels, rtol=0, atol=0, equal_nan=True)
+    return np.where(same.any(axis=1), same.argmax(axis=1), -1)
+
+
 def _points(
-    subject: Subject, factor: Factor, split: tuple[Factor, float] | None, along: np.ndarray, curve: np.ndarray
+    subject: Subject, factor: Factor, chosen: np.ndarray, along: np.ndarray, curve: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Measurements with the other options' effects taken out: each is as far from the curve as from its prediction."""
     training = subject.model.training_
-    keep = ~np.isnan(factor.codes(training.matrix))
-    if split:
-        keep &= np.isclose(split[0].codes(training.matrix), split[1], rtol=0, atol=0, equal_nan=True)
+    keep = chosen & ~np.isnan(factor.codes(training.matrix))
     training = training.take(np.flatnonzero(keep)[c.thinned(int(keep.sum()), c.MOST_POINTS // MOST_CURVES)])
     x, predicted = factor.codes(training.matrix), subject.model.predict_codes(training.matrix)
     on_curve = np.interp(x, along, curve)

@@ -27,7 +27,7 @@ def progress(source: Source, *, ax: Axes | None = None) -> Axes:
         groups: tuple[tuple[np.ndarray, dict[str, Any]], ...] = (
             (
                 ~counts & np.isfinite(values),
-                {"label": "out of scope", "color": c.RULE, "edgecolors": c.GREY, "lw": 0.4},
+                {"label": "not competing", "color": c.RULE, "edgecolors": c.GREY, "lw": 0.4},
             ),
             (counts & ~checks, {"label": "run", "color": c.GREY, "lw": 0}),
             (checks, {"label": "check", "color": c.INK, "marker": "D", "lw": 0, "zorder": 4}),
@@ -37,7 +37,7 @@ def progress(source: Source, *, ax: Axes | None = None) -> Axes:
                 ax.scatter(order[shown], values[shown], s=c.dots(len(results))["s"], **look)
         if counts.any():
             best = metric.sign * np.fmin.accumulate(np.where(counts, metric.sign * values, np.nan))
-            turns = np.append(np.flatnonzero(best[:-1] != np.append(np.nan, best[:-2])[: len(best) - 1]), len(best) - 1)
+            turns = np.append(np.flatnonzero(np.diff(best, prepend=np.nan) != 0), len(best) - 1)
             ax.step(order[turns], best[turns], where="post", color=c.BLUE, label="best so far", zorder=3)
         default = subject.outcome.finding.default
         if default.status == "ok":
@@ -60,11 +60,8 @@ def leaders(source: Source, *, ax: Axes | None = None) -> Axes:
     results = {space.key(result.configuration): result for result in need(outcome.results, _NO_RUNS)}
     finding = outcome.finding
     rows = {f"{rank}" + ", default" * (one == finding.default): one for rank, one in enumerate(finding.leaders, 1)}
-    if (
-        need(rows, "no run counts as a result")
-        and finding.default.status == "ok"
-        and finding.default not in rows.values()
-    ):
+    need(rows, "no run counts as a result")
+    if finding.default.status == "ok" and finding.default not in rows.values():
         rows["default"] = finding.default
     low, high = subject.model.interval_codes(space.encode(one.configuration for one in rows.values()))
     repeats = [results[space.key(one.configuration)].values(name) for one in rows.values()]

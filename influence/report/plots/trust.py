@@ -26,15 +26,8 @@ def residuals(source: Source, *, ax: Axes | None = None) -> Axes:
     """The held-out errors against the prediction."""
     subject = subject_of(source)
     measured, predicted = _pairs(subject)
-    relative = subject.model.intervals_.relative
-    errors = (predicted - measured) * (100 / np.abs(measured) if relative else 1)
-    with c.canvas(ax) as ax:
-        ax.axhline(0, color=c.GREY, linewidth=0.8, zorder=1)
-        ax.scatter(predicted, errors, color=c.BLUE, zorder=2, **c.dots(len(errors)))
-        c.value_axis(ax.xaxis, f"Predicted {subject.metric.label}", predicted)
-        c.value_axis(ax.yaxis, "Predicted − measured" + " (%)" * relative)
-        _around_zero(ax, errors, 1.0 if relative else 1e-3 * np.abs(measured).max())
-    return ax
+    titles = f"Predicted {subject.metric.label}", "Predicted − measured"
+    return _deviations(ax, predicted, predicted, measured, titles, relative=subject.model.intervals_.relative)
 
 
 def learning_curve(source: Source, *, ax: Axes | None = None) -> Axes:
@@ -57,15 +50,8 @@ def noise(source: Source, *, ax: Axes | None = None) -> Axes:
     """How far each repeat of a study lies from its configuration's median."""
     subject = subject_of(source)
     medians, values = need(subject.repeats, "no configuration was run twice").T[:, c.thinned(len(subject.repeats))]
-    relative = bool(medians.all())
-    gaps = (values - medians) * (100 / np.abs(medians) if relative else 1)
-    with c.canvas(ax) as ax:
-        ax.axhline(0, color=c.GREY, linewidth=0.8, zorder=1)
-        ax.scatter(medians, gaps, color=c.BLUE, zorder=2, **c.dots(len(gaps)))
-        c.value_axis(ax.xaxis, f"Median {subject.metric.label}", medians)
-        c.value_axis(ax.yaxis, "Repeat − median" + " (%)" * relative)
-        _around_zero(ax, gaps, 1.0)
-    return ax
+    titles = f"Median {subject.metric.label}", "Repeat − median"
+    return _deviations(ax, medians, values, medians, titles, relative=bool(medians.all()))
 
 
 def _pairs(subject: Subject) -> tuple[np.ndarray, np.ndarray]:
@@ -75,8 +61,19 @@ def _pairs(subject: Subject) -> tuple[np.ndarray, np.ndarray]:
     return measured[shown], predicted[shown]
 
 
-def _around_zero(ax: Axes, values: np.ndarray, least: float) -> None:
-    """Rounding error must not fill the panel as if it were a pattern."""
-    low, high = min(values.min(), -least), max(values.max(), least)
+def _deviations(
+    ax: Axes | None, x: np.ndarray, values: np.ndarray, truths: np.ndarray, titles: tuple[str, str], *, relative: bool
+) -> Axes:
+    """How far the values lie from the truths, against `x`."""
+    gaps = (values - truths) * (100 / np.abs(truths) if relative else 1)
+    # Rounding error must not fill the panel as if it were a pattern.
+    least = 1.0 if relative else 1e-3 * np.abs(truths).max()
+    low, high = min(gaps.min(), -least), max(gaps.max(), least)
     margin = 0.07 * (high - low) or 1.0
-    ax.set_ylim(low - margin, high + margin)
+    with c.canvas(ax) as ax:
+        ax.axhline(0, color=c.GREY, linewidth=0.8, zorder=1)
+        ax.scatter(x, gaps, color=c.BLUE, zorder=2, **c.dots(len(gaps)))
+        c.value_axis(ax.xaxis, titles[0], x)
+        c.value_axis(ax.yaxis, f"{titles[1]} (%)" if relative else titles[1])
+        ax.set_ylim(low - margin, high + margin)
+    return ax

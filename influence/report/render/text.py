@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import shutil
 import textwrap
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from rich.cells import cell_len
 
 from influence.report import document as d
 
 _GAP = "  "
-_NARROWEST_COLUMN = 24
+_WIDEST, _NARROWEST, _NARROWEST_COLUMN = 100, 40, 24
 
 
-def render_text(blocks: Iterable[d.Block], width: int) -> str:
+def render_text(blocks: Iterable[d.Block]) -> str:
+    width = max(_NARROWEST, min(_WIDEST, shutil.get_terminal_size((_WIDEST, 0)).columns))
     text, previous = "", None
     for block in blocks:
         if lines := list(_lines(block, width)):
@@ -34,7 +35,9 @@ def _lines(block: d.Block, width: int) -> Iterator[str]:
         case d.Listing():
             yield from (f"  {line}" for line in block.lines)
         case d.Settings():
-            rows = [(s.name, s.value, "" if s.default is None else f"(default: {s.default})") for s in block.settings]
+            rows = [
+                (s.name, s.value, "" if s.default is None else f"(default:\u00a0{s.default})") for s in block.settings
+            ]
             yield from _table(d.Table((), rows), width)
         case d.Table():
             yield from _wrap(block.caption, width, "  ")
@@ -45,8 +48,8 @@ def _lines(block: d.Block, width: int) -> Iterator[str]:
 
 
 def _wrap(text: str, width: int, bullet: str = "") -> list[str]:
-    indents: dict[str, Any] = {"initial_indent": bullet, "subsequent_indent": " " * len(bullet)}
-    return textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False, **indents).wrap(d.plain(text))
+    wrapper = textwrap.TextWrapper(width, bullet, " " * len(bullet), break_long_words=False, break_on_hyphens=False)
+    return wrapper.wrap(d.plain(text))
 
 
 def _table(table: d.Table, width: int) -> Iterator[str]:

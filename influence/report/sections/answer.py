@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator
 
 from influence.core.metric import Metric
@@ -23,15 +22,12 @@ from influence.report.importance import what_matters
 from influence.report.levels import is_input, level_texts
 from influence.report.reliability import trust_sentences
 from influence.report.subject import Subject
-from influence.report.wording import amount, assignments, counted, percent, series, times
+from influence.report.wording import amount, assignments, counted, gain_name, percent, series, times
 from influence.workflows.findings import Finding, Leader
 
 _MOST_SETTINGS = 24
 _FEW_SETTINGS = 9
 _MANY_FAILURES = 0.2
-_TIMED = re.compile(
-    r"time|sec|latency|duration|elapsed|wall|cycles|speed|perf|flops|throughput|/s\b|\b([mnuµ]?s|t|min|h)\b"
-)
 
 
 def blocks(subject: Subject) -> Iterator[Block]:
@@ -49,14 +45,15 @@ def _key_figures(subject: Subject) -> Iterator[tuple[str, str, str]]:
         kind = "measured" if outcome.results else "predicted"
         usual = _value(subject, finding.default)
         remark = "the default has no result" if usual is None else f"default {amount(usual, metric)}"
-        yield f"Best {metric.name}, {kind}", amount(_value(subject, finding.best) or 0.0, metric), remark
+        value = amount(_value(subject, finding.best) or 0.0, metric).replace("\u00a0", " ")  # the unit may wrap
+        yield f"Best {metric.name}, {kind}", value, remark
     if gain := finding.speed_up:
         remark = "from single runs"
         if gain.low is not None and gain.high is not None:
             remark = f"95% interval {times(gain.low)} to {times(gain.high)}"
         if _is_default(finding):
             remark = "the default is the best"
-        yield f"{_gain_name(metric).capitalize()} over the default", times(gain.ratio), remark
+        yield f"{gain_name(metric).capitalize()} over the default", times(gain.ratio), remark
     if math.isfinite(model.cv_error_pct_):
         yield "Model error", percent(model.cv_error_pct_), "mean, cross-validated"
     if outcome.results:
@@ -72,11 +69,6 @@ def _value(subject: Subject, leader: Leader) -> float | None:
     if not subject.outcome.results:
         return leader.predicted[subject.metric.name]
     return leader.measured.get(subject.metric.name) if leader.status == "ok" else None
-
-
-def _gain_name(metric: Metric) -> str:
-    """Only a time or a rate has a speed-up."""
-    return "speed-up" if _TIMED.search(f"{metric.name} {metric.unit}".lower().replace("_", " ")) else "gain"
 
 
 def _is_default(finding: Finding) -> bool:
@@ -104,6 +96,8 @@ def _predicted(subject: Subject, best: Leader, where: str) -> Iterator[str]:
     interval = "" if math.isnan(low) else f" (90% interval {amount(low, metric)} to {amount(high, metric)})"
     ending = "It is the default." if _is_default(finding) else f"The default is predicted at {amount(usual, metric)}."
     extreme = "highest" if metric.goal == "max" else "lowest"
+    if subject.space.rows is not None:
+        where += " among the table's rows"
     yield f"The {extreme} predicted {code(metric.name)}{where} is {strong(amount(value, metric))}{interval}."
     yield f"{ending} These are predictions: {code('influence tune')} checks them by real runs."
 
@@ -120,7 +114,7 @@ def _measured(subject: Subject, best: Leader, where: str) -> Iterator[str]:
         yield "It is the default: nothing that was run did better."
     elif usual is None:
         reason = "was not run" if finding.default.status is None else "did not finish"
-        yield f"The default {reason}, so there is no {_gain_name(metric)} to give."
+        yield f"The default {reason}, so there is no {gain_name(metric)} to give."
     else:
         yield _comparison(finding, usual, metric)
     if finding.ties:
@@ -136,7 +130,7 @@ def _comparison(finding: Finding, usual: float, metric: Metric) -> str:
     opening, gain = f"The default measured {amount(usual, metric)}", finding.speed_up
     if gain is None:
         return f"{opening}."
-    sentence = f"{opening}, so the {_gain_name(metric)} is {strong(times(gain.ratio))}"
+    sentence = f"{opening}, so the {gain_name(metric)} is {strong(times(gain.ratio))}"
     if gain.low is None or gain.high is None:
         return f"{sentence}; without repeats it has no interval."
     doubt = ", which may be noise" if gain.low <= 1 <= gain.high else ""

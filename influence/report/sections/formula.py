@@ -39,16 +39,13 @@ def reading(model: InfluenceRegressor) -> str:
     if not formula.terms:
         return f"It has no terms: no option explains {code(model.metric_.name)} better than a constant does."
     curved = not all(block.indicator for term in formula.terms for block in term.blocks)
-    if formula.multiplicative:
-        how, scaled = "times the effect of each term that applies", " A numeric term raises its effect to that power."
-    else:
-        how, scaled = "plus the effect of each term that applies", " A numeric term multiplies its effect."
-    near = (
-        ""
-        if model.exact_
-        else f" This formula is only near the {code(model.learner)} model, which makes the predictions."
-    )
-    return f"The predicted {code(model.metric_.name)} is the base {how}.{scaled * curved}{near}"
+    joined, scaled = ("times", "raised to the power of") if formula.multiplicative else ("plus", "multiplied by")
+    text = f"The predicted {code(model.metric_.name)} is the base {joined} the effect of each term that applies."
+    if curved:
+        text += f" The effect of a numeric term is {scaled} the term's value."
+    if not model.exact_:
+        text += f" The formula only approximates the {code(model.learner)} model, which makes the predictions."
+    return text
 
 
 def _tables(model: InfluenceRegressor) -> Iterator[Block]:
@@ -64,6 +61,8 @@ def _tables(model: InfluenceRegressor) -> Iterator[Block]:
         "Stability is how often a term of the same options is chosen again from three quarters of the measurements. "
         "Share is the term's part of the variation that the formula explains."
     )
+    if any(term["levels"] for term in terms):
+        caption += f" {code('table(x)')} gives each level of {code('x')} its own effect."
     yield Table(("term", "effect", "95% interval", "stability", "share"), rows, caption, shown=_MOST_ROWS)
     levels: list[list[str | Cell]] = [
         [code(term["term"]), code(level["level"]), *_effect(model, level)]
@@ -72,7 +71,7 @@ def _tables(model: InfluenceRegressor) -> Iterator[Block]:
     ]
     if levels:
         cut = f" The first {_MOST_LEVELS} of {len(levels):,} are shown." * (len(levels) > _MOST_LEVELS)
-        caption = f"A table gives each level its own effect. One that is not listed has none.{cut}"
+        caption = f"A level that is not listed has no effect.{cut}"
         table = Table(("term", "level", "effect", "95% interval"), levels[:_MOST_LEVELS], caption)
         yield Folded("The effects by level", [table])
 
@@ -96,7 +95,6 @@ def _effect(model: InfluenceRegressor, row: Mapping[str, Any], base: bool = Fals
 def _figures(subject: Subject) -> Iterator[Figure]:
     shown, name = subject.terms[:MOST_TERMS], subject.metric.name
     ranked = list(subject.influence.items())
-    height = rows_height(max(len(shown), min(len(ranked), MOST_OPTIONS + 1)))
     which = f"The {MOST_TERMS} leading terms" if len(subject.terms) > MOST_TERMS else "The terms"
     caption = f"{which}, with 95% intervals and shares. Blue improves {code(name)} and orange worsens it."
     if any(term["stability"] < STABLE for term in shown):
@@ -106,8 +104,15 @@ def _figures(subject: Subject) -> Iterator[Figure]:
     if any(term["levels"] for term in shown):
         caption += " A table's bar spans its levels."
     leading = series((f"{term['term']} ({term['effect']})" for term in shown[:3]), 3)
-    yield Figure("terms", caption, f"Bar chart of terms, led by {leading}.", partial(plots.terms, subject), height)
+    yield Figure(
+        "terms",
+        caption,
+        f"Bar chart of terms, led by {leading}.",
+        partial(plots.terms, subject),
+        rows_height(len(shown)),
+    )
     if len(ranked) > 1:
-        caption = "Each option's share of the influence, its interactions included: of the mean absolute SHAP value."
+        caption = "Each option's share of the influence (the mean absolute SHAP value), its interactions included."
+        height = rows_height(min(len(ranked), MOST_OPTIONS + 1))
         alt = f"Bar chart of options, led by {series(f'{n} ({percent(100 * share)})' for n, share in ranked[:3])}."
         yield Figure("options", caption, alt, partial(plots.options, subject), height)

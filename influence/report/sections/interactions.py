@@ -37,12 +37,12 @@ def blocks(subject: Subject) -> Iterator[Block]:
     )
     text = f"Two options interact when the effect of one depends on the other. {text}"
     if hot:
-        verb = "The hot spot" if len(hot) == 1 else "The hot spots"
-        text += f" {verb}, with more partners than the average: {series(map(code, hot))}."
+        are = "is a hot spot" if len(hot) == 1 else "are hot spots"
+        text += f" {series(map(code, hot))} {are}, with more partners than the average."
     yield Paragraph(text)
     caption = (
-        "Options, sized by influence, and their interactions, wider where stronger. One that raises adds to "
-        f"{name} beyond the two options' own effects when both are on or high, and one that lowers takes away."
+        "Options, sized by influence, and their interactions, wider where stronger. With both options on or high, "
+        f"an interaction raises or lowers {name} beyond their own effects."
     )
     shown = set(nodes(subject))
     if hidden := sum(not {pair.first, pair.second} <= shown for pair in pairs):

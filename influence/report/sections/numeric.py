@@ -31,11 +31,8 @@ def blocks(subject: Subject) -> Iterator[Block]:
     if not math.isnan(subject.model.cv_error_pct_):
         text += " Its band is the 90% prediction interval."
     if subject.model.rows_:
-        text += (
-            " The points are measurements"
-            + ", with the other options' effects taken out" * (len(subject.factors) > 1)
-            + "."
-        )
+        adjusted = ", with the other options' effects taken out" if len(subject.factors) > 1 else ""
+        text += f" The points are measurements{adjusted}."
     if flat := [name for name in numeric if name not in active]:
         text += f" No effect was found for {series(map(code, flat))}."
     if rest := active[_MOST_FIGURES:]:

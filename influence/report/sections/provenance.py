@@ -22,7 +22,9 @@ def blocks(subject: Subject) -> Iterator[Block]:
     yield Table((), [(name, text) for name, text in _facts(subject) if text])
     if "tune" in facts and facts.get("study_path"):
         yield Paragraph("To repeat the study, run this in the study file's folder:")
-        yield Listing(shlex.join(["influence", "tune", _study_name(facts), *_flags(facts["tune"])]))
+        flags = _flags({"jobs": _jobs(facts), **facts["tune"]})
+        # In its own folder, the study would only be resumed.
+        yield Listing(shlex.join(["influence", "tune", _study_name(facts), *flags, "--out", "repeat.influence"]))
     if study := facts.get("study"):
         yield Folded("The study file", [Listing(study[:_LONGEST_STUDY] + "\n…" * (len(study) > _LONGEST_STUDY))])
 
@@ -31,12 +33,19 @@ def _study_name(facts: Mapping[str, Any]) -> str:
     return PurePath(str(facts.get("study_path") or "")).name
 
 
+def _jobs(facts: Mapping[str, Any]) -> int | None:
+    """How many runs were made at a time, if more than one."""
+    return None if facts.get("jobs") == 1 else facts.get("jobs")
+
+
 def _facts(subject: Subject) -> Iterator[tuple[str, str]]:
     outcome, model, space = subject.outcome, subject.model, subject.space
     facts, machine = outcome.provenance, outcome.provenance.get("machine", {})
     yield "Study", _study_name(facts) and code(_study_name(facts))
-    valid = counted(len(space.constraints), "constraint") if space.rows is None else f"{len(space.rows):,} listed rows"
-    yield "Space", f"{counted(len(space.options), 'option' if space.rows is None else 'column')} and {valid}"
+    if space.rows is None:
+        yield "Space", f"{counted(len(space.options), 'option')} and {counted(len(space.constraints), 'constraint')}"
+    else:
+        yield "Space", f"a table of {counted(len(space.rows), 'row')} and {counted(len(space.options), 'column')}"
     yield "Goal", ", ".join(f"{metric.goal}imise {code(metric.name)}" for metric in outcome.objectives)
     if tune := facts.get("tune"):
         budget = f", with a budget of {tune['budget']:,} configurations" if tune["budget"] else ""
@@ -50,7 +59,7 @@ def _facts(subject: Subject) -> Iterator[tuple[str, str]]:
     executor = facts.get("executor", "local")
     yield "Machine" if executor == "local" else "Submitted from", ", ".join(map(str, filter(None, parts)))
     yield "Executor", "" if executor == "local" else code(executor)
-    yield "Runs at a time", str(facts["jobs"]) if facts.get("jobs", 1) != 1 else ""
+    yield "Runs at a time", str(_jobs(facts) or "")
     yield "Program", ", ".join(f"{code(name)} (SHA-256 {digest}…)" for name, digest in facts.get("files", {}).items())
     yield "Versions", ", ".join(f"{name} {version}" for name, version in facts.get("versions", {}).items())
     yield "Report", f"written by Influence {__version__}"
@@ -67,7 +76,7 @@ def _dates(subject: Subject) -> str:
 
 
 def _flags(tune: Mapping[str, Any]) -> Iterator[str]:
-    for name in ("strategy", "budget", "seed", "learner", "max_terms"):
+    for name in ("strategy", "budget", "seed", "learner", "max_terms", "jobs"):
         if tune.get(name) is not None:
             yield from (f"--{name.replace('_', '-')}", str(tune[name]))
     for name, value in tune["fix"].items():

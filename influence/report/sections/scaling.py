@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from matplotlib.axes import Axes
-
 from influence.model.hybrid.learner import Hybrid
 from influence.model.tensor.learner import Tensor
 from influence.report.document import Block, Cell, Figure, Paragraph, Table, code
@@ -40,9 +38,7 @@ def _tensor(subject: Subject, learner: Tensor) -> Iterator[Block]:
     )
     nodes = {axis.factor.name: axis.size for axis in model.axes}
     for at, name in enumerate([name for name in subject.influence if name in nodes][:_MOST_FIGURES], 1):
-        caption = f"The factors of {code(name)}, on {counted(nodes[name], 'node')}."
-        yield Figure(f"factors-{at}", caption, f"A line chart of the factors of {name}.", partial(_draw, subject, name))
-
-
-def _draw(subject: Subject, name: str, ax: Axes) -> Axes:
-    return factors(subject, name, ax=ax)
+        caption = f"The factors of {code(name)}, fitted at {counted(nodes[name], 'value')}."
+        yield Figure(
+            f"factors-{at}", caption, f"A line chart of the factors of {name}.", partial(factors, subject, name)
+        )

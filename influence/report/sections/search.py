@@ -43,9 +43,10 @@ def _course(subject: Subject) -> Iterator[Block]:
         text += f" {stopped:,} were stopped early, once they could no longer win."
     yield Paragraph(text)
     caption = "Each configuration in the order it was first run, and the best so far."
-    caption += " Checks were run because the formula favoured them." * bool(finding.checks)
+    if any(check.configuration in finding.ranked for check in finding.checks):
+        caption += " A check was run because the formula favoured it."
     if len(finding.ranked) < sum(result.status == "ok" for result in results):
-        caption += " Those out of scope have other inputs or break a condition."
+        caption += " Those with other inputs, or that break a condition, do not compete."
     yield Figure("progress", caption, f"{alt}.", partial(plots.progress, subject))
     if finding.best:
         caption = "The leaders and the default: every repeat, beside the prediction with its 90% interval."
@@ -77,7 +78,7 @@ def _failures(subject: Subject) -> Iterator[Block]:
         return [Cell(f"{len(cause):,}", len(cause)), cause[0].status, message(cause[0]), example]
 
     cut = f" These are the {_MOST_CAUSES} most common of {len(causes):,} ways." * (len(causes) > len(common))
-    header = ("count", "outcome", "message", "the first differs from the default in")
+    header = ("count", "outcome", "message", "an example differs from the default in")
     yield Table(header, list(map(row, common)), f"How they failed.{cut}")
     if outputs := [Listing(text[-_LONGEST_OUTPUT:]) for cause in common if (text := output(cause[0]))]:
         yield Folded("What the program wrote", outputs)
