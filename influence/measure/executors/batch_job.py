@@ -3,6 +3,7 @@
 import os
 import platform
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -28,7 +29,8 @@ def run_ticket(path: str, name: str, is_preempted: Callable[[], bool] = lambda: 
     ticket.start_path.write_bytes(os.urandom(_RESERVE_BYTES))
     job = JobEnvironment().job_id
     outcome = _perform(ticket, job)
-    print(outcome.get("detail", "ok"))
+    with suppress(OSError):  # the log may be on the disk that is full
+        print(outcome.get("detail", "ok"))
     if outcome["status"] == "lost" and outcome["detail"] != SUSPENDED:
         return  # the scheduler knows better why
     if is_preempted():
