@@ -23,6 +23,7 @@ from influence.measure.replay import TableRunner
 from influence.measure.session import measuring
 from influence.measure.settings import Settings
 from influence.measure.settings.preflight import check_programs_exist, check_side_by_side, unused_options
+from influence.model.text import number_text
 from influence.space.expression import Expression
 from influence.space.option import Configuration
 from influence.workflows.measurements_csv import write_measurements
@@ -139,8 +140,9 @@ class _Tally:
 
     @property
     def standing(self) -> tuple[int, str]:
-        best = f"best {self._metric.sign * self._best:.4g} {self._metric.unit}".strip()
-        return self._total, best if self._best < math.inf else ""
+        if self._best == math.inf:
+            return self._total, ""
+        return self._total, f"best {number_text(self._metric.sign * self._best)} {self._metric.unit}".strip()
 
 
 def dry_run(study: StudyFile, configurations: Iterable[Configuration], out: Path) -> list[str]:
