@@ -21,6 +21,7 @@ from influence.space.space import Space
 from influence.space.spec import kind_of
 from influence.space.steps import Steps
 from influence.space.table import with_conditions
+from influence.study import check_count
 
 if TYPE_CHECKING:
     import optuna
@@ -36,6 +37,8 @@ _STATUS: dict[str, Any] = {"COMPLETE": "ok", "FAIL": "failed", "PRUNED": "timeou
 
 def read_trials(study: optuna.Study) -> pd.DataFrame:
     """A row for each completed trial, with a column for each parameter and then one for each objective."""
+    if not isinstance(study, optuna.Study):
+        raise InfluenceError(f"{brief(study)} is not an Optuna study", fix="Read a file with read_measurements(path).")
     table = table_of_studies(Path(study.study_name), [Trials.of(study)])
     dataset = assemble(table, None, Wishes(), ())
     columns = [*dataset.space.names, *(metric.name for metric in dataset.metrics)]
@@ -55,8 +58,9 @@ class InfluenceSampler(optuna.samplers.BaseSampler):
     def __init__(self, space: Space | None = None, *, seed: int = 0) -> None:
         if space is not None and not isinstance(space, Space):
             raise InfluenceError(f"{brief(space)} is not a Space", fix="Use Space.load(path), or leave it out.")
-        self._space, self._seed = space, seed
-        self._random = optuna.samplers.RandomSampler(seed)
+        check_count("seed", seed)
+        self._space, self._seed = space, int(seed)
+        self._random = optuna.samplers.RandomSampler(self._seed % 2**32)
         self._lock = threading.Lock()
         self._open: dict[tuple[str, int], dict[str, Any]] = {}
         self._search: tuple[object, Strategy] | None = None

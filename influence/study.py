@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from influence.core.files import PathLike
 from influence.core.keys import one_or_many
 from influence.core.metric import Goal, Metric
 from influence.measure.record import Result, group_runs
+from influence.search.bounds import check_bounds
 from influence.search.favourites import fit_models
 from influence.search.leaders import next_repeat, standings
 from influence.search.strategies import make_strategy
@@ -52,9 +54,10 @@ class Study:
     ) -> None:
         if not isinstance(space, Space):
             raise InfluenceError(f"{brief(space)} is not a Space", fix="Use Space.load(path) or Space.from_table(X).")
-        for name, number in (("budget", 0 if budget is None else budget), ("seed", seed)):
-            if not isinstance(number, numbers.Integral) or isinstance(number, bool) or int(number) < 0:
-                raise InfluenceError(f"{name} cannot be {brief(number)}", fix="Give a whole number, 0 or more.")
+        check_count("budget", 0 if budget is None else budget)
+        check_count("seed", seed)
+        if not isinstance(earlier, str | os.PathLike | None):
+            raise InfluenceError(f"earlier cannot be a {type(earlier).__name__}", fix="Name one file of measurements.")
         space.check()
         objectives, rules = _objectives(metrics, space), _bounds(bounds, space)
         problem = Problem(space, objectives, rules, None if budget is None else int(budget), int(seed), (), repeatable)
@@ -92,8 +95,9 @@ class Study:
 
     @property
     def front(self) -> list[Configuration]:
-        """The measured configurations that no other beats in every objective."""
-        return [dict(seen.configuration) for seen in standings(self._loop.problem, self._loop.history).front]
+        """The measured configurations that no other beats in every objective. With one objective, the best."""
+        table = standings(self._loop.problem, self._loop.history)
+        return [dict(entry.configuration) for entry in table.front or table.ranking[:1]]
 
     def model(self, metric: str | None = None, *, learner: str = "stepwise") -> InfluenceRegressor:
         """A model of what was told so far, for the first objective unless `metric` names another."""
@@ -110,16 +114,18 @@ class Study:
         """A row for each told value, with the options, the metrics and `status`."""
         import pandas as pd
 
+        history, options = self._loop.history, self._loop.problem.space.names
+        metrics = list(dict.fromkeys(name for seen in history for name in seen.values))
+        status = "run_status" if "status" in (*options, *metrics) else "status"
         rows = [
             seen.configuration
-            | {m: v[at] for m, v in seen.values.items() if at < len(v)}
-            | {"status": "ok" if seen.values else "failed"}
-            for seen in self._loop.history
+            | {name: repeats[at] for name, repeats in seen.values.items() if at < len(repeats)}
+            | {status: "ok" if seen.values else "failed"}
+            for seen in history
             if seen.runs
             for at in range(max(map(len, seen.values.values()), default=1))
         ]
-        frame = pd.DataFrame(rows, columns=None if rows else [*self._loop.problem.space.names, "status"])
-        return frame[[*frame.columns.drop("status"), "status"]]
+        return pd.DataFrame(rows, columns=[*options, *metrics, status])
 
 
 class Loop:
@@ -187,6 +193,11 @@ def read_earlier(path: PathLike, problem: Problem, *, named: bool = True) -> tup
     return earlier if named else tuple(replace(s, values={names[0]: s.values.get(first, ())}) for s in earlier)
 
 
+def check_count(name: str, number: object) -> None:
+    if not isinstance(number, numbers.Integral) or isinstance(number, bool) or int(number) < 0:
+        raise InfluenceError(f"{name} cannot be {brief(number)}", fix="Give a whole number, 0 or more.")
+
+
 def _objectives(metrics: Mapping[str, str] | None, space: Space) -> tuple[Metric, ...]:
     goals = {"value": "min"} if metrics is None else metrics
     if not isinstance(goals, Mapping) or not goals or not all(isinstance(name, str) for name in goals):
@@ -204,13 +215,14 @@ def _check_names(metrics: Iterable[str], space: Space) -> None:
 
 def _bounds(texts: Iterable[str], space: Space) -> tuple[Expression, ...]:
     bounds = []
-    for text in one_or_many(texts):
+    for text in one_or_many(texts) if isinstance(texts, Iterable | None) else [texts]:
         if not isinstance(text, str):
             raise InfluenceError(f"a bound cannot be {brief(text)}", fix='Give text, as in "memory < 2000".')
         bounds.append(Expression(text))
         if all(name in space for name in bounds[-1].names):
             cause = f"the bound {brief(text)} names no metric"
             raise InfluenceError(cause, fix="Narrow the options with space.restrict(where=[...]).")
+    check_bounds(space, bounds)
     return tuple(bounds)
 
 
@@ -219,10 +231,12 @@ def _read_values(told: Any, problem: Problem) -> dict[str, tuple[float, ...]]:
     if told is None:
         return {}
     needed = list(dict.fromkeys((*(metric.name for metric in problem.metrics), *problem.bounded)))
-    by_metric = told if isinstance(told, Mapping) else {needed[0]: told}
+    # A pandas Series holds metrics if it is labelled with names, and else repeats.
+    named = hasattr(told, "keys") and all(isinstance(name, str) for name in told.keys())  # noqa: SIM118
+    by_metric = dict(told) if named else {needed[0]: told}
     _check_names(by_metric, problem.space)
     if missing := [name for name in needed if name not in by_metric]:
-        raise InfluenceError(f"no value for {listed(missing)}", fix=f"Tell a dict with the keys {listed(needed)}.")
+        raise InfluenceError(f"no value for {listed(map(brief, missing))}", fix=f"Tell a dict with the keys {needed}.")
     values = {name: repeats for name, value in by_metric.items() if (repeats := _repeats(value))}
     return values if all(metric.name in values for metric in problem.metrics) else {}
 

@@ -1,13 +1,13 @@
 """A history as arrays, which is how every model-based strategy reads it."""
 
 import statistics
-from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from influence.core.metric import Metric
+from influence.search.bounds import within_bounds
 from influence.search.strategy import Observation, Problem
 from influence.space.option import Configuration
 from influence.space.space import Space
@@ -74,21 +74,6 @@ class EvidenceReader:
                 self._rows[at] = dict(seen.configuration), row
             rows.append(self._rows[at][1])
         return np.array(rows).reshape(len(rows), len(space.options))
-
-
-def within_bounds(problem: Problem, matrix: np.ndarray, values: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Where the bounded metrics are known and the bounds hold. The values may have a leading axis of draws."""
-    within, columns = np.ones(len(matrix), bool), problem.space.columns(matrix)
-    for name in problem.bounded:
-        within = within & ~np.isnan(values[name])
-    for bound in problem.bounds:
-        within = within & bound.allows(with_metrics(columns, values))
-    return within
-
-
-def with_metrics(options: Mapping[str, np.ndarray], metrics: Mapping[str, np.ndarray]) -> Mapping[str, np.ndarray]:
-    """What a bound is evaluated on."""
-    return ChainMap(dict(metrics), options)  # type: ignore[arg-type]  # nothing is written to the second
 
 
 def at_setting(space: Space, matrix: np.ndarray, setting: Configuration) -> np.ndarray:

@@ -55,7 +55,7 @@ class Rules:
             expression = Expression(text) if isinstance(text, str) else text
             expression.check_names(self.by_name, "option")
             if not self._plain(expression):
-                _check_types(expression, self.by_name)
+                check_types(expression, self.by_name)
         return expression
 
     def _plain(self, expression: Expression) -> bool:
@@ -158,7 +158,7 @@ def _parents_first(conditions: dict[str, Expression]) -> dict[str, Expression]:
     return {name: conditions[name] for name in order if name in conditions}
 
 
-def _check_types(expression: Expression, options: Mapping[str, Option]) -> None:
+def check_types(expression: Expression, options: Mapping[str, Option]) -> None:
     """Refuse what would quietly be false for ever: a misspelt level, or text used as a number or a truth."""
 
     def is_text(node: Node) -> bool:
@@ -182,5 +182,5 @@ def _check_types(expression: Expression, options: Mapping[str, Option]) -> None:
 
 def _check_level(option: Option, value: object, expression: Expression) -> None:
     if value not in option.values if option.kind == "choice" else isinstance(value, str):
-        hint = did_you_mean(value, option.values) if option.kind == "choice" else f"It takes {option.domain}, unquoted."
+        hint = did_you_mean(value, option.values) if option.kind == "choice" else "Give a number, unquoted."
         raise InfluenceError(f"{option.name} is never {brief(value)} in {brief(expression.text)}", fix=hint)

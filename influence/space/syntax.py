@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, NoReturn
 
 from influence.core.errors import InfluenceError, brief, did_you_mean
@@ -84,6 +85,19 @@ def parse(text: str) -> Node:
     if len(text) > MAX_LENGTH:
         raise InfluenceError(f"an expression may have {MAX_LENGTH:,} characters at most", fix="Split it.")
     return _Parser(text).whole()
+
+
+def conjuncts(text: str) -> list[str]:
+    """The conditions that `text` joins with `and` outside any bracket."""
+    if parse(text).op != "and":
+        return [text]
+    parts, start, depth = [], 0, 0
+    for token, following in pairwise(_tokens(text)):
+        depth += (token.text in ("(", "[")) - (token.text in (")", "]"))
+        if token.text == "and" and not depth:
+            parts.append(text[start : token.start].strip())
+            start = following.start
+    return [*parts, text[start:]]
 
 
 class _Token(NamedTuple):

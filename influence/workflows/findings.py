@@ -181,10 +181,11 @@ def _untried(
         # A gain counts only if it is one over the best run both as measured and as predicted.
         gain = min(metric.sign * (bar - value) for bar in (measured, best.predicted[metric.name]))
         tied = any(tie.configuration == favourite.configuration for tie in finding.ties)
+        disagree = not tied and favourite.predicted[metric.name] != best.predicted[metric.name]
         shown = _shown(value, metric)
         if favourite.status is None and gain > _MISS / 2 * abs(measured):
             message = f"The final formula predicts {shown} for a configuration that has not been run."
             yield Notice("untried-favourite", message, "Raise the budget and run tune again to check it.")
-        elif favourite.status == "ok" and not tied and metric.sign * (value - measured) > _MISS * abs(measured):
+        elif favourite.status == "ok" and disagree and metric.sign * (value - measured) > _MISS * abs(measured):
             message = f"The formula is wrong about what is best: its favourite measured {shown}."
             yield Notice("model-wrong", message, "Trust the measured best. More runs would improve the formula.")

@@ -14,9 +14,9 @@ from influence.formats.study_file import StudyFile
 from influence.formats.table_writer import write_table
 from influence.measure.record import group_runs
 from influence.measure.settings.sources import METRIC_KEYS
+from influence.search.bounds import narrow
 from influence.search.strategy import Problem
 from influence.workflows.folder import write_models
-from influence.workflows.optimize import narrow
 from influence.workflows.outcome import Outcome, fit_results, of_runs
 from influence.workflows.record import Choices
 from influence.workflows.tune import resume, upcoming

@@ -1,12 +1,13 @@
 """Asking saved models for their best configuration."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from influence.core.errors import InfluenceError, listed, located
+from influence.core.errors import InfluenceError, listed
 from influence.core.notices import Notice
 from influence.model.estimator import InfluenceRegressor
+from influence.search.bounds import narrow
 from influence.search.optimize.goal import Goal
 from influence.search.optimize.optimum import TIME_LIMIT, Optimum, find_optimum
 from influence.space.expression import Expression
@@ -40,21 +41,6 @@ class Advice:
     goal: Goal
     answers: list[Answer]
     notices: list[Notice]
-
-
-def narrow(
-    space: Space, metrics: Iterable[str], fix: Mapping[str, object], where: Iterable[str]
-) -> tuple[Space, tuple[Expression, ...]]:
-    """The space under the user's conditions on options, and their conditions that name a metric: the bounds."""
-    metrics = set(metrics) - set(space.names)
-    rules = [Expression(text) for text in where]
-    for rule in rules:
-        rule.check_names(dict.fromkeys((*space.names, *sorted(metrics))), "option or metric")
-    with located("--fix"):
-        fix = space.accept(fix)
-    narrowed = space.restrict(fix, [rule for rule in rules if metrics.isdisjoint(rule.names)])
-    narrowed.check()
-    return narrowed, tuple(rule for rule in rules if not metrics.isdisjoint(rule.names))
 
 
 def optimize(

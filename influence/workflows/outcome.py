@@ -14,6 +14,7 @@ from influence.core.notices import Notice
 from influence.measure.journal import JOURNAL, Journal, read_journal
 from influence.measure.record import Measurement, Result, group_runs
 from influence.model.estimator import InfluenceRegressor
+from influence.search.bounds import narrow
 from influence.search.favourites import fit_models
 from influence.search.strategy import Problem
 from influence.space.expression import Expression
@@ -22,7 +23,6 @@ from influence.space.space import Space
 from influence.study import observe
 from influence.workflows.findings import Finding, measured_findings, predicted_findings
 from influence.workflows.folder import MODEL, read_models
-from influence.workflows.optimize import narrow
 from influence.workflows.record import Choices, Forecast, read_record
 
 

@@ -16,6 +16,7 @@ from influence.measure.driver import Driver
 from influence.measure.record import Request, Result
 from influence.model.estimator import MOST_TERMS
 from influence.model.learners import LEARNERS
+from influence.search.bounds import narrow
 from influence.search.checking import CHECK, CheckedStrategy
 from influence.search.favourites import fit_models
 from influence.search.leaders import standings
@@ -26,7 +27,6 @@ from influence.space.option import Configuration
 from influence.study import Loop, observe, read_earlier
 from influence.workflows.folder import write_models
 from influence.workflows.measure import open_driver
-from influence.workflows.optimize import narrow
 from influence.workflows.outcome import Outcome, fit_results, of_journal
 from influence.workflows.record import Choices, Forecast, read_record, write_record
 

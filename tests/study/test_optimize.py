@@ -1,5 +1,7 @@
 """The optimizer against brute force."""
 
+import signal
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,6 +11,7 @@ from influence import Space
 from influence.core.metric import Metric
 from influence.model.fitting import model_from_formula
 from influence.model.formula import Block, Formula, Term
+from influence.search.bounds import narrow
 from influence.search.optimize import optimum
 from influence.search.optimize.goal import Goal
 from influence.space.expression import Expression
@@ -75,6 +78,29 @@ def test_running_out_of_time_is_not_a_proof():
     assert SPACE.valid(found.rows).all() and len(found.rows) == 1
 
 
+def test_the_solver_leaves_ctrl_c_to_python():
+    heard = []
+    before = signal.signal(signal.SIGINT, lambda *_: heard.append(True))
+    try:
+        assert unlisted(Goal(SPACE, {"time": model([(-3.0, [("m", "linear", 1)])])}, {"time": 1}), 1).proven
+        signal.raise_signal(signal.SIGINT)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert heard
+
+
+@pytest.mark.parametrize(
+    ("where", "bounds", "rows"),
+    [
+        ("memory < 9 && (a and b) and s in ['x', 'y'] and 1 < memory < 5", ["memory < 9", "1 < memory < 5"], 34),
+        ("memory < 9 and a or b", ["memory < 9 and a or b"], len(ROWS)),
+    ],
+)
+def test_the_parts_of_a_condition_that_name_no_metric_narrow_the_space(where, bounds, rows):
+    space, found = narrow(SPACE, ["memory"], {}, [where])
+    assert (list(map(str, found)), space.count()) == (bounds, rows)
+
+
 def test_a_continuous_option_is_refined_but_not_proven(cli, tmp_path):
     space = Space.from_dict({"options": {"x": {"min": 0.1, "max": 10.0}}})
     model([(1.0, [("x", "linear", 0)]), (2.0, [("x", "inverse", 0.1)])], space=space).save(tmp_path / "m.json")
@@ -122,6 +148,7 @@ def test_the_front_has_every_trade_off(cli, saved):
         (["--fix", "n=16", "--fix", "m=5"], "fits"),
         (["--where", "memory < 1"], "Loosen"),
         (["--where", "memroy < 1"], "Did you mean 'memory'"),
+        (["--where", "memory < 'a'"], "is text"),
     ],
 )
 def test_an_impossible_selection_says_why(cli, saved, flags, words):

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from influence import InfluenceError, Space, Study
@@ -50,6 +51,39 @@ def test_failures_and_repeats_are_recorded():
     study.tell({"s": "x", "n": 4, "w": 1}, 5)
     assert list(study.measurements["status"]) == ["failed", "failed", "ok", "ok", "ok"]
     assert study.best == {"s": "x", "n": 4, "w": None}
+
+
+def test_a_series_holds_metrics_if_it_names_them_and_else_repeats():
+    study = Study(SPACE)
+    study.tell({"s": "x", "n": 1}, pd.Series({"value": 1.0, "memory": 30.0}))
+    study.tell({"s": "x", "n": 2}, pd.Series([2.0, 3.0]))
+    assert list(study.measurements["value"]) == [1, 2, 3]
+    assert study.front == [study.best]
+
+
+def test_a_bound_says_nothing_of_an_inactive_option_and_needs_its_metric():
+    study = Study(SPACE, bounds="memory < 10 * w")
+    study.tell({"s": "x", "n": 1}, {"value": 1, "memory": None})
+    study.tell({"s": "y", "n": 2, "w": 1}, {"value": 2, "memory": 50})
+    study.tell({"s": "x", "n": 3}, {"value": 3, "memory": 50})
+    assert study.best["n"] == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"metrics": "time"}, "names and goals"),
+        ({"metrics": {"n": "min"}}, "both named 'n'"),
+        ({"bounds": "n < 3"}, "names no metric"),
+        ({"bounds": "memory < 3 or s == 'z'"}, "never 'z'"),
+        ({"strategy": "hot-spot+grid"}, "cannot be crossed"),
+        ({"strategy": "bliss", "metrics": {"a": "min", "b": "min"}}, "one metric"),
+        ({"earlier": ["a.csv"]}, "one file"),
+    ],
+)
+def test_a_bad_argument_is_refused(arguments, words):
+    with pytest.raises(InfluenceError, match=words):
+        Study(SPACE, **arguments)
 
 
 @pytest.mark.parametrize(

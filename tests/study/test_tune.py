@@ -13,6 +13,7 @@ import pytest
 
 from influence import load_model
 from influence.report import write
+from influence.search import checking
 
 OPTIONS = """
 [options]
@@ -117,6 +118,14 @@ def test_it_says_when_the_formula_was_wrong(cli, study, no_pictures):
     assert call.code == 0 and "formula was wrong" in call.out
 
 
+def test_repeats_cost_no_further_fit(cli, study, no_pictures, monkeypatch):
+    fitted_after, fit = [], checking.fit_models
+    monkeypatch.setattr(checking, "fit_models", lambda *a, **k: fitted_after.append(len(calls(study))) or fit(*a, **k))
+    result = cli("tune", study, "--strategy", "feature-wise", "--json").json
+    assert result["runs"] >= result["measurements"] + 4
+    assert [runs for runs in fitted_after if runs > result["measurements"]] == [result["runs"]]
+
+
 def test_a_table_is_replayed(cli, tmp_path, no_pictures):
     rows = [(a, b, n, planted(a, b, n)) for a, b, n in itertools.product((0, 1), (0, 1), range(1, 9))]
     pd.DataFrame(rows, columns=["a", "b", "n", "t"]).to_csv(tmp_path / "runs.csv", index=False)
@@ -143,6 +152,8 @@ def test_the_user_can_run_the_plans(cli, study, no_pictures):
     [
         (["--strategy", "pairwise"], "Did you mean 'pair-wise'"),
         (["--learner", "stepwize"], "Did you mean 'stepwise'"),
+        (["--learner", "hybrid"], "unknown learner"),
+        (["--strategy", "hot-spot+grid"], "cannot be crossed"),
         (["--where", "memroy < 1"], "Did you mean 'memory'"),
         (["--fix", "n=7"], "1 to 6"),
         (["--from", "nothing.csv"], "no such file"),

@@ -8,7 +8,8 @@ from scipy.special import log_ndtr
 from influence.model.kernel import Covariance
 from influence.search.auto.belief import Belief, fit_process
 from influence.search.auto.gain import normal_draws
-from influence.search.evidence import Evidence, within_bounds
+from influence.search.bounds import within_bounds
+from influence.search.evidence import Evidence
 from influence.search.strategy import Problem
 
 # Draws from wider and wider beliefs, with less and less weight, lead the way where no bound is likely to hold.

@@ -3,7 +3,9 @@
 import math
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice, repeat
+from typing import Any
 
 import numpy as np
 from ortools.sat.python import cp_model
@@ -32,13 +34,7 @@ def solve(goal: Goal, top: int, deadline: float, *, distinct: bool) -> tuple[np.
     doubt = f"{min(wide)} has too many values to try them all" if wide else None
     found: list[np.ndarray] = []
     while len(found) < top:
-        solver = cp_model.CpSolver()
-        solver.parameters.num_workers = 1  # several would make the answer depend on timing
-        # The presolve of OR-Tools 9.15 sums coefficients in 32 bits and then certifies wrong optima:
-        # https://github.com/google/or-tools/issues/5293
-        solver.parameters.cp_model_presolve = False
-        solver.parameters.max_time_in_seconds = max(deadline - time.monotonic(), 0.0)
-        status = solver.solve(variables.model)
+        solver, status = _run(variables.model, deadline)
         if status == cp_model.INFEASIBLE:
             break
         if status != cp_model.OPTIMAL:
@@ -52,6 +48,22 @@ def solve(goal: Goal, top: int, deadline: float, *, distinct: bool) -> tuple[np.
             if objective.error > _PRECISION * _size(formula, row, objective):
                 doubt = doubt or "the formula's terms differ too much in size for exact arithmetic"
     return np.array(found).reshape(-1, len(space.options)), doubt
+
+
+def _run(model: cp_model.CpModel, deadline: float) -> tuple[cp_model.CpSolver, Any]:
+    solver = cp_model.CpSolver()
+    solver.parameters.num_workers = 1  # several would make the answer depend on timing
+    # The presolve of OR-Tools 9.15 sums coefficients in 32 bits and then certifies wrong optima:
+    # https://github.com/google/or-tools/issues/5293
+    solver.parameters.cp_model_presolve = False
+    solver.parameters.max_time_in_seconds = max(deadline - time.monotonic(), 0.0)
+    # Its own handler swallows Ctrl-C, and then leaves the process with none, so the next one kills it outright.
+    solver.parameters.catch_sigint_signal = False
+    with ThreadPoolExecutor(1) as pool:  # Python hears signals only while its main thread is outside the solver
+        try:
+            return solver, pool.submit(solver.solve, model).result()
+        finally:
+            solver.stop_search()
 
 
 def _size(formula: Formula, row: np.ndarray, objective: LinearFormula) -> float:

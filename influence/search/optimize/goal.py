@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from influence.search.evidence import with_metrics
+from influence.search.bounds import with_metrics
 from influence.space.expression import Expression, numbers_of, value_of
 from influence.space.space import Space
 

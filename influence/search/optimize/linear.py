@@ -86,18 +86,31 @@ class LinearFormula:
         if not numeric:
             return round(weight) * gate
         table = np.rint(weight * math.prod(np.ix_(*(factors[name] for name in numeric)))).astype(np.int64)
-        *outer, inner = (variables.levels(name) for name in numeric)
-        if not outer and not switches:
-            return cp_model.LinearExpr.weighted_sum(inner, table.tolist())
+        levels = [variables.levels(name) for name in numeric]
+        if len(levels) == 1 and not switches:
+            return _weighted(levels[0], table)
+        return self._looked_up(table, levels, gate, gated=bool(switches))
+
+    def _looked_up(self, table: np.ndarray, levels: list[list[Any]], gate: Any, *, gated: bool) -> Any:
+        """A variable that is the table's cell at the options' levels, or 0 where the gate is shut."""
+        model, (*outer, inner) = self._variables.model, levels
+        value = model.new_int_var(min(0, int(table.min())), max(0, int(table.max())), "")
+        model.add(value == 0).only_enforce_if(~gate)
         # Once all its other options are set, the term is a weighted sum of the last one's levels.
-        value = variables.model.new_int_var(min(0, int(table.min())), max(0, int(table.max())), "")
-        variables.model.add(value == 0).only_enforce_if(~gate)
         for cell in np.ndindex(*table.shape[:-1]):
-            given = [gate, *(levels[at] for levels, at in zip(outer, cell, strict=True))]
-            variables.model.add(value == cp_model.LinearExpr.weighted_sum(inner, table[cell].tolist())).only_enforce_if(
-                given
-            )
+            given = [gate, *(own[at] for own, at in zip(outer, cell, strict=True))]
+            model.add(value == _weighted(inner, table[cell])).only_enforce_if(given)
+        # Implied by the above. But only rules without a condition give the solver the bounds that shorten its proof.
+        for axis, own in enumerate(levels):
+            cells = np.moveaxis(table, axis, 0).reshape(len(own), -1)
+            cells = np.column_stack([cells, np.zeros(len(own), np.int64)]) if gated else cells
+            model.add(value >= _weighted(own, cells.min(axis=1)))
+            model.add(value <= _weighted(own, cells.max(axis=1)))
         return value
+
+
+def _weighted(levels: list[Any], weights: np.ndarray) -> Any:
+    return cp_model.LinearExpr.weighted_sum(levels, weights.tolist())
 
 
 def _factors(term: Term, cnf: Cnf) -> dict[str, np.ndarray]:

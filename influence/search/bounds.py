@@ -1,0 +1,55 @@
+"""The user's conditions: those on options narrow the space, and those that name a metric are bounds."""
+
+from collections import ChainMap
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from influence.core.errors import located
+from influence.search.strategy import Problem
+from influence.space.expression import Expression
+from influence.space.option import Option
+from influence.space.rules import check_types
+from influence.space.space import Space
+from influence.space.syntax import conjuncts
+
+
+def narrow(
+    space: Space, metrics: Iterable[str], fix: Mapping[str, object], where: Iterable[str]
+) -> tuple[Space, tuple[Expression, ...]]:
+    """The space under the conditions on options, and the bounds."""
+    metrics = set(metrics) - set(space.names)
+    rules: list[Expression] = []
+    for rule in map(Expression, where):
+        rule.check_names(dict.fromkeys((*space.names, *sorted(metrics))), "option or metric")
+        # In "memory < 2000 and simd", the second part need not be learned from runs.
+        rules += [rule] if metrics.isdisjoint(rule.names) else map(Expression, conjuncts(rule.text))
+    bounds = tuple(rule for rule in rules if not metrics.isdisjoint(rule.names))
+    check_bounds(space, bounds)
+    with located("--fix"):
+        fix = space.accept(fix)
+    narrowed = space.restrict(fix, [rule for rule in rules if rule not in bounds])
+    narrowed.check()
+    return narrowed, bounds
+
+
+def check_bounds(space: Space, bounds: Sequence[Expression]) -> None:
+    """Refuse what a constraint could not say either, such as a misspelt level. Metrics are numbers."""
+    for bound in bounds:
+        named = {name: space[name] if name in space else Option(name, "numeric", bounds=(0, 1)) for name in bound.names}
+        check_types(bound, named)
+
+
+def within_bounds(problem: Problem, matrix: np.ndarray, values: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Where the bounded metrics are known and the bounds hold. The values may have a leading axis of draws."""
+    within, columns = np.ones(len(matrix), bool), problem.space.columns(matrix)
+    for name in problem.bounded:
+        within = within & ~np.isnan(values[name])
+    for bound in problem.bounds:
+        within = within & bound.allows(with_metrics(columns, values))
+    return within
+
+
+def with_metrics(options: Mapping[str, np.ndarray], metrics: Mapping[str, np.ndarray]) -> Mapping[str, np.ndarray]:
+    """What a bound is evaluated on."""
+    return ChainMap(dict(metrics), options)  # type: ignore[arg-type]  # nothing is written to the second
