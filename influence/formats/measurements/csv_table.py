@@ -26,12 +26,18 @@ def recognises(source: Source) -> bool:
     return not is_markup and not _BINARY.search(source.head[:4096])
 
 
+def has_header(source: Source, *patterns: str) -> bool:
+    """Whether this is a table with a line near its top in which each pattern is found, in any letter case."""
+    lines = source.head.split("\n")[:HEADER_WITHIN] if recognises(source) else []
+    return any(all(re.search(pattern, line, re.IGNORECASE) for pattern in patterns) for line in lines)
+
+
 def read(source: Source) -> Table:
-    rows, separator = read_rows(source)
+    rows, separator = _rows(source)
     return table_from_grid(source.path, rows, separator=separator)
 
 
-def read_rows(source: Source) -> tuple[list[Row], str]:
+def _rows(source: Source) -> tuple[list[Row], str]:
     """The cleaned cells of every line, and the separator between them."""
     text = source.text
     if declared := re.match(r'"?sep=(.)"?[ ,;]*(?=[\r\n])', text):

@@ -1,11 +1,13 @@
-"""hyperfine's JSON and CSV exports."""
+"""hyperfine's JSON and CSV exports, in the layouts of its versions 1 and 2."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
 from influence.core.errors import located
@@ -13,69 +15,93 @@ from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.formats.measurements import csv_table
 from influence.formats.source import Source, field, parse_json
+from influence.formats.tables.names import snake_case
 from influence.formats.tables.table import Run, Table, table_of_runs
 
 _SUMMARY = ("mean", "stddev", "median", "user", "system", "min", "max")
-_CSV_HEADER = re.compile(r"\W{1,40}".join(("command", *_SUMMARY)))
-_PARAMETER = "parameter_"
+_STATISTIC = re.compile(r"(.+)_(unit|mean|stddev|median|min|max)")
+_PARAMETER = re.compile(r"^parameter[_ ]", re.IGNORECASE)
+# Version 2's metrics keep the names that they have from version 1.
+_NAMES = {"time_wall_clock": "time", "time_user": "user", "time_system": "system", "memory_peak_resident": "memory"}
+_UNITS = {"second": "s", "byte": "B"}
+
+Measured = tuple[dict[str, Any], object]
+"""One run's metrics and its exit code."""
 
 
 def recognises(source: Source) -> bool:
-    return source.has_keys("results", "command", "mean") or (
-        not source.is_json and bool(_CSV_HEADER.search(source.head))
-    )
+    if source.is_json:
+        return source.has_keys("results", "command", "mean") or source.has_keys("results", "time_wall_clock")
+    first = csv_table.has_header(source, *(rf"\b{name}\b" for name in ("command", *_SUMMARY)))
+    return first or csv_table.has_header(source, r"\bcommand\b", r"[_ ]unit\b", r"[_ ]mean\b", r"[_ ]stddev\b")
 
 
 def read(source: Source) -> Table:
-    return _read_json(source) if source.is_json else _read_csv(source)
+    return _read_json(source) if source.is_json else _read_csv(csv_table.read(source))
 
 
 def _read_json(source: Source) -> Table:
-    results = field(parse_json(source.text), "results", list)
-    options = _options([(field(item, "command", str), field(item, "parameters", dict, {})) for item in results])
+    document = parse_json(source.text)
+    results = field(document, "results", list)
+    options = _options(
+        [(field(item, "name", str, "") or field(item, "command", str), _given(item)) for item in results]
+    )
+    primary = field(document, "primary_metric", str, "time")
+    units = {_NAMES.get(primary, primary): ""} | {"time": "s", "user": "s", "system": "s", "memory": "B"}
     runs = []
     for number, (result, configuration) in enumerate(zip(results, options, strict=True), 1):
         with located(f"result {number}"):
-            runs += _runs(result, configuration, number)
-    units = {"time": "s", "user": "s", "system": "s", "memory": "B"}
-    taken = {name for configuration in options for name in configuration}
-    # A scan over a parameter called `time` or `memory` is common, and keeps its name.
-    names = {
-        key: f"measured {key}" if key in taken else key
-        for key in units
-        if any(r.metrics.get(key) is not None for r in runs)
-    }
-    runs = [replace(run, metrics={name: run.metrics.get(key) for key, name in names.items()}) for run in runs]
-    return table_of_runs(source.path, runs, [Metric(name, unit=units[key]) for key, name in names.items()], "result")
+            measured = _measurements(result, units) if "measurements" in result else _times(result)
+            # With -i, runs that failed are among the others; their exit codes give them away.
+            runs += [Run(configuration, got, "ok" if code in (0, "0") else "failed", number) for got, code in measured]
+    return _table(source.path, runs, units, "result")
 
 
-def _runs(result: dict[str, Any], configuration: dict[str, Any], number: int) -> list[Run]:
-    """With -i, runs that failed are among the times; their exit codes give them away."""
+def _given(result: Any) -> dict[str, Any]:
+    parameters = field(result, "parameters", dict, {})
+    return {name: field(value, "value") if isinstance(value, dict) else value for name, value in parameters.items()}
+
+
+def _times(result: dict[str, Any]) -> Iterator[Measured]:
+    """Version 1 has a list for each metric, and only the means of the processor's times."""
     times = field(result, "times", list, []) or [field(result, "mean")]
-    codes = field(result, "exit_codes", list, [])[: len(times)]
-    memory = field(result, "memory_usage_byte", list, [])[: len(times)]
-    means: dict[str, Any] = {key: result[key] for key in ("user", "system") if key in result}
-    return [
-        Run(configuration, {"time": time, "memory": peak or None, **means}, _status(code), number)
-        for time, code, peak in zip_longest(times, codes, memory, fillvalue=0)
-    ]
+    codes, memory = (field(result, key, list, [])[: len(times)] for key in ("exit_codes", "memory_usage_byte"))
+    means = {key: result.get(key) for key in ("user", "system")}
+    for time, code, peak in zip_longest(times, codes, memory, fillvalue=0):
+        yield {"time": time, "memory": peak or None, **means}, code
 
 
-def _status(code: object) -> str:
-    return "ok" if code in (0, "0") else "failed"
+def _measurements(result: dict[str, Any], units: dict[str, str]) -> Iterator[Measured]:
+    """Version 2 has an object for each run. Its metrics are added to `units`."""
+    for run in field(result, "measurements", list):
+        field(run, "time_wall_clock", dict)
+        quantities = {_NAMES.get(key, key): item for key, item in run.items() if isinstance(item, dict)}
+        units |= {name: _UNITS.get(unit := field(item, "unit", str, ""), unit) for name, item in quantities.items()}
+        yield {name: field(item, "value") for name, item in quantities.items()}, run.get("exit_code", 0)
+
+
+def _table(path: Path, runs: list[Run], units: dict[str, str], place: str) -> Table:
+    """A scan over a parameter called `time` or `memory` is common, and keeps its name."""
+    taken = {name for run in runs for name in run.options}
+    measured = {name for run in runs for name, value in run.metrics.items() if value is not None}
+    names = {key: f"measured {key}" if key in taken else key for key in units if key in measured}
+    runs = [replace(run, metrics={name: run.metrics.get(key) for key, name in names.items()}) for run in runs]
+    return table_of_runs(path, runs, [Metric(name, unit=units[key]) for key, name in names.items()], place)
 
 
 def _options(results: list[tuple[str, dict[str, Any]]]) -> list[dict[str, Any]]:
-    """The parameters, and the command too where several were run with the same parameters."""
+    """The parameters, and the command too where there are several. A `--reference` has no parameters."""
     seen: Counter[str] = Counter()
-    labels: dict[int, str] = {}
+    templates: dict[tuple[bool, int], list[str]] = defaultdict(list)
     turns = []
     for command, parameters in results:
-        turns.append(seen[str(parameters)])
+        turns.append((bool(parameters), seen[str(parameters)]))
         seen[str(parameters)] += 1
-        labels.setdefault(turns[-1], _template(command, parameters))
-    if len(labels) == 1 and results[0][1]:
+        templates[turns[-1]].append(_template(command, parameters))
+    if len(templates) == 1 and results[0][1]:
         return [parameters for _, parameters in results]
+    # A value may also be in the command by chance, so the fewest placeholders are the true ones.
+    labels = {turn: min(texts, key=lambda text: text.count("{")) for turn, texts in templates.items()}
     return [{"command": labels[turn]} | parameters for turn, (_, parameters) in zip(turns, results, strict=True)]
 
 
@@ -86,15 +112,26 @@ def _template(command: str, parameters: dict[str, Any]) -> str:
     return command
 
 
-def _read_csv(source: Source) -> Table:
-    table = csv_table.read(source)
+def _read_csv(table: Table) -> Table:
+    """A table that only has similar words in its header stays as it is."""
+    columns = {snake_case(name): name for name in table.columns if not _PARAMETER.match(name)}
+    statistics = {key: match[1] for key in columns if (match := _STATISTIC.fullmatch(key))}
+    metrics = {key: (columns[key], "s") for key in _SUMMARY} if columns.keys() >= set(_SUMMARY) else {}
+    for metric in dict.fromkeys(statistics.values()):
+        if {f"{metric}_unit", f"{metric}_mean"} <= columns.keys():
+            unit = table.cells[columns[f"{metric}_unit"]].iloc[0]
+            metrics[_NAMES.get(metric, metric)] = columns[f"{metric}_mean"], _UNITS.get(unit, unit)
+    if "command" not in columns or not metrics.keys() & {"mean", *_NAMES.values()}:
+        return table
+    results = {columns[key] for key in columns if key in ("command", *_SUMMARY) or key in statistics}
     rows = table.cells.to_dict("records")
-    parameters = [{k.removeprefix(_PARAMETER): v for k, v in row.items() if k.startswith(_PARAMETER)} for row in rows]
-    options = _options([(field(row, "command"), given) for row, given in zip(rows, parameters, strict=True)])
-    runs = [Run(given, row, number=line) for given, row, line in zip(options, rows, table.cells.index, strict=True)]
-    notice = Notice(
-        "summary-only",
-        f"{source.path}: hyperfine's CSV has neither repeats nor exit codes, so failed runs do not show.",
-        "Its --export-json has both.",
-    )
-    return table_of_runs(source.path, runs, [Metric(name, unit="s") for name in _SUMMARY], "line", [notice])
+    given = [{_PARAMETER.sub("", name): cell for name, cell in row.items() if name not in results} for row in rows]
+    options = _options([(row[columns["command"]], parameters) for row, parameters in zip(rows, given, strict=True)])
+    runs = [
+        Run(configuration, {name: row[column] for name, (column, _) in metrics.items()}, number=line)
+        for configuration, row, line in zip(options, rows, table.cells.index, strict=True)
+    ]
+    message = f"{table.path}: hyperfine's CSV has neither repeats nor exit codes, so failed runs do not show."
+    notices = Notice("summary-only", message, "Its --export-json has both."), *table.notices
+    units = {name: unit for name, (_, unit) in metrics.items()}
+    return replace(_table(table.path, runs, units, table.place), notices=notices)

@@ -15,11 +15,12 @@ from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.formats.measurements import csv_table
 from influence.formats.source import Source
-from influence.formats.tables.grid import HEADER_WITHIN
+from influence.formats.tables.names import snake_case
 from influence.formats.tables.table import Run, Table, table_of_runs
 
 _SQLITE = b"SQLite format 3\0"
 _JOURNAL = re.compile(r'\s*\{\s*"op_code"\s*:')
+_PARAM = re.compile(r"^params[_ ]", re.IGNORECASE)
 _STATUS = {"COMPLETE": "ok", "FAIL": "failed", "PRUNED": "stopped"}
 
 
@@ -45,9 +46,7 @@ class Trials:
 def recognises(source: Source) -> bool:
     if source.data.startswith(_SQLITE) or _JOURNAL.match(source.head):
         return True
-    words = r"\bparams_", r"\bstate\b", r"\bvalues?(\b|_)"
-    lines = source.head.split("\n")[:HEADER_WITHIN] if csv_table.recognises(source) else []
-    return any(all(re.search(word, line) for word in words) for line in lines)
+    return csv_table.has_header(source, r"\bparams[_ ]", r"\b(state|number)\b", r"\bvalues?(\b|_)")
 
 
 def read(source: Source) -> Table:
@@ -116,18 +115,19 @@ def _stored_studies(source: Source) -> list[Trials]:
 
 def _exported(table: Table) -> Table:
     """The columns of `trials_dataframe`. It does not keep the directions, so the values are taken as minimised."""
-    params = [name for name in table.columns if name.startswith("params_")]
-    values = [name for name in table.columns if re.match(r"values?(_|$)", name)]
-    if "state" not in table.columns or not (params and values):
+    params = [name for name in table.columns if _PARAM.match(name)]
+    values = [name for name in table.columns if re.match(r"values?(_|$)", snake_case(name))]
+    if not (params and values):
         return table
-    cells = table.cells.assign(state=table.cells["state"].str.upper().str.removeprefix("TRIALSTATE."))
+    state = next((table.cells[name] for name in table.columns if name.lower() == "state"), None)
+    cells = table.cells.assign(state="COMPLETE" if state is None else state.str.upper().str.removeprefix("TRIALSTATE."))
     if len(odd := cells[~cells["state"].isin([*_STATUS, "RUNNING", "WAITING"])]):
         fix = f"Use one of: {listed(_STATUS)}."
         raise InfluenceError(f"unknown state {brief(odd['state'].iloc[0])}", where=table.where(odd.index[0]), fix=fix)
     ended = cells[cells["state"].isin(_STATUS) & (cells[params] != "").any(axis=1)]
     runs = [
         Run(
-            {name.removeprefix("params_"): row[name] for name in params},
+            {_PARAM.sub("", name): row[name] for name in params},
             {name: row[name] for name in values} if row["state"] == "COMPLETE" else {},
             _STATUS[row["state"]],
             line,

@@ -17,12 +17,18 @@ _COUNTER = re.compile(
 )
 _REMARK = re.compile(r"notes?|comments?|remarks?|description|detail|timestamp|date|datetime|started|finished")
 _STATUS = re.compile(r"(run )*(status|state|outcome|result)")
+_EXIT_CODE = re.compile(r"(exit|return) ?(code|status)|retcode")
 _HIGHER_IS_BETTER = re.compile(r"/s$|flops|throughput|bandwidth|fitness|per_?second", re.IGNORECASE)
 _UNIT = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]{1,12})[)\]]")
 
 
 def _words(name: str) -> list[str]:
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def snake_case(name: str) -> str:
+    """One spelling for another tool's column that someone has retyped, as in `Datetime Start`."""
+    return "_".join(name.lower().split())
 
 
 def sounds_measured(name: str) -> bool:
@@ -44,6 +50,10 @@ def sounds_like_remark(name: str) -> bool:
 
 def sounds_like_status(name: str) -> bool:
     return _named(_STATUS, name)
+
+
+def sounds_like_exit_code(name: str) -> bool:
+    return _named(_EXIT_CODE, name)
 
 
 def _named(pattern: re.Pattern[str], name: str) -> bool:

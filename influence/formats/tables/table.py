@@ -81,7 +81,7 @@ def table_of_runs(
     columns |= {metric.name: [cell_text(run.metrics.get(metric.name)) for run in runs] for metric in metrics}
     status = status_name(columns)
     columns[status] = [run.status for run in runs]
-    index = [run.number or position for position, run in enumerate(runs, 1)]
+    index = [position if run.number is None else run.number for position, run in enumerate(runs, 1)]
     cells = pd.DataFrame(columns, index=index, dtype=object)
     return Table(path, cells, place, tuple(metrics), status, notices=tuple(notices))
 
