@@ -17,15 +17,16 @@ from influence.formats.spaces import read_space
 from influence.formats.splconqueror.formula_reader import read_formula
 from influence.formats.splconqueror.formula_writer import formula_text
 from influence.formats.splconqueror.layout import Layout
-from influence.formats.study_file import read_study, study_text
+from influence.formats.study_file import read_study
 from influence.formats.table_writer import write_table
 from influence.formats.writers.splconqueror import splconqueror_text
+from influence.formats.writers.study import study_text
 from influence.measure.journal import JOURNAL, read_journal
 from influence.workflows.script import run_script
 
 FIXTURES = Path(__file__).resolve().parents[2] / "tests" / "formats" / "fixtures"
 _MODELS = ("press.xml", "bike*", "*.cnf", "kernel-t1.json", "solver-space.*")
-_TABLES = ("runs.csv", "press-runs.xml", "cache.json", "results-t4.json", "hyperfine.json", "extrap.*")
+_TABLES = ("runs.csv", "press-runs.xml", "cache.json", "results-t4.json", "hyperfine*", "extrap.*")
 _OPTIONS = {
     "a": [False, True],
     "kind": ["cg", "mg"],

@@ -10,6 +10,7 @@ import pandas as pd
 
 from influence.core.errors import InfluenceError
 from influence.core.files import PathLike
+from influence.core.keys import one_or_many
 from influence.core.notices import Notice
 from influence.formats.dataset import Dataset
 from influence.formats.measurements import read_table
@@ -50,7 +51,7 @@ def read_measurements(
     dataset = read_dataset(path, space=space, metric=metric, where=where, options=options)
     for notice in dataset.notices:
         notice.warn()
-    wanted = dataset.metrics[: max(1, len(set(_several(metric))))]
+    wanted = dataset.metrics[: max(1, len(set(one_or_many(metric))))]
     frame = dataset.frame[[*dataset.space.names, *(known.name for known in wanted)]].copy()
     frame.loc[dataset.status != "ok", [known.name for known in wanted]] = np.nan
     return frame
@@ -70,8 +71,8 @@ def read_dataset(
     if space is not None and not isinstance(space, Space):
         space, notices = read_space(space)
     table = read_table(path)
-    wishes = Wishes(_several(metric), None if options is None else _several(options), _several(inputs))
-    dataset = assemble(table, space or (table.space if options is None else None), wishes, _several(where))
+    wishes = Wishes(one_or_many(metric), None if options is None else one_or_many(options), one_or_many(inputs))
+    dataset = assemble(table, space or (table.space if options is None else None), wishes, one_or_many(where))
     return replace(dataset, notices=(*notices, *dataset.notices))
 
 
@@ -80,10 +81,6 @@ def has_metric(path: PathLike, space: PathLike | None) -> bool:
     table = read_table(path)
     known = None if space is None else [*match_columns(table, read_space(space)[0]).values(), *table.selections]
     return bool(assign_roles(table, Wishes(space=known, needs_metric=False)).metrics)
-
-
-def _several(given: str | Sequence[str] | None) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given or ())
 
 
 @dataclass(frozen=True, eq=False)

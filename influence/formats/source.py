@@ -147,12 +147,7 @@ def parse_yaml(text: str) -> Any:
     except yaml.MarkedYAMLError as error:
         where = f"line {error.problem_mark.line + 1}" if error.problem_mark else None
         raise InfluenceError(f"not valid YAML ({error.problem})", where=where, fix="Correct that place.") from None
-    except (
-        yaml.YAMLError,
-        ValueError,
-        LookupError,
-        AttributeError,
-    ) as error:  # the last three: a value against its tag
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # also a value against its tag
         raise InfluenceError(f"not valid YAML ({' '.join(str(error).split())})", fix="Correct that place.") from None
     except RecursionError:
         raise InfluenceError("the YAML is nested too deeply", fix="Flatten it.") from None

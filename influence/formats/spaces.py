@@ -1,18 +1,16 @@
-"""Read a space from a study file, a model of any supported format, or a table of configurations."""
+"""Read a space from a study file, a feature model, a saved model or a table of configurations."""
 
 from __future__ import annotations
 
 import os
-import re
 
 from influence.core.errors import InfluenceError
-from influence.core.files import PathLike
+from influence.core.files import PathLike, stored_kind
 from influence.core.notices import Notice
 from influence.formats.models import read_model
 from influence.formats.source import Source
+from influence.formats.study_file import is_study_file, read_study
 from influence.space.space import Space
-
-_STUDY_FILE = re.compile(r"^[ \t]*(?:\[[ \t]*(?:options|constraints|run|metrics|tune)[ \t]*[\].]|space[ \t]*=)", re.M)
 
 
 def load_space(path: PathLike) -> Space:
@@ -26,14 +24,14 @@ def load_space(path: PathLike) -> Space:
 def read_space(path: PathLike, *, study_files: bool = True) -> tuple[Space, list[Notice]]:
     """The space in a file, whose format is told from its content, and what the user should know about it."""
     source = None if os.path.isdir(path) else Source(path)
-    if source and (source.path.suffix == ".toml" or _STUDY_FILE.search(source.head)):
+    if source and is_study_file(source):
         if not study_files:
-            raise InfluenceError(
-                "this is a study file", where=path, fix="Name a model or a table, or copy its options."
-            )
-        from influence.formats.study_file import read_study
+            raise InfluenceError("this is a study file", where=path, fix="Name a feature model or a table instead.")
+        return read_study(path, runnable=False).space, []
+    if source and source.is_json and stored_kind(path) == "model":
+        from influence.model.estimator import load_model
 
-        return read_study(path).space, []
+        return load_model(path).space_, []
     if source and (found := read_model(source)):
         return found
     # Only tables need pandas, which takes longer to import than most models take to read.

@@ -12,6 +12,7 @@ from influence.core.errors import InfluenceError, brief, located
 from influence.core.files import PathLike, read_text
 from influence.core.keys import Key, check_table
 from influence.core.notices import Notice
+from influence.formats.source import Source
 from influence.space.space import Space
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ TUNE_KEYS = {
     "seed": Key(int, "the same seed gives the same result", minimum=0),
     "bounds": Key((list, str), 'conditions on metrics that the best configuration must meet, as in "memory < 2000"'),
 }
+_SECTION = re.compile(r"^[ \t]*(?:\[[ \t]*(?:options|constraints|run|metrics|tune)[ \t]*[\].]|space[ \t]*=)", re.M)
 _QUOTED = re.compile(r"""\"\"\".*?\"\"\"|'''.*?'''|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|#[^\n]*""", re.DOTALL)
 
 
@@ -56,9 +58,15 @@ class StudyFile:
     metrics: dict[str, Any] = field(default_factory=dict)
 
 
+def is_study_file(source: Source) -> bool:
+    return source.path.suffix == ".toml" or _SECTION.search(source.head) is not None
+
+
 def read_study(path: PathLike, *, runnable: bool = True) -> StudyFile:
     """Read and check a study file. Without `runnable` only its space is read."""
     path, text = Path(path), read_text(path, MAX_BYTES)
+    if path.suffix != ".toml" and not _SECTION.search(text):
+        raise InfluenceError("this is not a study file", where=path, fix="Name one, or start one with influence init.")
     with located(path):
         document = _parse(text)
         tune = _tune(document.get("tune", {}))
@@ -99,6 +107,8 @@ def _check_nesting(text: str) -> None:
 
 
 def _syntax_fix(cause: str, line: str) -> str:
+    if line.startswith("```"):
+        return "Remove the lines of backticks around the text."
     if re.search("[“”‘’]", line):
         return "Replace the curly quotes with straight ones."
     if re.search("[\u00a0\u200b\ufeff]", line):
@@ -159,25 +169,3 @@ def _extend(base: Space | None, document: dict[str, Any]) -> Space:
         if any(error.cause.startswith(f"unknown option {name!r}") for name in document.get("metrics", {})):
             error.fix = "It is a metric: put the condition under [tune], as bounds = [...]."
         raise
-
-
-def study_text(space: Space) -> str:
-    """A study file that holds the space. A table's rows are not kept."""
-    import tomli_w
-
-    def line(key: str, value: Any) -> str:
-        return f"{tomli_w.dumps({key: 0}).removesuffix('0' + chr(10))}{inline(value)}"
-
-    def inline(value: Any) -> str:
-        if isinstance(value, dict):
-            return "{ " + ", ".join(line(key, item) for key, item in value.items()) + " }"
-        if isinstance(value, list):
-            return "[" + ", ".join(map(inline, value)) + "]"
-        return tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip("\n")
-
-    stored = space.to_dict(rows=False)
-    lines = [line("version", VERSION), *(line(key, stored[key]) for key in ("name", "groups") if key in stored)]
-    for section in ("options", "constraints"):
-        if section in stored:
-            lines += ["", f"[{section}]", *(line(key, value) for key, value in stored[section].items())]
-    return "\n".join(lines) + "\n"

@@ -10,11 +10,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from influence.core.errors import InfluenceError
 from influence.core.files import write_atomic
 from influence.formats.tables.cells import cell_text, is_number
 
 # A spreadsheet computes a cell that starts with one of these signs, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".xml", ".toml", ".parquet", ".gz", ".zip")
 
 
 def protect(text: str) -> str:
@@ -32,8 +34,9 @@ def table_text(frame: pd.DataFrame, separator: str = ",") -> str:
     out = io.StringIO()
     # With one column no separator shows, and a reader could take any sign in the text for it.
     alone = len(frame.columns) == 1 and any(re.search(r"[\s;|]", str(cell)) for cell in [*frame, *frame.iloc[:, 0]])
-    quoting = csv.QUOTE_ALL if alone else csv.QUOTE_MINIMAL
-    writer = csv.writer(out, delimiter=separator, lineterminator="\n", quoting=quoting)  # type: ignore[arg-type]
+    writer = csv.writer(
+        out, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_ALL if alone else csv.QUOTE_MINIMAL
+    )
     writer.writerow(protect(str(name)) for name in frame.columns)
     # Columns mostly repeat a few values.
     spelt = lru_cache(4096, typed=True)(lambda cell: protect(cell_text(cell)))
@@ -43,4 +46,7 @@ def table_text(frame: pd.DataFrame, separator: str = ",") -> str:
 
 def write_table(path: str | Path, frame: pd.DataFrame) -> None:
     """Write the frame without its index; a reader sees the old file or the new one, never a part."""
-    write_atomic(Path(path), table_text(frame))
+    suffix = Path(path).suffix.lower()
+    if suffix in _OTHER_FORMATS:
+        raise InfluenceError(f"tables are written as CSV, not as {suffix}", where=path, fix="End the name in .csv.")
+    write_atomic(path, table_text(frame, "\t" if suffix == ".tsv" else ","))

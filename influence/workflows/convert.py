@@ -17,18 +17,18 @@ from influence.core.notices import Notice
 from influence.formats.source import MAX_MODEL_BYTES
 from influence.formats.spaces import read_space
 from influence.formats.splconqueror.layout import Layout
-from influence.formats.study_file import study_text
-from influence.formats.writers.conflicts import lost
 from influence.formats.writers.dimacs import dimacs_text
+from influence.formats.writers.losses import lost
 from influence.formats.writers.splconqueror import splconqueror_text
+from influence.formats.writers.study import study_text
 from influence.space.space import Space
 
 if TYPE_CHECKING:
     from influence.formats.dataset import Dataset
-    from influence.model.estimator import InfluenceRegressor
 
 _IMITATED_ROWS = 2000
 _IMITATING_TERMS = 70
+_ONE_FORMULA = "Name a formula's text or a log. To learn a model from measurements, use fit."
 
 
 @dataclass(frozen=True)
@@ -42,34 +42,24 @@ class Conversion:
 def convert(job: Conversion, target: str | None = None) -> tuple[str, list[Notice]]:
     """Write the output. Returns the target's name and the notices; those of the kind `lost` say what it lacks."""
     target = target or _target_by_suffix(job)
-    notices = pick(TARGETS, target, "target")(job)
+    notices = pick(TARGETS, target, "format")(job)
     return target, [replace(n, message=f"{job.output}: {n.message}") if n.kind == "lost" else n for n in notices]
 
 
 def _target_by_suffix(job: Conversion) -> str:
     suffix = job.output.suffix.lower()
     if suffix == ".txt":
-        return "formula" if _is_saved_model(job.source) else "configurations"
+        return "formula" if stored_kind(job.source) == "model" else "configurations"
     if suffix not in _SUFFIXES:
         fix = f"End it in {', '.join(_SUFFIXES)} or .txt, or pass --format with one of: {', '.join(TARGETS)}."
         raise InfluenceError("the name does not tell which format to write", where=job.output, fix=fix)
     return _SUFFIXES[suffix]
 
 
-def _is_saved_model(path: Path) -> bool:
-    return stored_kind(path) == "model"
-
-
-def _saved_model(path: Path) -> InfluenceRegressor:
-    from influence.model.estimator import load_model
-
-    return load_model(path)
-
-
 def _write_space(writer: Callable[[Space], tuple[str, list[Notice]]], job: Conversion) -> list[Notice]:
     if job.space:
         raise InfluenceError("--space has no meaning when a space is written", fix="Convert that file instead.")
-    space, notices = (_saved_model(job.source).space_, []) if _is_saved_model(job.source) else read_space(job.source)
+    space, notices = read_space(job.source)
     if space.rows is not None:
         rows, space = len(space.rows), Space.from_dict(space.to_dict(rows=False))
         if space.listing(rows) is None:
@@ -151,13 +141,13 @@ def _write_model(job: Conversion) -> list[Notice]:
     from influence.model.fitting import model_from_formula
 
     if job.space is None:
-        fix = "Name its variability model with --space. To learn a model from measurements, use fit."
+        fix = "Name its feature model with --space. To learn a model from measurements, use fit."
         raise InfluenceError("a formula needs its space", where=job.source, fix=fix)
     space, notices = read_space(job.space)
     lines = formula_lines(read_text(job.source, MAX_MODEL_BYTES))
     with located(job.source):
         if len(lines) != 1:
-            raise InfluenceError(f"there are {len(lines)} formulas", fix="Give one formula on one line, or a log.")
+            raise InfluenceError(f"expected one line with a formula, but there are {len(lines):,}", fix=_ONE_FORMULA)
         formula = read_formula(lines[0], Layout(space))
     model_from_formula(space, formula, job.metric or "value").save(job.output)
     return notices
@@ -166,8 +156,9 @@ def _write_model(job: Conversion) -> list[Notice]:
 def _write_formula(job: Conversion) -> list[Notice]:
     from influence.formats.splconqueror.formula_writer import formula_text
     from influence.formats.splconqueror.learning import plain_formula
+    from influence.model.estimator import load_model
 
-    model = _saved_model(job.source)
+    model = load_model(job.source)
     space, layout, notices = model.space_, Layout(model.space_), []
     text = formula_text(model.formula_, layout) if model.exact_ else None
     if text is None:

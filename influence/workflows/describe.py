@@ -5,23 +5,22 @@ from typing import Any
 
 from influence.core.errors import located
 from influence.core.notices import Notice
+from influence.formats.source import Source
 from influence.formats.spaces import read_space
-from influence.formats.study_file import read_study
+from influence.formats.study_file import is_study_file, read_study
 from influence.space.counting import fixed_options
 from influence.space.option import Option
+from influence.space.space import Space
 
 
 def describe(path: Path) -> tuple[dict[str, Any], list[Notice]]:
-    space, found = read_space(path)
-    notices = list(found)
-    if path.suffix == ".toml":
-        read_study(path)  # the rest of a study is checked too
-    with located(path):
-        space.check()
-    clashing = space.violations(space.decode(space.settle(space.defaults[None]))[0])
-    if clashing and space.rows is None and path.suffix == ".toml":
-        message = f"The options' defaults break {clashing[0]}, so the nearest valid configuration is the default."
-        notices.append(Notice("default-moved", message, "Set `default` on an option to choose it yourself."))
+    if path.is_file() and is_study_file(Source(path)):
+        study = read_study(path)  # unlike read_space, this checks how it runs too
+        space, notices = study.space, [*study.notices, *_about_defaults(study.space)]
+    else:
+        space, notices = read_space(path)
+        with located(path):
+            space.check()
     dead, always_on = fixed_options(space)
     description = {
         "options": len(space.options),
@@ -37,6 +36,14 @@ def describe(path: Path) -> tuple[dict[str, Any], list[Notice]]:
         "default": space.default,
     }
     return description, notices
+
+
+def _about_defaults(space: Space) -> list[Notice]:
+    clashing = space.violations(space.decode(space.settle(space.defaults[None]))[0])
+    if not clashing or space.rows is not None:
+        return []
+    message = f"The options' defaults break {clashing[0]!r}, so the nearest valid configuration is the default."
+    return [Notice("default-moved", message, "Set `default` on an option to choose it yourself.")]
 
 
 def _details(option: Option) -> dict[str, Any]:

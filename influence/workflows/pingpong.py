@@ -80,9 +80,10 @@ def main(path: str) -> None:
     if world.rank == 0:
         import pandas as pd
 
-        from influence.formats.table_writer import write_table
+        from influence.core.files import write_atomic
+        from influence.formats.table_writer import table_text
 
-        write_table(path, pd.DataFrame(rows, columns=list(COLUMNS)).assign(**{REDUCTION: _addition()}))
+        write_atomic(path, table_text(pd.DataFrame(rows, columns=list(COLUMNS)).assign(**{REDUCTION: _addition()})))
 
 
 if __name__ == "__main__":

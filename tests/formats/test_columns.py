@@ -111,6 +111,8 @@ def test_a_column_beyond_the_space_is_an_input_and_where_filters_on_it(write, fi
     assert read_dataset(write(RELEASES), metric="time", where="revision=1.1").values[:, 0].tolist() == [8, 20]
     with pytest.raises(InfluenceError, match=r"no row is left .* revision holds '1.1', '1.10'"):
         read_dataset(write(RELEASES), space=model, where="revision == '2.0'")
+    with pytest.raises(InfluenceError, match=r"no row is left .* revision holds"):
+        read_dataset(write(RELEASES), where="revision=latest")
 
 
 def test_rows_that_do_not_fit_are_counted_by_cause(write, fixtures, cli):

@@ -104,6 +104,7 @@ def test_measurements_and_lists_go_both_ways(cli, fixtures, tmp_path):
     )
     lines = converted(table, "theirs.csv", "--format", "splconqueror-csv").read_text().splitlines()
     assert lines[:2] == ["root;codec;fast;tight;verify;sign;jobs;level;time", "1;1;1;0;0;0;1;0;8"]
+    assert "overwrite measurements" in cli("convert", fixtures / "runs.csv", "-o", table).err
     plan = converted(fixtures / "press-list.txt", "plan.csv")
     expected = (fixtures / "press-list.txt").read_text().replace("press ", "prefix ").replace("in.dat", "postfix")
     assert converted(plan, "list.txt").read_text() == expected
@@ -160,6 +161,7 @@ def test_formulas_through_the_command(cli, fixtures, tmp_path):
     log.write_text("command: start\n1;9 * root;3;3;\n2;7 * codec + 2 * tight * jobs;1;1;\nFinished\n")
     arguments = ("--space", fixtures / "press.xml", "--metric", "time", "-o", tmp_path / "model.json")
     assert cli("convert", log, *arguments).code == 0
+    assert Space.load(tmp_path / "model.json").names == Space.load(fixtures / "press.xml").names
     assert "tight * jobs" in str(load_model(tmp_path / "model.json"))
     assert cli("optimize", tmp_path / "model.json", "--maximize", "--json").json["best"]["predicted"] == 23
     assert cli("convert", tmp_path / "model.json", "-o", tmp_path / "formula.txt", "--json").json["lost"] == []

@@ -54,6 +54,41 @@ def test_hyperfine_csv(write):
     assert "failed runs do not show" in str(dataset.notices[0])
 
 
+def test_hyperfine_2(fixtures, write):
+    dataset = read_dataset(fixtures / "hyperfine-2.json")
+    assert repeats(dataset) == {(1,): [4.0, 4.5], (2,): [2.5]}
+    assert [(m.name, m.unit) for m in dataset.metrics] == [("time", "s"), ("memory", "B"), ("instructions", "")]
+    columns = [f"{m}_{s}" for m in ("time_wall_clock", "memory_peak_resident") for s in ("unit", "mean", "stddev")]
+    rows = "app 2,s,1.5,0.1,B,64,1,2\napp 4,s,0.9,0.2,B,96,2,4\n"
+    dataset = read_dataset(write(f"command,{','.join(columns)},parameter_t\n{rows}"))
+    assert (repeats(dataset), repeats(dataset, "memory")) == ({(2,): [1.5], (4,): [0.9]}, {(2,): [64], (4,): [96]})
+
+
+def test_hyperfine_s_commands_are_never_taken_for_each_other(write):
+    scan = [(command, {"t": t}) for t in "12" for command in (f"app {t}", "app 1")]
+    results = [{"command": c, "parameters": p, "mean": n} for n, (c, p) in enumerate([("old", {}), *scan], 1)]
+    assert repeats(read_dataset(write(json.dumps({"results": results})))) == {
+        ("old", None): [1],
+        ("app {t}", 1): [2],
+        ("app 1", 1): [3],
+        ("app {t}", 2): [4],
+        ("app 1", 2): [5],
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Parameter t,Max,Min,System,User,Median,Stddev,Mean,Command\n2,2,1,0,2,1,0,1.5,a 2\n4,1,1,0,2,1,0,0.9,a 4\n",
+        "NUMBER,VALUE,Params t,State\n0,1.5,2,COMPLETE\n1,0.9,4,COMPLETE\n2,,8,RUNNING\n",
+        "number,value,params_t\n0,1.5,2\n1,0.9,4\n",
+    ],
+)
+def test_another_tool_s_table_is_known_with_a_retyped_header(write, text):
+    dataset = read_dataset(write(text))
+    assert (dataset.space.names, repeats(dataset)) == (("t",), {(2,): [1.5], (4,): [0.9]})
+
+
 def test_extrap_has_a_metric_for_each_region(fixtures):
     solve = {(2, 10): [8.1, 8.3], (4, 10): [4.2, 4.1], (4, 20): [9]}
     assert repeats(read_dataset(fixtures / "extrap.txt")) == repeats(read_dataset(fixtures / "extrap.jsonl")) == solve
@@ -165,7 +200,10 @@ def test_every_written_value_is_read(write, writer, data):
         ('```json\n{"results": [{"configuration": {}}]}\n```', "line 1: not valid JSON"),
         ('{"results": [{"configuration": {"a": "\\ud800"}}]}', "half of a character"),
         ('{"other": 1}', "format of this file is not known"),
-        ("p cnf 1 0\n", "this is a model"),
+        ("p cnf 1 0\n", "this is a feature model"),
+        ("[options]\nn = [1, 2]\n", "this is a study file"),
+        ('{"version": 1, "format": "influence-selector"}', "this is a selector file"),
+        ('{"format": "influence-journal"}', "Put it in a folder as journal.jsonl"),
     ],
     ids=lambda text: text[:30],
 )

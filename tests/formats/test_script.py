@@ -137,15 +137,15 @@ def test_a_called_script_works_in_its_own_folder(run, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("all runs.csv", "line 1: no variability model is loaded"),
+        ("all runs.csv", "line 1: no feature model is loaded"),
         (f"{START}learn-splconqueror", "line 4: there is no measured configuration to learn from"),
         (f"{START}measurementstocsv ./runs.csv", "would overwrite an input"),
         (f"log runs.csv\n{START}", "would overwrite an input"),
         ("vm press.xml\nbinary random numConfigs:many", "line 2: 'many' is not a usable number"),
         ("mlsettings abortError:low", "abortError cannot be 'low'"),
         ("script script.a", "no script calls itself"),
-        pytest.param("1;0;2.5\n" * 1000, "line 21: most lines are no commands", id="a table"),
-        ("a;b;time", "no command that Influence knows"),
+        pytest.param("1;0;2.5\n" * 1000, "no commands, such as '1;0;2.5' on line 1", id="a table"),
+        ("# a remark", "there is no command"),
     ],
 )
 def test_a_faulty_script_stops_and_loses_nothing(run, tmp_path, text, message):

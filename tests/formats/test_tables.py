@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from influence import InfluenceError, InfluenceWarning, Space, read_measurements
 from influence.formats.datasets import read_configurations, read_dataset
-from influence.formats.table_writer import table_text
+from influence.formats.table_writer import table_text, write_table
 from influence.space.option import Option
 
 HEADER = ["solver", "simd", "threads", "omega", "time"]
@@ -223,3 +223,29 @@ def test_read_measurements_gives_options_and_the_metric_alone(write):
         frame = read_measurements(path)
     pd.testing.assert_frame_equal(frame, pd.DataFrame({"n": [2, 3, 4], "time": [5, np.nan, 3]}))
     assert any("further metrics, not as options: energy" in str(warning.message) for warning in caught)
+
+
+@pytest.mark.parametrize("slip", ["CG", "cg.", "**cg**", "\uff43\uff47", "two level"])
+def test_a_level_in_two_spellings_is_pointed_out(write, slip):
+    rows = "kind,time\ncg,1.5\ntwo-level,2.5\n-O2,3\nO2,4\nc,5\nc++,6\n"
+    assert [notice.kind for notice in read_dataset(write(rows)).notices] == ["metric"]
+    assert f"line 8: {slip!r} and" in str(read_dataset(write(f"{rows}{slip},7\n")).notices[-1])
+
+
+def test_dates_and_exit_codes_are_no_options(write):
+    rows = [
+        "2024-05-01 10:00:00,2,0 days 00:01:01.5,0",
+        "2024-05-01 10:02:00,4,1 days 00:00:00,0",
+        "2024-05-02,8,1 s,139",
+    ]
+    dataset = read_dataset(write("\n".join(["began,n,took,Exit code", *rows])))
+    assert (dataset.space.names, list(dataset.status)) == (("n",), ["ok", "ok", "failed"])
+    assert dataset.values[:2, 0].tolist() == [61.5, 86400]
+
+
+def test_a_table_s_name_is_true_to_its_content(tmp_path):
+    frame = pd.DataFrame({"n": [1], "time": [2.5]})
+    write_table(tmp_path / "runs.tsv", frame)
+    assert (tmp_path / "runs.tsv").read_text() == "n\ttime\n1\t2.5\n"
+    with pytest.raises(InfluenceError, match=r"not as \.xlsx"):
+        write_table(tmp_path / "runs.xlsx", frame)

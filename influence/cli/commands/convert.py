@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from influence.cli import flags
-from influence.cli.guard import guard_output
+from influence.cli.guard import guard_result
 from influence.cli.output import Output
 
 _FORMATS = (
@@ -35,7 +35,7 @@ def command(
     """
     from influence.workflows.convert import Conversion, convert
 
-    guard_output(output, source, space)
+    guard_result(output, source, space)
     written, notices = convert(Conversion(source, output, space, metric), target)
     lost = [str(notice) for notice in notices if notice.kind == "lost"]
     screen = Output(as_json)

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from influence.core.errors import InfluenceError, located
-from influence.core.files import PathLike
+from influence.core.files import PathLike, stored_kind
 from influence.formats.measurements import (
     csv_table,
     excel,
@@ -21,7 +21,9 @@ from influence.formats.measurements import (
 )
 from influence.formats.models import model_format
 from influence.formats.source import Source
+from influence.formats.study_file import is_study_file
 from influence.formats.tables.table import Table
+from influence.measure.journal import JOURNAL
 
 # The first that recognises a file reads it, so the plain table comes last.
 READERS = {
@@ -42,12 +44,25 @@ def read_table(file: PathLike | Source) -> Table:
     if not isinstance(file, Source) and os.path.isdir(file):
         return study_folder.read_folder(Path(file))
     source = file if isinstance(file, Source) else Source(file)
-    if model := model_format(source):
-        fix = "Name the measurements, and give this file with --space."
-        raise InfluenceError(f"this is a model ({model}), not a table", where=source.path, fix=fix)
+    _refuse_other_kinds(source)
     for reader in READERS.values():
         if reader.recognises(source):
             with located(source.path):
                 return reader.read(source)
-    fix = f"Use a study file, a variability model, or measurements as one of: {', '.join(READERS)}."
+    fix = f"Use a study file, a feature model, or measurements as one of: {', '.join(READERS)}."
     raise InfluenceError("the format of this file is not known", where=source.path, fix=fix)
+
+
+def _refuse_other_kinds(source: Source) -> None:
+    kind = stored_kind(source.path) if source.is_json else None
+    if kind == "journal" and source.path.name != JOURNAL:
+        raise InfluenceError(
+            "a journal is read by its name", where=source.path, fix=f"Put it in a folder as {JOURNAL}."
+        )
+    if kind not in (None, "journal"):
+        cause = f"this is a {kind} file of Influence, not a table"
+        raise InfluenceError(cause, where=source.path, fix="Check the order of the arguments.")
+    model = model_format(source)
+    if model or is_study_file(source):
+        cause = f"this is a {f'feature model ({model})' if model else 'study file'}, not a table"
+        raise InfluenceError(cause, where=source.path, fix="Name the measurements, and give this file with --space.")

@@ -61,6 +61,8 @@ def _sheets(source: Source) -> dict[str, list[Row]]:
 
 def _check_archive(source: Source) -> None:
     with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
+        if "[Content_Types].xml" not in archive.namelist():
+            raise InfluenceError("this archive is no .xlsx workbook", fix="Unpack it, or save it as .xlsx or CSV.")
         if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
             raise InfluenceError(f"unpacks to more than the limit of {MAX_BYTES >> 20:,} MB", fix="Split it.")
         for part in archive.infolist():

@@ -1,4 +1,4 @@
-"""Readers of variability models. Each is a module with `recognises(source)` and `read(source)`."""
+"""Readers of feature models. Each is a module with `recognises(source)` and `read(source)`."""
 
 from __future__ import annotations
 
@@ -30,6 +30,8 @@ def read_model(source: Source) -> tuple[Space, list[Notice]] | None:
         return None
     with located(source.path):
         if len(source.data) > MAX_MODEL_BYTES:
-            raise InfluenceError(f"a model may have {MAX_MODEL_BYTES >> 20} MB at most", fix="Use a smaller one.")
+            raise InfluenceError(
+                f"a feature model may have {MAX_MODEL_BYTES >> 20} MB at most", fix="Use a smaller one."
+            )
         space, notices = READERS[name].read(source)
     return space, [Notice(notice.kind, f"{source.path}: {notice.message}", notice.advice) for notice in notices]

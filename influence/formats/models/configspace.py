@@ -81,10 +81,11 @@ def _choices(item: dict[str, Any], kind: str) -> dict[str, Any]:
 
 
 def _range(item: dict[str, Any], whole: bool) -> dict[str, Any]:
-    ends = [item.get("lower"), item.get("upper")]
-    if not all(type(end) in (int, float) and abs(end) < 1e300 for end in ends):  # type: ignore[arg-type]
+    given: list[Any] = [item.get("lower"), item.get("upper")]
+    ends = [end for end in given if type(end) in (int, float) and abs(end) < 1e300]
+    if len(ends) < 2:
         raise InfluenceError("lower and upper must be finite numbers", fix="Give it a range.")
-    low, high = map(int if whole else float, ends)  # type: ignore[arg-type]
+    low, high = map(int if whole else float, ends)
     return {"min": low, "max": high, "log": bool(item.get("log"))} | ({"step": item["q"]} if item.get("q") else {})
 
 

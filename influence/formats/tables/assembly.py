@@ -14,7 +14,7 @@ from influence.core.notices import Notice
 from influence.formats.dataset import Dataset
 from influence.formats.tables import binding
 from influence.formats.tables.filters import matching_rows
-from influence.formats.tables.names import split_unit
+from influence.formats.tables.names import sounds_like_exit_code, split_unit
 from influence.formats.tables.quantities import Quantities, outcome, read_quantities
 from influence.formats.tables.roles import Roles, Wishes, assign_roles
 from influence.formats.tables.table import Table
@@ -36,7 +36,8 @@ def assemble(table: Table, space: Space | None, wishes: Wishes, where: Sequence[
             matrix = space.encode(frame)
         notices += _about_gaps(table, space, matrix)
     else:
-        space = _with_inputs(space, table, [name for name in roles.options if name not in (wishes.space or ())])
+        beyond = [name for name in roles.options if name not in (wishes.space or ())]
+        space = _with_inputs(space, table, beyond, notices)
         table, matrix = _fitting_rows(table, space, notices)
     measured = _measured(table, roles.metrics, max(1, len(set(wishes.metrics))), notices)
     values = np.column_stack([quantities.values for quantities in measured.values()])
@@ -83,7 +84,7 @@ def _typed_frame(table: Table, columns: Sequence[str], notices: list[Notice]) ->
     return pd.DataFrame(values, dtype=object).infer_objects()
 
 
-def _with_inputs(space: Space, table: Table, columns: list[str]) -> Space:
+def _with_inputs(space: Space, table: Table, columns: list[str], notices: list[Notice]) -> Space:
     """Add the columns that the space does not know as inputs, with the values that they hold."""
     columns = [name for name in columns if table.cells[name].nunique() > 1]
     if not columns:
@@ -92,7 +93,7 @@ def _with_inputs(space: Space, table: Table, columns: list[str]) -> Space:
         fix = "Leave --space out, or name the options with --options."
         raise InfluenceError(f"the space's table lacks the columns {listed(columns)}", where=table.path, fix=fix)
     with located(table.path):
-        added = Space.from_table(_typed_frame(table, columns, []), inputs=columns).options
+        added = Space.from_table(_typed_frame(table, columns, notices), inputs=columns).options
     constraints = {name: constraint.text for name, constraint in space.constraints.items()}
     return Space([*space.options, *added], constraints, groups=space.groups, name=space.name)
 
@@ -130,7 +131,9 @@ def _status(table: Table, roles: Roles, values: np.ndarray, notices: list[Notice
     """A run failed if the status column says so, or if it has no number for the chosen metric."""
     metric, missing = roles.metrics[0], np.isnan(values)
     status = np.full(len(values), "ok", object)
-    if roles.status:
+    if roles.status and sounds_like_exit_code(roles.status):
+        status = map_cells(table.cells[roles.status], lambda code: "ok" if code in ("", "0", "0.0") else "failed")
+    elif roles.status:
         status = map_cells(table.cells[roles.status], lambda word: outcome(word) if word else "ok")
     if missing[status == "ok"].all() and (status == "ok").any():
         cause = f"column {metric!r} holds no numbers; its first cell is {brief(table.cells[metric].iloc[0])}"

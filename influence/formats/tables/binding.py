@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import math
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +11,7 @@ import pandas as pd
 
 from influence.core.errors import InfluenceError, brief, did_you_mean, listed
 from influence.core.notices import Notice
+from influence.formats.splconqueror.arithmetic import plain_name
 from influence.formats.tables.cells import clean, is_absent
 from influence.formats.tables.table import Table
 from influence.space.option import Option
@@ -33,8 +33,8 @@ class Misfit:
 def match_columns(table: Table, space: Space) -> dict[str, str]:
     """The column of each option that has one. SPL Conqueror drops punctuation from names, so it may differ."""
     known = set(space.names)
-    stripped = {re.sub(r"\W", "", column): column for column in table.columns if column not in known}
-    found = {name: name if name in table.cells else stripped.pop(re.sub(r"\W", "", name), None) for name in space.names}
+    spare = {plain_name(column): column for column in table.columns if column not in known}
+    found = {name: name if name in table.cells else spare.pop(plain_name(clean(name)), None) for name in space.names}
     return {name: column for name, column in found.items() if column is not None}
 
 

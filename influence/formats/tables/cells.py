@@ -11,6 +11,7 @@ import pandas as pd
 
 NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _NUMBER = re.compile(NUMBER)
+_DATE = re.compile(r"(?:19|20)[0-9]{2}-[01][0-9]-[0-3][0-9](?:[T ][0-9]{2}:[0-9]{2}.*)?")
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff]")
 _ABSENT = frozenset({"", "na", "n/a", "nan", "null", "<na>", "#n/a"})
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -27,6 +28,11 @@ def clean(text: str) -> str:
 
 def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None
+
+
+def is_date(text: str) -> bool:
+    """As ISO 8601 spells it, which is what programs and workbooks give, with or without a time of day."""
+    return _DATE.fullmatch(text) is not None
 
 
 def is_absent(text: str) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from influence.core.errors import InfluenceError, brief, listed, located
-from influence.formats.tables.cells import is_number
+from influence.formats.tables.cells import is_number, truth
 from influence.formats.tables.quantities import holds_quantities, read_quantities
 from influence.formats.tables.table import Table
 from influence.formats.tables.values import map_cells, typed
@@ -35,10 +35,10 @@ def matching_rows(table: Table, conditions: Sequence[str], metrics: Sequence[str
 def _spelt_out(text: str, table: Table) -> str:
     """A shell eats quotes, so `revision=2.4.0` will do where that is a column and one of its cells."""
     name, _, value = (part.strip() for part in text.replace("==", "=", 1).partition("="))
-    is_plain = name in table.cells and value and value not in table.cells and (table.cells[name] == value).any()
-    if not is_plain or (is_number(value) and "==" in text):
+    if name not in table.cells or not value or value in table.cells or (is_number(value) and "==" in text):
         return text
-    return f"{quote_name(name)} == {quote_value(value)}"
+    is_word = "==" not in text and value.isidentifier() and truth(value) is None
+    return f"{quote_name(name)} == {quote_value(value)}" if is_word or (table.cells[name] == value).any() else text
 
 
 def _column(table: Table, name: str, is_metric: bool, quoted: list[str]) -> np.ndarray:

@@ -33,8 +33,8 @@ def table_from_grid(path: Path, rows: list[Row], *, separator: str = "", place: 
     start = _header_position(path, rows, place)
     header = rows[start][1]
     body = [row for row in rows[start + 1 :] if row[1] != header and not _is_comment(row[1])]
-    if _is_comment(header):
-        header = [header[0][1:].strip(), *header[1:]] if header[0].startswith("# ") else header
+    if header[0].startswith("# "):
+        header = [header[0][1:].strip(), *header[1:]]
     body, notices = _without_footer(path, body, _extent(header), place)
     units = body.pop(0)[1] if _is_units_row(body) else []
     if not body:
@@ -43,7 +43,7 @@ def table_from_grid(path: Path, rows: list[Row], *, separator: str = "", place: 
         header = ["", *header]
     check_size(path, len(body), len(header))
     cells, more = _named_columns(path, header, body, place)
-    cells, doubts = plain_numbers(cells, path, separator)
+    cells, doubts = plain_numbers(cells, path, separator, place)
     named_units = {name: unit.strip("[]()") for name, unit in zip(header, units, strict=False) if unit.strip("-–—")}
     return Table(path, cells, place, units=named_units, notices=(*notices, *more, *doubts))
 

@@ -21,7 +21,7 @@ _NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
 _NUMERAL = re.compile(r"[+\-.,0-9][0-9.,'’\seE+-]*")
 
 
-def plain_numbers(frame: pd.DataFrame, path: Path, separator: str) -> tuple[pd.DataFrame, list[Notice]]:
+def plain_numbers(frame: pd.DataFrame, path: Path, separator: str, place: str) -> tuple[pd.DataFrame, list[Notice]]:
     """Rewrite every column of numbers. A cell such as `1,234` is read as the rest of the file suggests."""
     numerals = {name: [cell for cell in frame[name].unique() if _NUMERAL.fullmatch(cell)] for name in frame.columns}
     marked = {name: cells for name, cells in numerals.items() if not all(cell.isdigit() for cell in cells)}
@@ -40,7 +40,7 @@ def plain_numbers(frame: pd.DataFrame, path: Path, separator: str) -> tuple[pd.D
             if len(certain) == 1:
                 found = list(certain)
             elif doubtful is not None:
-                where = f"{path}, line {frame.index[frame[name] == doubtful][0]}"
+                where = f"{path}, {place} {frame.index[frame[name] == doubtful][0]}"
                 found, doubts = _guess(doubtful, str(name), where, separator)
                 notices += doubts
         if found:

@@ -16,10 +16,11 @@ from influence.formats.tables.table import Table
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "min": 60, "h": 3600}
 _WITH_UNIT = re.compile(rf"({NUMBER})\s*((?![eE]$)[^\W\d_]{{1,8}}(?:/s)?|%)")
 _CLOCK = re.compile(r"(?:([0-9]{1,6}):)?([0-9]{1,2}):([0-9]{2}(?:\.[0-9]+)?)")
+_DAYS = re.compile(r"([0-9]{1,6}) days?,? ([0-9]{1,2}):([0-9]{2}):([0-9]{2}(?:\.[0-9]+)?)")  # as pandas writes them
 _SHELL_TIME = re.compile(r"([0-9]{1,6})m([0-9]{1,2}(?:\.[0-9]+)?)s")
 _NEARLY_A_NUMBER = re.compile(r"[-+~<≈(=$€£'\"]*\s*[.,]?[0-9]")
 _TIMEOUT = re.compile(r"time[ds]?[-_ ]?(out|limit)|t/?o$|tle$|>\s*[0-9]", re.IGNORECASE)
-_SUCCESS = frozenset({"ok", "success", "succeeded", "successful", "passed", "pass", "done", "complete", "completed"})
+_SUCCESS = re.compile(r"ok|success(ful)?|succeeded|pass(ed)?|done|completed?|finished", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ def quantity(cell: str) -> tuple[float, str] | None:
         return float(match[1]), match[2]
     if (match := _CLOCK.fullmatch(cell)) and (match[1] or "." in cell):  # `1:30` could be hours or minutes
         return int(match[1] or 0) * 3600 + int(match[2]) * 60 + float(match[3]), "s"
+    if match := _DAYS.fullmatch(cell):
+        return (int(match[1]) * 24 + int(match[2])) * 3600 + int(match[3]) * 60 + float(match[4]), "s"
     if match := _SHELL_TIME.fullmatch(cell):
         return int(match[1]) * 60 + float(match[2]), "s"
     return None
@@ -76,7 +79,7 @@ def read_quantities(table: Table, column: str) -> Quantities:
 
 def outcome(word: str) -> str:
     """The status that a word stands for, in a status column or in place of a number."""
-    if word.casefold() in _SUCCESS:
+    if _SUCCESS.fullmatch(word):
         return "ok"
     if word == "stopped":
         return word

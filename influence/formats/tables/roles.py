@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from influence.core.errors import InfluenceError, brief, did_you_mean, listed
 from influence.core.notices import Notice
 from influence.formats.tables import evidence, names
-from influence.formats.tables.cells import is_absent, is_number
+from influence.formats.tables.cells import is_absent, is_date, is_number
 from influence.formats.tables.quantities import holds_quantities, outcome
 from influence.formats.tables.table import Table
 
@@ -98,6 +98,8 @@ class _Judge:
         self.notices.append(Notice(kind, f"{self.table.path}: {message}.", advice))
 
     def _is_status(self, name: str) -> bool:
+        if names.sounds_like_exit_code(name):
+            return self.cells[name].isin(("0", "0.0")).any()
         if not names.sounds_like_status(name) or holds_quantities(self.cells[name]):
             return False
         outcomes = {outcome(word) for word in self.cells[name].unique()}
@@ -107,6 +109,8 @@ class _Judge:
         column = self.cells[name]
         distinct = column.unique()
         if not any(distinct) or (names.sounds_like_remark(name) and not set(distinct) <= {"0", "1"}):
+            return True
+        if all(is_date(cell) or not cell for cell in distinct) and not names.sounds_like_input(name):
             return True
         if len(self.open) + len(self.fixed) + len(self.metrics) <= 2:
             return False
@@ -126,7 +130,7 @@ class _Judge:
     def _set_aside(self, columns: list[str]) -> None:
         self._close(columns)
         if (filled := [name for name in columns if any(self.cells[name])]) and self.wishes.options is None:
-            self._note("unused-columns", f"not used, as labels or remarks: {listed(filled)}", _OVERRIDE)
+            self._note("unused-columns", f"not used, as labels, dates or remarks: {listed(filled)}", _OVERRIDE)
 
     def _take_declared_metrics(self) -> None:
         declared = [metric.name for metric in self.table.metrics or () if metric.name in self.open]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import re
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -53,7 +55,13 @@ def doubts(table: Table, name: str, values: np.ndarray) -> list[Notice]:
         return [Notice("mixed-column", message, "If that is a slip, correct the cell.")]
     spellings: dict[str, str] = {}
     for level in levels:
-        if len(level) > 1 and (other := spellings.setdefault(level.casefold(), level)) != level:
+        if len(level) > 1 and (other := spellings.setdefault(_bare(level), level)) != level:
             message = f"{table.first(name, level)}: {level!r} and {other!r} in column {name!r} count as different."
             return [Notice("mixed-column", message, "If they are the same, spell them alike.")]
     return []
+
+
+def _bare(level: str) -> str:
+    """Without what people vary by accident: letter case and width, the kind of gap, and stray signs at the ends."""
+    text = unicodedata.normalize("NFKC", level).casefold().strip(".,;:*_'\"` ")
+    return re.sub(r"(?<=\w)[-_\s]+", " ", text) or level

@@ -9,16 +9,13 @@ from pysat.solvers import Solver
 
 from influence.core.errors import InfluenceError, listed
 from influence.core.notices import Notice
+from influence.formats.writers.losses import lost
 from influence.space.expression import Expression, Node, quote_name
 from influence.space.option import Configuration, Option, Value
 from influence.space.space import Space
 
 MAX_CONFLICTS = 20_000
 _GRID = 64
-
-
-def lost(message: str) -> Notice:
-    return Notice("lost", message)
 
 
 class Conflicts:
@@ -94,16 +91,3 @@ class Conflicts:
 
 def _on_grid(option: Option) -> Option:
     return replace(option, values=option.grid(_GRID), bounds=None, default=None)
-
-
-def unheld_details(space: Space, *details: str) -> list[Notice]:
-    """Name the options that have a default, a role, a unit or a flag, where the target has no place for it."""
-    has = {
-        "defaults": lambda option: option.default != option.low,
-        "input roles": lambda option: option.role == "input",
-        "units": lambda option: bool(option.unit),
-        "flags": lambda option: bool(option.flag),
-        "logarithmic scales": lambda option: option.log,
-    }
-    found = {detail: [option.name for option in space.options if has[detail](option)] for detail in details}
-    return [lost(f"the format has no {detail}: {listed(names, 6)}.") for detail, names in found.items() if names]

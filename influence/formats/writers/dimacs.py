@@ -6,7 +6,8 @@ import itertools
 
 from influence.core.errors import listed
 from influence.core.notices import Notice
-from influence.formats.writers.conflicts import Conflicts, lost, unheld_details
+from influence.formats.writers.conflicts import Conflicts
+from influence.formats.writers.losses import lost, unheld_details
 from influence.space.option import Value, show_value
 from influence.space.space import Space
 

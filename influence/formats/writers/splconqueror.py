@@ -12,7 +12,8 @@ from influence.core.errors import listed
 from influence.core.notices import Notice
 from influence.formats.splconqueror.arithmetic import number_text
 from influence.formats.splconqueror.layout import Binary, Layout, Numeric, is_switch
-from influence.formats.writers.conflicts import Conflicts, lost, unheld_details
+from influence.formats.writers.conflicts import Conflicts
+from influence.formats.writers.losses import lost, unheld_details
 from influence.formats.writers.splconqueror_rules import Constraint, comparison, forbidding
 from influence.space.option import Value
 from influence.space.space import Space

@@ -30,9 +30,8 @@ class Files:
 
     def write(self, path: Path, text: str) -> None:
         real = os.path.realpath(path)
-        of_a_study = os.path.basename(real) in (JOURNAL, "measurements.csv") and os.path.exists(
-            Path(real).with_name(JOURNAL)
-        )
+        folder, name = os.path.split(real)
+        of_a_study = name in (JOURNAL, "measurements.csv") and os.path.exists(os.path.join(folder, JOURNAL))
         if of_a_study or (real in self._read and path not in self.written):
             raise InfluenceError(
                 "the output would overwrite an input or measurements", where=path, fix="Name another file."

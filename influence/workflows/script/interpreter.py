@@ -16,7 +16,7 @@ from samplers.errors import SamplerError
 MAX_BYTES = 16 << 20
 MAX_COMMANDS = 100_000
 MAX_DEPTH = 20
-_MOST_UNKNOWN = 20
+_NAMES = (*COMMANDS, "script")
 
 
 def run_script(path: Path, *, seed: int = 0, notify: Callable[[Notice], None] = lambda _: None) -> Session:
@@ -35,33 +35,36 @@ def run_script(path: Path, *, seed: int = 0, notify: Callable[[Notice], None] = 
 
 def _run(session: Session, path: Path, depth: int) -> None:
     """As in SPL Conqueror, a script that another one calls starts with default settings and no sampling lines."""
-    text = read_text(path, MAX_BYTES)
+    lines = _lines(path)
     outer = session.files.folder, session.choices
     session.files.folder, session.choices = path.parent, Choices()
-    before = session.commands
-    for number, line in enumerate(text.split("\n"), 1):
-        if line := line.partition("#")[0].strip():
-            session.place = f"{path}, line {number}"
-            with located(session.place):
-                _perform(session, line, depth)
-    if session.commands == before:
-        raise InfluenceError(
-            "there is no command that Influence knows", where=path, fix="Name an SPL Conqueror script."
-        )
+    for number, line in lines:
+        session.place = f"{path}, line {number}"
+        with located(session.place):
+            _perform(session, line, depth)
     session.files.folder, session.choices = outer
+
+
+def _lines(path: Path) -> list[tuple[int, str]]:
+    """Without comments. A file of another kind is refused before any of its lines is run."""
+    bare = (line.partition("#")[0].strip() for line in read_text(path, MAX_BYTES).split("\n"))
+    lines = [(number, line) for number, line in enumerate(bare, 1) if line]
+    unknown = [(number, word) for number, line in lines if (word := line.split()[0]).lower() not in _NAMES]
+    if not lines:
+        raise InfluenceError("there is no command", where=path, fix="Name an SPL Conqueror script.")
+    if 2 * len(unknown) > len(lines):
+        number, word = unknown[0]
+        cause = f"most lines are no commands, such as {brief(word)} on line {number}"
+        raise InfluenceError(cause, where=path, fix="Name an SPL Conqueror script.")
+    return lines
 
 
 def _perform(session: Session, line: str, depth: int) -> None:
     word = line.split()[0]
     name, text = word.lower(), line[len(word) :].strip()
     session.log.line(f"command: {line}")
-    if name != "script" and name not in COMMANDS:
-        session.unknown += 1
-        if session.unknown > max(_MOST_UNKNOWN, session.commands):
-            raise InfluenceError("most lines are no commands", fix="Name an SPL Conqueror script.")
-        session.report(
-            f"unknown command {brief(word)}; the line is skipped. {did_you_mean(name, [*COMMANDS, 'script'])}"
-        )
+    if name not in _NAMES:
+        session.report(f"unknown command {brief(word)}; the line is skipped. {did_you_mean(name, _NAMES)}")
         return
     session.commands += 1
     if session.commands > MAX_COMMANDS or depth > MAX_DEPTH:

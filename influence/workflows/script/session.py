@@ -65,7 +65,7 @@ class Session:
         self.results: list[Result] = []
         self.notices: list[Notice] = []
         self._reported: set[str] = set()
-        self.commands = self.unknown = 0
+        self.commands = 0
         self.place = ""
 
     def report(self, message: str) -> None:
@@ -80,7 +80,7 @@ class Session:
     @property
     def layout(self) -> Layout:
         if self.loaded.layout is None:
-            raise InfluenceError("no variability model is loaded", fix="Put a line 'vm FILE' before this one.")
+            raise InfluenceError("no feature model is loaded", fix="Put a line 'vm FILE' before this one.")
         return self.loaded.layout
 
     def measurements(self, command: str = "all") -> Measured:
