@@ -27,12 +27,9 @@ class Coordinates:
     def __init__(self, space: Space, only: Sequence[int] | None = None) -> None:
         factors = space.factors if only is None else [space.factors[position] for position in only]
         families = [(at, axes) for at, factor in enumerate(factors) for axes in _families(factor)]
-        widths = [len(axes) for _, axes in families]
-        self.family = np.repeat(np.arange(len(families)), widths).astype(int)
-        self.factor = np.repeat([factor for factor, _ in families], widths).astype(int)
-        self.families = len(families)
-        self.factors = len(factors)
-        self.alone = np.repeat([width == 1 for width in widths], widths).astype(bool)
+        self._chosen, self.factors, self.families = factors, len(factors), 0
+        self.family, self.factor, self.alone = np.empty(0, int), np.empty(0, int), np.empty(0, bool)
+        self._announce([(at, len(axes)) for at, axes in families])
         # All axes of a kind are computed at once: the search asks often, and for hundreds of options.
         axes = [axis for _, family in families for axis in family]
         self._columns = np.array([axis.column for axis in axes], int)
@@ -42,6 +39,14 @@ class Coordinates:
         )
         each_column = eye_array(len(space.options), format="csr")
         self._summed = each_column[self._columns[self._ranks]] @ each_column[self._columns[self._ramps]].T
+
+    def _announce(self, families: Sequence[tuple[int, int]]) -> None:
+        """Note further families, each as the position of its factor and its number of axes."""
+        factors, widths = np.array(families, int).reshape(-1, 2).T
+        self.family = np.append(self.family, np.repeat(self.families + np.arange(len(families)), widths))
+        self.factor = np.append(self.factor, np.repeat(factors, widths))
+        self.alone = np.append(self.alone, np.repeat(widths == 1, widths))
+        self.families += len(families)
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
         codes = matrix.take(self._columns, axis=1)

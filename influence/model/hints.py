@@ -12,6 +12,7 @@ from influence.model.coordinates import Coordinates
 
 if TYPE_CHECKING:
     from influence.space.option import Option
+    from influence.space.space import Space
 
 _NUMBER = re.compile(r"[0-9]{1,15}(?:\.[0-9]{1,15})?")
 _MOST_NUMBERS = 4
@@ -22,18 +23,23 @@ _MOST_LISTED = 4096
 class HintedCoordinates(Coordinates):
     """Levels such as `32x4` and `64x4` are ordered by the numbers in them, and integers by their powers of two."""
 
-    def _parts(self, matrix: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        yield from super()._parts(matrix)
-        for factor, members in enumerate(self._factors):
-            option, column = members[0]
-            if len(members) > 1:
-                on = matrix[:, [position for _, position in members]] == 1
-                found = _by_name([member.name for member, _ in members], on)
+    def __init__(self, space: Space, only: Sequence[int] | None = None) -> None:
+        super().__init__(space, only)
+        self._announce([(at, axes.shape[1]) for at, axes in self._hints(np.zeros((1, len(space.options))))])
+
+    def __call__(self, matrix: np.ndarray) -> np.ndarray:
+        return np.hstack([super().__call__(matrix), *(axes for _, axes in self._hints(matrix))])
+
+    def _hints(self, matrix: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        for at, factor in enumerate(self._chosen):
+            option, codes = factor.options[0], matrix[:, list(factor.columns)]
+            if factor.grouped:
+                found = _by_name([member.name for member in factor.options], codes == 1)
             elif option.kind == "choice":
-                found = _by_name(list(map(str, option.values)), matrix[:, [column]] == np.arange(len(option.values)))
+                found = _by_name(list(map(str, option.values)), codes == np.arange(len(option.values)))
             else:
-                found = _by_alignment(option, matrix[:, [column]])
-            yield from ((factor, axes) for axes in found)
+                found = _by_alignment(option, codes)
+            yield from ((at, axes) for axes in found)
 
 
 def _by_name(names: Sequence[str], on: np.ndarray) -> Iterator[np.ndarray]:
