@@ -178,10 +178,10 @@ def test_the_study_wins_over_sbatch_variables_and_srun_gets_the_cores(lab, monke
     for name in ("SLURM_JOB_ID", "SLURM_NTASKS"):  # as inside a job
         monkeypatch.setenv(name, "3")
     run = 'command = "srun sh p.sh {n}"\nexecutor = "slurm"\npartition = "debug"\ncpus_per_task = "{n}"'
-    lab.write("p.sh", 'echo "$SLURM_JOB_PARTITION $(scontrol show step | grep -o "CPUs=[0-9]*")" >> ledger')
+    lab.write("p.sh", 'echo "$SLURM_JOB_PARTITION $SRUN_CPUS_PER_TASK" >> ledger')
     lab.setup(run, n=[2])
     lab.succeed()
-    assert lab.lines() == ["debug CPUs=2"]
+    assert lab.lines() == ["debug 2"]
 
 
 @slurm
