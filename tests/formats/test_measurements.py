@@ -25,6 +25,14 @@ def test_kernel_tuner(fixtures):
     assert [(m.name, m.goal, m.unit) for m in dataset.metrics] == [("time", "min", "ms"), ("GFLOP/s", "max", "")]
 
 
+def test_kernel_tuner_1_5_lists_its_objectives(write):
+    cache = {"8": {"bx": 8, "time": 2.5, "GFLOP/J": 4.0}, "16": {"bx": 16, "__error__": "RuntimeFailedConfig"}}
+    text = json.dumps({"tune_params_keys": ["bx"], "objective": ["GFLOP/J", "time"], "cache": cache}, indent="")
+    dataset = read_dataset(write(text))
+    assert (repeats(dataset), list(dataset.status)) == ({(8,): [4.0]}, ["ok", "failed"])
+    assert [(m.name, m.goal) for m in dataset.metrics] == [("GFLOP/J", "max"), ("time", "min")]
+
+
 def test_a_cache_cut_anywhere_in_its_entries_keeps_the_whole_ones(fixtures, write):
     text = (fixtures / "cache.json").read_text()
     for end in range(text.index('"16,1"') - 2, len(text), 7):

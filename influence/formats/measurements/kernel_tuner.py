@@ -23,12 +23,13 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Table:
     document, notices = _closed(source)
     names = [str(name) for name in field(document, "tune_params_keys", list)]
-    objective = field(document, "objective", str, "time")
+    named = field(document, "objective", default="time")  # a list since version 1.5
+    objectives = [str(name) for name in (named if isinstance(named, list) else [named])] or ["time"]
     runs = []
     for number, entry in enumerate(field(document, "cache", dict).values(), 1):
         with located(f"entry {number}"):
-            runs.append(_run(entry, names, objective))
-    return table_of_runs(source.path, runs, ranked_metrics(runs, [objective], {"time": "ms"}), "entry", notices)
+            runs.append(_run(entry, names, objectives))
+    return table_of_runs(source.path, runs, ranked_metrics(runs, objectives, {"time": "ms"}), "entry", notices)
 
 
 def _closed(source: Source) -> tuple[Any, list[Notice]]:
@@ -49,12 +50,12 @@ def _closed(source: Source) -> tuple[Any, list[Notice]]:
     raise fault
 
 
-def _run(entry: Any, names: list[str], objective: str) -> Run:
+def _run(entry: Any, names: list[str], objectives: list[str]) -> Run:
     options = {name: field(entry, name) for name in names}
     # Older versions put the name of the failure where the objective belongs, or under `time`, or 1e20 there.
-    outcomes = [str(field(entry, key, default=0)) for key in (objective, "time")]
+    outcomes = [str(field(entry, key, default=0)) for key in (*objectives, "time")]
     if entry.get("__error__") or not all(is_number(text) and float(text) != 1e20 for text in outcomes):
         return Run(options, {}, "failed")
-    numbers = {name: value for name, value in entry.items() if type(value) in (int, float) or name == objective}
-    unused = options.keys() | (_BOOKKEEPING - {objective})
+    numbers = {name: value for name, value in entry.items() if type(value) in (int, float) or name in objectives}
+    unused = options.keys() | (_BOOKKEEPING - set(objectives))
     return Run(options, {name: value for name, value in numbers.items() if name not in unused})

@@ -18,7 +18,7 @@ _COUNTER = re.compile(
 _REMARK = re.compile(r"notes?|comments?|remarks?|description|detail|timestamp|date|datetime|started|finished")
 _STATUS = re.compile(r"(run )*(status|state|outcome|result)")
 _EXIT_CODE = re.compile(r"(exit|return) ?(code|status)|retcode")
-_HIGHER_IS_BETTER = re.compile(r"/s$|flops|throughput|bandwidth|fitness|per_?second", re.IGNORECASE)
+_HIGHER_IS_BETTER = re.compile(r"/[sJW]$|flops|throughput|bandwidth|fitness|per_?second", re.IGNORECASE)
 _UNIT = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]{1,12})[)\]]")
 
 
