@@ -1,10 +1,11 @@
-"""An edited `tune.json` or ticket is refused by name, whatever its values have become."""
+"""An edited `tune.json`, ticket or profile is refused by name, whatever its values have become."""
 
 import json
 
 import pytest
 
-from influence import InfluenceError
+from influence import InfluenceError, load_profile
+from influence.core.files import write_versioned
 from influence.measure.record import Request
 from influence.measure.runner import Task
 from influence.measure.tickets import Ticket, read_ticket
@@ -43,3 +44,14 @@ def test_a_ticket(tmp_path, change):
     edit(ticket.path, change)
     with pytest.raises(InfluenceError, match=r"1\.json.*damaged"):
         read_ticket(ticket.path)
+
+
+@pytest.mark.parametrize("change", [{"width": 10**400}, {"width": 3}, {"error": 1e308}, {"groups": []}])
+def test_a_machine_s_profile(tmp_path, change):
+    level = {"groups": [[0, 1]], "width": 2, "pieces": [{"from_bytes": 0, "seconds": 1, "seconds_per_byte": 0}]}
+    path = tmp_path / "machine.json"
+    write_versioned(path, "calibration", 1, {"levels": [level | {"error": 0}], "reduce_per_byte": 0})
+    assert min(load_profile(path).costs("bcast", 8).values()) == 1
+    edit(path, {"levels": [level | {"error": 0} | change]})
+    with pytest.raises(InfluenceError, match=r"machine\.json.*damaged"):
+        load_profile(path)

@@ -20,6 +20,7 @@ from influence.space.expression import Expression
 
 VERSION = 1
 
+_LARGEST = 1e30  # of a stored number, so that no cost overflows
 _LEAST_ERROR = 0.1  # the textbook costs ignore contention, so they are never better than this
 
 
@@ -88,7 +89,7 @@ def load_profile(path: PathLike) -> Profile:
     stored = read_versioned(path, "calibration", VERSION)
     try:
         profile = Profile(tuple(_read_level(level) for level in stored["levels"]), float(stored["reduce_per_byte"]))
-        if not profile.levels or not 0 <= profile.reduce_per_byte < math.inf:
+        if not profile.levels or not 0 <= profile.reduce_per_byte < _LARGEST:
             raise ValueError("no levels, or a time that is not a number of 0 or more")
     except (LookupError, TypeError, ValueError, OverflowError) as error:
         raise InfluenceError(f"the profile is damaged ({error})", where=path, fix="Calibrate again.") from None
@@ -99,7 +100,8 @@ def _read_level(stored: dict[str, Any]) -> Level:
     pieces = tuple(Piece(*(float(piece[name]) for name in Piece._fields)) for piece in stored["pieces"])
     groups = tuple(tuple(map(int, group)) for group in stored["groups"])
     level = Level(groups, int(stored["width"]), pieces, float(stored["error"]))
-    if not pieces or level.width < 1 or not all(0 <= number < math.inf for number in (level.error, *sum(pieces, ()))):
+    in_range = all(0 <= number < _LARGEST for number in (level.error, *sum(pieces, ())))
+    if not (pieces and in_range and 1 <= level.width <= max(map(len, groups))):
         raise ValueError("a level's numbers are out of range")
     return level
 
