@@ -32,6 +32,8 @@ class Output:
 
     def result(self, facts: Mapping[str, Any], text: str, *, is_file: bool = False) -> None:
         """Print `facts` or `text`. A text that `is_file` goes down a pipe just as `--output` would write it."""
+        if sys.stdout is None:  # it was closed, as by `>&-`
+            return
         if self.as_json:
             notices = [asdict(notice) for notice in self.notices]
             _print(json.dumps(_plain({**facts, "notices": notices}), allow_nan=False))

@@ -25,6 +25,13 @@ def is_weak(model: InfluenceRegressor) -> bool:
     return bool(model.rows_) and (model.rows_ < _FEW_ROWS or not model.cv_error_pct_ <= _VERDICTS[1][0])
 
 
+def noise_sentence(model: InfluenceRegressor) -> str:
+    noise = model.noise_pct_
+    if noise is None:
+        return "No configuration was measured twice, so the noise is unknown."
+    return f"Repeats of one configuration differ by {percent(noise)}." if noise else "Repeats gave the same value."
+
+
 def trust_sentences(subject: Subject) -> Iterator[str]:
     model, outcome = subject.model, subject.outcome
     error, rows = model.cv_error_pct_, counted(model.rows_, "configuration")
@@ -37,8 +44,8 @@ def trust_sentences(subject: Subject) -> Iterator[str]:
         verdict = "The model rests on little" if model.rows_ < _FEW_ROWS and error <= _VERDICTS[-2][0] else verdict
         yield f"{strong(verdict)}. It learned from {rows}, and is off by {percent(error)} on average for an unseen one."
     if model.noise_pct_ is not None:
-        yield f"Repeats of one configuration differ by {percent(model.noise_pct_)}."
+        yield noise_sentence(model)
     if any(notice.kind == "model-wrong" for notice in outcome.notices):
         yield "Real runs proved some of its predictions wrong; the best configuration rests on measurements alone."
-    if outcome.notices:
-        yield f"See the {counted(len(set(outcome.notices)), 'warning').removeprefix('1 ')} below."
+    if count := len(set(outcome.notices)):
+        yield "See the warning below." if count == 1 else f"See the {count:,} warnings below."

@@ -24,7 +24,7 @@ def selector_document(source: Path) -> Document:
     sections = [
         Section("answer", "How good it is", [Paragraph(" ".join(validation_sentences(selector.validation)))]),
         Section("map", "Decision map", list(_maps(selector))),
-        Section("rules", "Rules", [Table(["algorithm", "when"], rules, shown=_OPEN_RULES)]),
+        Section("rules", "Rules", [Table(["algorithm", "is chosen"], rules, shown=_OPEN_RULES)]),
     ]
     subtitle = f"Which of {len(selector.algorithms)} algorithms to use, by {series(map(code, selector.space.names))}."
     return Document(source.stem, subtitle, sections)

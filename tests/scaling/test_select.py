@@ -54,7 +54,7 @@ def test_a_planted_crossover_is_found_on_unseen_inputs(learn, runs_of, tmp_path)
     assert said["validation"]["chosen_over_best"] < 1.03
     assert len({tuple(row.values()) for row in said["next"]}) == 3
     assert all(1 / 3 < tree(*row.values()) / ring(*row.values()) < 3 for row in said["next"])
-    write_document(selector_document(tmp_path / "s.json", []), [tmp_path / "s.md"])
+    write_document(selector_document(tmp_path / "s.json"), [tmp_path / "s.md"])
     assert "a: ring" in (tmp_path / "s-figures" / "map-1.svg").read_text()
 
 

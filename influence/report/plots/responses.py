@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ MOST_CURVES = 4
 
 _CURVE_POINTS = 32
 _MOST_COMPARED = 64
+_ROW_LETTERS = 48
 _DEPTHS = ("#ebf4fa", "#8cc3e4", c.BLUE, "#003a63")
 
 
@@ -37,10 +39,15 @@ def heat_map(source: Source, first: str, second: str, *, ax: Axes | None = None)
     need(len(known), f"{first} and {second} are never active together")
     scale = (LogNorm if known.min() > 0 else Normalize)(known.min(), known.max())
     shades = LinearSegmentedColormap.from_list("depth", _DEPTHS).with_extremes(bad="white")
+    power = _shared_power(known, means.shape[1])
+    units = f", in units of {c.tick_text(10.0**power)}" if power else ""
+    title = c.label(f"Predicted {subject.metric.label}", 36 - len(units) // 2) + units
     with c.canvas(ax, grid_height(len(levels[0]))) as ax:
         edges = (np.arange(count + 1) - 0.5 for count in means.shape[::-1])
         ax.pcolormesh(*edges, np.ma.masked_invalid(means), cmap=shades, norm=scale, edgecolors="white", linewidth=1)
-        _write_cells(ax, means, np.asarray(shades(scale(np.ma.masked_invalid(means).ravel()))), subject.metric.sign)
+        _write_cells(
+            ax, means / 10.0**power, np.asarray(shades(scale(np.ma.masked_invalid(means).ravel()))), subject.metric.sign
+        )
         texts = [[level_text(factor, code) for code in codes] for factor, codes in zip(factors, levels, strict=True)]
         c.named_rows(ax, texts[0])
         ax.set_ylim(len(levels[0]) - 0.5, -0.5)
@@ -54,7 +61,7 @@ def heat_map(source: Source, first: str, second: str, *, ax: Axes | None = None)
         ax.tick_params(length=0, labelcolor=c.INK)
         ax.spines["bottom"].set_visible(False)
         ax.set(ylabel=c.label(_title(factors[0]), 22 if len(levels[0]) < 4 else 28), xlabel=c.label(_title(factors[1])))
-        ax.set_title(c.label(f"Predicted {subject.metric.label}", 36), size=c.SMALL, color=c.MUTED, loc="right")
+        ax.set_title(title, size=c.SMALL, color=c.MUTED, loc="right")
     return ax
 
 
@@ -73,6 +80,13 @@ def grid_height(rows: int) -> float:
 
 def _title(factor: Factor) -> str:
     return with_unit(factor.name, factor.options[0].unit)
+
+
+def _shared_power(values: np.ndarray, columns: int) -> int:
+    """A power of ten to take out of the cells, if their numbers are too long to be read otherwise."""
+    if columns * max(len(figure(value)) for value in values) <= _ROW_LETTERS:
+        return 0
+    return 3 * math.floor(math.log10(np.median(np.abs(values)) or 1.0) / 3)
 
 
 def _write_cells(ax: Axes, means: np.ndarray, colours: np.ndarray, sign: int) -> None:

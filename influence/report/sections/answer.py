@@ -99,7 +99,10 @@ def _predicted(subject: Subject, best: Leader, where: str) -> Iterator[str]:
     if subject.space.rows is not None:
         where += " among the table's rows"
     yield f"The {extreme} predicted {code(metric.name)}{where} is {strong(amount(value, metric))}{interval}."
-    yield f"{ending} These are predictions: {code('influence tune')} checks them by real runs."
+    yield ending
+    if subject.space.rows is not None:
+        yield "For a table, the default is simply one of its rows."
+    yield f"These are predictions: {code('influence tune')} checks them by real runs."
 
 
 def _measured(subject: Subject, best: Leader, where: str) -> Iterator[str]:

@@ -11,11 +11,11 @@ import numpy as np
 from influence.report import plots
 from influence.report.document import Block, Figure, Paragraph, Warnings, strong
 from influence.report.plots.canvas import MOST_POINTS
-from influence.report.reliability import is_weak
+from influence.report.reliability import is_weak, noise_sentence
 from influence.report.subject import Subject
 from influence.report.wording import counted, percent
 
-_WORTHWHILE = 0.85  # the part of the error that must be left after the last step of the curve, at most
+_WORTHWHILE = 0.85  # the curve still falls if its last step leaves less of the error than this
 _NEAR_NOISE = 1.25
 _EXACT = 0.1  # percent
 
@@ -23,7 +23,7 @@ _EXACT = 0.1  # percent
 def blocks(subject: Subject) -> Iterator[Block]:
     model = subject.model
     if model.rows_:
-        yield Paragraph(f"{_accuracy(subject)} {_noise(subject)}")
+        yield Paragraph(f"{_accuracy(subject)} {noise_sentence(model)}")
     if known := int(np.isfinite(model.held_out_).sum()):
         yield Paragraph(f"{strong('Would more runs help?')} {_prospect(subject)}")
     if subject.outcome.notices:
@@ -55,13 +55,6 @@ def _accuracy(subject: Subject) -> str:
     return f"{text}, the median {percent(np.median(errors))} and the largest {percent(errors.max())}."
 
 
-def _noise(subject: Subject) -> str:
-    noise = subject.model.noise_pct_
-    if noise is None:
-        return "No configuration was measured twice, so the noise is unknown."
-    return f"Repeats of one configuration differ by {percent(noise)}." if noise else "Repeats gave the same value."
-
-
 def _curve(subject: Subject) -> list[tuple[int, float]]:
     return sorted(subject.model.learning_curve().dropna().itertuples(index=False, name=None))
 
@@ -84,7 +77,7 @@ def _prospect(subject: Subject) -> str:
         return (
             f"Probably: the error has only gone {trend}, but that is few for {counted(len(subject.factors), 'option')}."
         )
-    return f"Only many more: the error has levelled off, going {trend}."
+    return f"Only if there were many more: the error has levelled off, going {trend}."
 
 
 def _held_out(subject: Subject, count: int) -> Iterator[Figure]:
