@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 from influence.core.errors import InfluenceError
-from influence.core.files import stored_kind
 
 _STUDY_FILES = ("journal.jsonl", "measurements.csv")
 # The header that `predict` writes, whose table would otherwise pass for measurements.
@@ -12,21 +11,23 @@ _PREDICTIONS = re.compile(rb",(predicted,low,high|choice)\s*$")
 _FIX = "Name another file."
 
 
-def guard_output(path: Path | None, *inputs: Path | None) -> None:
-    """The path must not be a folder, an input, or the measurements in a study's folder."""
+def guard_output(path: Path | None, *inputs: Path | None, writes_study: bool = False) -> None:
+    """The path must not be a folder, an input, a study file, or the measurements in a study's folder."""
     if path is None or not path.exists():
         return
     if path.is_dir():
         raise InfluenceError("this is a folder", where=path, fix="Name a file.")
     if any(source is not None and source.exists() and path.samefile(source) for source in inputs):
         raise InfluenceError("the output would overwrite an input", where=path, fix=_FIX)
+    if path.suffix == ".toml" and not writes_study:
+        raise InfluenceError("the output would overwrite a study file", where=path, fix=_FIX)
     if path.resolve().name in _STUDY_FILES:
         raise InfluenceError("the output would overwrite measurements", where=path, fix=_FIX)
 
 
-def guard_result(path: Path | None, *inputs: Path | None) -> None:
+def guard_result(path: Path | None, *inputs: Path | None, writes_study: bool = False) -> None:
     """The same for a result that can be computed again, which must not replace measurements of any name."""
-    guard_output(path, *inputs)
+    guard_output(path, *inputs, writes_study=writes_study)
     if path is not None and path.is_file() and _holds_measurements(path):
         raise InfluenceError("the output would overwrite measurements", where=path, fix=_FIX)
 
@@ -35,7 +36,7 @@ def _holds_measurements(path: Path) -> bool:
     from influence.formats.datasets import read_dataset
 
     with open(path, "rb") as file:
-        if _PREDICTIONS.search(file.readline(1 << 20)) or stored_kind(path) not in (None, "journal"):
+        if _PREDICTIONS.search(file.readline(1 << 20)):
             return False
     try:
         return bool(read_dataset(path).measurements)

@@ -47,6 +47,11 @@ def test_a_result_replaces_an_earlier_one_but_never_measurements(runs, cli):
     assert Path("older.csv").read_text(encoding="utf-8") == RUNS
 
 
+def test_a_model_does_not_replace_a_study_file(runs, cli):
+    assert cli("init").code == 0
+    assert "would overwrite a study file" in cli("fit", "runs.csv", "-o", "study.toml").err
+
+
 def test_an_ascii_locale_spells_names_out_and_leaves_a_piped_table_whole(runs, cli, monkeypatch):
     def printed(*arguments):
         with monkeypatch.context() as patch:

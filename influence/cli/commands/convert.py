@@ -35,7 +35,7 @@ def command(
     """
     from influence.workflows.convert import Conversion, convert
 
-    guard_result(output, source, space)
+    guard_result(output, source, space, writes_study=target in (None, "study"))
     written, notices = convert(Conversion(source, output, space, metric), target)
     lost = [str(notice) for notice in notices if notice.kind == "lost"]
     screen = Output(as_json)
