@@ -68,6 +68,7 @@ _SAVED_TABLES = [
     "rep\tkind\tenergy\ttime\tstatus\n1\ta b\t3.25\t1:02:03\tok\n2\ta b\t3.5\t12 ms\tok\n1\t'-x\t\t\ttimeout\n",
     "number,value,params_a,params_n,state\n0,1.5,x,1,COMPLETE\n1,,y,2,FAIL\n2,2.5,y,,COMPLETE\n3,,x,3,RUNNING\n",
     "command,mean,stddev,median,user,system,min,max,parameter_n\nf 1,2,0,2,1,1,2,2,1\nf 2,3,0,3,2,1,3,3,2\n",
+    "n|began|Elapsed|ok|ExitCode\n2|2024-05-01|1-00:00:10|1|0:0\n4|2024-05-02|00:01:00|0|0:0\n4||1m2s|1|1:0\n",
     "root;fast;1,5\nroot;tight;verify;2.5\nroot;fast;verify;2\n",
 ]
 _SCRIPTS = [

@@ -249,3 +249,23 @@ def test_a_table_s_name_is_true_to_its_content(tmp_path):
     assert (tmp_path / "runs.tsv").read_text() == "n\ttime\n1\t2.5\n"
     with pytest.raises(InfluenceError, match=r"not as \.xlsx"):
         write_table(tmp_path / "runs.xlsx", frame)
+
+
+def test_slurm_s_accounting_and_fortran_s_numbers(write):
+    rows = "n|Elapsed|State|ExitCode\n2|1-00:00:10|COMPLETED|0:0\n4|00:01:00|TIMEOUT|0:0\n8|00:00:01|FAILED|1:0\n"
+    dataset = read_dataset(write(rows))
+    assert (dataset.space.names, list(dataset.status)) == (("n",), ["ok", "timeout", "failed"])
+    assert dataset.values[0, 0] == 86410
+    assert read_dataset(write("n time\n2 0.15D+02\n4 .5d-01\n")).values[:, 0].tolist() == [15, 0.05]
+
+
+def test_an_option_never_stands_in_for_a_metric_in_an_unknown_notation(write):
+    with pytest.raises(InfluenceError, match=r"line 2: '1.5 ± 0.1' in column 'time' is not a plain number"):
+        read_dataset(write("n,k,time\n2,x,1.5 ± 0.1\n4,y,2.5 ± 0.2\n"))
+
+
+def test_what_may_mark_a_failed_run_is_pointed_out(write):
+    path = write("n,time,success\n2,1.5,True\n4,-1,False\n4,0.5,True\n")
+    said = " ".join(map(str, read_dataset(path).notices))
+    assert "'success' is read as a setting" in said and "line 3: 'time' is -1" in said
+    assert [notice.kind for notice in read_dataset(path, where="success == true").notices] == ["metric"]

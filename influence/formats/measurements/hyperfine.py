@@ -124,8 +124,9 @@ def _read_csv(table: Table) -> Table:
     if "command" not in columns or not metrics.keys() & {"mean", *_NAMES.values()}:
         return table
     results = {columns[key] for key in columns if key in ("command", *_SUMMARY) or key in statistics}
+    scanned = [*filter(_PARAMETER.match, table.columns)] or [name for name in table.columns if name not in results]
     rows = table.cells.to_dict("records")
-    given = [{_PARAMETER.sub("", name): cell for name, cell in row.items() if name not in results} for row in rows]
+    given = [{_PARAMETER.sub("", name): row[name] for name in scanned} for row in rows]
     options = _options([(row[columns["command"]], parameters) for row, parameters in zip(rows, given, strict=True)])
     runs = [
         Run(configuration, {name: row[column] for name, (column, _) in metrics.items()}, number=line)

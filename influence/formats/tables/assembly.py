@@ -14,8 +14,8 @@ from influence.core.notices import Notice
 from influence.formats.dataset import Dataset
 from influence.formats.tables import binding
 from influence.formats.tables.filters import matching_rows
-from influence.formats.tables.names import sounds_like_exit_code, split_unit
-from influence.formats.tables.quantities import Quantities, outcome, read_quantities
+from influence.formats.tables.names import sounds_like_exit_code, sounds_like_outcome, split_unit
+from influence.formats.tables.quantities import CLEAN_EXITS, Quantities, outcome, read_quantities
 from influence.formats.tables.roles import Roles, Wishes, assign_roles
 from influence.formats.tables.table import Table
 from influence.formats.tables.values import doubts, map_cells, typed
@@ -43,6 +43,7 @@ def assemble(table: Table, space: Space | None, wishes: Wishes, where: Sequence[
     values = np.column_stack([quantities.values for quantities in measured.values()])
     status = _status(table, roles, values[:, 0], notices)
     values[~np.isin(status, ("ok", "stopped"))] = np.nan
+    notices += _about_hidden_failures(table, roles, wishes, values[:, 0])
     metrics = tuple(_metric(table, name, quantities.unit) for name, quantities in measured.items())
     return Dataset(table.path, space, metrics, matrix, values, status, tuple(notices))
 
@@ -62,6 +63,22 @@ def _about_gaps(table: Table, space: Space, matrix: np.ndarray) -> list[Notice]:
             message = f"{where}: option {option.name!r} is empty in {empty.sum():,} of the rows, so inactive there."
             notices.append(Notice("empty-cells", message, "Fill it in if it had a value."))
     return notices[:3]
+
+
+def _about_hidden_failures(table: Table, roles: Roles, wishes: Wishes, values: np.ndarray) -> list[Notice]:
+    """A failed run that is taken as measured tends to look like the best one."""
+    if table.metrics is not None:
+        return []
+    notices = []
+    judged = [name for name in roles.options if wishes.options is None and name not in (wishes.space or ())]
+    if marks := [name for name in judged if sounds_like_outcome(name) and table.cells[name].nunique() > 1]:
+        message = f"{table.path}: column {marks[0]!r} is read as a setting, though it could tell which runs failed."
+        notices.append(Notice("doubtful-failures", message, "If it does, keep the good runs with --where."))
+    if set(values[values <= 0]) == {-1} and (values > 0).any():
+        where = table.where(table.cells.index[(values == -1).argmax()])
+        message = f"{where}: {roles.metrics[0]!r} is -1, and else above 0. That is read as measured."
+        notices.append(Notice("doubtful-failures", message, "If it marks a failed run, write NA instead."))
+    return notices
 
 
 def _without_padding(table: Table, roles: Roles) -> Table:
@@ -132,7 +149,7 @@ def _status(table: Table, roles: Roles, values: np.ndarray, notices: list[Notice
     metric, missing = roles.metrics[0], np.isnan(values)
     status = np.full(len(values), "ok", object)
     if roles.status and sounds_like_exit_code(roles.status):
-        status = map_cells(table.cells[roles.status], lambda code: "ok" if code in ("", "0", "0.0") else "failed")
+        status = map_cells(table.cells[roles.status], lambda code: "ok" if code in ("", *CLEAN_EXITS) else "failed")
     elif roles.status:
         status = map_cells(table.cells[roles.status], lambda word: outcome(word) if word else "ok")
     if missing[status == "ok"].all() and (status == "ok").any():

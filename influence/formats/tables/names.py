@@ -18,6 +18,7 @@ _COUNTER = re.compile(
 _REMARK = re.compile(r"notes?|comments?|remarks?|description|detail|timestamp|date|datetime|started|finished")
 _STATUS = re.compile(r"(run )*(status|state|outcome|result)")
 _EXIT_CODE = re.compile(r"(exit|return) ?(code|status)|retcode")
+_OUTCOME = re.compile(r"(is )?(status|outcome|ok|success(ful)?|succeeded|passed|failed|crashed|valid|converged)")
 _HIGHER_IS_BETTER = re.compile(r"/[sJW]$|flops|throughput|bandwidth|fitness|per_?second", re.IGNORECASE)
 _UNIT = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]{1,12})[)\]]")
 
@@ -54,6 +55,10 @@ def sounds_like_status(name: str) -> bool:
 
 def sounds_like_exit_code(name: str) -> bool:
     return _named(_EXIT_CODE, name)
+
+
+def sounds_like_outcome(name: str) -> bool:
+    return _named(_OUTCOME, name)
 
 
 def _named(pattern: re.Pattern[str], name: str) -> bool:

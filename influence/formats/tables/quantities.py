@@ -16,10 +16,13 @@ from influence.formats.tables.table import Table
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "min": 60, "h": 3600}
 _WITH_UNIT = re.compile(rf"({NUMBER})\s*((?![eE]$)[^\W\d_]{{1,8}}(?:/s)?|%)")
 _CLOCK = re.compile(r"(?:([0-9]{1,6}):)?([0-9]{1,2}):([0-9]{2}(?:\.[0-9]+)?)")
-_DAYS = re.compile(r"([0-9]{1,6}) days?,? ([0-9]{1,2}):([0-9]{2}):([0-9]{2}(?:\.[0-9]+)?)")  # as pandas writes them
+# As pandas and Slurm write them.
+_DAYS = re.compile(r"([0-9]{1,6})(?: days?,? |-)([0-9]{1,2}):([0-9]{2}):([0-9]{2}(?:\.[0-9]+)?)")
+_FORTRAN = re.compile(r"([+-]?[0-9]*\.[0-9]+)[dD]([+-][0-9]{1,3})")
 _SHELL_TIME = re.compile(r"([0-9]{1,6})m([0-9]{1,2}(?:\.[0-9]+)?)s")
 _NEARLY_A_NUMBER = re.compile(r"[-+~<≈(=$€£'\"]*\s*[.,]?[0-9]")
 _TIMEOUT = re.compile(r"time[ds]?[-_ ]?(out|limit)|t/?o$|tle$|>\s*[0-9]", re.IGNORECASE)
+CLEAN_EXITS = ("0", "0.0", "0:0")  # the last is Slurm's code and signal
 _SUCCESS = re.compile(r"ok|success(ful)?|succeeded|pass(ed)?|done|completed?|finished", re.IGNORECASE)
 
 
@@ -34,6 +37,8 @@ def quantity(cell: str) -> tuple[float, str] | None:
     """The number in a cell and its unit, if it has one."""
     if is_number(cell):
         return float(cell), ""
+    if match := _FORTRAN.fullmatch(cell):
+        return float(f"{match[1]}e{match[2]}"), ""
     if match := _WITH_UNIT.fullmatch(cell):
         return float(match[1]), match[2]
     if (match := _CLOCK.fullmatch(cell)) and (match[1] or "." in cell):  # `1:30` could be hours or minutes
@@ -43,6 +48,10 @@ def quantity(cell: str) -> tuple[float, str] | None:
     if match := _SHELL_TIME.fullmatch(cell):
         return int(match[1]) * 60 + float(match[2]), "s"
     return None
+
+
+def is_nearly_a_number(cell: str) -> bool:
+    return _NEARLY_A_NUMBER.match(cell) is not None
 
 
 def holds_quantities(cells: pd.Series) -> bool:
@@ -57,7 +66,7 @@ def read_quantities(table: Table, column: str) -> Quantities:
     positions, distinct = pd.factorize(table.cells[column])
     parsed = [quantity(cell) for cell in distinct]
     for cell, found in zip(distinct, parsed, strict=True):
-        if found is None and _NEARLY_A_NUMBER.match(cell):
+        if found is None and is_nearly_a_number(cell):
             raise InfluenceError(
                 f"{brief(cell)} in column {column!r} is not a plain number",
                 where=table.first(column, cell),

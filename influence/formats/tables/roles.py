@@ -9,7 +9,7 @@ from influence.core.errors import InfluenceError, brief, did_you_mean, listed
 from influence.core.notices import Notice
 from influence.formats.tables import evidence, names
 from influence.formats.tables.cells import is_absent, is_date, is_number
-from influence.formats.tables.quantities import holds_quantities, outcome
+from influence.formats.tables.quantities import CLEAN_EXITS, holds_quantities, is_nearly_a_number, outcome
 from influence.formats.tables.table import Table
 
 _OVERRIDE = "If that is wrong, list the options with --options."
@@ -70,8 +70,10 @@ class _Judge:
             self._close(["root"])  # SPL Conqueror's tables have this column, and its models need not declare it.
 
     def roles(self) -> Roles:
-        status = self.table.status or next((name for name in reversed(self.open) if self._is_status(name)), None)
-        self._close([status] if status else [])
+        # Words tell more than an exit code, such as a time-out.
+        outcomes = sorted(filter(self._is_status, reversed(self.open)), key=names.sounds_like_exit_code)
+        status = self.table.status or next(iter(outcomes), None)
+        self._close([self.table.status] if self.table.status else outcomes)
         if self.table.metrics is not None:
             self._take_declared_metrics()
         else:
@@ -99,7 +101,7 @@ class _Judge:
 
     def _is_status(self, name: str) -> bool:
         if names.sounds_like_exit_code(name):
-            return self.cells[name].isin(("0", "0.0")).any()
+            return self.cells[name].isin(CLEAN_EXITS).any()
         if not names.sounds_like_status(name) or holds_quantities(self.cells[name]):
             return False
         outcomes = {outcome(word) for word in self.cells[name].unique()}
@@ -147,11 +149,13 @@ class _Judge:
         return InfluenceError(cause, where=self.table.path, fix="Add a column for the metric.")
 
     def _take_sparse_metric(self) -> None:
-        """A last column such as `time` is the metric even if few runs gave a number, or none."""
+        """A last column such as `time` is the metric even if few runs gave a plain number, or none."""
         if self.metrics or not self.wishes.needs_metric or not self.open or not names.sounds_measured(self.open[-1]):
             return
         column = self.cells[self.open[-1]]
-        if all(map(is_absent, column.unique())) or (not holds_quantities(column) and any(map(is_number, column))):
+        distinct = column.unique()
+        has_numbers = any(map(is_number, distinct)) or 2 * sum(map(is_nearly_a_number, distinct)) > len(column)
+        if all(map(is_absent, distinct)) or (has_numbers and not holds_quantities(column)):
             self._take_metric(self.open[-1])
 
     def _choose_metric(self) -> None:
