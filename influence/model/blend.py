@@ -12,6 +12,7 @@ from influence.model.direct import tidy
 from influence.model.evidence import FEWEST_SMOOTHED, Evidence, formula_weight, least_error, merits
 from influence.model.forms import forms_for
 from influence.model.formula import Formula
+from influence.model.guidance import MOST_RESTARTED, guided_formula
 from influence.model.learners import Learner
 from influence.model.selection import Selection, rules_for
 from influence.model.shares import by_share
@@ -42,13 +43,15 @@ class Blend(Learner):
     @classmethod
     def fit(cls, training: Training, settings: Settings) -> Self:
         evidence = Evidence(training, max(settings.max_terms, USUAL_TERMS), settings.seed, thorough=True)
+        smoothers = [] if evidence.direct.certain or len(training) < FEWEST_SMOOTHED else evidence.smoothers(_POWERS)
+        if smoothers and len(training) <= MOST_RESTARTED:
+            evidence.restart(guided_formula(evidence, smoothers))
         direct = evidence.direct
-        if direct.certain or len(training) < FEWEST_SMOOTHED:
+        if direct.certain or not smoothers:
             formula = by_share(tidy(direct.formula), training.matrix)
             if len(formula.groups()) <= settings.max_terms:
                 return cls(formula, direct.outliers)
             return cls(Committee([], [formula], np.ones(1), False, (-1e300, 1e300)), direct.outliers)
-        smoothers = evidence.smoothers(_POWERS)
         uneven = evidence.smoother(UNEVEN, 0.0)
         bag = _bag(evidence, settings.seed)
         weights = [*merits(smoothers), _UNEVEN_WEIGHT, formula_weight(evidence.lead(smoothers))]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from influence.model.forms import ABSOLUTE, Form, forms_for
+from influence.model.forms import ABSOLUTE, Form, form_of, forms_for
 from influence.model.formula import Block, Formula
 from influence.model.selection import Rules, Selection, rules_for
 from influence.model.training import Training
@@ -25,6 +25,7 @@ _SATURATED_ROWS = 8
 _MANY_ROWS, _MANY_FACTORS = 3000, 100
 _SKETCH_ROWS, _SKETCH_FACTORS = 1200, 64
 _CLEAR_LOSS = 0.02  # nats a row
+_CLEAR_GAIN = 4.0  # nats
 _WIDE = 2.5  # over a narrower range of logarithms, noise of a fixed size looks much like relative noise
 
 
@@ -39,6 +40,7 @@ class Found:
     outliers: tuple[int, ...]
     weakest: float = 0.0  # how many times the noise's variance the least needed term removes
     certain: bool = False  # exact on more rows than luck could explain
+    sum_ahead: float = 0.0  # the nats by which the best sum beat the best product, if both were tried
 
 
 def best_formula(training: Training, vocabulary: Vocabulary, max_terms: int) -> Found:
@@ -58,7 +60,20 @@ def best_formula(training: Training, vocabulary: Vocabulary, max_terms: int) -> 
     best = min(found, key=lambda one: one.score)
     if best.form.relative and not best.form.multiplicative and np.ptp(training.levelled) > _WIDE:
         best = min(best, find_formula(training, vocabulary, ABSOLUTE, max_terms), key=lambda one: one.score)
-    return best
+    return replace(best, sum_ahead=found[-1].score - found[0].score)
+
+
+def restarted(first: Found, start: Formula, training: Training, vocabulary: Vocabulary, max_terms: int) -> Found:
+    """Search again from other terms, as a greedy search can miss a short formula whose terms only pay together."""
+    form = (
+        first.form if start.multiplicative == first.form.multiplicative else form_of(start.multiplicative, training.y)
+    )
+    found = find_formula(training, vocabulary.including(start.blocks), form, max_terms, start)
+    if found.exact and not _beyond_luck(found, len(training)):
+        return first
+    gain = first.score - found.score
+    sum_ahead = min(first.sum_ahead, -gain) if form.multiplicative else max(first.sum_ahead, gain)
+    return replace(found, certain=found.exact, sum_ahead=sum_ahead) if found.exact or gain > _CLEAR_GAIN else first
 
 
 def _from_sketch(training: Training, vocabulary: Vocabulary, max_terms: int) -> Found:

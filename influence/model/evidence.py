@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from influence.model.committee import Committee, limits_of
-from influence.model.direct import Found, best_formula
+from influence.model.direct import Found, best_formula, restarted
 from influence.model.formula import Formula
 from influence.model.kernel import Priors
 from influence.model.ledger import outlier_cost
@@ -43,6 +43,12 @@ class Evidence:
     def direct(self) -> Found:
         return best_formula(self.training, self._all_words, self.max_terms)
 
+    def restart(self, start: Formula) -> bool:
+        """Search for the direct formula again from these terms, and say whether that gave a better one."""
+        first = self.direct
+        self.direct = restarted(first, start, self.training, self.vocabulary, self.max_terms)
+        return self.direct is not first
+
     @cached_property
     def factors(self) -> list[int]:
         """The factors that may matter. Of very many, those in the formula and those that best fit its residuals."""
@@ -63,7 +69,7 @@ class Evidence:
     def relevant_words(self) -> Vocabulary:
         return self._all_words.only(self.factors)
 
-    @cached_property
+    @property
     def vocabulary(self) -> Vocabulary:
         return self.relevant_words.including(self.direct.formula.blocks)
 

@@ -29,10 +29,12 @@ def imitate(
     training: Training,
     vocabulary: Vocabulary,
     settings: Settings,
+    handicap: float = 0.0,
 ) -> Formula:
     """`error` is the predictor's own, on the scale of `Training.levelled`. Detail far below it is left out.
 
-    Only terms that the measured rows can tell apart are used, so each has a standard error.
+    Only terms that the measured rows can tell apart are used, so each has a standard error. A product has to be
+    `handicap` nats better than a sum.
     """
     rng = np.random.default_rng(settings.seed)
     measured = training.matrix[rng.permutation(len(training))[:_MOST_MEASURED]]
@@ -56,10 +58,10 @@ def imitate(
             vocabulary, words, form.target(y), form.scale(y, np.ones(len(y))), rules, witness=witness
         ).run()
 
-    best, form = min(
-        ((select(form), form) for form in forms),
-        key=lambda pair: pair[0].score() + pair[1].flattery(y, pair[0].fit.residual, len(training)),
-    )
+    def score(found: Selection, form: Form) -> float:
+        return found.score() + form.flattery(y, found.fit.residual, len(training)) + handicap * form.multiplicative
+
+    best, form = min(((select(form), form) for form in forms), key=lambda pair: score(*pair))
     best.polish(1)
     weights = best.weights / [1, *(sizes[list(product)].prod() for product in best.products)]
     return vocabulary.formula(best.products, weights, form.multiplicative)

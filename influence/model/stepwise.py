@@ -10,8 +10,9 @@ import numpy as np
 
 from influence.model.committee import limits_of
 from influence.model.direct import tidy
-from influence.model.evidence import FEWEST_SMOOTHED, Evidence, formula_weight, least_error, merits
+from influence.model.evidence import FEWEST_SMOOTHED, Evidence
 from influence.model.formula import Formula
+from influence.model.guidance import MOST_RESTARTED, guided_formula
 from influence.model.imitation import imitate
 from influence.model.learners import Learner
 from influence.model.shares import by_share
@@ -44,16 +45,9 @@ class Stepwise(Learner):
     @classmethod
     def fit(cls, training: Training, settings: Settings) -> Self:
         evidence = Evidence(training, settings.max_terms, settings.seed)
-        if not evidence.direct.certain and FEWEST_SMOOTHED <= len(training) <= _MOST_GUIDED:
-            smoothers = evidence.smoothers([1.0])
-            lead = evidence.lead(smoothers)
-            if not _stands_alone(evidence, lead):
-                weights = np.append(merits(smoothers), formula_weight(lead))
-                guide = evidence.committee(smoothers, [evidence.direct.formula], weights)
-                formula = imitate(
-                    guide.predict, least_error(smoothers), evidence.smoothed, evidence.vocabulary, settings
-                )
-                return cls(by_share(tidy(formula), training.matrix), evidence.outliers)
+        needs_help = not evidence.direct.certain and FEWEST_SMOOTHED <= len(training) <= _MOST_GUIDED
+        if needs_help and (guided := _guided(evidence)):
+            return cls(by_share(tidy(guided), training.matrix), evidence.outliers)
         return cls(by_share(tidy(evidence.direct.formula), training.matrix), evidence.direct.outliers)
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
@@ -65,6 +59,18 @@ class Stepwise(Learner):
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any], space: Space) -> Self:
         return cls(Formula.from_dict(stored, space))
+
+
+def _guided(evidence: Evidence) -> Formula | None:
+    """The guided formula, or None where the direct one is the better story."""
+    smoothers, guided = evidence.smoothers([1.0]), None
+    if len(evidence.training) <= MOST_RESTARTED:
+        guided = guided_formula(evidence, smoothers)
+        if evidence.restart(guided):
+            guided = None  # it followed the formula that has just been replaced
+    if evidence.direct.certain or _stands_alone(evidence, evidence.lead(smoothers)):
+        return None
+    return guided or guided_formula(evidence, smoothers)
 
 
 def _stands_alone(evidence: Evidence, lead: float) -> bool:

@@ -117,3 +117,14 @@ def test_a_small_sample_of_a_wide_ranging_metric_gives_no_wild_formula(rows, dra
     known = np.random.default_rng([rows, draw]).permutation(len(table))[:rows]
     predicted = InfluenceRegressor().fit(X.iloc[known], y.iloc[known]).predict(X)
     assert np.mean(np.abs(predicted / y - 1)) < 0.4
+
+
+def test_a_short_formula_that_the_first_search_misses_is_found_from_the_guided_one():
+    rng = np.random.default_rng([50, 0])
+    values = {"n": 2 ** np.arange(6, 12), "p": 2 ** np.arange(7), "block": [16, 32, 64, 128]}
+    values |= {"tree": ["ring", "tree", "flat"], **dict.fromkeys(["simd", "pin", "debug"], (False, True))}
+    X = pd.DataFrame({name: rng.choice(levels, 1500) for name, levels in values.items()}).drop_duplicates()
+    messages = X.tree.map({"ring": 3, "tree": 0, "flat": 6}) * X.p + 20 * (X.tree == "tree") * np.log2(X.p)
+    y = 50 + 0.01 * X.n**2 / X.p * (1 - 0.4 * X.simd) + messages + 30 * X.debug + X.n / X.block
+    model = InfluenceRegressor().fit(X[:50], (y * rng.normal(1, 0.015, len(y)))[:50])
+    assert np.mean(np.abs(model.predict(X) / y - 1)) < 0.03
