@@ -10,7 +10,7 @@ import numpy as np
 from samplers.errors import SamplerError
 from samplers.orthogonal import orthogonal_array, resolution_five
 from samplers.repair import repaired
-from samplers.space import Row, key
+from samplers.space import Row, base_row, key
 from samplers.task import Rounds, Task
 
 _HYPERCUBE_TRIES = 20
@@ -62,8 +62,7 @@ def grid(task: Task) -> Rounds:
 def one_factor_at_a_time(task: Task) -> Rounds:
     """Numbers start from their middle, the other options from the minimal row."""
     space = task.space
-    base = space.minimal({})
-    assert base is not None, "a space has a row"
+    base = base_row(space)
     middle = [f.spread(np.array([0.5]))[0] if f.numeric else code for f, code in zip(space.factors, base, strict=True)]
     centre = next(repaired(space, np.array([middle])))
     assert centre is not None, "a space has a row"

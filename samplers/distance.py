@@ -6,7 +6,7 @@ import numpy as np
 
 from samplers.candidates import coordinates, pool
 from samplers.errors import SamplerError
-from samplers.space import Row
+from samplers.space import Row, base_row
 from samplers.task import Rounds, Task
 
 
@@ -26,8 +26,7 @@ DISTRIBUTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 def _from_minimal(task: Task) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The pool, its coordinates, and each row's distance from the minimal row."""
-    rows, base = pool(task), task.space.minimal({})
-    assert base is not None, "a space has a row"
+    rows, base = pool(task), base_row(task.space)
     points = coordinates(task.space, rows)
     return rows, points, np.abs(points - coordinates(task.space, base[None])).sum(axis=1)
 

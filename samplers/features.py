@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from samplers.space import Factor, Row, Space, differ
+from samplers.space import Factor, Row, Space, base_row, differ
 
 Combination = tuple[int, ...]
 
@@ -29,7 +29,7 @@ def _levels(factor: Factor, base: float) -> list[float]:
     if factor.kind == "boolean":
         return [1.0, 0.0] if base == 1 else [1.0]
     if factor.numeric:
-        start = int(np.abs(np.array(factor.levels) - base).argmin()) if base == base else 0
+        start = 0 if math.isnan(base) else int(np.abs(np.array(factor.levels) - base).argmin())
         return [factor.levels[position] for position in coarse_to_fine(len(factor.levels), start)]
     return sorted(factor.levels, key=lambda level: level != base)
 
@@ -43,9 +43,7 @@ class Features:
 
     def __init__(self, space: Space) -> None:
         self.space = space
-        base = space.minimal({})
-        assert base is not None, "a space has a row"
-        self.base = base
+        self.base = base = base_row(space)
         found = []
         for f, factor in enumerate(space.factors):
             levels = _levels(factor, base[f])

@@ -33,7 +33,7 @@ _RIDGE = 0.03
 def function_learning(task: Task) -> Rounds:
     anchors = list(_anchors(task))
     numbers = [f for f, factor in enumerate(task.space.factors) if factor.numeric]
-    curves = [(f, _curve(task, anchor, f, _POINTS)) for anchor in anchors for f in numbers if anchor[f] == anchor[f]]
+    curves = [(f, _curve(task, row, f, _POINTS)) for row in anchors for f in numbers if not np.isnan(row[f])]
     first = distinct(np.array([*anchors, *(row for _, rows in curves for row in rows)]))
     budget = task.recipe.n
     if task.measured is not None and budget is not None:

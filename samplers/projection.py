@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from samplers.space import Fixed, Logic, Row, Space, distinct, key
+from samplers.space import Fixed, Logic, Row, Space, base_row, distinct, key
 
 _LISTED = 50_000  # a whole space of up to this many rows is listed and cut down; a larger one is searched
 _DRAWS = 8
@@ -18,9 +18,7 @@ class Projection:
     def __init__(self, whole: Space, positions: Sequence[int], lenient: bool = False) -> None:
         self.whole, self.positions, self._lenient = whole, list(positions), lenient
         self.factors = [whole.factors[f] for f in positions]
-        base = whole.minimal({})
-        assert base is not None, "a space has a row"
-        self._base = base
+        self._base = base_row(whole)
 
     def lift(self, rows: np.ndarray) -> np.ndarray:
         """Rows of the whole space, valid or not, with the other factors as in its minimal row."""

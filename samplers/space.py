@@ -120,6 +120,13 @@ class Space(Protocol):
         ...
 
 
+def base_row(space: Space) -> Row:
+    """The row with the fewest features."""
+    base = space.minimal({})
+    assert base is not None, "a space has a row"
+    return base
+
+
 def key(row: Row) -> bytes:
     """Equal for equal rows, whatever the bits of their NaNs and zeros."""
     return (np.where(np.isnan(row), np.inf, row) + 0.0).tobytes()

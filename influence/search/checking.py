@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from influence.core.metric import Metric
-from influence.search.favourites import checked_inputs, favourites, fit_models
+from influence.search.favourites import checked_inputs, favourites, fit_models, likely_to_fail
 from influence.search.strategies import make_strategy
 from influence.search.strategy import Observation, Problem, Proposal
 from influence.space.option import Configuration
@@ -44,38 +45,27 @@ class CheckedStrategy:
         checks = _latest_checks(history)
         if checks >= max(_MOST_CHECKS, self._held) or self._problem.space.listing(len(history)) is not None:
             return None
-        turn = checks % len(self._settings)
-        settings = self._settings[turn:] + self._settings[:turn]
-        if searching:
-            favourite = self._untried(history, settings, [_LEADERS])
-        else:
-            # Runs that were held back are spent: on lesser favourites if the first are measured, else on the search.
-            # That also gets them after a failed check, as the formula would only name the failure's neighbour next.
-            held = [seen for seen in history[self._search_budget :] if seen.purpose == CHECK]
-            failed = [seen.configuration.items() for seen in held if seen.status in ("failed", "timeout")]
-            settings = [inputs for inputs in settings if not any(inputs.items() <= run for run in failed)]
-            favourite = self._untried(history, settings, [_LEADERS, _MOST_CHECKS]) if settings else None
+        # Runs that were held back are spent: on lesser favourites if the first are measured, and else on the search.
+        favourite = self._untried(history, checks, [_LEADERS] if searching else [_LEADERS, _MOST_CHECKS])
         if favourite is not None:
             return Proposal(favourite, CHECK)
         return None if searching else self._search.propose(history)
 
-    def _untried(
-        self, history: Sequence[Observation], settings: Sequence[Configuration], depths: Sequence[int]
-    ) -> Configuration | None:
-        """The best favourite that has not been run, for the first setting of the inputs that has one."""
+    def _untried(self, history: Sequence[Observation], turn: int, depths: Sequence[int]) -> Configuration | None:
+        """The best favourite that has not been run, and may well succeed. The settings of the inputs take turns."""
         problem, space = self._problem, self._problem.space
         metrics = (*problem.metrics, *map(Metric, problem.bounded))
         models = fit_models(space, history, metrics, problem.seed, **self._learning)
         if any(metric.name not in models for metric in metrics):
             return None
         tried = space.encode(seen.configuration for seen in history)
-        ranked = (
-            configuration
-            for inputs in settings
-            for top in depths
-            for configuration in favourites(problem, models, inputs, top)
-        )
-        return next((configuration for configuration in ranked if not _tried(space, configuration, tried)), None)
+        risky = likely_to_fail(problem, history)
+        turn %= len(self._settings)
+        for inputs, top in product(self._settings[turn:] + self._settings[:turn], depths):
+            for configuration in favourites(problem, models, inputs, top, risky):
+                if not _tried(space, configuration, tried):
+                    return configuration
+        return None
 
 
 def _tried(space: Space, configuration: Configuration, rows: np.ndarray) -> bool:

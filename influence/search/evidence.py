@@ -80,7 +80,7 @@ def at_setting(space: Space, matrix: np.ndarray, setting: Configuration) -> np.n
     """Which rows have this setting of the inputs."""
     codes = np.array([space[name].code(value) for name, value in setting.items()])
     own = matrix[:, [space.index(name) for name in setting]]
-    return ~differ(own, codes).any(axis=1)
+    return np.all(~differ(own, codes), axis=1)
 
 
 def is_ratio_scale(values: np.ndarray) -> bool:

@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from influence.core.metric import Metric
+from influence.search.auto.axes import Axes
+from influence.search.auto.covariance import AdditiveCovariance
+from influence.search.auto.habits import Habits
+from influence.search.auto.risk import FailureRisk
+from influence.search.auto.strategy import MOST_MODELLED
+from influence.search.evidence import EvidenceReader
 from influence.search.optimize.goal import Goal
 from influence.search.optimize.optimum import find_optimum
 from influence.search.strategy import Observation, Problem
@@ -20,6 +31,8 @@ if TYPE_CHECKING:
 _RUNS_FOR_AN_INPUT = 6  # with fewer, a default and a check for every input would crowd out the search
 _MOST_INPUTS = 64
 _TIME_LIMIT = 10.0
+
+RowTest = Callable[[np.ndarray], np.ndarray]
 
 
 def fit_models(
@@ -45,13 +58,27 @@ def checked_inputs(problem: Problem) -> list[Configuration]:
     return input_settings(space, most) or [{name: space.default[name] for name in space.inputs}]
 
 
+def likely_to_fail(problem: Problem, history: Sequence[Observation]) -> RowTest:
+    """A formula learns only from runs that succeed, so it may favour a place where the runs have failed."""
+    space, evidence = problem.space, EvidenceReader(problem).read(history).thinned(MOST_MODELLED, problem.metrics[0])
+    risk = FailureRisk(problem, AdditiveCovariance(Axes(space, Habits(space), None, None)), evidence)
+    return lambda rows: risk.log_chance(rows) < math.log(0.5)
+
+
 def favourites(
-    problem: Problem, models: Mapping[str, InfluenceRegressor], inputs: Configuration, top: int
+    problem: Problem,
+    models: Mapping[str, InfluenceRegressor],
+    inputs: Configuration,
+    top: int,
+    avoid: RowTest | None = None,
 ) -> list[Configuration]:
     """The configurations predicted best for these inputs. Of a front, the ends come first and then its middle."""
     signs = {metric.name: metric.sign for metric in problem.metrics}
     goal = Goal(problem.space.restrict(inputs), models, signs, problem.bounds)
-    rows = find_optimum(goal, top, distinct=True, time_limit=_TIME_LIMIT, seed=problem.seed).rows
+    optimize = partial(find_optimum, top=top, distinct=True, time_limit=_TIME_LIMIT, seed=problem.seed)
+    rows = optimize(goal).rows
+    if avoid is not None and len(rows) and avoid(rows).any():  # only then, as it rules out the exact solver
+        rows = optimize(replace(goal, avoid=avoid)).rows
     found = problem.space.decode(rows)
     if len(signs) == 1:
         return found

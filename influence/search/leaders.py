@@ -113,10 +113,6 @@ class Standings:
         return "unrepeated" if not self.noise.freedom else "tie" if self.ties else "significant"
 
     @property
-    def noise_pct(self) -> float | None:
-        return 100 * math.sqrt(self.noise.variance) if self.noise.freedom and self.noise.relative else None
-
-    @property
     def unit(self) -> float:
         """The gap that stands for the winner's whole value."""
         return 1.0 if self.noise.relative or self.winner is None else abs(self.winner.value)

@@ -76,6 +76,8 @@ def evaluate_file(
         asked.append(at := positions.get(table.key(configuration)))
         study.tell(configuration, None if at is None else repeats[at])
         on_run(len(asked))
+    if all(at is None for at in asked):
+        raise InfluenceError(f"every run that {strategy} asked for had failed", where=path, fix="Raise -n.")
     with located(path):
         predicted = study.model(learner=learner).predict_codes(matrix)
     truth = np.array([np.median(values) for values in repeats])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 
 from influence.core.errors import listed
@@ -12,9 +12,9 @@ from influence.measure.record import Result
 from influence.model.estimator import InfluenceRegressor
 from influence.model.text import number_text
 from influence.search.checking import CHECK
-from influence.search.favourites import checked_inputs, favourites
+from influence.search.favourites import checked_inputs, favourites, likely_to_fail
 from influence.search.leaders import SpeedUp, Standings, standings
-from influence.search.strategy import Problem
+from influence.search.strategy import Observation, Problem
 from influence.space.option import Configuration
 from influence.study import observe
 from influence.workflows.record import Forecast
@@ -22,6 +22,7 @@ from influence.workflows.record import Forecast
 _LEADERS = 5
 _MISS = 0.1  # a smaller relative error is not worth calling the formula wrong
 _WIDE_MISS = 0.25
+_ONLY_SUCCESS = "It learns only from runs that succeed: rule out the others with a constraint."
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,8 @@ def measured_findings(
     valid = space.valid(space.encode(result.configuration for result in results))
     results = [result for result, inside in zip(results, valid, strict=True) if inside]
     describe = _Describer(problem, models, results, forecasts, command)
-    overall = standings(problem, list(map(observe, results)))
+    history = list(map(observe, results))
+    overall = standings(problem, history)
 
     def finding(table: Standings) -> Finding:
         default = describe.default(table.inputs)
@@ -134,7 +136,7 @@ def measured_findings(
         )
 
     findings = [finding(overall), *(finding(table) for table in overall.by_input if table.inputs != overall.inputs)]
-    return findings, [*_doubts(problem, findings), *_untried(problem, findings[0], models, describe)]
+    return findings, [*_doubts(problem, findings), *_untried(problem, history, findings[0], models, describe)]
 
 
 def _doubts(problem: Problem, findings: Sequence[Finding]) -> Iterator[Notice]:
@@ -145,17 +147,21 @@ def _doubts(problem: Problem, findings: Sequence[Finding]) -> Iterator[Notice]:
         yield Notice("default-failed", "The default configuration did not finish, so there is no speed-up over it.")
     checks = [check for finding in findings for check in finding.checks]
     if failed := [check for check in checks if check.status in ("failed", "timeout")]:
-        message = f"{len(failed)} of the {len(checks)} configurations that the formula favoured failed when run."
-        yield Notice("favourite-failed", message, "It learns only from runs that succeed: add a constraint.")
+        message = f"The run failed for {_some(failed, checks)} that the formula favoured."
+        yield Notice("favourite-failed", message, _ONLY_SUCCESS)
     pairs = [(c.forecast, c.measured[metric.name]) for c in checks if c.forecast and metric.name in c.measured]
     if missed := [(forecast, value) for forecast, value in pairs if _missed(forecast, value)]:
         forecast, value = max(missed, key=lambda pair: abs(pair[0].predicted - pair[1]))
         yield Notice(
             "model-wrong",
-            f"The formula was wrong about {len(missed)} of the {len(checks)} configurations run to check it: "
+            f"The formula was wrong about {_some(missed, checks)} run to check it: "
             f"it predicted {_shown(forecast.predicted, metric)} for one that measured {_shown(value, metric)}.",
-            "It has since learned from them, and the best configuration rests on measurements alone.",
+            "It has since learned from the check, and the best configuration rests on measurements alone.",
         )
+
+
+def _some(part: Sized, checks: Sized) -> str:
+    return "the one configuration" if len(checks) == 1 else f"{len(part)} of the {len(checks)} configurations"
 
 
 def _shown(value: float, metric: Metric) -> str:
@@ -169,7 +175,11 @@ def _missed(forecast: Forecast, value: float) -> bool:
 
 
 def _untried(
-    problem: Problem, finding: Finding, models: dict[str, InfluenceRegressor], describe: _Describer
+    problem: Problem,
+    history: Sequence[Observation],
+    finding: Finding,
+    models: dict[str, InfluenceRegressor],
+    describe: _Describer,
 ) -> Iterator[Notice]:
     """Say so if the final formula and the runs disagree on what is best."""
     metric, best = problem.metrics[0], finding.best
@@ -185,7 +195,10 @@ def _untried(
         shown = _shown(value, metric)
         if favourite.status is None and gain > _MISS / 2 * abs(measured):
             message = f"The final formula predicts {shown} for a configuration that has not been run."
-            yield Notice("untried-favourite", message, "Raise the budget and run tune again to check it.")
+            if likely_to_fail(problem, history)(problem.space.encode([favourite.configuration]))[0]:
+                yield Notice("favourite-failed", f"{message} Runs like it have failed.", _ONLY_SUCCESS)
+            else:
+                yield Notice("untried-favourite", message, "Raise the budget and run tune again to check it.")
         elif favourite.status == "ok" and disagree and metric.sign * (value - measured) > _MISS * abs(measured):
             message = f"The formula is wrong about what is best: its favourite measured {shown}."
             yield Notice("model-wrong", message, "Trust the measured best. More runs would improve the formula.")

@@ -44,6 +44,9 @@ def advise(
     space, bounds = narrow(study.space, models, choices.fix, choices.where)
     loop = resume(Problem(space, objectives, bounds, choices.budget, choices.seed), choices, results, [])
     planned = upcoming(loop, batch if batch > 1 else _BATCH)
+    if not planned:
+        message = "The plan is empty: the budget is spent, or nothing is left to run."
+        notify(Notice("complete", message, "A larger --budget may go on."))
     # A plan that was filled in and handed back holds measurements, so each gets a name of its own.
     plan = next(path for n in count(1) if not (path := out / f"plan-{n}.csv").exists())
     write_table(plan, space.frame(space.encode(planned)))

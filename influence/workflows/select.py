@@ -40,6 +40,9 @@ def select(path: PathLike, roles: Roles, *, where: Sequence[str] = (), suggest: 
         validation, least_margin = validate(timings, seed), 0.0
     else:
         (timings, least_margin), validation = fill_in(timings, seed), None
+        if not np.isfinite(least_margin):
+            cause = "there are too few runs to compare algorithms that were measured on different inputs"
+            raise InfluenceError(cause, where=path, fix="Run all algorithms on the same inputs.")
         message = "Most inputs were measured with one algorithm only, so a tensor model stands in for the others."
         notices.append(Notice("unpaired", message, "Run all algorithms on the same inputs to validate the selector."))
     tree, policy = learn_tree(timings, seed, least_margin)

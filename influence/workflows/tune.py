@@ -16,6 +16,7 @@ from influence.measure.driver import Driver
 from influence.measure.record import Request, Result
 from influence.model.estimator import MOST_TERMS
 from influence.model.learners import LEARNERS
+from influence.model.text import number_text
 from influence.search.bounds import narrow
 from influence.search.checking import CHECK, CheckedStrategy
 from influence.search.favourites import fit_models
@@ -74,6 +75,8 @@ def pose(study: StudyFile, choices: Choices) -> Problem:
 
 def first_runs(study: StudyFile, choices: Choices) -> list[Configuration]:
     """The configurations that are settled before any result is known."""
+    if study.settings is None:
+        raise InfluenceError("there is no [run], so a dry run has no commands to show", where=study.path, fix="Add it.")
     most = _MOST_PLANNED if is_sampler(choices.strategy) else _MOST_SEARCHED
     return upcoming(resume(pose(study, choices), choices, [], []), most)
 
@@ -154,10 +157,13 @@ def resume(problem: Problem, choices: Choices, results: list[Result], pending: l
 
 
 def _standing(problem: Problem, history: list[Observation]) -> str:
-    winner, unit = standings(problem, history).winner, problem.metrics[0].unit
-    notes = [] if winner is None else [f"best {'about ' * winner.estimated}{winner.value:.4g} {unit}".strip()]
-    failed = sum(seen.status in ("failed", "timeout") for seen in history)
-    return ", ".join(notes + [f"{failed} failed"] * (failed > 0))
+    notes = []
+    if winner := standings(problem, history).winner:
+        about = "about " if winner.estimated else ""
+        notes.append(f"best {about}{number_text(winner.value)} {problem.metrics[0].unit}".strip())
+    if failed := sum(seen.status in ("failed", "timeout") for seen in history):
+        notes.append(f"{failed} failed")
+    return ", ".join(notes)
 
 
 def _forecasts(problem: Problem, history: list[Observation], choices: Choices) -> Iterator[Forecast]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
@@ -162,13 +163,10 @@ def _possible(
     solver: Glucose4, factor: Factor, codes: np.ndarray, literals: np.ndarray, levels: int | None
 ) -> list[int]:
     """The literals of the values to cover. One that no row has gives way to the nearest that some row has."""
-    found: dict[int, None] = {}
+    found: list[int] = []
     thinned = factor.numeric and (factor.wide or levels is not None)
     for place in _to_cover(factor, codes, levels):
-        others = (
-            np.argsort(np.abs(codes - codes[place]), kind="stable")
-            if thinned and codes[place] == codes[place]
-            else [place]
-        )
-        found[next((literal for literal in literals[others].tolist() if solver.solve([literal])), 0)] = None
-    return [literal for literal in found if literal]
+        movable = thinned and not np.isnan(codes[place])
+        nearest_first = np.argsort(np.abs(codes - codes[place]), kind="stable") if movable else [place]
+        found += islice((literal for literal in literals[nearest_first].tolist() if solver.solve([literal])), 1)
+    return list(dict.fromkeys(found))

@@ -4,9 +4,8 @@ import zlib
 
 import pytest
 
-from influence import Study
+from influence import InfluenceError, Study
 from influence.search.sampling import SAMPLERS
-from samplers import SamplerError
 from samplers.covering import shrinking
 
 CROSSES = [
@@ -85,7 +84,7 @@ def test_ranges_too_wide_to_list_are_sampled(space_of, plan, name):
         damp={"min": 0.0, "max": 2.0, "when": "fast"},
     )
     if name == "all+full-factorial":
-        with pytest.raises(SamplerError, match="more than"):
+        with pytest.raises(InfluenceError, match="more than"):
             plan(space, name)
         return
     rows = plan(space, name, n=6, levels=3) if name == "covering" else plan(space, name, n=6)
@@ -98,6 +97,6 @@ def test_ranges_too_wide_to_list_are_sampled(space_of, plan, name):
 @pytest.mark.parametrize("name", ["all", "full-factorial", "factorial", "grid", "pair-wise", "t-wise"])
 def test_a_plan_past_the_limit_is_refused_but_a_part_of_it_is_not(space_of, plan, name):
     space = space_of(**{f"o{i}": [False, True] for i in range(400)})
-    with pytest.raises(SamplerError, match="Ask for fewer with -n"):
+    with pytest.raises(InfluenceError, match="Ask for fewer with -n"):
         plan(space, name)
     assert len(plan(space, name, n=10)) == 10

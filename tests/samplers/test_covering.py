@@ -4,8 +4,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from influence import Space
-from samplers import SamplerError
+from influence import InfluenceError, Space
 from samplers.covering import combinations, shrinking
 
 FLAG = [False, True]
@@ -44,10 +43,10 @@ def test_the_known_optimum_is_reached(space_of, plan, monkeypatch, options, valu
 
 def test_too_many_combinations_are_refused(space_of, plan, monkeypatch):
     monkeypatch.setattr(combinations, "MAX_COMBINATIONS", 1000)
-    with pytest.raises(SamplerError, match="smaller -t"):
+    with pytest.raises(InfluenceError, match="smaller -t"):
         plan(space_of(**{f"o{i}": FLAG for i in range(20)}), "covering", t=3)
 
 
 def test_too_many_values_are_refused(space_of, plan):
-    with pytest.raises(SamplerError, match="17,000 values"):
+    with pytest.raises(InfluenceError, match="17,000 values"):
         plan(space_of(**{f"o{i}": {"min": 1, "max": 1000} for i in range(17)}), "covering", levels=1000)

@@ -4,8 +4,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from influence import InfluenceError
 from influence.search.sampling import draw
-from samplers import Recipe, SamplerError
+from samplers import Recipe
 from samplers.orthogonal import resolution_five
 
 FLAG = [False, True]
@@ -132,7 +133,7 @@ def test_all_of_a_few_options_needs_no_list_of_the_whole_space(space_of):
 
 
 def test_levels_that_make_no_orthogonal_array_are_refused(points):
-    with pytest.raises(SamplerError, match="prime number of levels"):
+    with pytest.raises(InfluenceError, match="prime number of levels"):
         points("plackett-burman", 3, levels=4)
 
 

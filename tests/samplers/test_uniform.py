@@ -8,9 +8,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 
+from influence import InfluenceError
 from influence.search import sampled_space
 from influence.space.numbering import number_models
-from samplers import SamplerError, uniform
+from samplers import uniform
 
 FLAG = [False, True]
 literals = st.integers(1, 8).flatmap(lambda variable: st.sampled_from([variable, -variable]))
@@ -58,5 +59,5 @@ def test_a_ladder_of_options_is_uniform_in_its_height(space_of, plan):
 
 def test_constraints_that_cannot_be_compiled_are_refused(space_of, plan, monkeypatch):
     monkeypatch.setattr(sampled_space, "number_models", partial(number_models, steps=10))
-    with pytest.raises(SamplerError, match="Use random instead"):
+    with pytest.raises(InfluenceError, match="Use random instead"):
         plan(space_of(*(f"o{i} >= o{i + 1}" for i in range(19)), **{f"o{i}": FLAG for i in range(50)}), "uniform")

@@ -5,8 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from influence.model import selector
 from influence.report.selector_page import selector_document
 from influence.report.write import write_document
+from influence.search.selection.rules import _joined
 
 
 def tree(p, m):
@@ -83,6 +85,19 @@ def test_algorithms_are_masked_where_they_were_left_out_or_failed(learn, runs_of
     doubling = choices["ranks"].isin([2, 4, 8, 16, 32]) & (choices["bytes"] >= 1024)
     wanted = np.where(doubling, "doubling", np.where(choices["bytes"] <= 4096, "eager", "default"))
     assert choices["choice"].tolist() == wanted.tolist()
+
+
+def test_the_default_is_not_kept_where_it_failed(learn, runs_of):
+    runs = runs_of({"default": lambda p, m: 1 if p <= 4 else "failed", "slow": lambda p, m: 9})
+    assert learn(runs)[1]([2, 4, 8, 16], [256])["choice"].tolist() == ["default", "default", "slow", "slow"]
+
+
+def test_neighbouring_rules_with_one_choice_become_one():
+    ladder = [selector.Test(0, "<=", limit) for limit in (1, 2)]
+    rungs = {test: (0, at) for at, test in enumerate(ladder)}
+    low = selector.Split(ladder[0], "a", "b")
+    assert _joined(selector.Split(ladder[1], low, "b"), rungs) == low
+    assert _joined(selector.Split(ladder[1], low, "a"), rungs) == (ladder[1], low, "a")
 
 
 def test_runs_are_compared_only_within_a_job(learn, runs_of):

@@ -118,6 +118,15 @@ def test_it_says_when_the_formula_was_wrong(cli, study, no_pictures):
     assert call.code == 0 and "formula was wrong" in call.out
 
 
+def test_the_check_keeps_away_from_where_runs_fail(cli, study, no_pictures):
+    study.write_text(OPTIONS.replace("max = 6", "max = 30") + RUN)
+    study.with_name("program.sh").write_text(PROGRAM.replace("$4 = 5", "$4 -gt 15").replace("800 + 10", "800 - 10"))
+    cli("tune", study, "--strategy", "random", "--budget", 25)
+    runs = pd.read_csv(study.with_suffix(".influence") / "measurements.csv")
+    checks = runs[runs.run_purpose == "check"]
+    assert (checks.status == "ok").any() and checks.n.between(10, 18).all()
+
+
 def test_repeats_cost_no_further_fit(cli, study, no_pictures, monkeypatch):
     fitted_after, fit = [], checking.fit_models
     monkeypatch.setattr(checking, "fit_models", lambda *a, **k: fitted_after.append(len(calls(study))) or fit(*a, **k))

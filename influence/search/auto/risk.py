@@ -28,10 +28,13 @@ class FailureRisk:
             self._process = fit_process(problem.space, kernel, evidence.matrix[ended], succeeded - 0.5)
 
     def log_safety(self, matrix: np.ndarray) -> np.ndarray:
+        return _AVERSION * self.log_chance(matrix)
+
+    def log_chance(self, matrix: np.ndarray) -> np.ndarray:
         if self._process is None:
             return np.zeros(len(matrix))
         mean, deviation = self._process.predict_with_std(matrix)
-        return _AVERSION * log_ndtr(mean / np.hypot(deviation, self._process.noise_std(matrix[:1])))
+        return log_ndtr(mean / np.hypot(deviation, self._process.noise_std(matrix[:1])))
 
 
 class BoundRisk:

@@ -35,7 +35,7 @@ _SMALL_GAIN = 0.01
 _WORTH_A_RUN = 0.002
 _REFINE_DRAWS = 32
 _CLIMBS = 2
-_MOST_MODELLED = 500  # the cost of a process grows with the cube of its rows
+MOST_MODELLED = 500  # the cost of a process grows with the cube of its rows
 
 
 class AutoStrategy:
@@ -67,7 +67,7 @@ class _Step:
 
     def __init__(self, auto: AutoStrategy, evidence: Evidence) -> None:
         self._auto, self._problem, self.evidence = auto, auto.problem, evidence
-        self._modelled = evidence.thinned(_MOST_MODELLED, auto.problem.metrics[0])
+        self._modelled = evidence.thinned(MOST_MODELLED, auto.problem.metrics[0])
         self.rng = step_generator(auto.problem, len(evidence))
 
     def choose(self, setting: Configuration) -> tuple[np.ndarray | None, str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -18,12 +18,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Goal:
-    """`models` are by metric name, all on `space`'s options. `signs` turn each objective into lower is better."""
+    """`models` are by metric name, all on `space`'s options. `signs` turn each objective into lower is better.
+
+    `avoid` says of rows which to pass over. No solver can reason about it.
+    """
 
     space: Space
     models: Mapping[str, InfluenceRegressor]
     signs: Mapping[str, int]
     bounds: tuple[Expression, ...] = ()
+    avoid: Callable[[np.ndarray], np.ndarray] | None = None
 
     @property
     def metrics(self) -> list[str]:
@@ -33,7 +37,7 @@ class Goal:
 
     @property
     def exact(self) -> bool:
-        return all(self.models[name].exact_ for name in self.metrics)
+        return self.avoid is None and all(self.models[name].exact_ for name in self.metrics)
 
     @property
     def relevant(self) -> list[str]:
@@ -50,7 +54,7 @@ class Goal:
 
     def excess(self, rows: np.ndarray) -> np.ndarray:
         """0 where the bounds hold. Elsewhere it grows with the miss, which gives a search its direction."""
-        total = np.zeros(len(rows))
+        total = np.zeros(len(rows)) if self.avoid is None else self.avoid(rows).astype(float)
         if not self.bounds:
             return total
         predicted = {name: self.models[name].predict_codes(rows) for name in self.metrics}

@@ -11,7 +11,7 @@ _GAP = 2.0  # the usual distance between neighbouring measured inputs
 
 
 def applicable(timings: Timings, points: np.ndarray, support: np.ndarray) -> np.ndarray:
-    """A mask of points by algorithms. The default is always allowed, and so is at least one algorithm."""
+    """A mask of points by algorithms. At least one is allowed, and so is a default that has never failed."""
     from scipy.spatial import KDTree
 
     ruler = Ruler(timings, 1 / _GAP)
@@ -35,7 +35,7 @@ def applicable(timings: Timings, points: np.ndarray, support: np.ndarray) -> np.
         for column in np.flatnonzero(np.ptp(timings.points, axis=0) == 0):
             if column != timings.count:
                 allowed[points[:, column] != timings.points[0, column]] = False
-        allowed[:, timings.default] = True
+        allowed[:, timings.default] |= not timings.failed[:, timings.default].any()
     none = np.flatnonzero(~allowed.any(axis=1))
     allowed[none, support[none].argmax(axis=1)] = True
     return allowed

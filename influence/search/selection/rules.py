@@ -12,6 +12,8 @@ _UNMEASURED = 0.5  # the weight of a point between measured inputs
 _RULE_PRICE = 0.01  # what a rule must save, in log time at one measured input of a small table
 _FORBIDDEN = 1e6
 
+Rungs = dict[Test, tuple[int, int]]  # each test's ladder, and its place on it
+
 
 def make_tree(timings: Timings, lattice: Lattice, scores: np.ndarray) -> Tree:
     """Grow a tree that makes every choice, then drop the rules that save too little.
@@ -32,15 +34,35 @@ def make_tree(timings: Timings, lattice: Lattice, scores: np.ndarray) -> Tree:
     nodes = grown.tree_
     price = _RULE_PRICE * max(1, math.sqrt(lattice.measured / 200))
 
+    rungs = {test: (ladder, at) for ladder, tests in enumerate(ladders) for at, test in enumerate(tests)}
+
     def prune(node: int) -> tuple[float, Tree]:
         alone = float(totals[node].min()) + price, timings.algorithms[totals[node].argmin()]
         if nodes.children_left[node] < 0:
             return alone
         (left, yes), (right, no) = prune(nodes.children_left[node]), prune(nodes.children_right[node])
         test = ladders[nodes.feature[node]][int(nodes.threshold[node])]
-        return alone if alone[0] <= left + right else (left + right, Split(test, yes, no))
+        return alone if alone[0] <= left + right else (left + right, _joined(Split(test, yes, no), rungs))
 
     return prune(0)[1]
+
+
+def _joined(split: Split, rungs: Rungs) -> Tree:
+    """One branch alone, if it makes the other's choices as well. Pruning leaves such neighbours behind."""
+    if _given(split.yes, split.test, False, rungs) == split.no:
+        return split.yes
+    return split.no if _given(split.no, split.test, True, rungs) == split.yes else split
+
+
+def _given(tree: Tree, test: Test, answer: bool, rungs: Rungs) -> Tree:
+    """What is left of a tree once the answer to a test is known."""
+    if not isinstance(tree, Split):
+        return tree
+    (ladder, known), (own_ladder, own) = rungs[test], rungs[tree.test]
+    if ladder == own_ladder and (own >= known if answer else own <= known):
+        return _given(tree.yes if answer else tree.no, test, answer, rungs)
+    yes, no = (_given(branch, test, answer, rungs) for branch in (tree.yes, tree.no))
+    return yes if yes == no else Split(tree.test, yes, no)
 
 
 def _ladders(timings: Timings, lattice: Lattice) -> list[list[Test]]:
