@@ -11,6 +11,7 @@ import numpy as np
 
 from influence.core.errors import InfluenceError
 from influence.core.files import PathLike, read_versioned, write_versioned
+from influence.core.stored import restore
 from influence.space.space import Space
 
 VERSION = 1
@@ -137,9 +138,10 @@ def load_selector(path: PathLike) -> Selector:
     try:
         space, algorithms = Space.from_dict(stored["space"]), tuple(map(str, stored["algorithms"]))
         default, count, size = stored["default"], stored["count"], stored["size"]
-        if default not in (None, *algorithms) or any(name and space[name].kind != "numeric" for name in (count, size)):
+        numbers = [None, *(option.name for option in space.options if option.kind == "numeric")]
+        if default not in (None, *algorithms) or count not in numbers or size not in numbers:
             raise ValueError("it names an unknown default or input")
-        validation = stored["validation"] and Validation(**stored["validation"])
+        validation = None if stored["validation"] is None else restore(Validation, stored["validation"])
         if validation and not all(number is None or 0 <= number < math.inf for number in astuple(validation)[1:]):
             raise ValueError("a score is not a number of 0 or more")
         tree = _read_tree(stored["tree"], space, algorithms, 0)

@@ -120,7 +120,13 @@ def test_the_check_refuses_what_open_mpi_would_pass_over(tail):
 
 @pytest.mark.parametrize(
     ("change", "said"),
-    [({"version": 2}, "version 2"), ({"tree": "other"}, "damaged"), ({"tree": {"if": ["bytes", "==", 1]}}, "damaged")],
+    [
+        ({"version": 2}, "version 2"),
+        ({"tree": "other"}, "damaged"),
+        ({"tree": {"if": ["bytes", "==", 1]}}, "damaged"),
+        ({"count": []}, "damaged"),
+        ({"validation": 0}, "damaged"),
+    ],
 )
 def test_a_damaged_or_newer_selector_is_refused(cli, saved_selector, change, said):
     path = saved_selector(PLAIN, ALGORITHMS)
