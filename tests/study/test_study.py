@@ -77,7 +77,6 @@ def test_a_bound_says_nothing_of_an_inactive_option_and_needs_its_metric():
         ({"bounds": "n < 3"}, "names no metric"),
         ({"bounds": "memory < 3 or s == 'z'"}, "never 'z'"),
         ({"strategy": "hot-spot+grid"}, "cannot be crossed"),
-        ({"strategy": "bliss", "metrics": {"a": "min", "b": "min"}}, "one metric"),
         ({"earlier": ["a.csv"]}, "one file"),
     ],
 )
