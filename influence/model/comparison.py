@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from influence.core.errors import InfluenceError
+from influence.model.contrast import Side, shift_errors
 from influence.model.forms import ABSOLUTE, Form, form_of
-from influence.model.formula import Block, Formula, Term, product
-from influence.model.inference import CONFIDENCE, Estimates, estimate, half_widths
+from influence.model.formula import Block, Term, product
+from influence.model.inference import CONFIDENCE, half_widths
 from influence.model.least_squares import LeastSquares
 from influence.model.training import Training
 
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from influence.space.space import Space
 
 _KEPT = 2.0  # a term nearer to zero than this many standard errors, in both models, only blurs the others
-_ROUNDING = 1e-8
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,10 @@ def compare(first: InfluenceRegressor, second: InfluenceRegressor) -> Comparison
     pairs = _independent(list(_pairs(first, second)), samples)
     y = np.concatenate([sample.y for sample in samples])
     forms = dict.fromkeys(form_of(model.formula_.multiplicative, y) for model in (first, second))
-    fits = [_pruned(pairs, samples, form) for form in (forms if (y > 0).all() else [ABSOLUTE])]
-    pairs, estimates, form = min(fits, key=lambda fit: _length(fit[1], samples))
-    return Comparison(form.multiplicative, _changes(pairs, estimates, samples))
+    held_out = [model.held_out_[~model.outliers_] for model in (first, second)]
+    fits = [_pruned(pairs, samples, held_out, form) for form in (forms if (y > 0).all() else [ABSOLUTE])]
+    pairs, both, form = min(fits, key=lambda fit: sum(side.length for side in fit[1]))
+    return Comparison(form.multiplicative, _changes(pairs, both, samples))
 
 
 def _pairs(first: InfluenceRegressor, second: InfluenceRegressor) -> Iterator[Pair]:
@@ -104,43 +105,34 @@ def _independent(pairs: list[Pair], samples: list[Training]) -> list[Pair]:
     return kept
 
 
-def _estimates(pairs: list[Pair], side: int, sample: Training, form: Form) -> Estimates:
-    """Estimates for the base and every pair, with NaN for the terms that this side lacks."""
-    present = np.array([True, *(pair[side] is not None for pair in pairs)])
-    formula = Formula(0.0, tuple(term for pair in pairs if (term := pair[side])))
-    design = formula.design(sample.matrix)
-    found = estimate(design, sample, form)
-    weights, errors = np.full((2, len(present)), np.nan)
-    # An exact fit has errors of mere rounding, which must not make a change of the last digit count.
-    least = _ROUNDING * np.abs(form.target(sample.y)).max() / np.abs(design).max(axis=0) + 1e-150
-    weights[present], errors[present] = found.weights, np.maximum(found.errors, least)
-    return replace(found, weights=weights, errors=errors)
-
-
-def _pruned(pairs: list[Pair], samples: list[Training], form: Form) -> tuple[list[Pair], list[Estimates], Form]:
+def _pruned(
+    pairs: list[Pair], samples: list[Training], held_out: list[np.ndarray], form: Form
+) -> tuple[list[Pair], list[Side], Form]:
     while True:
-        both = [_estimates(pairs, side, sample, form) for side, sample in enumerate(samples)]
-        strengths = np.fmax(*(np.abs(found.weights / found.errors)[1:] for found in both))
+        both = [Side.fit([pair[at] for pair in pairs], samples[at], held_out[at], form) for at in (0, 1)]
+        strengths = np.fmax(*(np.abs(side.weights / side.errors)[1:] for side in both))
         if not (strengths < _KEPT).any():
             return pairs, both, form
         pairs = [pair for position, pair in enumerate(pairs) if position != np.nanargmin(strengths)]
 
 
-def _length(both: list[Estimates], samples: list[Training]) -> float:
-    """The Bayesian information criterion of the two fits together."""
-    sizes = [len(sample) for sample in samples]
-    return sum(
-        n * np.log(found.rss + 1e-20) + (n - found.free) * np.log(n) for found, n in zip(both, sizes, strict=True)
+def _shared(first: Training, second: Training) -> np.ndarray:
+    """The two positions of each configuration that is in both samples."""
+    one, other = (
+        {frozenset(row.items()): at for at, row in enumerate(sample.space.decode(sample.matrix))}
+        for sample in (first, second)
     )
+    return np.array([(at, other[key]) for key, at in one.items() if key in other], int).reshape(-1, 2)
 
 
-def _changes(pairs: list[Pair], both: list[Estimates], samples: list[Training]) -> list[Change]:
+def _changes(pairs: list[Pair], both: list[Side], samples: list[Training]) -> list[Change]:
     from scipy.special import stdtr
     from statsmodels.stats.multitest import multipletests
 
     before, after = both
-    shift, error = after.weights - before.weights, np.hypot(before.errors, after.errors)
-    free = 1 / sum((found.errors / error) ** 4 / found.free for found in both)  # Welch's degrees of freedom
+    shift, error = after.weights - before.weights, shift_errors(before, after, _shared(*samples))
+    variances = [side.errors**2 / (before.errors**2 + after.errors**2) for side in both]
+    free = 1 / (variances[0] ** 2 / before.free + variances[1] ** 2 / after.free)  # Welch's degrees of freedom
     p_values, half = 2 * stdtr(free, -np.abs(shift / error)), half_widths(error, free)
     if (tested := ~np.isnan(p_values)).any():
         p_values[tested] = multipletests(p_values[tested], method="holm")[1]

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.model.forms import Form, form_of
+from influence.model.forms import form_of
 from influence.model.formula import Formula, Term, product_label
 from influence.model.selection import Selection, rules_for
 from influence.model.shares import shares
@@ -29,20 +29,11 @@ _SLACK = 2  # another spelling of the same influences may take more terms
 _SEEDS = 8
 
 
-@dataclass(frozen=True)
-class Estimates:
-    """Weights fitted to measurements, with their standard errors. `free` counts the degrees of freedom."""
-
-    weights: np.ndarray
-    errors: np.ndarray
-    free: int
-    rss: float
-
-
-def estimate(design: np.ndarray, training: Training, form: Form) -> Estimates:
-    """Weighted least squares. The errors are NaN if the rows are too few to tell."""
+def standard_errors(formula: Formula, training: Training) -> tuple[np.ndarray, int]:
+    """Those of weighted least squares, NaN if the rows are too few to tell; and the degrees of freedom."""
     from statsmodels.regression.linear_model import WLS
 
+    design, form = formula.design(training.matrix), form_of(formula.multiplicative, training.y)
     scale = form.scale(training.y, training.weights)
     lengths = np.linalg.norm(design * scale[:, None], axis=0) + 1e-300
     with warnings.catch_warnings():
@@ -50,7 +41,7 @@ def estimate(design: np.ndarray, training: Training, form: Form) -> Estimates:
         result = WLS(form.target(training.y), design / lengths, weights=scale**2, hasconst=True).fit()
         known = result.df_resid > 0 and result.model.rank == design.shape[1]
         errors = result.bse / lengths if known else np.full(design.shape[1], np.nan)
-    return Estimates(result.params / lengths, errors, int(result.df_resid), float(result.ssr))
+    return errors, int(result.df_resid)
 
 
 def half_widths(errors: np.ndarray, free: float | np.ndarray) -> np.ndarray:
@@ -86,10 +77,7 @@ def factors_of(term: Term, space: Space) -> frozenset[int]:
 
 def term_rows(formula: Formula, training: Training, settings: Settings, unit: str) -> list[dict[str, Any]]:
     """The base, then one row for each group of the formula. `training` holds no outliers."""
-    errors, free = np.full(len(formula.weights), np.nan), 0
-    if len(training):
-        estimates = estimate(formula.design(training.matrix), training, form_of(formula.multiplicative, training.y))
-        errors, free = estimates.errors, estimates.free
+    errors, free = standard_errors(formula, training) if len(training) else (np.full(len(formula.weights), np.nan), 0)
     numbers = [
         {"coefficient": weight, "effect": effect_text(weight, formula.multiplicative, unit, base=not position)}
         | {"std_error": error, "low": weight - half, "high": weight + half}

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from influence import InfluenceRegressor, load_model
+from influence.model.comparison import compare
 
 
 @pytest.fixture
@@ -96,3 +97,20 @@ def test_names_stay_text_in_a_notebook(switches):
     X = switches(12, 3).rename(columns={"o0": "<script>"})
     page = InfluenceRegressor().fit(X, 1 + X["<script>"])._repr_mimebundle_()["text/html"]
     assert "&lt;script&gt;" in page and "<script>" not in page
+
+
+@pytest.mark.parametrize("same_rows", [False, True])
+def test_compare_tells_a_change_from_a_formulas_lack_of_fit(same_rows, grid):
+    X = grid(level=range(1, 10), threads=[1, 2, 4, 8], long=[False, True], window=range(18, 26))
+    y = np.exp(0.35 * X.level) / X.threads**0.8 * (1 + 0.2 * X.long) * (0.64 + 0.02 * X.window) + 1
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(len(X))
+
+    def fit(values, first):
+        known = rows[:60] if first or same_rows else rows[60:120]
+        return InfluenceRegressor().fit(X.iloc[known], values.iloc[known] * rng.normal(1, 0.015, 60))
+
+    old = fit(y, first=True)
+    assert not [change for change in compare(old, fit(y, first=False)).changes if change.changed]
+    slower = compare(old, fit(y * (1 + 0.3 * X.long), first=False))
+    assert any(change.changed and "long" in change.options for change in slower.changes)
