@@ -65,9 +65,11 @@ def best_formula(training: Training, vocabulary: Vocabulary, max_terms: int) -> 
 
 def restarted(first: Found, start: Formula, training: Training, vocabulary: Vocabulary, max_terms: int) -> Found:
     """Search again from other terms, as a greedy search can miss a short formula whose terms only pay together."""
-    form = (
-        first.form if start.multiplicative == first.form.multiplicative else form_of(start.multiplicative, training.y)
-    )
+    if start.multiplicative and not training.positive:  # it was learned without an outlier below zero
+        return first
+    form = first.form
+    if start.multiplicative != form.multiplicative:
+        form = form_of(start.multiplicative, training.y)
     found = find_formula(training, vocabulary.including(start.blocks), form, max_terms, start)
     if found.exact and not _beyond_luck(found, len(training)):
         return first
