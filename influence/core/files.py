@@ -4,6 +4,7 @@ import codecs
 import json
 import os
 import re
+import shutil
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
@@ -70,11 +71,13 @@ def write_atomic(path: PathLike, content: str | bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        with suppress(OSError):
+            shutil.copymode(target, scratch)  # a file shared with a group stays so
         os.replace(scratch, target)
     except OSError as error:
-        raise InfluenceError(
-            f"cannot be written ({error.strerror})", where=path, fix="Check the path, its permissions and free space."
-        ) from None
+        cause = "a part of its path is a file" if isinstance(error, FileExistsError) else error.strerror
+        fix = "Check the path, its permissions and free space."
+        raise InfluenceError(f"cannot be written ({cause})", where=path, fix=fix) from None
     finally:
         with suppress(OSError):
             scratch.unlink()
@@ -99,7 +102,7 @@ def stored_kind(path: PathLike) -> str | None:
 def read_versioned(path: PathLike, kind: str, newest: int) -> dict[str, Any]:
     fix, text = f"Name a {kind} file that Influence wrote.", read_text(path)
     try:
-        document = json.loads(text)
+        document = json.loads(text) if text.lstrip().startswith("{") else None
     except json.JSONDecodeError as error:
         raise InfluenceError(f"not valid JSON ({error.msg})", where=f"{path}, line {error.lineno}", fix=fix) from None
     except RecursionError:
@@ -112,8 +115,11 @@ def read_versioned(path: PathLike, kind: str, newest: int) -> dict[str, Any]:
 
 def check_version(document: object, kind: str, newest: int, where: object) -> int:
     """Return the version of a stored document, refusing other formats and newer versions."""
-    if not isinstance(document, dict) or document.get("format") != f"influence-{kind}":
-        raise InfluenceError(f"not an Influence {kind}", where=where, fix=f"Name a {kind} file that Influence wrote.")
+    name = document.get("format") if isinstance(document, dict) else None
+    if not isinstance(document, dict) or name != f"influence-{kind}":
+        other = isinstance(name, str) and re.fullmatch(r"influence-([a-z]{1,20})", name)
+        cause = f"not an Influence {kind}" + (f" but a {other[1]} file" if other else "")
+        raise InfluenceError(cause, where=where, fix=f"Name a {kind} file that Influence wrote.")
     version = document.get("version")
     if type(version) is not int or version < 1:
         raise InfluenceError(f"the {kind}'s version is {brief(version)}", where=where, fix="Restore it from a copy.")

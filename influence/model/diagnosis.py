@@ -52,11 +52,11 @@ def _outliers(formula: Formula, training: Training, outliers: np.ndarray) -> Ite
     expected = formula.predict(matrix)
     worst = int(np.argmax(np.abs(y - expected) / (np.minimum(np.abs(y), np.abs(expected)) + 1e-100)))
     message = (
-        f"{len(y):,} of {len(training):,} configurations lie far from the others and were given little weight. "
+        f"Little weight was given to {len(y):,} of {len(training):,} configurations, for lying far from the others. "
         f"The farthest measured {number_text(y[worst])} where {number_text(expected[worst])} was expected: "
         f"{_spelled(training.space, matrix[worst])}."
     )
-    yield Notice("outliers", message, "Measure them again to see whether that is real.")
+    yield Notice("outliers", message, "Measure again to see whether that is real.")
 
 
 def _aliases(formula: Formula, training: Training) -> Iterator[Notice]:
@@ -79,8 +79,9 @@ def _aliases(formula: Formula, training: Training) -> Iterator[Notice]:
                 names = term.label(space), product_label(blocks, space)
                 message = f"The measurements cannot tell the term `{names[0]}` from `{names[1]}`."
                 involved = {block.column for block in (*term.blocks, *blocks)}
-                valid = "" if knows_more(training) else ", if that is valid"
-                yield Notice("aliased", message, f"This run would{valid}: {_spelled(space, run, involved)}.")
+                valid = "" if knows_more(training) else ", if it is valid"
+                advice = f"This run would tell them apart{valid}: {_spelled(space, run, involved)}."
+                yield Notice("aliased", message, advice)
                 told += 1
                 break
         if told == _MOST_ALIASES:

@@ -21,7 +21,9 @@ def shares(formula: Formula, matrix: np.ndarray) -> np.ndarray:
     covariance[np.diag_indices(count)] += 1e-10 * covariance.diagonal() + 1e-30
     rng, total = np.random.default_rng(0), np.zeros(count)
     # Large terms tend to come first, or a small one would take the credit for a large one that it resembles.
-    for order in np.argsort(-np.log(covariance.diagonal()) - rng.gumbel(size=(_ORDERS, count)), axis=1):
+    sizes = np.log(covariance.diagonal())
+    chance = rng.gumbel(size=(_ORDERS, count))[:, np.argsort(np.argsort(sizes))]  # the same however they are listed
+    for order in np.argsort(-sizes - chance, axis=1):
         total[order] += np.linalg.cholesky(covariance[np.ix_(order, order)]).sum(axis=0) ** 2
     return total / total.sum()
 

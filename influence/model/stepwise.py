@@ -47,8 +47,10 @@ class Stepwise(Learner):
         evidence = Evidence(training, settings.max_terms, settings.seed)
         needs_help = not evidence.direct.certain and FEWEST_SMOOTHED <= len(training) <= _MOST_GUIDED
         if needs_help and (guided := _guided(evidence)):
-            return cls(by_share(tidy(guided), training.matrix), evidence.outliers)
-        return cls(by_share(tidy(evidence.direct.formula), training.matrix), evidence.direct.outliers)
+            formula, outliers = guided, evidence.outliers
+        else:
+            formula, outliers = evidence.direct.formula, evidence.direct.outliers
+        return cls(by_share(tidy(formula), np.delete(training.matrix, list(outliers), axis=0)), outliers)
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         return self.formula.predict(matrix)

@@ -14,6 +14,7 @@ from influence.model.formula import LARGEST_EXPONENT
 if TYPE_CHECKING:
     from influence.model.estimator import InfluenceRegressor
 
+_WIDEST_LABEL = 56
 _HEADER = ("term", "effect", "95% interval", "stability", "share")
 
 
@@ -37,10 +38,17 @@ def effect_text(weight: float, multiplicative: bool, unit: str = "", *, base: bo
 
 
 def columns_text(rows: Sequence[Sequence[str]]) -> str:
-    """Aligned columns: the first to the left, the others to the right."""
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    """Aligned columns: the first to the left, the others to the right. A long first cell gets a line of its own."""
+    split: list[Sequence[str]] = []
+    for first, *others in rows:
+        split += [[first], ["", *others]] if cell_len(first) > _WIDEST_LABEL and any(others) else [[first, *others]]
+    aligned = [row for row in split if cell_len(row[0]) <= _WIDEST_LABEL]
+    widths = [max(map(cell_len, column)) for column in zip(*aligned, strict=True)]
     lines = []
-    for row in rows:
+    for row in split:
+        if cell_len(row[0]) > _WIDEST_LABEL:
+            lines.append(row[0])
+            continue
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
         lines.append("  ".join([row[0] + gaps[0], *(gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True))]))
     return "\n".join(line.rstrip() for line in lines)

@@ -26,10 +26,15 @@ def violations(space: Space, configuration: Mapping[str, Any]) -> list[str]:
     return found or ["the rows of the table"]
 
 
+def _named(name: str, text: str) -> str:
+    """A condition from `--where` is named by its own text, which need not be said twice."""
+    return brief(text) if name == f"where {text}" else f"{name} ({brief(text)})"
+
+
 def contradiction(space: Space) -> InfluenceError:
     """The error for a space without a valid configuration."""
     names = list(space.constraints) if space.rows is not None else space.solver.clash()
-    rules = listed(f"{name} ({brief(space.constraints[name].text)})" for name in names)
+    rules = listed(_named(name, space.constraints[name].text) for name in names)
     fix = f"Loosen or remove {'one' if len(names) > 1 else 'it'}."
     if space.rows is not None:
         return InfluenceError(f"no row of the table satisfies {rules}", fix=fix)

@@ -13,10 +13,10 @@ from influence.core.notices import Notice
 from influence.formats.datasets import read_configurations
 from influence.model.comparison import Comparison, compare
 from influence.model.difference import Part, parts_of_difference
-from influence.model.estimator import InfluenceRegressor, load_model
+from influence.model.estimator import InfluenceRegressor
 from influence.space.option import Configuration
 from influence.space.space import Space
-from influence.workflows.folder import MODEL
+from influence.workflows.folder import open_model
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,6 @@ class Explanation:
     high: np.ndarray
     parts: list[Part]
     notices: list[Notice]
-
-
-def open_model(path: Path) -> InfluenceRegressor:
-    """A model file, or the model in a study's folder."""
-    return load_model(path / MODEL if path.is_dir() else path)
 
 
 def explain(

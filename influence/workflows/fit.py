@@ -13,9 +13,10 @@ from influence.core.errors import InfluenceError, listed, located
 from influence.core.files import stored_kind
 from influence.core.notices import Notice
 from influence.formats.datasets import read_configurations, read_dataset
-from influence.model.estimator import InfluenceRegressor, load_model
+from influence.model.estimator import InfluenceRegressor
 from influence.model.fitting import fit_model
 from influence.model.learners import find_learner
+from influence.workflows.folder import open_model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,7 +65,7 @@ def predict_file(model_path: Path, configurations: Path, level: float = 0.9) -> 
 
         frame, said = predict_choices(model_path, configurations)
         return Predictions(frame, ("choice",), tuple(said))
-    model = load_model(model_path)
+    model = open_model(model_path)
     space = model.space_
     if clash := [name for name in _ADDED if name in space]:
         raise InfluenceError(

@@ -1,5 +1,6 @@
 """Where a study's models are kept: `model.json` for the first objective, `model.METRIC.json` for each other metric."""
 
+import shlex
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
@@ -12,6 +13,18 @@ MODEL = "model.json"
 
 def _other(folder: Path, metric: str) -> Path:
     return folder / f"model.{quote(metric, safe='')[:200]}.json"
+
+
+def open_model(path: Path) -> InfluenceRegressor:
+    """A model file, or the first model in a study's folder."""
+    return load_model(_first(path) if path.is_dir() else path)
+
+
+def _first(folder: Path) -> Path:
+    if not (folder / MODEL).exists():
+        fix = f"If it has measurements, make one: influence fit {shlex.quote(str(folder))} -o model.json"
+        raise InfluenceError("this folder has no model", where=folder, fix=fix)
+    return folder / MODEL
 
 
 def write_models(folder: Path, models: Mapping[str, InfluenceRegressor]) -> None:
@@ -28,7 +41,7 @@ def read_models(
     for path in paths:
         files = [path]
         if path.is_dir():
-            files = [path / MODEL, *sorted(path.glob("model.*.json"))]
+            files = [_first(path), *sorted(path.glob("model.*.json"))]
         elif path.name == MODEL:
             others = (_other(path.parent, name) for name in (*sorted(wanted), first) if name)
             files += [file for file in others if file.is_file()]
