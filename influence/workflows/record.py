@@ -1,6 +1,7 @@
 """`tune.json`: how a study was tuned, and what its formula foretold before the check. The journal has the runs."""
 
-from dataclasses import asdict, dataclass, field
+import os
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,10 @@ class Forecast:
 
 
 def write_record(folder: Path, choices: Choices, forecasts: list[Forecast]) -> None:
-    write_versioned(folder / FILE, "tuning", VERSION, {**asdict(choices), "forecasts": list(map(asdict, forecasts))})
+    # Paths are kept as seen from the folder, so that the study can be resumed from anywhere.
+    earlier = [os.path.relpath(os.path.realpath(path), folder.resolve()) for path in choices.earlier]
+    body = asdict(choices) | {"earlier": earlier, "forecasts": list(map(asdict, forecasts))}
+    write_versioned(folder / FILE, "tuning", VERSION, body)
 
 
 def read_record(folder: Path) -> tuple[Choices | None, list[Forecast]]:
@@ -55,6 +59,7 @@ def read_record(folder: Path) -> tuple[Choices | None, list[Forecast]]:
         forecasts = [restore(Forecast, forecast) for forecast in stored["forecasts"]]
         if choices.seed < 0 or any(count is not None and count < 1 for count in (choices.budget, choices.max_terms)):
             raise ValueError("the seed, the budget or max_terms is too low")
-        return choices, forecasts
+        earlier = [os.path.normpath(folder.resolve() / path) for path in choices.earlier]
+        return replace(choices, earlier=earlier), forecasts
     except (KeyError, TypeError, ValueError) as error:
         raise InfluenceError(f"damaged ({error})", where=folder / FILE, fix="Delete it and run tune again.") from None

@@ -1,6 +1,7 @@
 """The main job: search, learn, check the formula's favourites by real runs, and leave the results in a folder."""
 
 import math
+import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
@@ -9,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from influence.core.errors import InfluenceError, located, pick
+from influence.core.errors import InfluenceError, listed, located, pick
 from influence.core.notices import Notice
 from influence.formats.study_file import StudyFile
 from influence.measure.driver import Driver
@@ -45,7 +46,10 @@ def choose(study: StudyFile, out: Path, flags: Mapping[str, Any]) -> Choices:
     before = read_record(out)[0] or Choices()
     given = {name: value for name, value in flags.items() if value not in (None, [], {})}
     from_file = {name: value for name, value in study.tune.items() if name != "bounds"}
-    kept: dict[str, Any] = {"fix": {}, "earlier": [path for path in before.earlier if Path(path).exists()]}
+    gone = [path for path in before.earlier if not os.path.exists(path)]
+    if gone and "earlier" not in given:
+        Notice("earlier", f"The search goes on without {listed(gone)}.", "If it has moved, name it with --from.").warn()
+    kept: dict[str, Any] = {"fix": {}, "earlier": [path for path in before.earlier if path not in gone]}
     choices = replace(before, **(kept | from_file | given))
     choices = replace(choices, where=list(dict.fromkeys([*study.tune["bounds"], *given.get("where", [])])))
     _check_learning(choices)

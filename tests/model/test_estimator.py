@@ -140,7 +140,7 @@ def test_an_unfitted_model_says_so():
 def test_an_empty_cell_is_pointed_out_unless_some_were_measured(grid, tmp_path):
     X = grid(tile=[1, 2, 4], omega=[1.0, 2.0, None])
     InfluenceRegressor().fit(X, 5 + X.tile).save(tmp_path / "model.json")
-    with pytest.warns(InfluenceWarning, match="had a value for tile, but 1 of 2 rows have none.*row 2"):
+    with pytest.warns(InfluenceWarning, match=r"had a value for tile, but 1 of 2 rows have none.*row 2"):
         load_model(tmp_path / "model.json").predict([{"tile": 1, "omega": None}, {"tile": None, "omega": 1.0}])
 
 

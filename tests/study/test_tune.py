@@ -7,13 +7,17 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from influence import load_model
+from influence import InfluenceWarning, load_model
+from influence.formats.study_file import read_study
 from influence.report import write
 from influence.search import checking
+from influence.workflows.record import Choices, write_record
+from influence.workflows.tune import choose
 
 OPTIONS = """
 [options]
@@ -192,3 +196,16 @@ def test_after_kill_9_no_finished_run_is_repeated(cli, study, no_pictures):
     frame = pd.read_csv(study.with_suffix(".influence") / "measurements.csv")
     assert len(frame) == len(calls(study)) - 1  # only the run that was cut is made again
     assert not frame[frame.run_purpose != "confirm"].duplicated(["a", "b", "c", "n"]).any()
+
+
+def test_earlier_files_are_found_again_from_another_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("study.toml").write_text("[options]\nn = [1, 2]")
+    Path("old.csv").write_text("n,time\n1,5")
+    write_record(Path("out"), Choices(earlier=["old.csv"]), [])
+    monkeypatch.chdir("out")
+    study = read_study(Path("../study.toml"))
+    assert Path(choose(study, Path(), {}).earlier[0]).samefile("../old.csv")
+    Path("../old.csv").unlink()
+    with pytest.warns(InfluenceWarning, match=r"without .*old\.csv"):
+        assert not choose(study, Path(), {}).earlier
