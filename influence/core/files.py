@@ -102,7 +102,7 @@ def stored_kind(path: PathLike) -> str | None:
 def read_versioned(path: PathLike, kind: str, newest: int) -> dict[str, Any]:
     fix, text = f"Name a {kind} file that Influence wrote.", read_text(path)
     try:
-        document = json.loads(text) if text.lstrip().startswith("{") else None
+        document: Any = json.loads(text) if text.lstrip().startswith("{") else None
     except json.JSONDecodeError as error:
         raise InfluenceError(f"not valid JSON ({error.msg})", where=f"{path}, line {error.lineno}", fix=fix) from None
     except RecursionError:
