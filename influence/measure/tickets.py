@@ -3,9 +3,10 @@
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+import msgspec
+
 from influence.core.errors import InfluenceError
 from influence.core.files import check_version
-from influence.core.stored import restore
 from influence.measure.runner import Task
 from influence.measure.worker import store
 from influence.measure.worker.store import Document
@@ -62,8 +63,8 @@ def read_ticket(path: Path) -> Ticket | None:
     check_version(stored, KIND, VERSION, path)
     try:
         fields = {name: stored[name] for name in ("task", "job", "submission", "losses")}
-        return restore(Ticket, {"path": path, **fields})
-    except (KeyError, TypeError):
+        return msgspec.convert({"path": path, **fields}, Ticket)
+    except (KeyError, ValueError, msgspec.ValidationError):
         raise InfluenceError("this record of a run in flight is damaged", where=path, fix="Delete it.") from None
 
 

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, astuple, dataclass
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from influence.core.errors import InfluenceError
 from influence.core.files import PathLike, read_versioned, write_versioned
-from influence.core.stored import restore
 from influence.space.space import Space
 
 VERSION = 1
@@ -141,12 +141,12 @@ def load_selector(path: PathLike) -> Selector:
         numbers = [None, *(option.name for option in space.options if option.kind == "numeric")]
         if default not in (None, *algorithms) or count not in numbers or size not in numbers:
             raise ValueError("it names an unknown default or input")
-        validation = None if stored["validation"] is None else restore(Validation, stored["validation"])
+        validation = msgspec.convert(stored["validation"], Validation | None)
         if validation and not all(number is None or 0 <= number < math.inf for number in astuple(validation)[1:]):
             raise ValueError("a score is not a number of 0 or more")
         tree = _read_tree(stored["tree"], space, algorithms, 0)
         return Selector(space, tree, algorithms, default, count, size, validation)
-    except (LookupError, TypeError, ValueError, OverflowError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, OverflowError, AttributeError, msgspec.ValidationError) as error:
         raise InfluenceError(f"the selector is damaged ({error})", where=path, fix="Run select again.") from None
 
 

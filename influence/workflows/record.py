@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from influence.core.errors import InfluenceError
 from influence.core.files import read_versioned, write_versioned
-from influence.core.stored import restore
 from influence.space.option import Configuration
 
 FILE = "tune.json"
@@ -55,11 +56,11 @@ def read_record(folder: Path) -> tuple[Choices | None, list[Forecast]]:
         return None, []
     stored = read_versioned(folder / FILE, "tuning", VERSION)
     try:
-        choices = restore(Choices, {name: stored[name] for name in Choices.__dataclass_fields__})
-        forecasts = [restore(Forecast, forecast) for forecast in stored["forecasts"]]
+        choices = msgspec.convert({name: stored[name] for name in Choices.__dataclass_fields__}, Choices)
+        forecasts = msgspec.convert(stored["forecasts"], list[Forecast])
         if choices.seed < 0 or any(count is not None and count < 1 for count in (choices.budget, choices.max_terms)):
             raise ValueError("the seed, the budget or max_terms is too low")
         earlier = [os.path.normpath(folder.resolve() / path) for path in choices.earlier]
         return replace(choices, earlier=earlier), forecasts
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, ValueError, msgspec.ValidationError) as error:
         raise InfluenceError(f"damaged ({error})", where=folder / FILE, fix="Delete it and run tune again.") from None

@@ -19,6 +19,7 @@ from influence.formats.schema import schema_text
 from influence.model.learners import LEARNERS
 from influence.search.sampling import SAMPLERS
 from influence.search.strategies import STRATEGIES
+from influence.selective import Estimate
 
 SNAPSHOT = Path(__file__).with_name("surface.json")
 DOCS = Path(__file__).parents[2] / "docs"
@@ -54,8 +55,16 @@ def mpi_surface():
     return {f"influence.selective.mpi.{name}": [ast.unparse(functions[name].args)] for name in names}
 
 
+def returned_surface():
+    """The members of objects that users get from a function, and never name."""
+    profile = influence.load_profile(next(SNAPSHOT.with_name("stored").glob("*/machine.json")))
+    guide = (DOCS / "guides" / "calibrate.md").read_text()
+    found = {f"profile.{name}": arguments(getattr(profile, name)) for name in re.findall(r"`profile\.(\w+)", guide)}
+    return found | {"influence.selective.Estimate()": list(vars(Estimate()))}
+
+
 def surface():
-    found = {"learners": list(LEARNERS), "strategies": [*STRATEGIES, *SAMPLERS], **mpi_surface()}
+    found = {"learners": list(LEARNERS), "strategies": [*STRATEGIES, *SAMPLERS], **mpi_surface(), **returned_surface()}
     for module in (importlib.import_module(f"influence{suffix}") for suffix in MODULES):
         for name in module.__all__:
             thing = getattr(module, name)
