@@ -113,9 +113,9 @@ def _outcome(target: Target, path: Path) -> tuple[str, str]:
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
     except (Exception, Hang) as error:
-        frames = reversed(traceback.extract_tb(error.__traceback__))
-        ours = next(frame for frame in frames if frame.name != "_hang" and "/lib/" not in frame.filename)
-        place = f"{Path(ours.filename).name}:{ours.lineno}"
+        calls = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+        code, line = next(c for c in reversed(calls) if c[0].co_name != "_hang" and "/lib/" not in c[0].co_filename)
+        place = f"{Path(code.co_filename).name}:{line}"
         if isinstance(error, InfluenceError):
             return "refused", place
         return "fault", f"{type(error).__name__} at {place}: {str(error)[:150]}"
