@@ -85,6 +85,6 @@ def in_logarithms(training: Training, who: str) -> Training:
     if not training.positive:
         raise InfluenceError(
             f"{who} needs a metric above 0, but {int((training.y <= 0).sum()):,} of {len(training):,} values are not",
-            fix="Leave those rows out with --where, or use the stepwise learner.",
+            fix="Use --learner stepwise, or fit the other rows with `influence fit --where`.",
         )
     return replace(training, y=np.log(training.y))
