@@ -114,8 +114,10 @@ class Smoother:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any], training: Training) -> Smoother:
         trust, settings = unpack(stored["trust"]).reshape(len(training)), unpack(stored["settings"])
-        factors = tuple(map(int, stored["factors"]))
-        smoother = cls(training, factors, Priors(**stored["priors"]), float(stored["power"]), trust, settings)
+        factors, priors = tuple(map(int, stored["factors"])), Priors(**stored["priors"])
+        if not (np.array([*trust, *priors.reach, *priors.variance, priors.noise], dtype=float) > 0).all():
+            raise ValueError("a weight or a variance of the Gaussian process is not above 0")
+        smoother = cls(training, factors, priors, float(stored["power"]), trust, settings)
         if not np.isfinite(smoother.predict(training.matrix[:1])).all():
             raise ValueError("a setting of the Gaussian process is not a finite number")
         return smoother

@@ -40,6 +40,16 @@ def test_a_newer_file_is_refused(saved, tmp_path):
         load_model(tmp_path / "new.json")
 
 
+@pytest.mark.parametrize("value", [0, -0.0, -1e6])
+@pytest.mark.parametrize("place", [("trust", 0), ("priors", "noise")])
+def test_a_process_with_an_impossible_weight_is_refused(saved, tmp_path, place, value):
+    document = json.loads(saved["blend"].read_text())
+    document["predictor"]["committee"]["smoothers"][0][place[0]][place[1]] = value
+    (tmp_path / "edited.json").write_text(json.dumps(document))
+    with pytest.raises(InfluenceError, match=r"edited\.json.*not above 0"):
+        load_model(tmp_path / "edited.json")
+
+
 @given(st.data(), st.sampled_from([None, "x", -1, 1e9, float("nan"), [], {}, [[1]]]))
 def test_a_damaged_file_gives_one_clear_error_or_a_working_model(saved, data, junk):
     document = json.loads(saved[data.draw(st.sampled_from(sorted(saved)))].read_text())
