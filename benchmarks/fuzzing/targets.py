@@ -201,7 +201,8 @@ def _formula(path: Path) -> None:
     wanted, text = formula.predict(rows), formula_text(formula, layout)
     if text is not None and np.abs(formula.weights).max() < 1e100:
         again = _again(lambda: read_formula(text, layout).predict(rows))
-        assert np.allclose(again, wanted, atol=1e-6 * np.abs(wanted).max()), "writing changes the formula"  # type: ignore[arg-type]
+        allowed = max(1e-6 * np.abs(wanted).max(), 1e-300)  # floats near 0 have few digits
+        assert np.allclose(again, wanted, atol=allowed), "writing changes the formula"  # type: ignore[arg-type]
 
 
 def _journals(folder: Path) -> list[bytes]:
