@@ -27,6 +27,7 @@ from influence.workflows.script import run_script
 FIXTURES = Path(__file__).resolve().parents[2] / "tests" / "formats" / "fixtures"
 _MODELS = ("press.xml", "bike*", "*.cnf", "kernel-t1.json", "solver-space.*")
 _TABLES = ("runs.csv", "press-runs.xml", "cache.json", "results-t4.json", "hyperfine*", "extrap.*")
+SCRIPT_LINES = 200
 _OPTIONS = {
     "a": [False, True],
     "kind": ["cg", "mg"],
@@ -190,7 +191,8 @@ def _script(path: Path) -> None:
     room.mkdir()
     for name in ("press.xml", "press.csv", "terms.txt"):
         shutil.copy(path.with_name(name), room)
-    (room / "script.a").write_bytes(path.read_bytes().replace(b"/", b"_").replace(b"\\", b"_"))
+    lines = path.read_bytes().replace(b"/", b"_").replace(b"\\", b"_").splitlines(keepends=True)
+    (room / "script.a").write_bytes(b"".join(lines[:SCRIPT_LINES]))
     run_script(room / "script.a")
 
 
