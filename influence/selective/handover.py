@@ -35,7 +35,7 @@ def read_accounts(folder: FilePath, since: float) -> list[Account]:
                 fields = json.load(file)
             if fields["ended"] >= since:
                 accounts.append(Account.from_json(fields))
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise SelectiveError(
                 "a process skipped kernels and left no account of them; it must end normally, not by os._exit"
             ) from None
@@ -54,7 +54,7 @@ def start(text: str) -> Run:
         version, tolerance, policy, path, folder = (
             asked[name] for name in ("version", "tolerance", "policy", "profile", "folder")
         )
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         version = None
     if version != VERSION:
         raise SelectiveError(f"{VARIABLE} was not set by this version of Influence. Unset it, or use one version.")

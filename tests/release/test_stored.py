@@ -44,6 +44,13 @@ def test_runs_in_flight_are_shown_and_a_finished_one_is_not_run_again(release, c
     assert read_measurements("in-flight/folder")["time"].tolist() == [1.5]  # its program is not stored
 
 
+@pytest.mark.parametrize("text", ['{"format": "infl', '{"a": ' * 100_000], ids=["torn", "nested"])
+def test_an_unreadable_ticket_does_not_hide_the_others(release, cli, text):
+    Path("in-flight/folder/pending/000002.json").write_text(text)
+    flights = cli("status", "in-flight/folder", "--json").json["in_flight"]
+    assert [one["configuration"] for one in flights] == [{"n": 1}]
+
+
 @pytest.mark.parametrize("learner", ["stepwise", "blend", "tensor", "hybrid"])
 def test_each_kind_of_model_predicts_the_same(release, learner):
     model, rows = load_model(f"{learner}.json"), pd.read_csv("rows.csv")

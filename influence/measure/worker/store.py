@@ -25,10 +25,10 @@ def save(path: str | os.PathLike[str], document: Document, *, sync: bool) -> Non
 
 
 def load(path: str | os.PathLike[str]) -> Document | None:
-    """None if the file is missing, or was torn by a power cut."""
+    """None if the file is missing or damaged, as by a power cut."""
     try:
         with open(path, "rb") as file:
             document = json.load(file)
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, ValueError, RecursionError):
         return None
     return document if isinstance(document, dict) else None
