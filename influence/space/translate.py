@@ -1,20 +1,25 @@
 """Conditions as clauses. Arithmetic is tabulated by the evaluator, so the solver can never disagree with it."""
 
 import math
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from influence.space import expression as meaning
 from influence.space.circuit import Circuit, Selector, TooLargeError
 from influence.space.expression import LOGIC, TESTS, Node
+from influence.space.syntax import COMPARISONS
 
 _SMALL_TABLE = 1 << 12
 _MAX_VALUE_TABLE = 1 << 16  # one clause for each cell
 _MAX_TRUTH_TABLE = 1 << 21
 _FEW_AXES = 8
 _MAX_AXES = 32
+_LARGEST = sys.float_info.max  # stands for an overflow, since infinity over 1 would be a pole
+_EXACT_SUM = 1e9  # below this, rounding cannot carry a total across a margin of 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +107,7 @@ class Translator:
             raise
 
     def _split(self, node: Node, limit: int) -> Node:
-        args = [self._stand_in(arg) for arg in node.args]
+        args = self._sides(*node.args) if node.op in COMPARISONS else [self._stand_in(arg) for arg in node.args]
         if node.op in ("+", "min", "max"):
             total = args[0]
             for arg in args[1:-1]:
@@ -113,26 +118,63 @@ class Translator:
             raise TooLargeError
         return node
 
+    def _sides(self, left: Node, right: Node) -> list[Node]:
+        """Stand-ins that compare as the two sides do."""
+        if len(right.names) > len(left.names):
+            return self._sides(right, left)[::-1]
+        right = self._stand_in(right)
+        long_sum = left.op == "+" and len(self._axes_of(left)) > _FEW_AXES
+        return [self._total(left.args, right) if long_sum else self._stand_in(left), right]
+
+    def _total(self, terms: Sequence[Node], other: Node) -> Node:
+        """A sum that is only compared with `other`.
+
+        Running totals that settle the comparison share one level, so "at most 3 of n" takes about n clauses, not n².
+        """
+        terms = [self._stand_in(term) for term in terms]
+        ranges = np.array([self._range(part) for part in (*terms, other)])
+        if not np.abs(ranges).max() < _EXACT_SUM / len(ranges):
+            return self._stand_in(Node("+", tuple(terms)))
+        to_come = ranges[:-1].sum(axis=0) - ranges[:-1].cumsum(axis=0)
+        settled = ranges[-1] + (-1, 1) - to_come[:, ::-1]
+        total = terms[0]
+        for term, (low, high) in zip(terms[1:], settled[1:].tolist(), strict=True):
+            total = self._tabulate(Node("+", (total, term)), low, high)
+        return total
+
+    def _range(self, node: Node) -> tuple[float, float]:
+        """The least and the greatest value, or NaN if it is no number."""
+        values = meaning.value_of(node, self._grid(node)[1])
+        if values.dtype == object:
+            return np.nan, np.nan
+        return np.fmin.reduce(values, None), np.fmax.reduce(values, None)
+
     def _stand_in(self, node: Node) -> Node:
         """A node on one axis that has the same value."""
         if len(self._axes_of(node)) <= 1:
             return node
         if node.op in LOGIC or node.op in TESTS:
             return self._name(Selector.of(self.literal(node, certain=True)), np.array([0.0, 1.0]))[0]
+        return self._tabulate(node)
+
+    def _tabulate(self, node: Node, low: float = -_LARGEST, high: float = _LARGEST) -> Node:
+        """A new axis for the node's value, clipped to `low` and `high`."""
         node = self._reduce(node, _MAX_VALUE_TABLE)
         axes, columns = self._grid(node)
-        shape = [axis.size for axis in axes]
-        values = np.broadcast_to(meaning.value_of(node, columns), shape)
+        values = meaning.value_of(node, columns)
         if values.dtype == object:
             return node
-        inactive = np.broadcast_to(meaning.inactive(node, columns), shape)
-        undefined = np.isnan(values) & ~inactive
-        cells = np.column_stack([inactive.ravel(), undefined.ravel(), np.nan_to_num(values * ~inactive).ravel()])
-        levels, which = np.unique(cells + 0.0, axis=0, return_inverse=True)
-        selector = self._circuit.selector(len(levels))
-        for cell, level in zip(np.ndindex(*shape), which.ravel().tolist(), strict=True):
-            given = (-axis.selector.equal[at] for axis, at in zip(axes, cell, strict=True))
-            self._circuit.add(*given, selector.equal[level])
+        cells = np.empty([*(axis.size for axis in axes), 3])
+        cells[..., 0] = inactive = meaning.inactive(node, columns)
+        cells[..., 1] = np.isnan(values) & ~inactive
+        cells[..., 2] = np.where(np.isnan(values) | inactive, 0.0, values.clip(low, high) + 0.0)
+        rows = list(map(tuple, cells.reshape(-1, 3).tolist()))
+        distinct = sorted(set(rows))
+        selector, levels = self._circuit.selector(len(distinct)), np.array(distinct)
+        literals = dict(zip(distinct, selector.equal, strict=True))
+        elsewhere = product(*([-literal for literal in axis.selector.equal] for axis in axes))
+        for given, row in zip(elsewhere, rows, strict=True):
+            self._circuit.add(*given, literals[row])
         # NaN alone would read as inactive, so an undefined value is written as a division by zero.
         return Node("/", self._name(selector, np.where(levels[:, 0], np.nan, levels[:, 2]), 1 - levels[:, 1]))
 

@@ -80,6 +80,32 @@ def test_arithmetic_split_into_parts_means_the_same(rules):
         assert keys(space, models(space)) == keys(space, space.decode(expected))
 
 
+@given(
+    st.lists(st.sampled_from([1, 1, 1, -1, 3, -2, 0.1, 0.7, 1e12]), min_size=5, max_size=5),
+    st.sampled_from(["==", "!=", "<", "<=", ">", ">="]),
+    st.sampled_from(["0", "1", "2", "-3", "0.8", "9", "b", "n - m", "1 / (m - 1)"]),
+    st.sampled_from(["{0} {1} {2}", "{2} {1} {0}", "not ({0} {1} {2})"]),
+)
+def test_a_long_sum_whose_settled_totals_are_merged_means_the_same(weights, comparison, other, form):
+    options = DOMAINS | {"m": {"values": DOMAINS["m"], "when": "a or s == 'y'"}}
+    parts = ["a", "m", "(s == 'x')", "4 / (n - 2)", "b"]
+    rule = form.format(" + ".join(f"{w} * {part}" for w, part in zip(weights, parts, strict=True)), comparison, other)
+    expected = build([rule], options).listing(1000)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(translate, "_SMALL_TABLE", 1)
+        patch.setattr(translate, "_FEW_AXES", 2)
+        space = build([rule], options)
+        assert keys(space, models(space)) == keys(space, space.decode(expected))
+
+
+@pytest.mark.parametrize(("bound", "on"), [("== 1", 1), ("== 3", 3), ("> 1198", 1199)])
+def test_a_bound_on_how_many_options_are_on_takes_a_few_clauses_for_each(bound, on):
+    options = {f"x{at}": [False, True] for at in range(1200)}
+    space = build([" + ".join(options) + bound, "not x5"], options)
+    assert len(space.cnf.clauses) < 30 * len(options)
+    assert sum(space.complete({"x7": True}).values()) == on
+
+
 @given(rule_lists, st.sampled_from([{}, {"a": True}, {"n": 4}, {"s": "z", "m": 2}]))
 def test_minimal_changes_as_few_options_as_possible(rules, partial):
     space = build(rules)
