@@ -1,5 +1,6 @@
 """Fuzzing one parser in a process of its own, under caps on time and memory."""
 
+import faulthandler
 import multiprocessing
 import resource
 import signal
@@ -60,6 +61,7 @@ def _prepare(target: Target, path: Path) -> list[bytes]:
         path.write_bytes(data)
         target.check(path)
     signal.signal(signal.SIGPROF, _hang)
+    faulthandler.register(signal.SIGXCPU, chain=True)  # prints where the kernel's limit struck
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     memory = psutil.Process().memory_info().vms + (MEGABYTES << 20)
     resource.setrlimit(resource.RLIMIT_AS, (memory, resource.RLIM_INFINITY))
