@@ -12,7 +12,7 @@ MODEL = "model.json"
 
 
 def _other(folder: Path, metric: str) -> Path:
-    return folder / f"model.{quote(metric, safe='')[:200]}.json"
+    return folder / f"model.{quote(metric, safe='', errors='surrogatepass')[:200]}.json"
 
 
 def open_model(path: Path) -> InfluenceRegressor:

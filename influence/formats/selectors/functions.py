@@ -111,5 +111,6 @@ def _c_type(option: Option) -> str:
 
 def _c_string(text: str) -> str:
     """Octal escapes cannot run into the next character, and a spelled-out `?` cannot begin a trigraph."""
-    plain = (chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\?' else f"\\{byte:03o}" for byte in text.encode())
+    data = text.encode(errors="surrogatepass")
+    plain = (chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\?' else f"\\{byte:03o}" for byte in data)
     return f'"{"".join(plain)}"'
