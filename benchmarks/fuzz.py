@@ -17,9 +17,9 @@ from fuzzing.worker import CPU_SECONDS, MEGABYTES, fuzz
 
 _METHOD = (
     "Each input is a good file with one to four random changes to its bytes, words, lines or JSON values. It must "
-    f"be read, or refused with an `InfluenceError`, within {CPU_SECONDS} CPU seconds and {MEGABYTES:,} MB. What is "
-    "read is used, written and read again, and must not change; for an expression, the solver and the evaluator must "
-    f"agree. A script is cut to {SCRIPT_LINES} lines, since each line may ask for real work, such as a fit. "
+    "be read, or refused with an `InfluenceError`. What is read is used, written and read again, and must not change; "
+    f"for an expression, the solver and the evaluator must agree. All of that may take {CPU_SECONDS} CPU seconds and "
+    f"{MEGABYTES:,} MB. A script is cut to {SCRIPT_LINES} lines, since each line may ask for real work, such as a fit. "
     "A misreading that survives such a round trip is left to the tests. CPU time counts only reading and "
     "checking. With `--keep DIR`, a later run tries the inputs that failed again and goes on from where this one "
     "stopped, so the counts may span fixes, and the faults are those that remain."

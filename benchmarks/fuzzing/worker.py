@@ -18,7 +18,7 @@ from fuzzing.progress import Progress
 from fuzzing.targets import TARGETS, Target
 from influence import InfluenceError
 
-CPU_SECONDS = 10
+CPU_SECONDS = 20  # an input is read twice, and may be a valid model of 10,000 options
 MEGABYTES = 1024
 _MOST_KEPT = 400
 
@@ -73,11 +73,12 @@ def _retry(progress: Progress, path: Path) -> None:
     if failed := progress.failed_inputs():
         _prepare(target, path)
     for saved in failed:
-        path.write_bytes(saved.read_bytes())
-        kind, detail = _outcome(target, path)
+        data = saved.read_bytes()
+        kind, detail = _try(progress, path, data)
         progress.forget(saved)
         if kind == "fault":
-            progress.record(detail, path.read_bytes())
+            progress.record(detail, data)
+        progress.save()
 
 
 def _work(progress: Progress, path: Path, seconds: int, seed: int) -> None:
@@ -88,16 +89,21 @@ def _work(progress: Progress, path: Path, seconds: int, seed: int) -> None:
     kept, largest = list(seeds), 2 * max(map(len, seeds))
     while counts.cpu < seconds:
         data = mutate(rng.choice(rng.choice((seeds, kept))), seeds, rng)
-        path.write_bytes(data)
-        counts.tried += 1
-        started = time.process_time()
-        kind, detail = _outcome(target, path)
-        progress.count(data, time.process_time() - started, accepted=kind == "accepted")
+        kind, detail = _try(progress, path, data)
         if kind == "fault":
             progress.record(detail, data)
         elif (kind == "accepted" or detail not in seen) and len(data) < largest:
             seen.add(detail)
             kept = [*kept[-_MOST_KEPT:], data]
+
+
+def _try(progress: Progress, path: Path, data: bytes) -> tuple[str, str]:
+    path.write_bytes(data)
+    progress.counts.tried += 1
+    started = time.process_time()
+    kind, detail = _outcome(TARGETS[progress.name], path)
+    progress.count(data, time.process_time() - started, accepted=kind == "accepted")
+    return kind, detail
 
 
 def _hang(*_: object) -> None:
