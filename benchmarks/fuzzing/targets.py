@@ -177,7 +177,8 @@ def _saved_models(folder: Path) -> list[bytes]:
 
 def _saved_model(path: Path) -> None:
     model = load_model(path)
-    rows = model.space_.settle(model.space_.defaults[None])
+    rows = model.space_.settle(np.tile(model.space_.defaults, (2, 1)))
+    rows[1, [option.kind == "numeric" for option in model.space_.options]] += 10_000  # beyond the measured range
     str(model), model.interval_codes(rows)
     model.save(path.with_name("again.json"))
     again = _again(lambda: load_model(path.with_name("again.json")).predict_codes(rows))

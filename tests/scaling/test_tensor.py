@@ -95,6 +95,24 @@ def test_a_damaged_table_is_refused(saved, tmp_path):
         load_model(tmp_path / "bad.json")
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda models: [],
+        lambda models: [model | {"share": 0} for model in models],
+        lambda models: [models[0] | {"share": -1}, models[0] | {"share": 2}],
+        lambda models: [model | {"log_factors": [[] for _ in model["log_factors"]]} for model in models],
+    ],
+)
+def test_damaged_trends_are_refused_before_a_row_needs_them(saved, tmp_path, damage):
+    document = json.loads(saved.read_text())
+    trends = document["predictor"]["trends"]
+    trends["models"] = damage(trends["models"])
+    (tmp_path / "bad.json").write_text(json.dumps(document))
+    with pytest.raises(InfluenceError, match="damaged"):
+        load_model(tmp_path / "bad.json")
+
+
 def test_the_factor_plot_shows_the_planted_growth(model):
     x, y = factors(model, "m").lines[0].get_data()
     ends = [np.log(planted(problems(500, 5).assign(m=m))).mean() for m in (x[0], x[-1])]

@@ -68,8 +68,10 @@ class Trends:
         tables = [model["log_factors"] for model in stored["models"]]
         models = tuple(read_table(table, sum(axis.size for axis in axes), len(table[0])) for table in tables)
         shares, drift = tuple(float(model["share"]) for model in stored["models"]), float(stored["drift"])
-        if not np.isfinite([*shares, drift]).all():
-            raise ValueError("a trend's share is not a finite number")
+        if not all(0 <= number < np.inf for number in (*shares, drift)):
+            raise ValueError("a trend's share or drift is out of range")
+        if axes and not (np.isclose(sum(shares), 1) and all(model.size for model in models)):
+            raise ValueError("the trends are incomplete")
         return cls(axes, models, shares, drift)
 
 
