@@ -134,10 +134,8 @@ def test_a_damaged_or_newer_selector_is_refused(cli, saved_selector, change, sai
     assert said in cli("export", path).err
 
 
-@pytest.mark.parametrize("language", ["c", "python"])
-def test_half_of_a_character_is_exported_as_an_escape(cli, saved_selector, language):
+@pytest.mark.parametrize(("language", "escaped"), [("c", r'"chain\355\240\200"'), ("python", r"'chain\ud800'")])
+def test_half_of_a_character_is_exported_as_an_escape(cli, saved_selector, language, escaped):
     path = saved_selector(PLAIN, ALGORITHMS)
     path.write_text(path.read_text().replace('"chain"', r'"chain\ud800"'))
-    assert (r'"chain\355\240\200"' if language == "c" else r"'chain\ud800'") in cli(
-        "export", path, "--format", language
-    ).out
+    assert escaped in cli("export", path, "--format", language).out

@@ -68,16 +68,19 @@ def test_every_view_of_validity_agrees_with_python(rules):
     assert space.count() == len(expected)
 
 
-@given(rule_lists)
-def test_arithmetic_split_into_parts_means_the_same(rules):
+def assert_splitting_keeps_the_meaning(rules):
     options = DOMAINS | {"m": {"values": DOMAINS["m"], "when": "a or s == 'y'"}}
-    rules = [*rules[1:], f"{rules[0]} or n / (m - 1) + b > 2"]
     expected = build(rules, options).listing(1000)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(translate, "_SMALL_TABLE", 1)
         patch.setattr(translate, "_FEW_AXES", 2)
         space = build(rules, options)
         assert keys(space, models(space)) == keys(space, space.decode(expected))
+
+
+@given(rule_lists)
+def test_arithmetic_split_into_parts_means_the_same(rules):
+    assert_splitting_keeps_the_meaning([*rules[1:], f"{rules[0]} or n / (m - 1) + b > 2"])
 
 
 @given(
@@ -87,15 +90,9 @@ def test_arithmetic_split_into_parts_means_the_same(rules):
     st.sampled_from(["{0} {1} {2}", "{2} {1} {0}", "not ({0} {1} {2})"]),
 )
 def test_a_long_sum_whose_settled_totals_are_merged_means_the_same(weights, comparison, other, form):
-    options = DOMAINS | {"m": {"values": DOMAINS["m"], "when": "a or s == 'y'"}}
     parts = ["a", "m", "(s == 'x')", "4 / (n - 2)", "b"]
     rule = form.format(" + ".join(f"{w} * {part}" for w, part in zip(weights, parts, strict=True)), comparison, other)
-    expected = build([rule], options).listing(1000)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(translate, "_SMALL_TABLE", 1)
-        patch.setattr(translate, "_FEW_AXES", 2)
-        space = build([rule], options)
-        assert keys(space, models(space)) == keys(space, space.decode(expected))
+    assert_splitting_keeps_the_meaning([rule])
 
 
 @pytest.mark.parametrize(("bound", "on"), [("== 1", 1), ("== 3", 3), ("> 1198", 1199)])
