@@ -25,7 +25,7 @@ def command(
     """
     from influence.formats.table_writer import table_text, write_table
     from influence.report.wording import counted
-    from influence.workflows.fit import predict_file
+    from influence.workflows.predict import predict_file
 
     guard_result(output, model, configurations)
     found, screen = predict_file(model, configurations, level), Output(as_json)
