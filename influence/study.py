@@ -7,9 +7,11 @@ import numbers
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from influence.core.errors import InfluenceError, brief, listed, pick
+from influence.core.failures import is_sentinel, unreliable
 from influence.core.files import PathLike
 from influence.core.keys import one_or_many
 from influence.core.metric import Goal, Metric
@@ -19,6 +21,7 @@ from influence.search.favourites import fit_models
 from influence.search.leaders import next_repeat, standings
 from influence.search.strategies import make_strategy
 from influence.search.strategy import Observation, Problem, Proposal, Strategy
+from influence.search.transfer import carried_over, counterparts
 from influence.space.expression import Expression
 from influence.space.option import Configuration
 from influence.space.space import Space
@@ -73,7 +76,8 @@ class Study:
     def tell(self, configuration: Mapping[str, Any], value: Any) -> None:
         """Record a run: a number, a list of repeats, a dict of those by metric, or None if it failed.
 
-        The configuration need not have been asked for. Telling it again adds a repeat.
+        The configuration need not have been asked for. Telling it again adds a repeat. One that fails in more than
+        a tenth of its runs has failed.
         """
         problem = self._loop.problem
         if not hasattr(configuration, "items"):
@@ -83,9 +87,10 @@ class Study:
             raise InfluenceError(f"the configuration breaks {listed(broken)}", fix="Tell only valid configurations.")
         values = _read_values(value, problem)
         known = self._loop.known(configuration)
-        runs = known.runs + max(map(len, values.values()), default=1)
+        runs = known.runs + _count_runs(value, problem.metrics[0].name)
         values = {name: (*known.values.get(name, ()), *values.get(name, ())) for name in {**known.values, **values}}
-        self._loop.record(replace(known, status="ok" if values else "failed", values=values, runs=runs))
+        failed = unreliable(runs - len(values.get(problem.metrics[0].name, ())), runs)
+        self._loop.record(replace(known, status="failed" if failed else "ok", values=values, runs=runs))
 
     @property
     def best(self) -> Configuration | None:
@@ -111,19 +116,19 @@ class Study:
 
     @property
     def measurements(self) -> pd.DataFrame:
-        """A row for each told value, with the options, the metrics and `status`."""
+        """A row for each told run, with the options, the metrics and `status`."""
         import pandas as pd
 
         history, options = self._loop.history, self._loop.problem.space.names
         metrics = list(dict.fromkeys(name for seen in history for name in seen.values))
+        objective = self._loop.problem.metrics[0].name
         status = "run_status" if "status" in (*options, *metrics) else "status"
         rows = [
             seen.configuration
             | {name: repeats[at] for name, repeats in seen.values.items() if at < len(repeats)}
-            | {status: "ok" if seen.values else "failed"}
+            | {status: "ok" if at < len(seen.values.get(objective, ())) else "failed"}
             for seen in history
-            if seen.runs
-            for at in range(max(map(len, seen.values.values()), default=1))
+            for at in range(max(seen.runs, *map(len, seen.values.values()), 0))
         ]
         return pd.DataFrame(rows, columns=[*options, *metrics, status])
 
@@ -182,15 +187,22 @@ def observe(result: Result) -> Observation:
 
 
 def read_earlier(path: PathLike, problem: Problem, *, named: bool = True) -> tuple[Observation, ...]:
+    """The runs of a file or a study's folder, whose options need not be the problem's."""
     from influence.formats.datasets import read_dataset
 
     names = [metric.name for metric in problem.metrics]
-    dataset = read_dataset(path, space=problem.space, metric=names if named else None)
+    read = partial(read_dataset, path, metric=names if named else None)
+    try:
+        dataset = read(space=problem.space)
+    except InfluenceError as misfit:
+        dataset = read()
+        if not counterparts(dataset.space, problem.space):
+            raise misfit from None
     for notice in dataset.notices:
         notice.warn()
-    earlier = tuple(map(observe, group_runs(dataset.measurements)))
+    earlier = carried_over(map(observe, group_runs(dataset.measurements)), dataset.space, problem.space)
     first = dataset.metrics[0].name
-    return earlier if named else tuple(replace(s, values={names[0]: s.values.get(first, ())}) for s in earlier)
+    return tuple(earlier if named else (replace(s, values={names[0]: s.values.get(first, ())}) for s in earlier))
 
 
 def check_count(name: str, number: object) -> None:
@@ -231,9 +243,7 @@ def _read_values(told: Any, problem: Problem) -> dict[str, tuple[float, ...]]:
     if told is None:
         return {}
     needed = list(dict.fromkeys((*(metric.name for metric in problem.metrics), *problem.bounded)))
-    # A pandas Series holds metrics if it is labelled with names, and else repeats.
-    named = hasattr(told, "keys") and all(isinstance(name, str) for name in told.keys())  # noqa: SIM118
-    by_metric = dict(told) if named else {needed[0]: told}
+    by_metric = _by_metric(told, needed[0])
     _check_names(by_metric, problem.space)
     if missing := [name for name in needed if name not in by_metric]:
         raise InfluenceError(f"no value for {listed(map(brief, missing))}", fix=f"Tell a dict with the keys {needed}.")
@@ -241,9 +251,23 @@ def _read_values(told: Any, problem: Problem) -> dict[str, tuple[float, ...]]:
     return values if all(metric.name in values for metric in problem.metrics) else {}
 
 
-def _repeats(value: Any) -> tuple[float, ...]:
+def _by_metric(told: Any, objective: str) -> dict[str, Any]:
+    # A pandas Series holds metrics if it is labelled with names, and else repeats.
+    named = hasattr(told, "keys") and all(isinstance(name, str) for name in told.keys())  # noqa: SIM118
+    return dict(told) if named else {objective: told}
+
+
+def _count_runs(told: Any, objective: str) -> int:
+    return len(_items(_by_metric(told, objective)[objective])) or 1
+
+
+def _items(value: Any) -> Sequence[Any]:
     value = value.tolist() if hasattr(value, "tolist") else value
-    items = value if isinstance(value, Sequence) and not isinstance(value, str) else [value]
+    return value if isinstance(value, Sequence) and not isinstance(value, str) else [value]
+
+
+def _repeats(value: Any) -> tuple[float, ...]:
+    items = _items(value)
     if not all(item is None or isinstance(item, numbers.Real) for item in items):
         raise InfluenceError(f"{brief(value)} is not a number", fix="Tell a number, or None for a failed run.")
-    return tuple(float(item) for item in items if item is not None and math.isfinite(item))
+    return tuple(float(item) for item in items if item is not None and math.isfinite(item) and not is_sentinel(item))

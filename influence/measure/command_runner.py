@@ -110,5 +110,9 @@ class CommandRunner:
         if folder and self._building.get(folder) == identity(task.request.configuration):
             del self._building[folder]
 
+    def discard_builds(self, configurations: Sequence[Configuration]) -> None:
+        for folder in filter(None, map(self._builds.folder, configurations)):
+            self._builds.discard(folder)
+
     def close(self) -> str:
         return self._executor.close()

@@ -1,9 +1,9 @@
 """The loop that turns requests into journaled measurements."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from influence.core.notices import Notice
@@ -12,13 +12,16 @@ from influence.measure.journal import Journal
 from influence.measure.journal_writer import JournalWriter
 from influence.measure.noise import drift_notice
 from influence.measure.policies import Cutter, Reference, wants_more
-from influence.measure.record import REFERENCE, Measurement, Request, Result, identity
+from influence.measure.record import FAILED, RECHECK, REFERENCE, Identity, Measurement, Request, Result, identity
 from influence.measure.replay import TableRunner
+from influence.measure.revision import Scaling
 from influence.measure.rounds import Rounds
 from influence.measure.runner import Runner, Task
 from influence.measure.settings import Settings
 from influence.measure.signals import Signals
+from influence.measure.watch import ProgramChanged, Watch
 from influence.space.expression import Expression
+from influence.space.option import Configuration
 
 Listener = Callable[[Result], None]
 
@@ -38,10 +41,19 @@ class Invocation:
 
 
 class Driver:
-    """Measures what it is asked for, with repeats, and takes up what an earlier driver left unfinished."""
+    """Measures what it is asked for, with repeats, and takes up what an earlier driver left unfinished.
+
+    It raises ProgramChanged once the `watch` sees an edit.
+    """
 
     def __init__(
-        self, settings: Settings, writer: JournalWriter, runner: Runner, invocation: Invocation, signals: Signals
+        self,
+        settings: Settings,
+        writer: JournalWriter,
+        runner: Runner,
+        invocation: Invocation,
+        signals: Signals,
+        watch: Watch,
     ) -> None:
         self.repeatable = not isinstance(runner, TableRunner)
         self._settings = settings
@@ -55,15 +67,24 @@ class Driver:
         self._rounds = Rounds(shuffler if self._interleaves else None)
         self._flying: dict[int, Task] = {}
         self._last_id = writer.journal.last_id
-        self._results = writer.journal.by_identity
-        self._cutter = Cutter(settings, writer.journal.space.inputs, invocation.bounds)
-        self._reference = Reference(settings)
-        self._succeeded = any(run.status == "ok" for run in self.measurements)
+        self._watch = watch
+        self._edited = False
         self._drifted = False
+        self._rejudged: list[Result] = []
+        self._learn()
+
+    def _learn(self) -> None:
+        self._cutter = Cutter(self._settings, self.journal.space.inputs, self._invocation.bounds)
+        self._reference = Reference(self._settings)
+        self._succeeded = self.journal.revision.succeeded
         for result in self._results.values():
             self._cutter.learn(result)
         for run in self.measurements:
             self._reference.learn(run)
+
+    @property
+    def _results(self) -> Mapping[Identity, Result]:
+        return self.journal.by_identity
 
     @property
     def journal(self) -> Journal:
@@ -77,7 +98,7 @@ class Driver:
     def pending(self) -> list[Request]:
         """What `run` will finish without being asked."""
         requests = [*(task.request for task in self._flying.values()), *self._rounds]
-        return [request for request in requests if request.purpose != REFERENCE]
+        return [request for request in requests if request.purpose not in (REFERENCE, RECHECK)]
 
     @property
     def results(self) -> list[Result]:
@@ -98,9 +119,40 @@ class Driver:
         self._salvage()
         taken = {identity(request.configuration) for request in self.pending}
         for key, result in self._results.items():
-            retry = self._invocation.retry_failed and self.repeatable and result.status in ("failed", "timeout")
+            retry = self._invocation.retry_failed and self.repeatable and result.status in FAILED
             if key not in taken and (retry or self._wants_more(result)):
                 self._rounds.add(Request(result.configuration, result.runs[0].purpose))
+        self._run_wrongly_cut()
+
+    def rerun(self, configurations: Sequence[Configuration], *, rebuild: bool) -> list[Measurement]:
+        """Run each once for a recheck, ahead of all that waits. These runs count only if the recheck says so."""
+        waiting, self._rounds = self._rounds, Rounds(None)
+        try:
+            if rebuild and self._settings.program and self._settings.program.build:
+                self._finish(waiting)  # they may be using those builds
+                self._runner.discard_builds(configurations)
+            first = self._last_id + 1
+            for configuration in configurations:
+                self._rounds.add(Request(configuration, RECHECK, again=True))
+            self._finish(waiting)
+        finally:
+            self._rounds = waiting
+        return [run for run in self.journal.revision.judged if run.id >= first and run.purpose == RECHECK]
+
+    def _finish(self, later: Rounds) -> None:
+        while self._rounds or self._flying:
+            self._dispatch(reference=False)
+            for request in (task.request for task in self._wait()):
+                result = self._results.get(identity(request.configuration))
+                if result and not request.again and self._wants_more(result):
+                    later.add(request)
+
+    def close_recheck(self, counted: Sequence[Measurement], scaling: Scaling) -> None:
+        with self._signals.held():
+            self._writer.close_recheck([run.id for run in counted], scaling)
+            self._writer.describe({"suspect": ""})
+        self._learn()
+        self._run_wrongly_cut()
 
     def run(
         self,
@@ -125,11 +177,34 @@ class Driver:
                 self._dispatch()
             if not self._flying:
                 return
-            finished = [self._record(self._flying[run.id], run) for run in self._runner.wait()]
-            if self._writer.trouble:
-                raise self._writer.trouble
-            for task in finished:
+            for task in self._wait():
                 self._follow_up(task.request, on_result, on_repeat)
+            rejudged, self._rejudged = self._rejudged, []
+            unfinished = {identity(request.configuration) for request in self.pending} if rejudged else set()
+            for key in dict.fromkeys(identity(result.configuration) for result in rejudged):
+                if key not in unfinished:
+                    on_result(self._results[key])
+            if rejudged:
+                self._run_wrongly_cut()
+
+    def _wait(self) -> list[Task]:
+        finished = []
+        for run in self._runner.wait():
+            self._edited |= self._watch.edited()
+            finished.append(self._record(self._flying[run.id], run))
+        if self._writer.trouble:
+            raise self._writer.trouble
+        with self._signals.held():
+            self._writer.describe(self._watch.learned)
+        if self._edited:
+            raise ProgramChanged
+        return finished
+
+    def _run_wrongly_cut(self) -> None:
+        taken = {identity(request.configuration) for request in self.pending}
+        for key, result in self._results.items() if self.repeatable and self._succeeded else ():
+            if result.status == "stopped" and key not in taken and self._cutter.cut_wrongly(result):
+                self._rounds.add(Request(result.configuration, result.runs[0].purpose))
 
     def require_success(self) -> None:
         """If there are runs and all have failed, raise the error that shows why. The next start is a fresh one."""
@@ -146,7 +221,7 @@ class Driver:
 
     def _salvage(self) -> None:
         leftovers = self._runner.leftovers()
-        journaled = {run.id for run in self.measurements} if leftovers else set()
+        journaled = self.journal.ids if leftovers else set()
         for left in leftovers:
             self._last_id = max(self._last_id, left.task.id)
             if left.task.id in journaled:
@@ -157,8 +232,9 @@ class Driver:
                 self._flying[left.task.id] = left.task
             elif left.task.id not in self._flying:
                 self._runner.forget(left.task)
-                if self.journal.space.is_valid(left.task.request.configuration):
-                    self._rounds.add(left.task.request)
+                request = left.task.request
+                if request.purpose != RECHECK and self.journal.revision.allows(request.configuration):
+                    self._rounds.add(request)
 
     def _admit(self, next_request: Callable[[], Request | None], on_result: Listener, window: int) -> None:
         while len(self._rounds) + len(self._flying) < window and (request := next_request()):
@@ -169,7 +245,7 @@ class Driver:
             else:
                 self._rounds.add(request)
 
-    def _dispatch(self) -> None:
+    def _dispatch(self, *, reference: bool = True) -> None:
         busy = {identity(task.request.configuration) for task in self._flying.values()}
 
         def can_start(request: Request) -> bool:
@@ -177,7 +253,7 @@ class Driver:
 
         tasks = []
         while len(self._flying) < self._invocation.jobs and self._rounds:
-            request = self._reference_request(can_start) or self._rounds.take(can_start)
+            request = (self._reference_request(can_start) if reference else None) or self._rounds.take(can_start)
             if request is None:
                 break
             busy.add(identity(request.configuration))
@@ -197,17 +273,28 @@ class Driver:
         return request if can_start(request) else None
 
     def _record(self, task: Task, run: Measurement) -> Task:
+        known = self._results.get(key := identity(run.configuration))
+        retry = self.repeatable and known is not None and known.status in FAILED and not task.request.again
         with self._signals.held():
-            self._writer.add(run)
+            rejudged = self._writer.add(replace(run, retry=retry, doubtful=self._edited))
             self._runner.forget(task)
             self._flying.pop(task.id, None)
-        self._succeeded |= run.status == "ok"
-        self._cutter.learn(self._results[identity(run.configuration)])
-        self._reference.learn(run)
+        result = self._results.get(key)
+        if result and known and known.status == "ok" != result.status:
+            rejudged.append(result)
+        if rejudged:  # the best so far, or the reference, may be among them
+            self._rejudged += rejudged
+            self._learn()
+        elif result and result.runs[-1].id == run.id:
+            self._succeeded |= result.runs[-1].status == "ok"
+            self._cutter.learn(result)
+            self._reference.learn(result.runs[-1])
         return task
 
     def _follow_up(self, request: Request, on_result: Listener, on_repeat: Listener) -> None:
-        result = self._results[identity(request.configuration)]
+        result = self._results.get(identity(request.configuration))
+        if result is None or request.purpose == RECHECK:  # an earlier driver's, which no longer counts
+            return
         if request.purpose == REFERENCE:
             if not self._drifted and (notice := drift_notice(result, self._settings.objectives[0].name)):
                 self._drifted = True

@@ -1,7 +1,8 @@
 """Reading a study's journal: one JSON object on each line, only ever appended to.
 
 A `study` line holds what changed in the header, and the first holds all of it. A `run` line is a Measurement and a
-`notice` line a Notice. A study line with `fresh` sets the earlier runs aside: all of them had failed.
+`notice` line a Notice. A `revision` line turns to another version of the program, and a `recheck` line says what
+measuring the leaders again has shown.
 """
 
 import gc
@@ -11,25 +12,27 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
 
 from influence.core.errors import InfluenceError, brief, located
+from influence.core.failures import LARGEST
 from influence.core.files import PathLike, check_version, read_bytes
 from influence.core.metric import Goal, Metric
 from influence.core.notices import Notice
 from influence.measure.noise import noise_notices
-from influence.measure.record import Identity, Measurement, Result, identity, index_runs
+from influence.measure.record import FAILED, Identity, Measurement, Result, group_runs
+from influence.measure.revision import Revision, Scaling
 from influence.measure.settings import read_settings
 from influence.space.option import Configuration
 from influence.space.space import Space
 
 JOURNAL = "journal.jsonl"
 MEASUREMENTS = "measurements.csv"
-KIND, VERSION = "journal", 1
+KIND, VERSION = "journal", 2
 OPENING = b'{"format": "influence-journal"'
 
 _RUN_OPENING = b'{"type": "run"'
@@ -41,48 +44,70 @@ _HEADER_TYPES: dict[str, type] = {
     **dict.fromkeys(("seed", "planned", "repeats"), int),
     "resumed": float,
 }
+_LATER_TYPES: dict[str, type] = {"other_files": dict, "written": list, "rewritten": dict, "suspect": str}
 _DAMAGE = (ValueError, TypeError, KeyError, AttributeError, RecursionError, OverflowError, msgspec.ValidationError)
 _REPAIR = "Restore the journal from a copy, or delete that line."
 
 
 @dataclass
 class Journal:
-    """What a journal holds. `length` counts the bytes of its whole lines, which a torn one may follow."""
+    """What a journal holds, with the properties of its current revision.
+
+    `length` counts the bytes of its whole lines, which a torn one may follow.
+    """
 
     path: Path
-    header: dict[str, Any] = field(default_factory=dict)
-    measurements: list[Measurement] = field(default_factory=list)
-    by_identity: dict[Identity, Result] = field(default_factory=dict)
-    noted: list[Notice] = field(default_factory=list)
+    revisions: list[Revision] = field(default_factory=lambda: [Revision(1)])
+    number: int = 1
     last_id: int = 0
-    set_aside: int = 0
-    """The id of the last run before the study started afresh."""
     length: int = 0
 
-    @cached_property
+    @property
+    def revision(self) -> Revision:
+        return self.revisions[self.number - 1]
+
+    @property
+    def header(self) -> dict[str, Any]:
+        return self.revision.header
+
+    @property
     def space(self) -> Space:
-        return Space.from_dict(self.header["space"])
+        return self.revision.space
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
-        return tuple(Metric(**entry) for entry in self.header["metrics"])
+        return self.revision.metrics
 
     @property
     def objectives(self) -> tuple[Metric, ...]:
-        return tuple(metric for metric in self.metrics if metric.name in self.header["objectives"])
+        return self.revision.objectives
+
+    @property
+    def measurements(self) -> list[Measurement]:
+        return self.revision.measurements
+
+    @property
+    def by_identity(self) -> dict[Identity, Result]:
+        return self.revision.by_identity
 
     @property
     def results(self) -> list[Result]:
-        return list(self.by_identity.values())
+        return self.revision.results
+
+    @property
+    def ids(self) -> set[int]:
+        """Those of every run, in any revision."""
+        return {run.id for revision in self.revisions for run in revision.runs}
 
     @property
     def notices(self) -> list[Notice]:
         replayed = "table" in self.header["meaning"]
         found = [] if replayed else noise_notices(self.results, self.objectives[0], self.header["precision"])
-        lost = [notice for notice in self.noted if notice.kind == "lost"]
+        noted = self.revision.noted
+        lost = [notice for notice in noted if notice.kind == "lost"]
         if len(lost) > 1:
             lost = [Notice("lost", f"{len(lost)} runs were lost and started again.", "No configuration was blamed.")]
-        return [*(notice for notice in self.noted if notice.kind != "lost"), *lost, *found]
+        return [*(notice for notice in noted if notice.kind != "lost"), *lost, *found]
 
     def command_line(self, configuration: Configuration) -> str | None:
         """What to type to run a configuration. None for a table, and where only templates make the build."""
@@ -92,29 +117,47 @@ class Journal:
             return None
 
     def take(self, entry: dict[str, Any]) -> None:
-        """Add one line's content, which this may alter. Runs are left for `load_journal` to group."""
-        kind = entry.pop("type")
+        """Add one line's content, which this may alter. The revision is left to be settled."""
+        kind, revision = entry.pop("type"), self.revision
         if kind == "run":
-            self.measurements.append(msgspec.convert(entry, Measurement))
+            revision.runs.append(msgspec.convert(entry, Measurement))
         elif kind == "notice":
-            self.noted.append(Notice(*(str(entry[key]) for key in ("kind", "message", "advice"))))
+            revision.noted.append(Notice(*(str(entry[key]) for key in ("kind", "message", "advice"))))
+        elif kind == "revision":
+            self._turn_to(msgspec.convert(entry["number"], int), msgspec.convert(entry["runs"], set[int]))
+        elif kind == "recheck":
+            revision.rechecks |= msgspec.convert(entry["runs"], set[int])
+            if entry["factors"]:
+                revision.scalings.append(msgspec.convert(entry, Scaling))
         elif kind == "study":
-            if entry.pop("fresh", False):
-                self.last_id = self.set_aside = max([self.last_id, *(run.id for run in self.measurements)])
-                self.measurements.clear()
-                self.noted.clear()
-                self.by_identity.clear()
-            if "space" in entry:
-                self.__dict__.pop("space", None)
-            self.header |= entry
+            if entry.pop("fresh", False):  # how version 1 left a false start behind
+                self._turn_to(len(self.revisions) + 1, set())
+            if "version" in entry:
+                _mark_retries(self.revision)
+            self.revision.describe(entry)
         else:
             raise ValueError(f"unknown type {brief(kind)}")
 
-    def add(self, run: Measurement) -> None:
-        self.measurements.append(run)
-        self.last_id = max(self.last_id, run.id)
-        known = self.by_identity.get(key := identity(run.configuration))
-        self.by_identity[key] = Result(run.configuration, (*known.runs, run) if known else (run,))
+    def _turn_to(self, number: int, moved: set[int]) -> None:
+        """The `moved` runs are those of the recheck that found the change, so they ran the new program."""
+        left = self.revision
+        if not 1 <= number <= len(self.revisions) + 1:
+            raise ValueError(f"there is no revision {number}")
+        if number > len(self.revisions):
+            runs = [run for run in left.runs if run.id in moved]
+            self.revisions.append(Revision(number, dict(left.header), runs, rechecks=moved))
+            left.runs = [run for run in left.runs if run.id not in moved]
+        self.number = number
+
+
+def _mark_retries(revision: Revision) -> None:
+    """Version 1 has no such mark. There, only `--retry-failed` ran a configuration again that had never succeeded."""
+    if revision.header.get("version") == 1 and "table" not in revision.header["meaning"]:
+        for result in group_runs(revision.runs):
+            for before, run in pairwise(result.runs):
+                if before.status not in FAILED:
+                    break
+                run.retry = True
 
 
 def default_folder(study: PathLike) -> Path:
@@ -153,7 +196,7 @@ def load_journal(path: Path) -> Journal:
         end += len(line)
         entry = _parse(line)
         if type(entry) is Measurement and journal.header:
-            journal.measurements.append(entry)
+            journal.revision.runs.append(entry)
         elif entry is None and not line.strip():
             continue
         elif entry is None and not data[end:].strip() and (journal.header or _could_open(line)):
@@ -161,11 +204,10 @@ def load_journal(path: Path) -> Journal:
             break
         else:
             _take(journal, entry, number)
-    if journal.header:
+    for revision in journal.revisions if journal.header else ():
         with located(path):
-            _check_content(journal)
-    journal.last_id = max(journal.last_id, max((run.id for run in journal.measurements), default=0))
-    journal.by_identity = index_runs(journal.measurements)
+            _check_and_settle(revision)
+        journal.last_id = max(journal.last_id, max((run.id for run in revision.runs), default=0))
     return journal
 
 
@@ -186,6 +228,8 @@ def _parse(line: bytes) -> Measurement | dict[str, Any] | None:
 def _take(journal: Journal, entry: object, number: int) -> None:
     if not journal.header:
         check_version(entry, KIND, VERSION, journal.path)
+    elif isinstance(entry, dict) and "version" in entry:  # a later release went on with it
+        check_version(journal.header | entry, KIND, VERSION, journal.path)
     try:
         if not isinstance(entry, dict):
             raise ValueError("it is not a JSON object")
@@ -199,30 +243,40 @@ def _could_open(line: bytes) -> bool:
     return b"\r" not in line and OPENING.startswith(line.rstrip(b"\0\n")[: len(OPENING)])
 
 
-def _check_content(journal: Journal) -> None:
-    """Check the header, and that the runs belong to its space."""
-    header = journal.header
+def _check_and_settle(revision: Revision) -> None:
     try:
-        for key, kind in _HEADER_TYPES.items():
-            if type(header[key]) is not kind:
-                raise ValueError(f"{key} is {brief(header[key])}")
-        sound = all(type(m.name) is type(m.unit) is str and m.goal in get_args(Goal) for m in journal.metrics)
-        if not sound or not journal.objectives:
-            raise ValueError("the metrics are incomplete")
-        if (precision := header["precision"]) and not all(0 < precision[key] < 1 for key in ("share", "confidence")):
-            raise ValueError(f"precision is {brief(precision)}")
-        names, metrics = set(journal.space.names), {metric.name for metric in journal.metrics}
-        settings: set[tuple[str, Any]] = set()
-        for run in journal.measurements:
-            if run.configuration.keys() != names or (run.status == "ok" and run.metrics.keys() != metrics):
-                raise ValueError(f"run {run.id} has other options or metrics than the study")
-            if not (
-                0 <= run.started < 1e11 and 0 <= run.seconds < 1e11 and all(map(math.isfinite, run.metrics.values()))
-            ):
-                raise ValueError(f"a number of run {run.id} is out of range")
-            settings.update(run.configuration.items())
-        for name, value in settings:
-            if journal.space[name].parse(value) != value:
-                raise ValueError(f"{name} is {brief(value)} in a run")
+        _check_header(revision)
+        _check_runs(revision)
+        _mark_retries(revision)
+        revision.settle()
     except _DAMAGE as error:
         raise InfluenceError(f"the journal is damaged ({error})", fix="Restore it from a copy.") from None
+
+
+def _check_header(revision: Revision) -> None:
+    header = revision.header
+    for key, kind in (_HEADER_TYPES | {key: kind for key, kind in _LATER_TYPES.items() if key in header}).items():
+        if type(header[key]) is not kind:
+            raise ValueError(f"{key} is {brief(header[key])}")
+    sound = all(type(m.name) is type(m.unit) is str and m.goal in get_args(Goal) for m in revision.metrics)
+    if not sound or not revision.objectives:
+        raise ValueError("the metrics are incomplete")
+    if (precision := header["precision"]) and not all(0 < precision[key] < 1 for key in ("share", "confidence")):
+        raise ValueError(f"precision is {brief(precision)}")
+    if not all(0 < factor < LARGEST for scaling in revision.scalings for factor in scaling.factors.values()):
+        raise ValueError("a recheck's factor is out of range")
+
+
+def _check_runs(revision: Revision) -> None:
+    """They must belong to its space, though its values may have been narrowed since."""
+    names, metrics = set(revision.space.names), {metric.name for metric in revision.metrics}
+    settings: set[tuple[str, Any]] = set()
+    for run in revision.runs:
+        if run.configuration.keys() != names or (run.status == "ok" and run.metrics.keys() != metrics):
+            raise ValueError(f"run {run.id} has other options or metrics than the study")
+        if not (0 <= run.started < 1e11 and 0 <= run.seconds < 1e11 and all(map(math.isfinite, run.metrics.values()))):
+            raise ValueError(f"a number of run {run.id} is out of range")
+        settings.update(run.configuration.items())
+    for name, value in () if revision.space_edited else settings:
+        if revision.space[name].parse(value) != value:
+            raise ValueError(f"{name} is {brief(value)} in a run")

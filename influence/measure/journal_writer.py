@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -11,9 +11,11 @@ from typing import Any
 from influence.core.errors import InfluenceError
 from influence.core.notices import Notice
 from influence.measure.journal import JOURNAL, KIND, VERSION, Journal, load_journal
-from influence.measure.record import Measurement
+from influence.measure.record import Measurement, Result
+from influence.measure.revision import Scaling
 
 _RESERVE_BYTES = 1 << 18
+_SETTLING = ("space", "metrics", "objectives")  # the parts of the header that decide which runs count
 
 
 class JournalWriter:
@@ -44,24 +46,37 @@ class JournalWriter:
             self._file = None
             self._reserve.unlink(missing_ok=True)
 
-    def describe(self, header: Mapping[str, Any], *, fresh: bool = False) -> None:
+    def describe(self, header: Mapping[str, Any]) -> None:
         """Record what is new in the header."""
-        known = self.journal.header
-        opening = {} if known else {"format": f"influence-{KIND}", "version": VERSION}
-        news = {key: value for key, value in header.items() if key not in known or known[key] != value}
-        entry = {**opening, "type": "study", **({"fresh": True} if fresh else {}), **news}
-        if news or fresh:
-            self._append(entry)
-            self.journal.take(entry)
+        known, header = self.journal.header, {"format": f"influence-{KIND}", "version": VERSION, **header}
+        if news := {key: value for key, value in header.items() if key not in known or known[key] != value}:
+            self._enter({**news, "type": "study"}, settle=not news.keys().isdisjoint(_SETTLING))
 
-    def add(self, run: Measurement) -> None:
+    def turn_to(self, number: int, moved: Collection[int] = ()) -> None:
+        """Begin a revision or return to one. The runs of a recheck can be `moved` to a new one."""
+        left = self.journal.revision
+        self._enter({"type": "revision", "number": number, "runs": sorted(moved)}, settle=False)
+        left.settle()
+        self.journal.revision.settle()
+
+    def close_recheck(self, counted: Collection[int], scaling: Scaling) -> None:
+        self._enter({"type": "recheck", "runs": sorted(counted), **asdict(scaling)}, settle=True)
+
+    def add(self, run: Measurement) -> list[Result]:
+        """Give the other configurations whose status this run changes."""
         self._append({"type": "run", "id": run.id, **{key: value for key, value in vars(run).items() if value}})
-        self.journal.add(run)
+        self.journal.last_id = max(self.journal.last_id, run.id)
+        return self.journal.revision.add(run)
 
     def note(self, notice: Notice) -> None:
-        if notice not in self.journal.noted:
-            self._append({"type": "notice", **asdict(notice)})
-            self.journal.noted.append(notice)
+        if notice not in self.journal.revision.noted:
+            self._enter({"type": "notice", **asdict(notice)}, settle=False)
+
+    def _enter(self, entry: dict[str, Any], *, settle: bool) -> None:
+        self._append(entry)
+        self.journal.take(entry)
+        if settle:
+            self.journal.revision.settle()
 
     def _mend(self, file: int) -> None:
         """Set a torn last line aside, and end a whole one that lacks only its line break."""

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from influence.core.metric import Metric
 from influence.core.notices import Notice
-from influence.measure.record import REFERENCE, Result
+from influence.measure.record import FAILED, REFERENCE, Result
 
 FEWEST_FOR_PRECISION = 3  # two runs agree by chance too often
 
@@ -22,12 +22,12 @@ def uncertainty(values: Sequence[float], confidence: float) -> float:
         return math.inf
     mean = statistics.fmean(values)
     deviation = math.dist(values, [mean] * len(values)) / math.sqrt(len(values) - 1)
-    half = _student(len(values) - 1, confidence) * deviation / math.sqrt(len(values))
+    half = student(len(values) - 1, confidence) * deviation / math.sqrt(len(values))
     return half / abs(mean) if mean else math.inf if half else 0.0
 
 
 @cache
-def _student(freedom: int, confidence: float) -> float:
+def student(freedom: int, confidence: float) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(freedom, (1 + confidence) / 2))
@@ -67,17 +67,12 @@ def noise_notices(results: Sequence[Result], metric: Metric, precision: Mapping[
         advice = "Each was a first run, so try warmup = 1." if cold else "Other programs may have disturbed them."
         message = f"Outliers in {metric.name}, flagged and kept: {len(flagged)} of the repeated runs."
         notices.append(Notice("outliers", message, advice))
-    if flaky := sum(_fails_after_success(result) for result in repeated):
-        message = f"Of the configurations that succeeded, {flaky} failed when run again."
-        notices.append(Notice("flaky", message, "measurements.csv says how."))
+    if flaky := sum(result.status in FAILED and any(run.status == "ok" for run in result.runs) for result in results):
+        message = f"Configurations that failed in some of their runs count as failed: {flaky}."
+        notices.append(Notice("flaky", message, "If the machine was to blame, run again with --retry-failed."))
     if precision:
         values = (result.values(metric.name) for result in repeated)
         if vague := sum(uncertainty(found, precision["confidence"]) > precision["share"] for found in values):
             message = f"Of the configurations, {vague} did not reach a precision of {100 * precision['share']:g}%."
             notices.append(Notice("imprecise", message, "Raise max_repeats, or use a quieter machine."))
     return notices
-
-
-def _fails_after_success(result: Result) -> bool:
-    statuses = [run.status for run in result.runs]
-    return any(status != "ok" for status in statuses[statuses.index("ok") :])

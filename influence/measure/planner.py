@@ -21,6 +21,7 @@ from influence.space.option import Configuration
 
 BUILDS, RUNS = "builds", "runs"
 _STAMP = ".outcome.json"
+_EXTRAS = ("output", "errors", "job", "node", "queued", "shared")
 
 
 def last_run_folder(out: Path) -> int:
@@ -47,9 +48,13 @@ class Builds:
         return store.load(folder / _STAMP)
 
     def clear(self, *, only_failed: bool) -> None:
-        for folder in self._root.glob("*"):
+        for folder in self._root.glob("*/"):
             if not only_failed or (self.outcome(folder) or {}).get("cause") == "build":
-                shutil.rmtree(folder, ignore_errors=True)
+                self.discard(folder)
+
+    def discard(self, folder: Path) -> None:
+        (folder / _STAMP).unlink(missing_ok=True)  # first, so that half a build is never taken for a whole one
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 class Planner:
@@ -123,7 +128,7 @@ class Planner:
             metrics = {name: outcome[name] for name in BUILTINS} | outcome["values"]
         elif status == "stopped":
             metrics = {self._settings.objectives[0].name: task.at_least}
-        extra = {key: outcome[key] for key in ("output", "job", "node", "queued", "shared") if outcome.get(key)}
+        extra = {key: outcome[key] for key in _EXTRAS if outcome.get(key)}
         if outcome.get("output"):
             log = self.builds.folder(request.configuration) if cause == "build" else self.run_dir(task.id)
             extra["log"] = os.path.relpath(log or self._out, self._out)

@@ -17,7 +17,7 @@ _REFERENCE_SECONDS = 60
 
 def wants_more(settings: Settings, result: Result) -> bool:
     """Whether a configuration needs another run. A failure ends its repeats."""
-    if result.runs[-1].status != "ok":
+    if result.runs[-1].status != "ok" or result.status != "ok":
         return False
     run, done = settings.run, [measurement.status for measurement in result.runs].count("ok")
     if done < run["repeats"] or "precision" not in run or done >= run["max_repeats"]:
@@ -40,15 +40,22 @@ class Cutter:
         return tuple(configuration[name] for name in self._inputs)
 
     def learn(self, result: Result) -> None:
-        if not self._factor or result.status != "ok" or (value := result.value(self._metric.name)) is None:
+        if result.status != "ok" or (value := result.value(self._metric.name)) is None:
             return
         latest = result.counted[-1]
         if not all(bound.holds(as_columns(latest.configuration) | latest.metrics) for bound in self._bounds):
             return  # a run that breaks a bound is no yardstick, however fast
-        problem, unit = self._problem(result.configuration), SECONDS_IN[self._metric.unit]
+        problem = self._problem(result.configuration)
         self._best[problem] = min(value, self._best.get(problem, value))
-        beyond = (run.seconds - run.metrics[self._metric.name] * unit for run in result.counted)
-        self._overhead[problem] = max(self._overhead.get(problem, 0.0), *beyond)
+        if self._factor:
+            unit = SECONDS_IN[self._metric.unit]
+            beyond = (run.seconds - run.metrics[self._metric.name] * unit for run in result.counted)
+            self._overhead[problem] = max(self._overhead.get(problem, 0.0), *beyond)
+
+    def cut_wrongly(self, result: Result) -> bool:
+        """Whether a run that was cut short might be the best after all, as the one that it lost to no longer counts."""
+        bound, best = result.value(self._metric.name), self._best.get(self._problem(result.configuration))
+        return bound is None or best is None or self._metric.goal == "max" or bound < best
 
     def limits(self, request: Request) -> tuple[float, float] | tuple[None, None]:
         """After how many seconds to stop this run, and what its objective then is at least."""
@@ -81,7 +88,7 @@ class Reference:
             self._runs_since += 1
 
     def due(self, reference: Result) -> bool:
-        if not self._every or reference.runs[-1].status != "ok":
+        if not self._every or reference.runs[-1].status != "ok" or reference.status != "ok":
             return False
         if not self._runs_since:  # a first odd value is looked at again at once
             *_, before, latest = [0.0, 0.0, *shifts(reference, self._metric)]

@@ -1,37 +1,32 @@
-"""The journal's header: which study this is, where it ran, and whether a changed study file still means the same."""
+"""The journal's header: which study this is, where it ran, and whether it is still the same program."""
 
 import hashlib
 import json
 import os
 import platform
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib import metadata
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from influence.core.errors import InfluenceError, listed
-from influence.core.notices import Notice
+from influence.core.errors import listed
 from influence.core.version import __version__
 from influence.measure.executors import LOCAL
 from influence.measure.record import Measurement
 from influence.measure.settings import Settings
 from influence.measure.settings.placeholders import Text
-from influence.measure.settings.program import Program, Step
+from influence.measure.settings.program import Step
 from influence.measure.settings.sources import Source
-from influence.space.option import Configuration
 from influence.space.space import Space
 
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "ortools", "python-sat")
 _SHAPING_RESOURCES = ("nodes", "ntasks", "cpus-per-task")
+_PART_NAMES = {part: f"the {part}" for part in ("command", "build", "check", "table", "executor")}
 _COMMAND_KEYS = ("command", "build", "shell", "env", "build_env")
-_BEFORE_OUTPUT = ("-o", ">", ">>", "2>", "tee")
-_SCRIPTS = (".py", ".sh", ".jl", ".R")
-_LARGEST_WATCHED = 64 << 20
 
 
 def digest(content: object) -> str:
@@ -46,7 +41,6 @@ def describe_study(space: Space, settings: Settings, replayed: Sequence[Measurem
         "metrics": [asdict(metric) for metric in settings.metrics],
         "objectives": [metric.name for metric in settings.objectives],
         "meaning": _meaning(space, settings, replayed),
-        "files": _watched_files(settings),
         "commands": {key: settings.run[key] for key in _COMMAND_KEYS if key in settings.run},
         "executor": settings.run["executor"],
         "resources": _resources(settings),
@@ -59,33 +53,23 @@ def describe_study(space: Space, settings: Settings, replayed: Sequence[Measurem
     }
 
 
-def changes_of_meaning(before: Mapping[str, Any], now: Mapping[str, Any], used: Iterable[Configuration]) -> list[str]:
-    """What differs so that a measurement would stand for something else. Values and constraints may change, as long
-    as the `used` configurations stay valid.
-    """
-    changed = _differing(before["meaning"], now["meaning"])
-    if changed or before["space"] == now["space"]:
-        return changed
-    space = Space.from_dict(now["space"])
-    with suppress(InfluenceError):
-        if space.valid(space.encode(list(used))).all():
-            return []
-    return ["the values or constraints, which now rule out configurations that were run"]
+def changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """What differs so that a measurement would stand for something else."""
+    parts = (_PART_NAMES.get(part, part) for part in _differing(before["meaning"], now["meaning"]))
+    return [*parts, *(name for name in _edited(before["files"], now["files"]) if name not in now["written"])]
 
 
-def changes_of_circumstance(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[Notice]:
-    notices = []
-    advice = "Earlier and later runs may not be comparable; another --out folder starts afresh."
-    if edited := [name for name, content in now["files"].items() if before["files"].get(name, content) != content]:
-        notices.append(Notice("program-changed", f"{listed(edited)} changed during the study.", advice))
-    if before["space"] != now["space"]:
-        notices.append(Notice("space-changed", "The options or constraints were edited; earlier runs still count."))
-    if moved := _differing(before["resources"], now["resources"]):
-        notices.append(Notice("resources-changed", f"The jobs' {listed(moved)} changed during the study.", advice))
-    old, new = (f"{h['machine'].get('processor')} ({h['machine'].get('cores')} cores)" for h in (before, now))
-    if old != new and now["executor"] == LOCAL and "table" not in now["meaning"]:
-        notices.append(Notice("machine-changed", f"The study moved from {old} to {new}.", advice))
-    return notices
+def suspicion(before: Mapping[str, Any], now: Mapping[str, Any]) -> str:
+    """What differs that may or may not matter. Only measuring can tell."""
+    found = [name for name in _edited(before.get("other_files", {}), now["other_files"]) if name not in now["written"]]
+    found += [f"the jobs' {name}" for name in _differing(before["resources"], now["resources"])]
+    old, new = ((header["machine"].get("processor"), header["machine"].get("cores")) for header in (before, now))
+    return listed([*found, *["the processor"] * (old != new and now["executor"] == LOCAL)], 4)
+
+
+def _edited(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    """A file that only one side has does not count: what names it has changed too, or the program made it."""
+    return [name for name, content in new.items() if old.get(name, content) != content]
 
 
 def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
@@ -130,30 +114,6 @@ def _text(text: Text | bool | None) -> object:
     if not isinstance(text, Text):
         return text
     return [part if isinstance(part, str) else [part.name, part.format] for part in text.parts]
-
-
-def _watched_files(settings: Settings) -> dict[str, str]:
-    found = {}
-    for word in _program_files(settings.program, settings.folder) if settings.program else ():
-        with suppress(OSError):
-            path = settings.folder / word
-            if path.is_file() and path.stat().st_size <= _LARGEST_WATCHED:
-                found[word] = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
-    return found
-
-
-def _program_files(program: Program, folder: Path) -> list[str]:
-    """The sources that the build names. Without a build, the program or its script, but no file that it may write."""
-    if program.build and program.build.command:
-        words = program.build.command.fixed_words
-        return [word for before, word in pairwise([None, *words]) if word and before not in _BEFORE_OUTPUT]
-    words = program.run.command.fixed_words if program.run.command else []
-    # After a launcher such as mpirun, the program can stand anywhere.
-    return [
-        word
-        for position, word in enumerate(words)
-        if word and (position < 2 or word.endswith(_SCRIPTS) or os.access(folder / word, os.X_OK))
-    ]
 
 
 def _versions() -> dict[str, str]:

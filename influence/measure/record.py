@@ -7,15 +7,17 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import Any, Literal
 
+from influence.core.failures import unreliable
 from influence.space.option import Configuration
 
 Status = Literal["ok", "failed", "timeout", "stopped"]
 
 # The columns of measurements.csv that follow the options and the metrics.
 RUN_COLUMNS = ("status", "run_id", "run_purpose", "run_started", "run_seconds", "run_flags", "run_detail")
-REFERENCE = "reference"
+REFERENCE, RECHECK, CHECK = "reference", "recheck", "check"
+FAILED = ("failed", "timeout")
 
-_DECISIVE = ("default", "check", "confirm", REFERENCE)
+_DECISIVE = ("default", CHECK, "confirm", REFERENCE)
 _OUTLIER_SCORE = 5.0  # robust standard deviations from the median
 _OUTLIER_SHARE = 0.1  # and this far from it in any case, as a few repeats can agree by chance
 
@@ -25,7 +27,9 @@ _OUTLIER_SHARE = 0.1  # and this far from it in any case, as a few repeats can a
 class Measurement:
     """One run of one configuration. A `stopped` run was cut short, so its metrics are lower bounds.
 
-    `cause` is the step that failed: build, submit, start, exit, timeout, cutoff, metric or check.
+    `cause` is the step that failed: build, submit, start, exit, timeout, cutoff, metric, check or output.
+    A `retry` was asked for after failures, which then no longer count. A `doubtful` run overlapped an edit of the
+    program, so it belongs to neither version.
     """
 
     configuration: Configuration
@@ -39,6 +43,8 @@ class Measurement:
     extra: dict[str, Any] = field(default_factory=dict)
     id: int = 0
     cause: str = ""
+    retry: bool = False
+    doubtful: bool = False
 
 
 @dataclass
@@ -49,12 +55,20 @@ class Result:
     runs: tuple[Measurement, ...]
 
     @property
+    def failures(self) -> list[Measurement]:
+        """The failed runs since the last retry."""
+        since = max((at for at, run in enumerate(self.runs) if run.retry), default=0)
+        return [run for run in self.runs[since:] if run.status in FAILED]
+
+    @property
     def status(self) -> Status:
-        """`ok` once any run has succeeded, else the outcome of the latest run. A wrong answer undoes a success."""
-        latest = self.runs[-1]
-        if latest.status == "ok" or latest.cause == "check":
-            return latest.status
-        return "ok" if any(run.status == "ok" for run in self.runs) else latest.status
+        """A configuration that fails too often has failed, whatever its other runs gave. So has one wrong answer."""
+        if len(self.runs) == 1:
+            return self.runs[0].status
+        failures, good = self.failures, sum(run.status == "ok" for run in self.runs)
+        if unreliable(len(failures), len(failures) + good) or any(run.cause == "check" for run in failures):
+            return failures[-1].status
+        return "ok" if good else self.runs[-1].status
 
     @property
     def counted(self) -> tuple[Measurement, ...]:

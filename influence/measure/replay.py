@@ -37,6 +37,9 @@ class TableRunner:
     def forget(self, task: Task) -> None:
         pass
 
+    def discard_builds(self, configurations: Sequence[Configuration]) -> None:
+        pass
+
     def close(self) -> str:
         return ""
 

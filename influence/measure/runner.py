@@ -48,6 +48,10 @@ class Runner(Protocol):
         """The task is in the journal, or will not be."""
         ...
 
+    def discard_builds(self, configurations: Sequence[Configuration]) -> None:
+        """Have them built again before their next runs."""
+        ...
+
     def close(self) -> str:
         """Stop what cannot go on without the driver. The text tells the user of anything that does go on."""
         ...

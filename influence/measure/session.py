@@ -1,11 +1,13 @@
 """Opening a study's folder for measuring, and leaving it in order however the study ends."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from influence.core.errors import InfluenceError, listed
+from influence.core.errors import InfluenceError
 from influence.core.notices import Notice
 from influence.measure.command_runner import CommandRunner
 from influence.measure.driver import Driver, Invocation
@@ -13,13 +15,24 @@ from influence.measure.executors import Site, open_executor
 from influence.measure.journal import JOURNAL, MEASUREMENTS, Journal
 from influence.measure.journal_writer import JournalWriter
 from influence.measure.lock import locked
-from influence.measure.planner import BUILDS, RUNS, Builds, Planner, last_run_folder
-from influence.measure.provenance import changes_of_circumstance, changes_of_meaning
+from influence.measure.planner import BUILDS, RUNS, Planner, last_run_folder
+from influence.measure.program_files import find_files
 from influence.measure.replay import TableRunner
+from influence.measure.revising import Outputs, Revisions
 from influence.measure.runner import Runner
 from influence.measure.settings import Settings
 from influence.measure.signals import Interrupted, Signals
-from influence.measure.tickets import PENDING, read_tickets
+from influence.measure.tickets import PENDING
+from influence.measure.watch import Watch
+
+
+@dataclass(frozen=True)
+class Session:
+    """An open study. `revise` begins a new revision with the runs of a recheck that found the program changed."""
+
+    driver: Driver
+    tell: Callable[[Notice], None]
+    revise: Callable[[str, Collection[int]], None]
 
 
 @contextmanager
@@ -29,12 +42,11 @@ def measuring(
     out: Path,
     invocation: Invocation,
     table: TableRunner | None,
-    export: Callable[[Journal], None],
-) -> Iterator[Driver]:
-    """Yield the folder's driver. `export` is called at the end, while the folder is still ours."""
+    outputs: Outputs,
+) -> Iterator[Session]:
+    """Yield the folder's session, in the revision that fits the program as it is now."""
     with _disk_errors(out), Signals() as signals, locked(_made(out)) as lock:
         writer = JournalWriter(out)
-        fresh = _starts_afresh(writer.journal, header, out)
 
         def tell(notice: Notice) -> None:
             if notice not in told:
@@ -44,16 +56,20 @@ def measuring(
                 invocation.notify(notice)
 
         told: set[Notice] = set()
+        site = Site(settings, out.resolve(), invocation.jobs, lock, tell)
+        watch = Watch(partial(find_files, settings, out, out / header["study_path"]), writer.journal.header)
+        revisions = Revisions(writer, site, signals, outputs, invocation.notify)
         try:
             with signals.held():
-                _begin(writer, header, fresh, tell)
+                writer.open()
+            revisions.enter({**header, **watch.header})
+            writer.journal.last_id = max(writer.journal.last_id, last_run_folder(out))
             for notice in invocation.notices:
                 tell(notice)
-            runner = table or _command_runner(Site(settings, out.resolve(), invocation.jobs, lock, tell), invocation)
-            driver = Driver(settings, writer, runner, invocation, signals)
-            with _ending(driver, writer, out, signals, export):
+            driver = Driver(settings, writer, table or _command_runner(site, invocation), invocation, signals, watch)
+            with _ending(driver, writer, out, signals, outputs.export):
                 driver.resume()
-                yield driver
+                yield Session(driver, tell, revisions.begin)
         finally:
             writer.close()
 
@@ -78,41 +94,6 @@ def _disk_errors(out: Path) -> Iterator[None]:
             raise
         fix = "Finished runs are kept. Check free space, quota and permissions, then run the same command again."
         raise InfluenceError(f"cannot be written ({error.strerror})", where=error.filename or out, fix=fix) from None
-
-
-def _starts_afresh(journal: Journal, header: Mapping[str, Any], out: Path) -> bool:
-    """Refuse another study's journal, unless nothing in it ever succeeded."""
-    if not journal.header:
-        return True
-    tickets = [t for t in read_tickets(out) if t.submission or t.outcome()]
-    used = [*(result.configuration for result in journal.results), *(t.task.request.configuration for t in tickets)]
-    changed = changes_of_meaning(journal.header, header, used)
-    if not changed and not journal.header.get("gave_up"):
-        return False
-    promising = [t for t in tickets if t.submission or (t.outcome() or {}).get("status") == "ok"]
-    if not promising and not any(run.status == "ok" for run in journal.measurements):
-        return True
-    if not changed:
-        return False
-    raise InfluenceError(
-        f"this journal belongs to a different study; these differ: {listed(changed)}",
-        where=journal.path,
-        fix=f"Undo the change to resume, or choose another --out folder (`tune --from {out}` learns from these runs).",
-    )
-
-
-def _begin(writer: JournalWriter, header: Mapping[str, Any], fresh: bool, tell: Callable[[Notice], None]) -> None:
-    before, out = dict(writer.journal.header), writer.journal.path.parent
-    writer.open()
-    if fresh and before:
-        for ticket in read_tickets(out):
-            ticket.remove()
-        Builds(None, out).clear(only_failed=False)
-    first = {"created": header["updated"], "planned": 0} if fresh else {}
-    writer.describe({**header, **first, "gave_up": False, "ended": False}, fresh=fresh and bool(before))
-    writer.journal.last_id = max(writer.journal.last_id, last_run_folder(out))
-    for notice in () if fresh else changes_of_circumstance(before, header):
-        tell(notice)
 
 
 def _command_runner(site: Site, invocation: Invocation) -> Runner:

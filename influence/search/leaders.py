@@ -162,13 +162,17 @@ def next_repeat(problem: Problem, history: Sequence[Observation]) -> Proposal | 
     default = problem.space.default
     needed = [entry for each in tables for entry in (each.winner, each.entry(default)) if entry is not None]
     wanted = [entry for each in tables for entry in _unproven(each)]
-    wanted = wanted or [entry for entry in needed if entry.attempts < FEWEST_RUNS]
+    wanted = wanted or [entry for entry in needed if _unconfirmed(entry)]
     if not wanted and _extra_runs(tables) < max(_LEAST_ALLOWANCE, len(history) // 2):
         most = min(MOST_RUNS, FEWEST_RUNS + len(history) // 2)  # a short search does not earn a long final
         wanted = [entry for each in tables for entry in _unsettled(each) if entry.attempts < most]
     # The fewest runs first, which also interleaves the repeats.
     entry = min(wanted, key=lambda entry: entry.attempts, default=None)
     return None if entry is None else Proposal(entry.configuration, "confirm", again=True)
+
+
+def _unconfirmed(entry: Entry) -> bool:
+    return entry.attempts < FEWEST_RUNS or (entry.estimated and entry.attempts < MOST_RUNS)
 
 
 def _unproven(table: Standings) -> list[Entry]:

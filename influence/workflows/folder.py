@@ -27,6 +27,10 @@ def _first(folder: Path) -> Path:
     return folder / MODEL
 
 
+def model_files(folder: Path) -> list[Path]:
+    return [*folder.glob(MODEL), *sorted(folder.glob("model.*.json"))]
+
+
 def write_models(folder: Path, models: Mapping[str, InfluenceRegressor]) -> None:
     paths = [_other(folder, name) if position else folder / MODEL for position, name in enumerate(models)]
     for path, model in zip(paths, models.values(), strict=True):
@@ -41,7 +45,7 @@ def read_models(
     for path in paths:
         files = [path]
         if path.is_dir():
-            files = [_first(path), *sorted(path.glob("model.*.json"))]
+            files = [_first(path), *model_files(path)[1:]]
         elif path.name == MODEL:
             others = (_other(path.parent, name) for name in (*sorted(wanted), first) if name)
             files += [file for file in others if file.is_file()]

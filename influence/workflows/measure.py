@@ -1,38 +1,44 @@
-"""Measuring for a study file: opening its driver, running a plan, and showing what would be run."""
+"""Measuring for a study file: opening its folder, running a plan, and showing what would be run."""
 
 import math
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from influence.core.errors import InfluenceError, listed, located
 from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.formats.datasets import read_configurations, read_dataset
-from influence.formats.study_file import StudyFile
+from influence.formats.study_file import StudyFile, read_study
 from influence.measure.driver import Driver, Invocation
 from influence.measure.executors import LOCAL
-from influence.measure.journal import default_folder
+from influence.measure.journal import Journal, default_folder
 from influence.measure.planner import RUNS, Builds
 from influence.measure.provenance import describe_study
 from influence.measure.record import Identity, Measurement, Request, Result, identity
 from influence.measure.replay import TableRunner
-from influence.measure.session import measuring
+from influence.measure.revising import Outputs
+from influence.measure.session import Session, measuring
 from influence.measure.settings import Settings
 from influence.measure.settings.preflight import check_programs_exist, check_side_by_side, unused_options
+from influence.measure.watch import ProgramChanged
 from influence.model.text import number_text
 from influence.space.expression import Expression
 from influence.space.option import Configuration
+from influence.workflows.archive import archive, withdraw
 from influence.workflows.measurements_csv import write_measurements
 
-__all__ = ["default_folder", "dry_run", "measure_plan", "open_driver", "planned_runs", "read_plan"]
+__all__ = ["default_folder", "dry_run", "measure", "open_session", "read_plan", "until_unchanged"]
+
+T = TypeVar("T")
 
 
 @contextmanager
-def open_driver(
+def open_session(
     study: StudyFile,
     out: Path,
     *,
@@ -41,7 +47,7 @@ def open_driver(
     retry_failed: bool = False,
     notify: Callable[[Notice], None] | None = None,
     bounds: Sequence[Expression] = (),
-) -> Iterator[Driver]:
+) -> Iterator[Session]:
     """Lock the folder and open or resume its journal. However the block ends, measurements.csv is left up to date.
 
     A run that breaks one of the `bounds` does not count as the best when slow runs are cut short.
@@ -58,9 +64,20 @@ def open_driver(
         jobs, seed, retry_failed, notify or (lambda _: None), tuple(bounds), unused_options(settings, study.space)
     )
     table = None if rows is None else TableRunner(rows, settings.sources)
-    export = partial(write_measurements, notify=invocation.notify)
-    with measuring(settings, header, out, invocation, table, export) as driver:
-        yield driver
+    tell = invocation.notify
+    outputs = Outputs(partial(write_measurements, notify=tell), partial(archive, notify=tell), withdraw)
+    with measuring(settings, header, out, invocation, table, outputs) as session:
+        yield session
+
+
+def until_unchanged(study: StudyFile, work: Callable[[StudyFile, bool], T]) -> T:
+    """Do the work, and again whenever the program changes under it. It hears whether a recheck has just been made."""
+    rechecked = False
+    while True:
+        try:
+            return work(study, rechecked)
+        except ProgramChanged as change:
+            study, rechecked = read_study(study.path), change.measured  # a template may be what was edited
 
 
 def _settings(study: StudyFile) -> Settings:
@@ -96,11 +113,38 @@ def read_plan(study: StudyFile, path: Path) -> tuple[list[Configuration], list[N
     return distinct, notices
 
 
-def planned_runs(study: StudyFile, plan: Sequence[Configuration]) -> int:
-    return len(plan) * _settings(study).repeats
+def measure(
+    study: StudyFile,
+    plan: Path,
+    out: Path,
+    *,
+    progress: Callable[[int], AbstractContextManager[Callable[[int, str], None]]],
+    notify: Callable[[Notice], None],
+    jobs: int = 1,
+    seed: int = 0,
+    retry_failed: bool = False,
+) -> Journal:
+    """Run every configuration of a plan. `progress` is given the number of planned runs."""
+
+    def work(study: StudyFile, _: bool) -> Journal:
+        configurations, notices = read_plan(study, plan)
+        for notice in notices:
+            notify(notice)
+        with open_session(study, out, jobs=jobs, seed=seed, retry_failed=retry_failed, notify=notify) as session:
+            journal = session.driver.journal
+            if journal.header["suspect"]:
+                from influence.search.strategy import Problem
+                from influence.workflows.recheck import recheck
+
+                recheck(session, Problem(study.space, journal.objectives))
+            with progress(len(configurations) * _settings(study).repeats) as update:
+                _measure_plan(session.driver, configurations, update)
+        return journal
+
+    return until_unchanged(study, work)
 
 
-def measure_plan(driver: Driver, plan: Sequence[Configuration], report: Callable[[int, str], None]) -> None:
+def _measure_plan(driver: Driver, plan: Sequence[Configuration], report: Callable[[int, str], None]) -> None:
     """Measure what the journal lacks of a plan. `report` hears how many planned runs are settled, and the best."""
     journal, wanted = driver.journal, {identity(configuration) for configuration in plan}
     unfinished = {identity(request.configuration) for request in driver.pending}

@@ -11,7 +11,7 @@ from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.measure.journal import JOURNAL, Journal, default_folder, read_journal
 from influence.measure.lock import owner_of
-from influence.measure.record import Result, Status
+from influence.measure.record import FAILED, Result, Status
 from influence.measure.tickets import read_tickets
 from influence.space.option import Configuration
 from influence.space.space import Space
@@ -73,7 +73,7 @@ def summarise(journal: Journal) -> Progress:
     folder, results = journal.path.parent, journal.results
     owner, planned = owner_of(folder), journal.header["planned"] or None
     counts = Counter(result.status for result in results)
-    failures = Counter(result.runs[-1].detail for result in results if result.status in ("failed", "timeout"))
+    failures = Counter(result.failures[-1].detail for result in results if result.status in FAILED)
     return Progress(
         folder=folder,
         driver=str(owner) if owner else None,
@@ -91,7 +91,7 @@ def summarise(journal: Journal) -> Progress:
 
 
 def _in_flight(journal: Journal, driven: bool) -> list[Flight]:
-    journaled, flights = {run.id for run in journal.measurements}, []
+    journaled, flights = journal.ids, []
     for ticket in read_tickets(journal.path.parent):
         state = "running" if driven else "abandoned"
         if ticket.submission:

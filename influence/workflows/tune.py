@@ -14,7 +14,9 @@ from influence.core.errors import InfluenceError, listed, located, pick
 from influence.core.notices import Notice
 from influence.formats.study_file import StudyFile
 from influence.measure.driver import Driver
+from influence.measure.journal import Journal
 from influence.measure.record import Request, Result
+from influence.measure.session import Session
 from influence.model.estimator import MOST_TERMS
 from influence.model.learners import LEARNERS
 from influence.model.text import number_text
@@ -25,11 +27,13 @@ from influence.search.leaders import standings
 from influence.search.sampling import is_sampler
 from influence.search.strategies import check_strategy, needs_budget
 from influence.search.strategy import Observation, Problem
+from influence.search.transfer import carried_over
 from influence.space.option import Configuration
 from influence.study import Loop, observe, read_earlier
 from influence.workflows.folder import write_models
-from influence.workflows.measure import open_driver
+from influence.workflows.measure import open_session, until_unchanged
 from influence.workflows.outcome import Outcome, fit_results, of_journal
+from influence.workflows.recheck import recheck
 from influence.workflows.record import Choices, Forecast, read_record, write_record
 
 DEFAULT_BUDGET = 60
@@ -95,28 +99,58 @@ def tune(
     out: Path,
     choices: Choices,
     *,
-    progress: AbstractContextManager[Progress],
+    progress: Callable[[int | None], AbstractContextManager[Progress]],
     notify: Callable[[Notice], None],
     jobs: int = 1,
     retry_failed: bool = False,
 ) -> Outcome:
-    problem = pose(study, choices)
-    with open_driver(
-        study, out, jobs=jobs, seed=choices.seed, retry_failed=retry_failed, notify=notify, bounds=problem.bounds
-    ) as driver:
-        if choices.budget is not None:
-            driver.expect(choices.budget)
-        write_record(out, choices, read_record(out)[1])
-        loop = resume(replace(problem, repeatable=driver.repeatable), choices, driver.results, driver.pending)
-        with progress as update:
-            _drive(driver, loop, update)
-        driver.require_success()
-        journal = driver.journal
-        models = fit_results(study.space, driver.results, (*journal.objectives, *journal.metrics), choices)
-        forecasts = list(_forecasts(loop.problem, loop.history, choices))
-        write_models(out, models)
-        write_record(out, choices, forecasts)
-    return of_journal(journal, models, choices, forecasts)
+    """`progress` is given the number of configurations to run, where that is known."""
+
+    def work(study: StudyFile, rechecked: bool) -> Outcome:
+        problem = pose(study, choices)
+        with open_session(
+            study, out, jobs=jobs, seed=choices.seed, retry_failed=retry_failed, notify=notify, bounds=problem.bounds
+        ) as session:
+            driver, journal = session.driver, session.driver.journal
+            write_record(out, choices, read_record(out)[1])
+            loop = _take_up(session, problem, choices, rechecked)
+            budget = loop.problem.budget
+            whole = None if budget is None else study.space.listing(budget)
+            with progress(budget if whole is None else len(whole)) as update:
+                _drive(driver, loop, update)
+            driver.require_success()
+            models = fit_results(study.space, driver.results, (*journal.objectives, *journal.metrics), choices)
+            forecasts = list(_forecasts(loop.problem, loop.history, choices))
+            write_models(out, models)
+            write_record(out, choices, forecasts)
+        return of_journal(journal, models, choices, forecasts)
+
+    return until_unchanged(study, work)
+
+
+def _take_up(session: Session, problem: Problem, choices: Choices, rechecked: bool) -> Loop:
+    """The search as the journal leaves it. If it has more to do, the leaders must first measure as they did."""
+    driver, journal = session.driver, session.driver.journal
+    hints = (*problem.earlier, *_earlier_revision(journal, problem))
+    problem = replace(problem, earlier=hints, repeatable=driver.repeatable)
+    if problem.budget is not None:  # a search for the slowest has done little to find the fastest
+        spent = sum(result.runs[0].id <= journal.revision.other_goal for result in journal.results)
+        problem = replace(problem, budget=problem.budget + spent)
+        driver.expect(problem.budget or 0)
+    if driver.repeatable and journal.results and not rechecked:
+        due = journal.header["suspect"] or driver.pending or resume(problem, choices, driver.results, []).propose()
+        if due:
+            recheck(session, problem)
+    return resume(problem, choices, driver.results, driver.pending)
+
+
+def _earlier_revision(journal: Journal, problem: Problem) -> list[Observation]:
+    """The runs of the latest revision that got far. Those of several would not be on one scale."""
+    name = problem.metrics[0].name
+    others = [old for old in journal.revisions if old is not journal.revision]
+    sizes = [sum(result.status == "ok" and bool(result.values(name)) for result in old.results) for old in others]
+    chosen = next((old for old, size in zip(others[::-1], sizes[::-1], strict=True) if size > max(sizes) / 2), None)
+    return carried_over(map(observe, chosen.results), chosen.space, problem.space) if chosen else []
 
 
 def _drive(driver: Driver, loop: Loop, update: Progress) -> None:

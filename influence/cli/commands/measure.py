@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -31,18 +32,18 @@ def command(
 
     source, screen = read_study(study), Output(as_json)
     out = out or measure.default_folder(study)
-    configurations, notices = measure.read_plan(source, plan)
-    screen.note(*source.notices, *notices)
+    screen.note(*source.notices)
     if dry_run:
+        configurations, notices = measure.read_plan(source, plan)
+        screen.note(*notices)
         commands = measure.dry_run(source, configurations, out)
         screen.result({"commands": commands}, "\n".join(commands))
         return
-    with (
-        measure.open_driver(source, out, jobs=jobs, seed=seed, retry_failed=retry_failed, notify=screen.note) as driver,
-        progress(measure.planned_runs(source, configurations), "runs") as update,
-    ):
-        measure.measure_plan(driver, configurations, update)
-    status = summarise(driver.journal)
+    bar = partial(progress, label="runs")
+    journal = measure.measure(
+        source, plan, out, progress=bar, notify=screen.note, jobs=jobs, seed=seed, retry_failed=retry_failed
+    )
+    status = summarise(journal)
     shown = {notice.kind for notice in screen.notices}
     screen.note(*(notice for notice in status.notices if notice.kind not in shown))
     screen.result(status.to_dict(), status_text(status))

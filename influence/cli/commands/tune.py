@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -72,8 +73,7 @@ def command(
     if loaded.settings is None and earlier:
         outcome, plan = offline.advise(loaded, out, choices, batch=jobs, notify=screen.note)
     else:
-        whole = None if choices.budget is None else loaded.space.listing(choices.budget)
-        bar = progress(choices.budget if whole is None else len(whole), "tune")
+        bar = partial(progress, label="tune")
         outcome = tune.tune(
             loaded, out, choices, progress=bar, notify=screen.note, jobs=jobs, retry_failed=retry_failed
         )

@@ -68,7 +68,10 @@ class _Job:
             self._measure(timed, job["sources"], job["cutoff"] or math.inf)
             if job["check"] and not os.path.exists(os.path.join(job["run_dir"], "unchecked")):
                 self._check(job["check"])
+            self._note_errors()
         except Failure as failure:
+            if failure.fields["status"] == "stopped":
+                self._note_errors()
             self._rule_out_the_machine()
             self._outcome |= failure.fields | {"output": self._last_output()}
             if failure.fields["cause"] == "build":
@@ -80,6 +83,13 @@ class _Job:
         self._supervisor.linger(self._job["linger"])
         self._supervisor.demand_peace()
         _demand_room(self._job["outcome"] + ".probe")
+
+    def _note_errors(self) -> None:
+        """Where the study has a check, that alone says whether a run went well."""
+        if not self._job["check"]:
+            self._outcome["errors"] = {
+                words: line for capture in self._last for words, line in capture.errors().items()
+            }
 
     def _last_output(self) -> str:
         return "\n".join(filter(None, (capture.last_lines() for capture in self._last)))

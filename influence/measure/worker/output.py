@@ -1,5 +1,6 @@
 """A stream of any length: all of it is searched for metrics, and its two ends are kept."""
 
+import re
 import signal
 from collections.abc import Sequence
 
@@ -11,6 +12,19 @@ _OVERLAP = 1 << 16  # the longest match that is sure to be found across two bloc
 _SEARCH_SECONDS = 10  # of CPU time for one block
 _SHOWN_LINES = 12
 _SHOWN_BYTES = 1500
+_ERROR_BYTES = 1 << 14  # at each end: a program that gives up says so at once, or last
+_MOST_ERRORS = 8
+_ERROR = re.compile(
+    r"(?<![\w-])(\w*error|\w*exception|errors|fatal|fail(?:s|ed|ure)?|abort\w*|diverge[ds]|diverging|breakdown|traceback"
+    r"|panic\w*|segmentation fault|killed|cannot|can't|could not|couldn't|unable to|invalid|illegal|unsupported|usage:"
+    r"|unknown option|unrecogni[sz]ed|not (?:converge\w*|supported|implemented|found|available)|no convergence"
+    r"|out of memory|no such file|denied|giving up|gave up|nan)(?![\w-])\W*([^\W\d]*)"
+)
+# Such as `L2 error: 1.3e-9`, `0 errors` and `failed = 0`.
+_HARMLESS = re.compile(
+    r"\berrors?\b[^\d,;]{0,24}(?:\d*\.\d|\de-)|\b(?:0|no|without) (?:\w+ )?(?:errors?|fail\w*)\b"
+    r"|\b(?:errors?|fail\w*)\W{1,4}(?:0|none|false)\b"
+)
 
 
 class Capture:
@@ -61,6 +75,17 @@ class Capture:
     def last_lines(self) -> str:
         lines = _text((self._head[-_SHOWN_BYTES:] + self._tail)[-_SHOWN_BYTES:]).strip("\n").splitlines()
         return "\n".join(lines[-_SHOWN_LINES:])
+
+    def errors(self) -> dict[str, str]:
+        """The lines that report an error, by the words that do."""
+        kept = self._head + self._tail
+        ends = kept if len(kept) <= 2 * _ERROR_BYTES else kept[:_ERROR_BYTES] + b"\n" + kept[-_ERROR_BYTES:]
+        found: dict[str, str] = {}
+        for line in _text(ends).splitlines():
+            line = line.strip()[:200]
+            if len(found) < _MOST_ERRORS and (match := _ERROR.search(_HARMLESS.sub(" ", line.lower()))):
+                found.setdefault(f"{match[1]} {match[2]}".strip(), line)
+        return found
 
 
 def _give_up(*_: object) -> None:
