@@ -49,8 +49,8 @@ class Watch:
         changed = [name for name in self._contents if name not in self._written and self._differs(name)]
         if first:
             self._written |= {name for name in changed if name not in self._files.sources}
-            # What came into being without an edit is a product.
-            self._written |= self._find().paths.keys() - self._files.paths.keys() if not changed else set()
+            if self._written.issuperset(changed):  # what came into being without an edit is a product
+                self._written |= self._find().paths.keys() - self._files.paths.keys()
         counts = {name: self._rewritten.get(name, 0) + 1 for name in changed if first or name in self._files.others}
         if first:
             self._rewritten = {name: count for name, count in self._rewritten.items() if name in self._files.others}

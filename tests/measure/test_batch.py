@@ -13,6 +13,7 @@ import pytest
 
 from influence.measure.executors import batch
 from influence.measure.executors import slurm as executors_slurm
+from influence.measure.journal import read_journal
 from influence.measure.tickets import read_tickets
 
 STENCIL = Path(__file__).parents[2] / "case_studies" / "stencil"
@@ -63,6 +64,23 @@ def test_a_new_driver_picks_up_its_jobs_and_resubmits_only_a_cancelled_one(lab, 
     assert "Run 2 was lost" in lab.log
 
 
+def test_a_job_from_before_an_edit_is_awaited_and_kept_but_does_not_count(lab, executor):
+    lab.write("p.sh", GATED)
+    lab.setup(f'command = "sh p.sh {{n}}"\nexecutor = "{executor}"', n=[1])
+    driver = lab.start()
+    lab.until(lab.lines)
+    os.kill(driver.pid, signal.SIGTERM)
+    driver.join()
+    lab.setup(f'command = "true {{m}}"\nexecutor = "{executor}"\n[metrics]\ncpu_time = {{}}', m=[7])
+    driver = lab.start()
+    lab.until(lambda: "Waiting for the jobs" in lab.log)
+    lab.write("go", "")
+    driver.join()
+    old, new = read_journal(lab.out).revisions
+    assert [(run.configuration, run.status, run.doubtful) for run in old.runs] == [({"n": 1}, "ok", True)]
+    assert [run.configuration for run in new.measurements] == [{"m": 7}] and not old.measurements
+
+
 def test_a_job_outlives_a_stopped_driver_and_a_move_and_waiting_is_not_run_time(lab, executor):
     lab.write("p.sh", GATED)
     lab.setup(f'command = "sh p.sh {{n}}"\nexecutor = "{executor}"', n=[1])
@@ -78,11 +96,7 @@ def test_a_job_outlives_a_stopped_driver_and_a_move_and_waiting_is_not_run_time(
     lab.write("go", "")
     lab.until(ticket.outcome)
     ended = ticket.outcome_path.stat().st_mtime
-    lab.edit("[run]", "[run]\nsetup = ['true']")
-    assert "setup changed during the study" in lab.measure("--out", lab.out).err
-    (run,) = lab.runs
-    lab.edit(f'"{executor}"', '"submitit-local"' if executor == "slurm" else '"slurm"')
-    assert "these differ: executor" in lab.refuse("--out", lab.out)
+    (run,) = lab.succeed("--out", lab.out)
     assert run.extra["job"] == job
     assert ticket.submission["at"] < run.started
     assert run.metrics["time"] < ended - run.started + 0.05

@@ -77,12 +77,13 @@ def test_a_killed_build_is_not_taken_for_a_finished_one(lab):
     assert (len(lab.lines("builds")), lab.lines("found")) == (2, [])
 
 
-def test_an_edited_source_is_pointed_out(lab):
+def test_an_edited_source_is_built_again(lab):
     lab.write("build.sh", BUILD)
     lab.setup(STUDY, level=[1], n=[1])
     lab.succeed()
     lab.write("build.sh", BUILD + "true")
-    assert "build.sh changed during the study" in lab.measure().err
+    assert "build.sh changed" in lab.measure().err
+    assert len(lab.lines("builds")) == 2
 
 
 def test_runs_that_wait_for_a_build_do_not_wait_for_its_first_run(lab):

@@ -162,7 +162,7 @@ def test_a_killed_tune_keeps_every_run_and_repeats_none(lab):
     lab.write("go", "")
     assert lab.cli(*command, "--json").json["measurements"] <= 10
     assert lab.runs[:5] == before
-    assert lab.lines() == [str(run.configuration["n"]) for run in lab.runs]
+    assert lab.lines() == [row["n"] for row in lab.rows]
     searched = [run.configuration["n"] for run in lab.runs if run.purpose not in ("confirm", "check")]
     assert len(searched) == len(set(searched)) > 5
 

@@ -123,4 +123,4 @@ def test_a_table_is_replayed_with_its_repeats_and_failures(lab):
     found = sorted((run.configuration["n"], run.status, run.metrics.get("double", 0)) for run in lab.succeed())
     assert found == [(1, "ok", 10), (1, "ok", 14), (2, "timeout", 0), (4, "failed", 0)]
     lab.write("runs.csv", "n,time\n1,6\n3,9\n")
-    assert "different study" in lab.refuse()
+    assert [run.metrics["time"] for run in lab.succeed() if run.status == "ok"] == [6]

@@ -112,20 +112,27 @@ def test_more_repeats_top_up_what_was_measured(measured):
     [
         ("p.sh {n}", "p.sh {n} --fast", "command"),
         ("timeout = 60", 'env = { A = "1" }', "command"),
-        ("time: ", "time:", "metric time"),
+        ("time: ", "time:.", "metric time"),
         ("[run]", "m = [1]\n[run]", "option m"),
-        ("[run]", "[constraints]\nsmall = 'n < 3'\n[run]", "rule out"),
     ],
 )
-def test_a_study_that_means_something_else_is_refused_and_nothing_changes(measured, old, new, named):
-    files = [measured.out / "journal.jsonl", measured.out / "measurements.csv"]
-    before = [file.read_bytes() for file in files]
+def test_a_study_that_means_something_else_starts_again_and_keeps_its_runs(measured, old, new, named):
+    journal, table = (measured.out / "journal.jsonl").read_bytes(), (measured.out / "measurements.csv").read_bytes()
     measured.edit(old, new)
     measured.plan.write_text("n,m\n1,1\n")
-    error = measured.refuse()
-    assert "different study" in error
-    assert named in error
-    assert [file.read_bytes() for file in files] == before
+    assert f"{named} changed" in measured.measure().err
+    assert [row["run_id"] for row in measured.rows] == ["4"]
+    assert (measured.out / "journal.jsonl").read_bytes().startswith(journal)
+    assert (measured.out / "revisions" / "1" / "measurements.csv").read_bytes() == table
+
+
+@pytest.mark.parametrize(("old", "new"), [("[run]", "[constraints]\nsmall = 'n < 3'\n[run]"), ("2, 3]", "2]")])
+def test_runs_that_are_ruled_out_stay_and_count_again_once_they_are_allowed(measured, old, new):
+    measured.edit(old, new)
+    measured.plan.write_text("n\n1\n")
+    assert len(measured.succeed()) == 2 and len(measured.rows) == 3
+    measured.edit(new, old)
+    assert len(measured.succeed()) == len(measured.lines()) == 3
 
 
 def test_someone_else_s_files_are_not_overwritten(lab):
@@ -160,8 +167,8 @@ def test_damage_before_the_last_line_and_newer_versions_are_refused(measured):
     text = path.read_text()
     path.write_text(text.replace('"status": "ok"', '"status": ok', 1))
     assert "line 3" in measured.refuse()
-    path.write_text(text.replace('"version": 1', '"version": 2', 1))
-    assert "version 2" in measured.refuse()
+    path.write_text(text.replace('"version": 2', '"version": 99', 1))
+    assert "version 99" in measured.refuse()
 
 
 def test_any_altered_field_of_a_journal_is_read_or_refused(measured):
@@ -230,9 +237,9 @@ def test_meddling_with_the_journal_of_a_running_study_loses_no_run(lab, meddle, 
 
 
 @pytest.mark.parametrize("run", ['command = "env A=1 sh p.sh {n}"', 'command = "env A=1 sh p.sh {n}"\nshell = true'])
-def test_an_edited_program_is_pointed_out_behind_a_launcher(lab, run):
+def test_an_edited_program_is_noticed_behind_a_launcher(lab, run):
     lab.write("p.sh", "true")
     lab.setup(run, n=[1])
     lab.succeed()
     lab.write("p.sh", "true; true")
-    assert "p.sh changed during the study" in lab.measure().err
+    assert "p.sh changed" in lab.measure().err
