@@ -15,7 +15,7 @@ RUNS = 3  # of each configuration, where the first does not agree
 _CONFIDENCE = 0.998  # for each pair, as a false alarm costs a whole budget
 _EXACT = 0.01  # the least change that counts, in a metric that repeats exactly
 _NOISY = math.log(1.1)  # and in one that does not: two sessions differ by more than two runs
-_SAME_ORDER = math.log(1.5)  # a change that leaves the order as it was
+_SAME_ORDER = math.log(1.5)  # where the order is as it was, or all have moved
 _DISTURBED = math.log(3)  # by which a single run may have been slowed
 _MEDIAN_ERROR = 1.2  # the standard error of the median of a few runs, against that of their mean
 
@@ -61,18 +61,24 @@ class _Comparison:
         fall = min(self.old[better]) - statistics.median(self.new[better])
         was_ahead = statistics.median(self.old[worse]) <= statistics.median(self.old[better])
         is_behind = min(self.new[worse]) > statistics.median(self.new[better])
-        least = self.least if not self.noise or (was_ahead and is_behind) else _SAME_ORDER
-        if self.noise and len(self.old[better]) == 1 and fall + min(statistics.median(self.moves), 0) > self.least:
-            least = _DISTURBED
+        least = self.least
+        if self.noise:
+            least = self.least if was_ahead and is_behind and not self.alike else _SAME_ORDER
+            # Load does not slow all configurations equally, and one earlier run may have been disturbed.
+            least = max(least, self.alike * min(map(abs, self.moves)))
+            least = max(least, _DISTURBED) if len(self.old[better]) == 1 and fall > self.least else least
         return rise + fall > max(least, self.margin(worse, better))
+
+    @property
+    def alike(self) -> bool:
+        """Whether all have moved, and to the same side."""
+        return min(self.moves) > self.least / 2 or max(self.moves) < -self.least / 2
 
     @property
     def common_move(self) -> float:
         """How far all have moved, if that is beyond the noise."""
-        middle = statistics.median(self.moves)
-        alike = all(math.copysign(1, middle) * move > self.least / 2 for move in self.moves)
-        margin = self.margin(*range(len(self.moves))) / len(self.moves)
-        return middle if alike and abs(middle) > max(self.least, margin) else 0.0
+        middle, margin = statistics.median(self.moves), self.margin(*range(len(self.moves))) / len(self.moves)
+        return middle if self.alike and abs(middle) > max(self.least, margin) else 0.0
 
 
 def agrees(pairs: Sequence[Pair], repeated: Sequence[Result], objectives: Sequence[Metric]) -> bool:

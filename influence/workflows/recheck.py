@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from influence.core.errors import InfluenceError
+from influence.core.errors import InfluenceError, listed
 from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.measure.recheck import RUNS, Pair, agrees, judge
@@ -38,10 +38,10 @@ def recheck(session: Session, problem: Problem) -> None:
         session.revise(_reason(pairs, problem.metrics[0]), [run.id for run in runs])
         raise ProgramChanged(measured=True)
     driver.close_recheck(runs, Scaling(min(run.id for run in runs), verdict.factors))
-    if factors := [f"{m.name} by {verdict.factors[m.name]:.3g}" for m in problem.metrics if m.name in verdict.factors]:
-        message = (
-            f"Measured again, the leaders have all moved alike, which may be the machine: {', '.join(factors)} times."
-        )
+    if factors := [
+        f"{verdict.factors[m.name]:.3g} times the {m.name}" for m in problem.metrics if m.name in verdict.factors
+    ]:
+        message = f"Measured again, the leaders all give about {listed(factors)}, which may be the machine's doing."
         advice = "The earlier runs count as estimates, scaled by that factor; measurements.csv has them as measured."
         session.tell(Notice("speed-changed", message, advice))
 
