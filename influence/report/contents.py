@@ -6,7 +6,7 @@ from importlib import import_module
 
 from influence.report.document import Document, Section
 from influence.report.subject import Subject
-from influence.report.wording import counted
+from influence.report.wording import better, counted
 from influence.workflows.outcome import Outcome
 
 # A module of influence.report.sections, and its title.
@@ -34,5 +34,4 @@ def build_document(outcome: Outcome) -> Document:
     ]
     count = len(subject.factors)
     drive = f"How {counted(count, 'option')} {'drives' if count == 1 else 'drive'} {subject.metric.label}"
-    better = "higher" if subject.metric.goal == "max" else "lower"
-    return Document(outcome.title, f"{drive}, where {better} is better.", sections)
+    return Document(outcome.title, f"{drive}, where {better(subject.metric)} is better.", sections)

@@ -49,6 +49,10 @@ def gain_name(metric: Metric) -> str:
     return "speed-up" if _TIMED.search(f"{metric.name} {metric.unit}".lower().replace("_", " ")) else "gain"
 
 
+def better(metric: Metric) -> str:
+    return "higher" if metric.goal == "max" else "lower"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

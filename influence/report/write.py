@@ -8,11 +8,11 @@ from pathlib import Path
 from influence.core.errors import InfluenceError, listed
 from influence.core.files import stored_kind, write_atomic
 from influence.core.notices import Notice
-from influence.report.anonymous import without_places
 from influence.report.contents import build_document
 from influence.report.document import Document
 from influence.report.export import to_latex, to_python
 from influence.report.plots.lettering import unprintable
+from influence.report.privacy import public_outcome
 from influence.report.render.html import render_html
 from influence.report.render.images import Images, draw_figures
 from influence.report.render.markdown import render_markdown
@@ -20,7 +20,7 @@ from influence.report.selector_page import selector_document
 from influence.workflows.outcome import Outcome, load_outcome
 
 _HTML, _MARKDOWN = (".html", ".htm"), (".md", ".markdown")
-_EXPORTS = {".tex": to_latex, ".py": to_python}
+_LATEX, _PYTHON = _EXPORTS = (".tex", ".py")
 
 
 def report_on(source: Path, paths: Sequence[Path], figures: Path | None, *, anonymous: bool = False) -> list[Notice]:
@@ -45,20 +45,20 @@ def write_reports(
     outcome: Outcome, paths: Sequence[Path], figures: Path | None = None, *, anonymous: bool = False
 ) -> list[Notice]:
     """Each figure is drawn once, however many files show it. `figures` is a folder for them as SVG and PDF."""
+    outcome, renamed = public_outcome(outcome, anonymous=anonymous)
     pages, notices = [], []
     for path in paths:
-        if export := _EXPORTS.get(path.suffix.lower()):
-            write_atomic(path, export(outcome.model))
+        if path.suffix.lower() == _LATEX:
+            write_atomic(path, to_latex(outcome.model))
+        elif path.suffix.lower() == _PYTHON:
+            write_atomic(path, to_python(outcome.model, renamed))
         else:
             pages.append(path)
     if len(pages) < len(paths) and not outcome.model.exact_:
         message = f"The {outcome.model.learner} model is no formula, so the nearest formula was exported."
         notices.append(Notice("nearest-formula", message, "influence predict gives the model's own values."))
     if pages or figures:
-        document = build_document(outcome)
-        if anonymous:
-            document = without_places(document, outcome.provenance.get("machine", {}).get("host"))
-        notices += write_document(document, pages, figures)
+        notices += write_document(build_document(outcome), pages, figures)
     return notices
 
 

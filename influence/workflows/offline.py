@@ -1,5 +1,6 @@
 """Tuning when the user runs the configurations: learn from their files, and say what to run next."""
 
+import os
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from itertools import count
@@ -51,5 +52,6 @@ def advise(
     plan = next(path for n in count(1) if not (path := out / f"plan-{n}.csv").exists())
     write_table(plan, space.frame(space.encode(planned)))
     write_models(out, models)
-    provenance = {"study": study.text, "study_path": study.path.name, "seed": choices.seed, "tune": asdict(choices)}
+    study_path = os.path.relpath(study.path, out)
+    provenance = {"study": study.text, "study_path": study_path, "seed": choices.seed, "tune": asdict(choices)}
     return replace(of_runs(study.space, objectives, models, runs, choices), provenance=provenance, folder=out), plan

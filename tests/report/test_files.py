@@ -17,7 +17,6 @@ from influence.core.metric import Metric
 from influence.model.fitting import model_from_formula
 from influence.model.formula import Block, Formula, Term
 from influence.report import document as d
-from influence.report.anonymous import without_places
 from influence.report.contents import build_document
 from influence.report.export import to_latex, to_python
 from influence.report.render.markdown import render_markdown
@@ -141,9 +140,3 @@ def test_bad_input_is_refused_and_nothing_is_written(arguments, message, cli, tm
     call = cli("report", *arguments)
     assert call.code == 2 and message in call.err
     assert [path.name for path in tmp_path.iterdir()] == ["model.json"]
-
-
-def test_an_anonymous_report_names_no_host_and_no_folder():
-    text = "on node7: /home/ada/bin/solve --in=/scratch/ada/a.mtx ./b/c 1/n MB/s https://example.org/a/b node77"
-    blocks = without_places(page(d.Folded("f", [d.Listing(text)])), "node7").sections[0].blocks
-    assert blocks[0].blocks[0].text == "on (host): solve --in=a.mtx ./b/c 1/n MB/s https://example.org/a/b node77"

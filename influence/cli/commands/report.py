@@ -17,9 +17,7 @@ def command(
     source: Annotated[Path, Argument(metavar="SOURCE", help="A study's folder, a saved model or a selector.")],
     output: Annotated[list[Path] | None, Option("-o", "--output", metavar="FILE", help=_OUTPUT)] = None,
     figures: Annotated[Path | None, Option(metavar="DIR", help="Also save each figure here, as SVG and PDF.")] = None,
-    anonymous: Annotated[
-        bool, Option("--anonymous", help="Leave out the host's name and the folders of paths.")
-    ] = False,
+    anonymous: Annotated[bool, Option("--anonymous", help="Of every path, show only the file's name.")] = False,
     as_json: flags.Json = False,
 ) -> None:
     """Write the report of a study or a model.

@@ -11,11 +11,16 @@ from influence.space.space import Space
 def study_text(space: Space) -> str:
     """A table's rows are not kept."""
     stored = space.to_dict(rows=False)
-    lines = [_line("version", VERSION), *(_line(key, stored[key]) for key in ("name", "groups") if key in stored)]
-    for section in ("options", "constraints"):
-        if section in stored:
-            lines += ["", f"[{section}]", *(_line(key, value) for key, value in stored[section].items())]
-    return "\n".join(lines) + "\n"
+    return toml_text({"version": VERSION, **stored})
+
+
+def toml_text(study: dict[str, Any]) -> str:
+    """A study's keys, then its sections with one line for each entry."""
+    lines = [_line(key, value) for key, value in study.items() if not isinstance(value, dict)]
+    for name, section in study.items():
+        if isinstance(section, dict):
+            lines += ["", f"[{name}]", *(_line(key, value) for key, value in section.items())]
+    return "\n".join(lines).lstrip("\n") + "\n"
 
 
 def _line(key: str, value: Any) -> str:

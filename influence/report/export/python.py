@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -33,16 +34,24 @@ def predict(configuration=(), /, **options):
 '''
 
 
-def to_python(model: InfluenceRegressor) -> str:
-    """The source of a module with one function, `predict`, which gives the formula's value at full precision."""
-    return _OPENING + "".join(f"    {line}\n" for line in _body(model))
+def to_python(model: InfluenceRegressor, renamed: Mapping[str, str] | None = None) -> str:
+    """The source of a module with one function, `predict`, which gives the formula's value at full precision.
+
+    `renamed` maps private values of options to the model's. The function takes them too, without spelling them.
+    """
+    return _OPENING + "".join(f"    {line}\n" for line in _body(model, renamed or {}))
 
 
-def _body(model: InfluenceRegressor) -> Iterator[str]:
+def _body(model: InfluenceRegressor, renamed: Mapping[str, str]) -> Iterator[str]:
     formula, space = model.formula_, model.space_
     near = "" if model.exact_ else f", by the formula nearest to the {model.learner} model"
     yield f"# Gives {one_line(model.metric_.label)}{near}. Written by Influence."
     yield "o = {name: value if value == value else None for name, value in dict(configuration, **options).items()}"
+    if renamed:
+        checksums = {zlib.crc32(ascii(value).encode()): name for value, name in renamed.items()}
+        yield "from zlib import crc32  # a value that was shortened for privacy is known by its checksum"
+        yield f"shortened = {checksums!r}"
+        yield "o = {name: shortened.get(crc32(ascii(str(value)).encode()), value) for name, value in o.items()}"
     for name in dict.fromkeys(name for term in formula.terms for name in term.options):
         yield from _preparation(space[name], _may_be_inactive(space, name))
     yield f"total = {formula.intercept!r}"

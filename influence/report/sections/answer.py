@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
 from influence.core.metric import Metric
 from influence.report.document import (
@@ -22,7 +23,7 @@ from influence.report.importance import what_matters
 from influence.report.levels import is_input, level_texts
 from influence.report.reliability import trust_sentences
 from influence.report.subject import Subject
-from influence.report.wording import amount, assignments, counted, gain_name, percent, series, times
+from influence.report.wording import amount, assignments, better, counted, gain_name, percent, series, times
 from influence.workflows.findings import Finding, Leader
 
 _MOST_SETTINGS = 24
@@ -46,7 +47,7 @@ def _key_figures(subject: Subject) -> Iterator[tuple[str, str, str]]:
         usual = _value(subject, finding.default)
         remark = "the default has no result" if usual is None else f"default {amount(usual, metric)}"
         value = amount(_value(subject, finding.best) or 0.0, metric).replace("\u00a0", " ")  # the unit may wrap
-        yield f"Best {metric.name}, {kind}", value, remark
+        yield f"Best {metric.name}, {kind}", value, f"{better(metric)} is better; {remark}"
     if gain := finding.speed_up:
         remark = "from single runs"
         if gain.low is not None and gain.high is not None:
@@ -83,10 +84,21 @@ def _best(subject: Subject) -> Iterator[Block]:
         yield Paragraph(f"{strong('There is no best configuration yet')}: no run succeeded{where}.")
         return
     sentences = _measured(subject, finding.best, where) if outcome.results else _predicted(subject, finding.best, where)
-    yield Paragraph(" ".join(sentences))
+    yield Paragraph(" ".join([next(sentences), _direction(outcome.objectives), *sentences]))
     yield from _settings(subject, finding.best, finding.default)
     if finding.best.command:
-        yield Listing(finding.best.command)
+        yield from _command(finding.best.command)
+
+
+def _direction(objectives: Sequence[Metric]) -> str:
+    ways = series(f"{better(metric)} {code(metric.name)}" for metric in objectives)
+    return f"{ways[0].upper()}{ways[1:]} {'is' if len(objectives) == 1 else 'are'} better."
+
+
+def _command(line: str) -> Iterator[Block]:
+    yield Listing(line)
+    if names := dict.fromkeys(re.findall(r'(\w+)="\$\1"', line)):
+        yield Paragraph(f"The command takes {series(map(code, names))} from your environment.")
 
 
 def _predicted(subject: Subject, best: Leader, where: str) -> Iterator[str]:

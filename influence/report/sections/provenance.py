@@ -26,7 +26,8 @@ def blocks(subject: Subject) -> Iterator[Block]:
         # In its own folder, the study would only be resumed.
         yield Listing(shlex.join(["influence", "tune", _study_name(facts), *flags, "--out", "repeat.influence"]))
     if study := facts.get("study"):
-        yield Folded("The study file", [Listing(study[:_LONGEST_STUDY] + "\n…" * (len(study) > _LONGEST_STUDY))])
+        listing = Listing(study[:_LONGEST_STUDY] + "\n…" * (len(study) > _LONGEST_STUDY))
+        yield Folded("The study file", [Paragraph("Comments and private values are left out."), listing])
 
 
 def _study_name(facts: Mapping[str, Any]) -> str:
@@ -55,7 +56,7 @@ def _facts(subject: Subject) -> Iterator[tuple[str, str]]:
     yield "Seed", str(facts.get("seed", model.random_state))
     yield "Dates", _dates(subject)
     cores = machine.get("cores") and f"{machine['cores']} cores"
-    parts = (machine.get("host"), machine.get("processor"), cores, machine.get("system"))
+    parts = (machine.get("processor"), cores, machine.get("system"))
     executor = facts.get("executor", "local")
     yield "Machine" if executor == "local" else "Submitted from", ", ".join(map(str, filter(None, parts)))
     yield "Executor", "" if executor == "local" else code(executor)

@@ -1,0 +1,8 @@
+"""An outcome that is safe to pass on: no values of variables, no host or user, and no folders of a home.
+
+The outcome is changed rather than the finished page, since a page cuts text short and draws it into figures.
+"""
+
+from influence.report.privacy.outcome import PublicOutcome, public_outcome
+
+__all__ = ["PublicOutcome", "public_outcome"]
