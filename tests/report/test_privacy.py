@@ -54,6 +54,7 @@ if [ "$OMP_NUM_THREADS$2" = 4jacobi ]; then
     echo "$LONG"
     printf '%s\\n' "$CERTIFICATE" "from the shell: $SERVICE_TOKEN" "$INLINE $FLAGS" "VERBOSE=$VERBOSE"
     echo "$USER@HOST: $0: 1 of 12 sweeps of gauss_seidel read $1 and $HOME/zq-client/rc"
+    printf '\\033[01m%s\\033[m\\n' /home/zq-colleague/a.c
     echo "the licence $LICENCE has expired"
     exit 1
 fi >&2
@@ -209,3 +210,25 @@ def test_the_report_on_runs_made_by_hand_has_paths_relative_to_the_study(home, m
     run("tune", folder / "study.toml", "--from", os.path.join("by hand", "runs", "first.csv"))
     text = contents(folder / "study.influence" / "report.md")
     assert not leaks(text) and "--from ./runs/first.csv" in text
+
+
+def test_a_key_that_was_replaced_stays_hidden(tmp_path, monkeypatch):
+    study = """
+    [options]
+    device = ["cpu", "gpu", "bad"]
+    [run]
+    executor = "local"
+    command = "sh solve.sh {device}"
+    setup = ["export SEAT=%s"]
+    [metrics]
+    time = { pattern = 'time: (.*)' }
+    """
+    (tmp_path / "solve.sh").write_text("case $1 in bad) cat seat; exit 1;; gpu) echo time: 1;; *) echo time: 2; esac")
+    (tmp_path / "seat").write_text("no seat zq-old on zq-login1")
+    for key, host in [("zq-old", "zq-login1"), ("zq-new", "gpu")]:
+        (tmp_path / "study.toml").write_text(study % key)
+        monkeypatch.setattr(platform, "node", lambda host=host: host)
+        run("tune", tmp_path / "study.toml")
+    text = contents(tmp_path / "study.influence" / "report.md")
+    assert not leaks(text) and "no seat (hidden) on (host)" in text
+    assert "sh solve.sh gpu" in text

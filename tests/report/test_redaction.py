@@ -40,6 +40,7 @@ def places(monkeypatch):
         "A=SECRET \\\n  B=SECRET ./solve 2>&1",
         "mpirun -np 2 /usr/bin/env -u X A=SECRET ./solve N=4",
         "mpirun -x A=SECRET -genv B SECRET -np {n} ./solve",
+        "x $(A=SECRET y) && ssh far B=SECRET y; make C=gcc",
         "docker run -e A=SECRET image --token SECRET --max-tokens 5",
     ],
 )
@@ -55,6 +56,7 @@ def test_only_the_values_of_variables_leave_a_command(command, value):
         (["bash", "-lc", "A=1 ./solve {n}"], ["bash", "-lc", "A='(hidden)' ./solve {n}"]),
         (["srun", "--export=ALL,A=1,B={n}"], ["srun", "--export=ALL,A=(hidden),B={n}"]),
         (["x", "--api-key=1", "db://me:pw@db/a"], ["x", "--api-key=(hidden)", "db://(hidden)@db/a"]),
+        (["ssh", "far", "cd x; A=1 y"], ["ssh", "far", "cd x; A='(hidden)' y"]),
         (["python", "-c", "a=1"], ["python", "-c", "a=1"]),
         ("make CC=gcc -j{n} # it's old\n./solve '#1'", "make CC=gcc -j{n} \n./solve '#1'"),
     ],

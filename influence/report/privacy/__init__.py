@@ -4,5 +4,9 @@ The outcome is changed rather than the finished page, since a page cuts text sho
 """
 
 from influence.report.privacy.outcome import PublicOutcome, public_outcome
+from influence.report.privacy.places import FOLDERS, HOST, USER
+from influence.report.privacy.secrets import HIDDEN
 
-__all__ = ["PublicOutcome", "public_outcome"]
+MARKS = (HIDDEN, HOST, USER, f"{FOLDERS}/")  # what stands where something was left out
+
+__all__ = ["MARKS", "PublicOutcome", "public_outcome"]

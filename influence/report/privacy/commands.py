@@ -7,7 +7,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 
-from influence.report.privacy.secrets import CREDENTIAL
+from influence.report.privacy.secrets import CREDENTIAL, PASSWORD_IN_URL
 
 Hide = Callable[[str, str], str]  # from a variable's name and value to what is shown of the value
 
@@ -15,17 +15,19 @@ _SUBSTITUTION = r"\$\((?:[^()]|\([^()]*\))*+\)|`[^`]*`"
 _WORD = rf"""(?:{_SUBSTITUTION}|[^\s'"\\;&|()]|\\[^\n]|'[^']*'|"(?:{_SUBSTITUTION}|\\.|[^"\\])*+")++"""
 _TOKEN = re.compile(rf"[;&|()\n]|\\\n|{_WORD}", re.DOTALL)
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?=)(.*)", re.DOTALL)
-_PASSWORD_IN_URL = re.compile(r"(?<=://)[^\s/@]+(?=@)")
 _OPERATORS = frozenset(";&|()\n")
 _BEFORE_COMMAND = ("{", "{{", "!", "if", "then", "elif", "else", "while", "until", "do", "time", "exec")
 _SETTERS = ("env", "export", "declare", "typeset", "readonly", "local", "sudo")  # their arguments are assignments
 _ASSIGNING_FLAGS = ("-x", "-e", "--env", "--export", "--setenv", "-env", "-genv")  # of MPI, Slurm and containers
 _NAMING_FLAGS = ("-env", "-genv")  # MPICH takes the name and the value as two arguments
 _SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
+_RELAYS = ("ssh", "eval")  # their arguments are a command line again
 
 
 def hide_in_line(line: str, hide: Hide, *, shell: bool = True) -> str:
     """The line with its own spelling, but for the hidden values and a shell's comments."""
+    if shell:
+        line = re.sub(_SUBSTITUTION, lambda found: _hidden_substitution(found[0], hide), line, flags=re.DOTALL)
     tokens, at = [], 0
     while found := _TOKEN.search(line, at):
         at = found.end()
@@ -42,16 +44,16 @@ def hide_in_line(line: str, hide: Hide, *, shell: bool = True) -> str:
 
 
 def hide_in_words(words: Sequence[str], hide: Hide) -> Iterator[str]:
-    assigning, in_shell = True, False
+    assigning, in_shell, relayed = True, False, False
     for at, word in enumerate(words):
         earlier, before = ["", "", *words[max(at - 2, 0) : at]][-2:]
         flag, equals, value = word.partition("=")
         assignment = _ASSIGNMENT.fullmatch(word)
         if word in _OPERATORS:
             yield word
-        elif in_shell and re.fullmatch("-[a-z]*c", before):
+        elif (in_shell and re.fullmatch("-[a-z]*c", before)) or (relayed and " " in word and not assignment):
             yield hide_in_line(word, hide)
-        elif assignment and (assigning or before in _ASSIGNING_FLAGS):
+        elif assignment and (assigning or relayed or before in _ASSIGNING_FLAGS):
             yield _hidden_assignment(word, hide)
         elif before == "--export":
             yield _hidden_list(word, hide)
@@ -64,11 +66,17 @@ def hide_in_words(words: Sequence[str], hide: Hide) -> Iterator[str]:
         elif before.startswith("-") and "=" not in before and CREDENTIAL.search(before) and not word.startswith("-"):
             yield hide(before, word)
         else:
-            yield _PASSWORD_IN_URL.sub(lambda found: hide("password", found[0]), word)
+            yield PASSWORD_IN_URL.sub(lambda found: hide("password", found[0]), word)
         name = os.path.basename(word)
         in_shell = name in _SHELLS or (in_shell and word.startswith("-"))
+        relayed = name in _RELAYS or (relayed and word not in _OPERATORS)
         goes_on = bool(assignment) or word in _BEFORE_COMMAND or word.startswith("-") or before == "-u"
         assigning = word in _OPERATORS or name in _SETTERS or (assigning and goes_on)
+
+
+def _hidden_substitution(text: str, hide: Hide) -> str:
+    opening = "`" if text[0] == "`" else "$("
+    return opening + hide_in_line(text[len(opening) : -1], hide) + text[-1]
 
 
 def _hidden_assignment(word: str, hide: Hide) -> str:

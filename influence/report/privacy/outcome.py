@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from functools import cache, cached_property
@@ -13,14 +14,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from influence.core.errors import InfluenceError
+from influence.core.files import read_bytes
 from influence.core.notices import Notice
 from influence.formats.writers.study import toml_text
+from influence.measure.journal import JOURNAL
 from influence.measure.record import Measurement
 from influence.measure.settings import Settings, read_settings
 from influence.model.estimator import InfluenceRegressor
 from influence.report.privacy.levels import Levels, distinct_names
 from influence.report.privacy.places import Places
-from influence.report.privacy.secrets import CREDENTIAL, Secrets
+from influence.report.privacy.secrets import CREDENTIAL, Secrets, hide_credentials
 from influence.report.privacy.variables import Variables, from_environment
 from influence.space.expression import Expression
 from influence.space.option import show_value
@@ -50,21 +53,27 @@ class _Redactor:
     def __init__(self, outcome: Outcome, anonymous: bool) -> None:
         self._facts, self._space = outcome.provenance, outcome.space
         facts, space = self._facts, self._space
-        names = {*space.names, *outcome.models}
+        headers = [facts, *_earlier_headers(outcome.folder)]
+        words = _words(outcome)
         folder = outcome.folder and facts.get("study_path") and (outcome.folder / facts["study_path"]).parent
-        hosts = {facts.get("machine", {}).get("host"), *(run.extra.get("node") for run in outcome.measurements)}
-        self._places = places = Places(folder or None, map(str, filter(None, hosts)), names, anonymous=anonymous)
+        hosts = {header["machine"].get("host") for header in headers if "machine" in header}
+        hosts |= {run.extra.get("node") for run in outcome.measurements}
+        # A host called `gpu` is not what `device = "gpu"` means, but one called `node7` is.
+        plain = {*space.names, *filter(str.isalpha, words)}
+        self._places = places = Places(folder or None, map(str, filter(None, hosts)), plain, anonymous=anonymous)
         spaces = [space, *(model.space_ for model in outcome.models.values())]
-        self.levels = Levels(spaces, lambda text, kept: places.without_hosts(places.paths(text, kept)))
+        self.levels = Levels(
+            spaces, lambda text, kept: hide_credentials(places.without_hosts(places.paths(text, kept)))
+        )
 
         variables = Variables(space)
         self._study = _parsed(facts.get("study", ""))
         if "run" in self._study:
             self._study["run"] = variables.hide(self._study["run"])
         self._commands = variables.hide(facts.get("commands", {}))
+        for study in {header["study"] for header in headers[1:] if "study" in header}:
+            variables.hide(_parsed(study).get("run", {}))
         inherited = [(name, value) for name, value in os.environ.items() if CREDENTIAL.search(name)]
-        listed = (option.values for option in space.options if isinstance(option.values, tuple))
-        words = names | {show_value(value) for values in listed for value in values}
         self._secrets = Secrets([*variables.found, *inherited], words)
         self._output = cache(self._hidden_output)
 
@@ -100,7 +109,9 @@ class _Redactor:
         return self._places.text(self._secrets.hide_in_message(self.levels.text(text)))
 
     def _hidden_output(self, text: str) -> str:
-        return self._places.text(self._secrets.hide_in_output(self.levels.text(_COLOUR.sub("", text))))
+        plain = _COLOUR.sub("", text)
+        shown = self._places.text(self._secrets.hide_in_output(self.levels.text(plain)))
+        return text if shown == plain else shown
 
     def _run(self, run: Measurement) -> Measurement:
         if self.levels.names:
@@ -145,6 +156,22 @@ class _Redactor:
         if text in self.levels.names:
             return self.levels.names[text]
         return self._places.without_hosts(self._places.paths(self._secrets.hide_in_study(self.levels.expression(text))))
+
+
+def _words(outcome: Outcome) -> set[str]:
+    """The names and values that the report is about."""
+    values = {value for result in outcome.results for value in result.configuration.values() if value is not None}
+    values.update(*(option.values for option in outcome.space.options if isinstance(option.values, tuple)))
+    return {*outcome.space.names, *outcome.models, *map(show_value, values)}
+
+
+def _earlier_headers(folder: Path | None) -> Iterator[dict[str, Any]]:
+    """A run may have echoed a key that has since been replaced, or the host that the study was resumed from."""
+    lines = read_bytes(folder / JOURNAL).splitlines() if folder and (folder / JOURNAL).is_file() else []
+    for line in lines:
+        if b'"type": "study"' in line:
+            with suppress(ValueError):  # the last line may be torn
+                yield json.loads(line)
 
 
 def _parsed(study: str) -> dict[str, Any]:

@@ -10,6 +10,8 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+HOST, USER, FOLDERS = "(host)", "(user)", "..."
+
 _LETTER = r"""[^\s\x00-\x1f'"`:;,=()<>|&\[\]\\‘’“”]"""
 _OPENS_WORD = r"(?:(?<![\w./<})\]*~])|(?<=\W-[A-Za-z])|(?<=^-[A-Za-z])|(?<=file://))"
 _HOME_VARIABLE = re.compile(r"^(?:~|\$HOME|\$\{HOME\})")
@@ -31,6 +33,7 @@ class Places:
         named = {name for host in (*hosts, platform.node()) for name in (host, host.partition(".")[0])}
         self._hosts = _any_word(name for name in named if name not in words and not name.isdigit())
         self._users = _any_word(name for name in _users() if name not in words)
+        self._personal = _any_word(_users())
         # These may hold spaces, and are recognised even in the middle of a word.
         known = [path for root in (*self._homes, *self._folders) for path in (root, *root.parents) if path.parent.name]
         roots = "|".join(re.escape(str(path)) for path in sorted(known, key=lambda path: -len(path.parts))) or "(?!)"
@@ -39,10 +42,10 @@ class Places:
         )
 
     def text(self, text: str) -> str:
-        return self._users.sub("(user)", self.without_hosts(self.paths(text)))
+        return self._users.sub(USER, self.without_hosts(self.paths(text)))
 
     def without_hosts(self, text: str) -> str:
-        return self._hosts.sub("(host)", text)
+        return self._hosts.sub(HOST, text)
 
     def paths(self, text: str, kept: int = 1) -> str:
         """Of a path that cannot be shown whole, the last `kept` names stay."""
@@ -63,7 +66,7 @@ class Places:
         if path in self._folders:
             return "."
         if self._anonymous and (home or len(path.parts) > 2):
-            return "/".join(names) or "..."
+            return "/".join(names) or FOLDERS
         for folder in self._folders:
             # A way that leads through the top of a home, or of a file system, would spell out its folders.
             shared = PurePosixPath(os.path.commonpath([path, folder]))
@@ -71,7 +74,7 @@ class Places:
                 return f"./{path.relative_to(folder)}"
             if len(shared.parts) > (len(home.parts) if home else 2):
                 return os.path.relpath(path, folder)
-        return "/".join(["...", *names]) if home else written
+        return "/".join([FOLDERS, *names]) if home else written
 
     def _home_of(self, path: PurePosixPath) -> PurePosixPath | None:
         """The personal folder that holds the path, such as /home/ada or /scratch/ada."""
@@ -79,7 +82,7 @@ class Places:
             if path.is_relative_to(home):
                 return home
         for at, name in enumerate(path.parts[1:], 1):
-            if self._users.search(name) or path.parts[at - 1].lower() in _HOME_PARENTS:
+            if self._personal.search(name) or path.parts[at - 1].lower() in _HOME_PARENTS:
                 return PurePosixPath(*path.parts[: at + 1])
         return None
 

@@ -11,6 +11,8 @@ CREDENTIAL = re.compile(
     r"|(?-i:(?:^|_)(?:KEY|PIN|PASS)$)"
 )
 
+PASSWORD_IN_URL = re.compile(r"(?<=://)[^\s/@]+(?=@)")
+
 _SHORT = 4  # letters; a shorter value is recognised only after its variable's name
 _LONG = 8  # from here on, a value is recognised inside a word too
 _STRETCH = 12  # so many letters of a value give it away, wherever it was cut or wrapped
@@ -19,7 +21,7 @@ _PIECE = re.compile(r"""[^\s,;:=@'"]+""")
 _USUAL = ("true", "false", "none", "auto", "close", "spread", "cores", "threads", "static", "dynamic", "active")
 # What `env` and `set -x` print. It may come from the user's shell, of which the study knows nothing.
 _DUMPED = re.compile(r"(?m)^((?:\++ |declare -x |export )*[A-Z][A-Z0-9_]{2,}=)(?![-+.\d]+(?:\s|$))(\S.*)")
-_ASSIGNED = re.compile(r"""(?<![\w-])([\w-]++)(["']?=["']?|["']: ["'])([^\s"']+)""")
+_ASSIGNED = re.compile(r"""(?<![\w-])([\w-]++)(["']?=["']?|["']: ["'])(?![$({])([^\s"']+)""")
 
 
 class Secrets:
@@ -48,13 +50,13 @@ class Secrets:
 
     def hide_in_study(self, text: str) -> str:
         """For the study's other settings, where an ordinary value such as `gcc` is no repetition."""
-        return self._keys.sub(HIDDEN, text)
+        return hide_credentials(self._keys.sub(HIDDEN, text))
 
     def hide_in_message(self, text: str) -> str:
         return _without(text, self._spans(text))
 
     def hide_in_output(self, text: str) -> str:
-        spans = [*self._spans(text), *(found.span(3) for found in _ASSIGNED.finditer(text) if _is_key(found[1]))]
+        spans = [*self._spans(text), *_credentials(text)]
         spans += [found.span(2) for found in _DUMPED.finditer(text) if found[2] not in self._words]
         # Only the end of the output is kept, so it may open with the last letters of a value.
         ends = (value[-size:] for value in self._values for size in range(_SHORT, _STRETCH) if len(value) > size)
@@ -64,6 +66,16 @@ class Secrets:
         spans = [found.span() for found in self._echoed.finditer(text)]
         spans += [found.span(1) for pattern in self._named for found in pattern.finditer(text)]
         return spans + [(at, at + _STRETCH) for at, part in _stretches(text) if part in self._stretches]
+
+
+def hide_credentials(text: str) -> str:
+    """Hide what the text itself calls a password or a key."""
+    return _without(text, _credentials(text))
+
+
+def _credentials(text: str) -> list[tuple[int, int]]:
+    spans = [found.span(3) for found in _ASSIGNED.finditer(text) if _is_key(found[1])]
+    return spans + [found.span() for found in PASSWORD_IN_URL.finditer(text)]
 
 
 def _is_key(name: str) -> bool:

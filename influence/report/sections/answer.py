@@ -21,6 +21,7 @@ from influence.report.document import (
 from influence.report.failures import failed, failure_sentence
 from influence.report.importance import what_matters
 from influence.report.levels import is_input, level_texts
+from influence.report.privacy import MARKS
 from influence.report.reliability import trust_sentences
 from influence.report.subject import Subject
 from influence.report.wording import amount, assignments, better, counted, gain_name, percent, series, times
@@ -97,8 +98,11 @@ def _direction(objectives: Sequence[Metric]) -> str:
 
 def _command(line: str) -> Iterator[Block]:
     yield Listing(line)
-    if names := dict.fromkeys(re.findall(r'(\w+)="\$\1"', line)):
-        yield Paragraph(f"The command takes {series(map(code, names))} from your environment.")
+    names = dict.fromkeys(re.findall(r'(\w+)="\$\1"', line))
+    remarks = [f"The command takes {series(map(code, names))} from your environment."] * bool(names)
+    if marks := [code(mark) for mark in MARKS if mark in line]:
+        remarks.append(f"Fill in {series(marks)} from the study file.")
+    yield from [Paragraph(" ".join(remarks))] * bool(remarks)
 
 
 def _predicted(subject: Subject, best: Leader, where: str) -> Iterator[str]:
