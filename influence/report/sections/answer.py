@@ -101,7 +101,7 @@ def _command(line: str) -> Iterator[Block]:
     names = dict.fromkeys(re.findall(r'(\w+)="\$\1"', line))
     remarks = [f"The command takes {series(map(code, names))} from your environment."] * bool(names)
     if marks := [code(mark) for mark in MARKS if mark in line]:
-        remarks.append(f"Fill in {series(marks)} from the study file.")
+        remarks.append(f"Put your own in place of {series(marks)}.")
     yield from [Paragraph(" ".join(remarks))] * bool(remarks)
 
 
