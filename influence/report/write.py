@@ -10,7 +10,8 @@ from influence.core.files import stored_kind, write_atomic
 from influence.core.notices import Notice
 from influence.report.contents import build_document
 from influence.report.document import Document
-from influence.report.export import to_latex, to_python
+from influence.report.export import to_latex
+from influence.report.export.python import python_source
 from influence.report.plots.lettering import unprintable
 from influence.report.privacy import public_outcome
 from influence.report.render.html import render_html
@@ -51,7 +52,7 @@ def write_reports(
         if path.suffix.lower() == _LATEX:
             write_atomic(path, to_latex(outcome.model))
         elif path.suffix.lower() == _PYTHON:
-            write_atomic(path, to_python(outcome.model, renamed))
+            write_atomic(path, python_source(outcome.model, renamed))
         else:
             pages.append(path)
     if len(pages) < len(paths) and not outcome.model.exact_:

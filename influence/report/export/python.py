@@ -34,12 +34,14 @@ def predict(configuration=(), /, **options):
 '''
 
 
-def to_python(model: InfluenceRegressor, renamed: Mapping[str, str] | None = None) -> str:
-    """The source of a module with one function, `predict`, which gives the formula's value at full precision.
+def to_python(model: InfluenceRegressor) -> str:
+    """The source of a module with one function, `predict`, which gives the formula's value at full precision."""
+    return python_source(model, {})
 
-    `renamed` maps private values of options to the model's. The function takes them too, without spelling them.
-    """
-    return _OPENING + "".join(f"    {line}\n" for line in _body(model, renamed or {}))
+
+def python_source(model: InfluenceRegressor, renamed: Mapping[str, str]) -> str:
+    """`renamed` maps private values of options to the model's. The function takes them too, without spelling them."""
+    return _OPENING + "".join(f"    {line}\n" for line in _body(model, renamed))
 
 
 def _body(model: InfluenceRegressor, renamed: Mapping[str, str]) -> Iterator[str]:
