@@ -34,13 +34,13 @@ SlurmdPidFile=$dir/slurmd.pid
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
-EnforcePartLimits=ALL
 KillWait=5
 MaxArraySize=3
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=4
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 PartitionName=debug Nodes=ALL Default=YES State=UP
+PartitionName=short Nodes=ALL State=UP MaxTime=1
 PartitionName=warned Nodes=ALL State=UP GraceTime=30
 PartitionName=urgent Nodes=ALL State=UP PriorityTier=2
 END

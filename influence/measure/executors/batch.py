@@ -26,11 +26,18 @@ _ASK_SECONDS = (2.0, 30.0)  # and between questions to the scheduler
 
 @dataclass(frozen=True)
 class State:
-    """A job as the scheduler sees it. An ended job's outcome may take `delay` seconds to show on a shared disk."""
+    """A job as the scheduler sees it. An ended job's outcome may take `delay` seconds to show on a shared disk.
 
-    kind: Literal["alive", "lost", "failed", "timeout"]
+    A job that can never start is `unfit` if its configuration asks for the impossible, and else `blocked`.
+    """
+
+    kind: Literal["alive", "lost", "failed", "timeout", "unfit", "blocked"]
     detail: str = ""
     delay: float = 0.0
+
+    @property
+    def is_queued(self) -> bool:
+        return self.kind in ("unfit", "blocked")
 
 
 class Refused(Exception):
@@ -43,6 +50,8 @@ class Refused(Exception):
 
 class Scheduler(Protocol):
     largest_array: int
+    cluster: str
+    """Where new jobs go; empty for the local cluster."""
 
     def submit(self, name: str, allocation: Allocation, paths: Sequence[str]) -> list[str]:
         """Submit `batch_job.run_ticket(path, name)` for each path, and give the job ids."""
@@ -52,7 +61,11 @@ class Scheduler(Protocol):
         """None if the scheduler does not answer."""
         ...
 
-    def how_to_cancel(self, jobs: Sequence[str]) -> str: ...
+    def withdraw(self, submission: Document) -> None:
+        """Take a job that has not started out of the queue."""
+        ...
+
+    def how_to_cancel(self, submissions: Sequence[Document]) -> str: ...
 
 
 class BatchExecutor:
@@ -64,6 +77,7 @@ class BatchExecutor:
         self._site = site
         self._scheduler = scheduler
         self._watched: dict[int, Ticket] = {}
+        self._adopted: set[str] = set()
         self._held: list[Ticket] = []
         self._ended: list[tuple[Ticket, Document]] = []
         self._gone: dict[int, tuple[float, State]] = {}
@@ -92,6 +106,7 @@ class BatchExecutor:
         name, limit = f"influence-{uuid.uuid4().hex[:12]}", seconds_in(str(allocation.get("time", 0)))
         for index, ticket in enumerate(tickets):
             ticket.submission = {"name": name, "index": index, "job": None, "at": time.time(), "limit": limit}
+            ticket.submission["cluster"] = self._scheduler.cluster
             ticket.save()
         try:
             jobs = self._scheduler.submit(name, allocation, [str(ticket.path) for ticket in tickets])
@@ -118,6 +133,8 @@ class BatchExecutor:
 
     def adopt(self, ticket: Ticket) -> bool:
         if ticket.submission:
+            ticket.submission.setdefault("cluster", self._scheduler.cluster)
+            self._adopted.add(ticket.submission["name"])
             self._watched[ticket.task.id] = ticket
         return bool(ticket.submission)
 
@@ -150,8 +167,8 @@ class BatchExecutor:
         for number, state in zip(self._watched, states or (), strict=False):
             if state.kind == "alive":
                 self._gone.pop(number, None)
-            else:
-                self._gone.setdefault(number, (now + state.delay, state))
+            elif number not in self._gone or (self._gone[number][1].is_queued and self._gone[number][1] != state):
+                self._gone[number] = now + state.delay, state
         held, self._held = self._held, []
         for ticket in held:  # one by one, as an array is refused whole
             if self._held:
@@ -162,16 +179,27 @@ class BatchExecutor:
     def _verdict(self, ticket: Ticket, state: State) -> Document:
         job = ticket.submission["job"]
         detail = f"{f'job {job}' if job else 'its job'} {state.detail}"
+        outcome = {"detail": detail, "job": job, "started": ticket.submission["at"]}
+        if state.is_queued:
+            return outcome | self._withdraw(ticket, state)
         for log in (self._site.out / LOGS).glob(f"{job}_0_log.out") if state.delay else ():
             if lines := log.read_bytes()[-400:].decode(errors="replace").strip().splitlines():
                 detail += f"; {LOGS}/{log.name} ends with {lines[-1]!r}"
         cause = "timeout" if state.kind == "timeout" else "exit"
-        return {"status": state.kind, "cause": cause, "detail": detail, "job": job, "started": ticket.submission["at"]}
+        return outcome | {"status": state.kind, "cause": cause, "detail": detail}
+
+    def _withdraw(self, ticket: Ticket, state: State) -> Document:
+        submission, ticket.submission = ticket.submission, {}
+        self._scheduler.withdraw(submission)
+        ticket.save()
+        if submission["name"] in self._adopted:  # the resources may have been mended since
+            return {"status": "lost"}
+        return {"status": "failed", "cause": "submit"} if state.kind == "unfit" else {"status": "error"}
 
     def close(self) -> str:
-        jobs = [job for t in self._watched.values() if not t.outcome() and (job := t.submission["job"])]
-        if jobs:
-            return f"Submitted jobs go on, and will be picked up. To end them: {self._scheduler.how_to_cancel(jobs)}"
+        going = [t.submission for t in self._watched.values() if not t.outcome() and t.submission["job"]]
+        if going:
+            return f"Submitted jobs go on, and will be picked up. To end them: {self._scheduler.how_to_cancel(going)}"
         for kind in ("submitted", "result"):  # submitit's own files
             for path in (self._site.out / LOGS).glob(f"[0-9]*_{kind}.pkl"):
                 with suppress(OSError):

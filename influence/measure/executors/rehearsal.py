@@ -16,6 +16,7 @@ _ENDLESS_MINUTES = 10**7  # a job keeps to its own time limit
 
 class Rehearsal:
     largest_array = 1  # each job is a process, known by its id alone
+    cluster = ""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -38,8 +39,11 @@ class Rehearsal:
         except psutil.Error:
             return False
 
-    def how_to_cancel(self, jobs: Sequence[str]) -> str:
-        return f"kill -INT {' '.join(jobs)}"
+    def withdraw(self, submission: Document) -> None:
+        """There is no queue: every job starts at once."""
+
+    def how_to_cancel(self, submissions: Sequence[Document]) -> str:
+        return f"kill -INT {' '.join(submission['job'] for submission in submissions)}"
 
 
 def open_executor(site: Site) -> BatchExecutor:

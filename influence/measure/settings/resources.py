@@ -33,7 +33,6 @@ OUR_OPTIONS = (
     "wait",
     "wrap",
     "parsable",
-    "clusters",
     "signal",
 )
 _TIME = re.compile(r"(?:(\d{1,6})-)?(\d{1,9})(?::(\d\d?))?(?::(\d\d?))?", re.ASCII)
@@ -45,6 +44,12 @@ class Resources:
 
     options: Mapping[str, Text | bool]
     setup: tuple[str, ...]
+    cluster: str = ""
+
+    @property
+    def varying(self) -> set[str]:
+        """The sbatch options that depend on the configuration."""
+        return {name for name, text in self.options.items() if isinstance(text, Text) and text.options}
 
     @property
     def named(self) -> set[str]:
@@ -62,17 +67,28 @@ def read_resources(run: Mapping[str, Any], placeholders: Placeholders) -> Resour
     if not all(isinstance(line, str) for line in setup):
         raise InfluenceError("setup must be a list of lines in quotes", fix=f"setup: {RESOURCE_KEYS['setup'].help}")
     given |= {name.lstrip("-").replace("_", "-"): value for name, value in given.pop("sbatch", {}).items()}
+    with located("cluster"):
+        clusters = [checked_cluster(given[name]) for name in ("cluster", "clusters") if name in given]
+        cluster = checked_cluster(",".join(clusters)) if clusters else ""
     options: dict[str, Text | bool] = {}
     for name, value in given.items():
         with located(brief(name)):
-            if name in OUR_OPTIONS:
-                raise InfluenceError("Influence needs to set this sbatch option itself", fix="Remove it.")
             if not re.fullmatch(r"[a-z][a-z-]+", name) or not isinstance(value, str | int | float):
                 raise InfluenceError("this is not a long sbatch option and its value", fix='Write it as mem = "4G".')
+            if any(ours.startswith(name) for ours in OUR_OPTIONS):  # sbatch takes abbreviations
+                raise InfluenceError("Influence needs to set this sbatch option itself", fix="Remove it.")
             options[name] = text = value if isinstance(value, bool) else placeholders.setting(str(value))
             if isinstance(text, Text) and not text.slots:
                 _checked(name, text.render(Values({}, {})))
-    return Resources(options, tuple(setup))
+    return Resources(options, tuple(setup), cluster)
+
+
+def checked_cluster(name: object) -> str:
+    """Job ids are unique only within a cluster, and times compare only within one."""
+    if isinstance(name, bool) or name == "all" or not re.fullmatch(r"[\w.-]+", str(name)):
+        fix = 'Name it in [run], as in sbatch = { cluster = "b" }.'
+        raise InfluenceError(f"a study runs on one cluster, not on {brief(name)}", fix=fix)
+    return str(name)
 
 
 def _checked(name: str, value: str | bool) -> str | bool:
