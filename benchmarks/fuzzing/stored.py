@@ -19,6 +19,7 @@ from influence.measure.record import Request
 from influence.measure.runner import Task
 from influence.measure.tickets import PENDING, Ticket, ticket_path
 from influence.model.selector import load_selector
+from influence.search.selection.restriction import restricted_tree
 from influence.selective import SelectiveError
 from influence.selective.profile import read_profile, write_profile
 from influence.workflows.outcome import load_outcome
@@ -37,6 +38,8 @@ def seeds(folder: Path) -> list[bytes]:
     Ticket(folder / "ticket.json", task, {"sync": False, "build": None}, {"job": "17"}).save()
     selector = json.loads((STORED / "selector.json").read_text())
     selector |= {"space": _MIXED, "tree": {"if": ["processes", "power of two", 0], "then": _BRANCH, "else": "tree"}}
+    measured = {"points": [[2, 1, 0, 0], [64, 4096, 1, 1]], "losses": [[0.5, 0], [0, "failed"]], "margin": 0.05}
+    selector |= {"version": 2, "default": "ring", "metric": {"name": "time", "goal": "min"}, "measured": measured}
     files = [STORED / name for name in ("selector.json", "machine.json", "profile.json", "folder/tune.json")]
     return [*(path.read_bytes() for path in (*files, folder / "ticket.json")), json.dumps(selector).encode()]
 
@@ -55,7 +58,8 @@ def _selector(path: Path) -> None:
     ast.parse({name: write(selector) for name, write in WRITERS.items()}["python"])
     with suppress(InfluenceError):
         names = dict.fromkeys(selector.algorithms[:1], "chain") | dict.fromkeys(selector.algorithms[1:], "binomial")
-        openmpi_rules(selector, Layout("bcast", algorithms=names))
+        openmpi_rules(selector, Layout("bcast", algorithms=names), restricted_tree)
+        openmpi_rules(selector, Layout("gather", algorithms=names | {"ring": "0"}), restricted_tree)
 
 
 def _calibration(path: Path) -> None:

@@ -41,7 +41,7 @@ def main() -> None:
 
     forced = measure("study", work / "study")
     learned = influence("select", work / "study", "--choice", "algorithm", "--inputs", ",".join(INPUTS), "-o", selector)
-    influence("export", selector, "--format", "openmpi", "-o", rules)
+    influence("export", selector, "--format", "openmpi", "--commutative", "-o", rules)
     os.environ["RULES_FILE"] = str(rules)
     again = measure("check", work / f"check-{zlib.crc32(rules.read_bytes()):08x}")  # other rules need other runs
     again["choice"] = influence("predict", selector, _inputs_file(again, work))["choice"]

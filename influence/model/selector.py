@@ -5,17 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, astuple, dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
 
 from influence.core.errors import InfluenceError
 from influence.core.files import PathLike, read_versioned, write_versioned
+from influence.core.metric import Metric
 from influence.space.space import Space
 
-VERSION = 1
+VERSION = 2
 MAX_DEPTH = 48
+_LARGEST_LOSS = 1500  # the logarithm of any two floats' ratio is less
 
 
 def is_power_of_two(numbers: np.ndarray) -> np.ndarray:
@@ -91,9 +93,39 @@ class Validation:
         return math.log(self.default_over_chosen) / math.log(self.default_over_best)
 
 
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """What a selector was learned from, with a row for each encoded input and a column for each algorithm.
+
+    `losses` are logarithms of the ratio to the row's best, or NaN. A gain below `margin` leaves the default in place.
+    """
+
+    points: np.ndarray
+    losses: np.ndarray
+    failed: np.ndarray
+    margin: float
+
+
+class _StoredMeasured(msgspec.Struct):
+    points: list[list[float]]
+    losses: list[list[float | Literal["failed"] | None]]
+    margin: float
+
+
+class Restriction(NamedTuple):
+    """A tree for the rows with these `levels` that names no `banned` algorithm and tests no `unseen` column."""
+
+    levels: Mapping[int, float]
+    banned: tuple[str, ...]
+    unseen: tuple[int, ...]
+
+
 @dataclass(frozen=True)
 class Selector:
-    """`space` holds the inputs. `count` and `size` name those taken for the process count and the problem's size."""
+    """`space` holds the inputs. `count` and `size` name those taken for the process count and the problem's size.
+
+    A file of version 1 has no `metric` and no `measured`.
+    """
 
     space: Space
     tree: Tree
@@ -102,6 +134,8 @@ class Selector:
     count: str | None
     size: str | None
     validation: Validation | None = None
+    metric: Metric | None = None
+    measured: Measured | None = None
 
     @property
     def tests(self) -> set[Test]:
@@ -118,7 +152,9 @@ class Selector:
             "count": self.count,
             "size": self.size,
             "validation": self.validation and asdict(self.validation),
+            "metric": self.metric and {"name": self.metric.name, "goal": self.metric.goal, "unit": self.metric.unit},
             "tree": self._stored(self.tree),
+            "measured": self.measured and _stored_measured(self.measured),
         }
         write_versioned(path, "selector", VERSION, body)
 
@@ -133,8 +169,17 @@ class Selector:
         }
 
 
+def _stored_measured(measured: Measured) -> dict[str, Any]:
+    losses = measured.losses.round(6).astype(object)
+    losses[np.isnan(measured.losses)] = None
+    losses[measured.failed] = "failed"
+    return {"points": measured.points.tolist(), "losses": losses.tolist(), "margin": measured.margin}
+
+
 def load_selector(path: PathLike) -> Selector:
     stored = read_versioned(path, "selector", VERSION)
+    if stored["version"] == 1:
+        stored |= {"metric": None, "measured": None}
     try:
         space, algorithms = Space.from_dict(stored["space"]), tuple(map(str, stored["algorithms"]))
         default, count, size = stored["default"], stored["count"], stored["size"]
@@ -145,9 +190,28 @@ def load_selector(path: PathLike) -> Selector:
         if validation and not all(number is None or 0 <= number < math.inf for number in astuple(validation)[1:]):
             raise ValueError("a score is not a number of 0 or more")
         tree = _read_tree(stored["tree"], space, algorithms, 0)
-        return Selector(space, tree, algorithms, default, count, size, validation)
+        metric = msgspec.convert(stored["metric"], Metric | None)
+        table = msgspec.convert(stored["measured"], _StoredMeasured | None)
+        measured = None if table is None else _read_measured(table, space, len(algorithms))
+        return Selector(space, tree, algorithms, default, count, size, validation, metric, measured)
     except (LookupError, TypeError, ValueError, OverflowError, AttributeError, msgspec.ValidationError) as error:
         raise InfluenceError(f"the selector is damaged ({error})", where=path, fix="Run select again.") from None
+
+
+def _read_measured(stored: _StoredMeasured, space: Space, algorithms: int) -> Measured:
+    points, cells = np.array(stored.points), np.array(stored.losses, object)
+    if points.shape != (len(cells), len(space.options)) or cells.shape != (len(points), algorithms):
+        raise ValueError("its measurements do not fit its inputs and algorithms")
+    failed = cells == "failed"
+    losses = np.where(failed, np.nan, cells).astype(float)
+    for option, codes in zip(space.options, points.T, strict=True):
+        known = [option.code(value) for value in option.values]
+        fits = (option.low <= codes) & (codes <= option.high) if option.kind == "numeric" else np.isin(codes, known)
+        if not fits.all():
+            raise ValueError("a measurement lies outside its inputs")
+    if (np.abs(losses) > _LARGEST_LOSS).any() or not 0 <= stored.margin <= _LARGEST_LOSS:
+        raise ValueError("a measured ratio is out of range")
+    return Measured(points, losses, failed, stored.margin)
 
 
 def _read_tree(stored: Any, space: Space, algorithms: tuple[str, ...], depth: int) -> Tree:

@@ -9,8 +9,8 @@ from string import ascii_letters
 from typing import TYPE_CHECKING, Any
 
 from influence.formats.selectors.rules import rule_rows, rules_text
-from influence.model.selector import Selector, Validation, leaves
-from influence.report.decisions import DecisionMap, count_maps, decision_maps, size_text
+from influence.model.selector import Selector, leaves
+from influence.report.decisions import BEYOND, DecisionMap, count_maps, decision_maps
 from influence.report.document import Paragraph, code, plain, strong
 from influence.report.render.text import render_text
 from influence.report.wording import assignments, counted, percent, times
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _MOST_MAPS = 3
 _MOST_RULES = 12
 _MAP_SIDE = 32
+BEYOND_KEY = f"A value with {BEYOND} lies beyond the measurements."
 
 
 def selection_facts(selection: Selection) -> dict[str, Any]:
@@ -28,6 +29,8 @@ def selection_facts(selection: Selection) -> dict[str, Any]:
     return {
         "algorithms": selector.algorithms,
         "default": selector.default,
+        "metric": selector.metric and selector.metric.name,
+        "goal": selector.metric and selector.metric.goal,
         "inputs": selector.space.names,
         "measured_inputs": len(selection.timings),
         "rules": len(rule_rows(selector)),
@@ -37,25 +40,28 @@ def selection_facts(selection: Selection) -> dict[str, Any]:
     }
 
 
-def validation_sentences(validation: Validation | None) -> list[str]:
+def validation_sentences(selector: Selector) -> list[str]:
+    """Which way is better, and how well the selector does."""
+    validation, metric = selector.validation, selector.metric
+    said = [f"{'Higher' if metric.goal == 'max' else 'Lower'} {code(metric.label)} is better."] if metric else []
     if validation is None:
-        return ["The selector could not be validated on inputs that it had not seen."]
-    said = [
+        return [*said, "The selector could not be validated on inputs that it had not seen."]
+    said += [
         f"On values of {code(validation.left_out)} that it had not seen, its choice is "
-        f"{strong(percent(100 * (validation.chosen_over_best - 1)))} slower than the best algorithm in the geometric "
+        f"{strong(percent(100 * (validation.chosen_over_best - 1)))} worse than the best algorithm in the geometric "
         f"mean, and {percent(100 * (validation.worst_over_best - 1))} at worst."
     ]
     if validation.default_over_chosen is not None and validation.default_over_best is not None:
         closed = validation.gap_closed
         gap = f": {percent(100 * closed)} of the gap is closed" if closed and closed > 0 else ""
         said.append(
-            f"Its speed-up over the default is {strong(times(validation.default_over_chosen))}, where the best "
+            f"Its gain over the default is {strong(times(validation.default_over_chosen))}, where the best "
             f"choices would give {times(validation.default_over_best)}{gap}."
         )
     if validation.unmeasured:
         said.append(
             f"{validation.unmeasured:,} of {validation.inputs:,} choices had no time at their input; they count as "
-            f"the {'slowest algorithm' if validation.default_over_chosen is None else 'default'}."
+            f"the {'worst algorithm' if validation.default_over_chosen is None else 'default'}."
         )
     return said
 
@@ -65,7 +71,7 @@ def selection_text(selection: Selection) -> str:
     lines = [f"{len(selector.algorithms)} algorithms at {counted(len(selection.timings), 'input')}."]
     if selector.default is not None:
         lines[0] += f" The default is kept unless another gains {percent(100 * math.expm1(selection.margin))}."
-    lines.append(render_text([Paragraph(" ".join(validation_sentences(selector.validation)))]))
+    lines.append(render_text([Paragraph(" ".join(validation_sentences(selector)))]))
     letters = letters_of(selector)
     for decisions in islice(decision_maps(selector, _MAP_SIDE, _MAP_SIDE), _MOST_MAPS):
         lines += ["", *_map_lines(decisions, letters)]
@@ -91,12 +97,12 @@ def letters_of(selector: Selector) -> dict[str, str]:
 
 
 def _map_lines(decisions: DecisionMap, letters: dict[str, str]) -> list[str]:
-    labels = [decisions.down.name, *map(size_text, decisions.rows)] if decisions.down else ["", ""]
+    labels = [decisions.down.name, *decisions.row_labels] if decisions.down else ["", ""]
     width = max(map(len, labels))
     ticks = ""
-    for at, value in enumerate(decisions.columns):
+    for at, label in enumerate(decisions.column_labels):
         if len(ticks) <= 2 * at:
-            ticks = f"{ticks:<{2 * at}}{size_text(value)} "
+            ticks = f"{ticks:<{2 * at}}{label} "
     return [
         *([plain(assignments(decisions.fixed))] if decisions.fixed else []),
         f"{'':>{width}}  {decisions.across.name}",
@@ -105,4 +111,5 @@ def _map_lines(decisions: DecisionMap, letters: dict[str, str]) -> list[str]:
             f"{label:>{width}}  {' '.join(letters[name] for name in row)}"
             for label, row in zip(labels[1:], decisions.choices, strict=True)
         ),
+        *([BEYOND_KEY] if decisions.goes_beyond else []),
     ]

@@ -10,7 +10,7 @@ from influence.model.selector import Selector, load_selector
 from influence.report.decisions import count_maps, decision_maps
 from influence.report.document import Block, Document, Figure, Paragraph, Section, Table, code, plain
 from influence.report.plots.decision_map import draw_map
-from influence.report.selector import letters_of, validation_sentences
+from influence.report.selector import BEYOND_KEY, letters_of, validation_sentences
 from influence.report.wording import assignments, counted, series
 
 _MOST_MAPS = 12
@@ -22,7 +22,7 @@ def selector_document(source: Path) -> Document:
     selector = load_selector(source)
     rules = [[code(name), condition] for name, condition in rule_rows(selector)]
     sections = [
-        Section("answer", "How good it is", [Paragraph(" ".join(validation_sentences(selector.validation)))]),
+        Section("answer", "How good it is", [Paragraph(" ".join(validation_sentences(selector)))]),
         Section("map", "Decision map", list(_maps(selector))),
         Section("rules", "Rules", [Table(["algorithm", "is chosen"], rules, shown=_OPEN_RULES)]),
     ]
@@ -34,6 +34,7 @@ def _maps(selector: Selector) -> Iterator[Block]:
     letters, count = letters_of(selector), count_maps(selector)
     for at, decisions in enumerate(islice(decision_maps(selector, _MAP_SIDE, _MAP_SIDE), _MOST_MAPS), 1):
         caption = f"The choice{' where ' + assignments(decisions.fixed) if decisions.fixed else ' at each input'}."
+        caption += f" {BEYOND_KEY}" * decisions.goes_beyond
         alt = f"A grid of coloured cells. {plain(caption)} The rules below say the same."
         yield Figure(f"map-{at}", caption, alt, partial(draw_map, decisions, letters), 4.0 if decisions.down else 2.0)
     if count > _MOST_MAPS:

@@ -14,8 +14,9 @@ from influence.core.notices import Notice
 from influence.formats.datasets import read_configurations
 from influence.formats.selectors import WRITERS
 from influence.formats.selectors.openmpi import Layout, openmpi_rules
-from influence.model.selector import Selector, load_selector
+from influence.model.selector import Measured, Selector, load_selector
 from influence.search.selection.learning import learn_tree, next_inputs, validate
+from influence.search.selection.restriction import restricted_tree
 from influence.search.selection.timings import Timings, fill_in
 from influence.space.option import Configuration
 from influence.workflows.timings import Roles, read_timings
@@ -33,7 +34,7 @@ class Selection:
 
 
 def select(path: PathLike, roles: Roles, *, where: Sequence[str] = (), suggest: int = 0, seed: int = 0) -> Selection:
-    timings, notices = read_timings(path, roles, where)
+    timings, metric, notices = read_timings(path, roles, where)
     together = timings.ran.sum(axis=1) + timings.failed.sum(axis=1) > 1
     if together.mean() >= 0.5:
         timings = _comparable(timings, notices)
@@ -50,9 +51,10 @@ def select(path: PathLike, roles: Roles, *, where: Sequence[str] = (), suggest: 
     count, size = (None if column is None else space.names[column] for column in (timings.count, timings.size))
     default = None if timings.default is None else timings.algorithms[timings.default]
     if validation and validation.default_over_chosen and validation.default_over_chosen < 0.99:
-        message = f"On the {validation.left_out!r} values that were left out, the choices were slower than the default."
+        message = f"On the {validation.left_out!r} values that were left out, the choices were worse than the default."
         notices.append(Notice("poor-selector", message, "Use the selector only on measured inputs, or measure more."))
-    selector = Selector(space, tree, timings.algorithms, default, count, size, validation)
+    measured = Measured(timings.points, timings.losses, timings.failed, policy.margin)
+    selector = Selector(space, tree, timings.algorithms, default, count, size, validation, metric, measured)
     suggested = space.decode(next_inputs(timings, policy, suggest, seed))
     return Selection(selector, timings, policy.margin, suggested, tuple(notices))
 
@@ -89,7 +91,7 @@ def export_selector(path: PathLike, form: str, layout: Layout) -> tuple[str, lis
     pick(dict.fromkeys([*WRITERS, "openmpi"]), form, "format")
     if form == "openmpi":
         with located(path):
-            return openmpi_rules(selector, layout)
+            return openmpi_rules(selector, layout, restricted_tree)
     if layout != Layout():
         raise InfluenceError(f"the format {form} takes no flags but --output", fix="The others are for openmpi.")
     return WRITERS[form](selector), []

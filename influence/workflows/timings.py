@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -12,6 +12,7 @@ import pandas as pd
 
 from influence.core.errors import InfluenceError, brief, did_you_mean, listed, located
 from influence.core.files import PathLike
+from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.formats.dataset import Dataset
 from influence.formats.datasets import read_dataset
@@ -39,7 +40,7 @@ class Roles:
     maximize: bool = False
 
 
-def read_timings(path: PathLike, roles: Roles, where: Sequence[str]) -> tuple[Timings, list[Notice]]:
+def read_timings(path: PathLike, roles: Roles, where: Sequence[str]) -> tuple[Timings, Metric, list[Notice]]:
     columns = [roles.choice, *roles.inputs, *roles.within]
     if not 0 < len(roles.inputs) <= MAX_INPUTS or len({*columns, roles.metric}) <= len(columns):
         raise InfluenceError(
@@ -58,14 +59,14 @@ def read_timings(path: PathLike, roles: Roles, where: Sequence[str]) -> tuple[Ti
         names = [show_value(value) for value in data.space[roles.choice].values_of(codes[:, 0])]
         algorithms, which, default = _algorithms(names, roles, notices)
         keys, cell = np.unique(np.nan_to_num(codes[:, 1:], nan=np.inf), axis=0, return_inverse=True)
-        logs, failed = _tabulate(data, roles, cell.ravel(), which, notices)
+        logs, failed, metric = _tabulate(data, roles, cell.ravel(), which, notices)
         space = Space([_as_input(data.space[name]) for name in roles.inputs])
         count = _count_column(space, roles.leave_out)
         points = keys[:, : len(roles.inputs)]
         timings = Timings(space, algorithms, points, logs, failed, default, count, _size_column(space, count))
         if default is not None and not timings.ran[:, default].any():
             raise InfluenceError("no run of the default succeeded", fix="Measure it, or name another with --default.")
-    return timings.take(np.flatnonzero(timings.ran.any(axis=1))), notices
+    return timings.take(np.flatnonzero(timings.ran.any(axis=1))), metric, notices
 
 
 def _as_input(option: Option) -> Option:
@@ -99,8 +100,8 @@ def _algorithms(
 
 def _tabulate(
     data: Dataset, roles: Roles, cell: np.ndarray, which: np.ndarray, notices: list[Notice]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The median log time of each cell and algorithm, and where runs were tried but none gave a time."""
+) -> tuple[np.ndarray, np.ndarray, Metric]:
+    """The median log time of each cell and algorithm, where runs were tried but none gave a time, and the metric."""
     metric, values = data.metrics[0], data.values[:, 0]
     if (values <= 0).any() or np.isnan(values).all():
         raise InfluenceError(
@@ -119,7 +120,7 @@ def _tabulate(
         notices.append(
             Notice("unlike-repeats", message, "If a column tells them apart, add it to --inputs or --within.")
         )
-    return logs, failed
+    return logs, failed, replace(metric, goal="max" if sign < 0 else "min")
 
 
 def _count_column(space: Space, name: str | None) -> int | None:

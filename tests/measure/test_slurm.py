@@ -178,8 +178,8 @@ def test_jobs_on_another_cluster_are_watched_and_cancelled_there(site, monkeypat
 @pytest.mark.parametrize(("task", "job", "preempted"), [("0", "9", True), ("1", "8", False)])
 def test_an_array_task_is_judged_by_its_own_pre_emption(site, monkeypatch, task, job, preempted):
     records = [
-        "JobId=9 ArrayJobId=8 ArrayTaskId=0\n   PreemptEligibleTime=2026-01-01T10:00:00 PreemptTime=2026-01-01T10:05:00\n",
-        "JobId=8 ArrayJobId=8 ArrayTaskId=1\n   PreemptEligibleTime=2026-01-01T10:00:00 PreemptTime=None\n",
+        "JobId=9 ArrayJobId=8 ArrayTaskId=0\n   PreemptTime=2026-01-01T10:05:00\n",
+        "JobId=8 ArrayJobId=8 ArrayTaskId=1\n   PreemptTime=None\n",
     ]
     for name, text in {"8": "\n".join(records), "9": records[0], "8_0": records[0], "8_1": records[1]}.items():
         site.write(f"job-{name}", text)

@@ -60,6 +60,32 @@ def test_a_planted_crossover_is_found_on_unseen_inputs(learn, runs_of, tmp_path)
     assert "a: ring" in (tmp_path / "s-figures" / "map-1.svg").read_text()
 
 
+@pytest.mark.parametrize("counts", [(4, 8, 16, 32), (4, 6, 8, 12, 16, 24, 32)])
+def test_beyond_the_measured_counts_the_choice_is_that_at_the_edge(learn, runs_of, counts):
+    # The crossover drifts towards the largest size, and would pass it at the next count.
+    times = {"tree": lambda p, m: 1 + m / (20_000 * p), "ring": lambda p, m: 2, "default": lambda p, m: 99}
+    choose, sizes = learn(runs_of(times, counts))[1], [3**n for n in range(20)]
+    for edge, beyond in ((4, 2), (32, 64), (32, 4096)):
+        assert choose([beyond], sizes)["choice"].tolist() == choose([edge], sizes)["choice"].tolist()
+    assert set(choose([33, 100, 4096], [2**20, 2**30])["choice"]) == {"ring"}
+
+
+def test_the_map_shows_a_rule_that_lies_beyond_the_measurements(saved_selector, tmp_path):
+    rule = selector.Split(selector.Test(0, "<=", 64), "default", "invented")
+    write_document(selector_document(saved_selector(rule, ("default", "invented"))), [tmp_path / "s.md"])
+    assert all(text in (tmp_path / "s-figures" / "map-1.svg").read_text() for text in ("a: invented", "65*"))
+    assert "beyond the measurements" in (tmp_path / "s.md").read_text()
+
+
+@pytest.mark.parametrize(("flags", "way"), [((), "Lower"), (("--maximize",), "Higher")])
+def test_select_and_the_page_say_which_way_is_better(cli, runs_of, tmp_path, flags, way):
+    runs_of(CROSSING, (4, 8)).rename(columns={"time": "y"}).to_csv(tmp_path / "runs.csv", index=False)
+    roles = ("--choice", "algorithm", "--inputs", "ranks,bytes")
+    assert f"{way} y is better." in cli("select", tmp_path / "runs.csv", *roles, *flags, "-o", tmp_path / "s.json").out
+    write_document(selector_document(tmp_path / "s.json"), [tmp_path / "s.md"])
+    assert f"{way} `y` is better." in (tmp_path / "s.md").read_text()
+
+
 def test_validation_does_not_see_the_count_that_it_scores(learn, runs_of):
     counts = (10, 11, 12, 13, 14, 15)
     algorithms = {"odd": lambda p, m: 2 - p % 2, "even": lambda p, m: 1 + p % 2, "default": lambda p, m: 3}

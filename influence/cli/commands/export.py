@@ -33,6 +33,9 @@ def command(
     fix: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="For openmpi: hold another input at a value.")
     ] = None,
+    commutative: Annotated[
+        bool, Option("--commutative", help="For openmpi: every reduction operation in your programs commutes.")
+    ] = False,
     as_json: flags.Json = False,
 ) -> None:
     """Write a selector as rules, as code, or for Open MPI.
@@ -47,7 +50,7 @@ def command(
 
     guard_output(output, selector)
     names = {name: meaning.strip() for name, meaning in flags.read_pairs(algorithm, "--algorithm").items()}
-    layout = Layout(collective, processes, size, ranks_per_node, flags.read_pairs(fix), names)
+    layout = Layout(collective, processes, size, ranks_per_node, flags.read_pairs(fix), names, commutative)
     text, notices = export_selector(selector, form, layout)
     if output:
         write_atomic(output, text)

@@ -48,7 +48,7 @@ def python_function(selector: Selector) -> str:
             tree = tree.no
         yield f"{indent}return {tree!r}\n"
 
-    head = f'def choose_algorithm({", ".join(names)}):\n    """The algorithm that Influence expects to be fastest."""\n'
+    head = f'def choose_algorithm({", ".join(names)}):\n    """The algorithm that Influence expects to be best."""\n'
     return _PYTHON_POWER * _asks_for_powers(selector) + head + "".join(body(selector.tree, "    "))
 
 
@@ -75,7 +75,7 @@ def c_function(selector: Selector) -> str:
         [
             "#include <string.h>\n\n" * any(option.kind == "choice" for option in options),
             _C_POWER * _asks_for_powers(selector),
-            "/* The algorithm that Influence expects to be fastest. */\n",
+            "/* The algorithm that Influence expects to be best. */\n",
             f"const char *choose_algorithm({parameters})\n{{\n",
             *(f"    (void){name};\n" for column, name in enumerate(names) if column not in tested),
             *body(selector.tree, "    "),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -21,13 +21,17 @@ from influence.formats.selectors.openmpi_file import (
     look_up,
     read_file,
 )
-from influence.model.selector import Selector
-from influence.space.option import show_value
+from influence.model.selector import Restriction, Selector, Tree, follow, leaves
+from influence.space.option import Option, Value, show_value
 
 _SPELLING = re.compile(r"([\w-]+)((?::(?:fanout|segment)=[0-9]{1,9})*)", re.ASCII)
-_CHAIN_FANOUT = 4  # of a forced chain; 0 in a file would make it a pipeline
+# Those of the forced algorithms. With 0, a chain would be a pipeline, and newer sources' bruck would never end.
+_FANOUTS = {"chain": 4, "bruck": 2, "bruck-k-fanout": 4}
+_NEWER_NAMES = {"bruck-k-fanout": "bruck"}
 _MOST_RANKS = 2**20
 _MOST_SCALED_RANKS = 8192
+
+Relearn = Callable[[Selector, Restriction], Tree | None]
 
 
 @dataclass(frozen=True)
@@ -40,10 +44,14 @@ class Layout:
     ranks_per_node: int = 1
     fix: Mapping[str, str] = field(default_factory=dict)
     algorithms: Mapping[str, str] = field(default_factory=dict)
+    commutative: bool = False
 
 
-def openmpi_rules(selector: Selector, layout: Layout) -> tuple[str, list[Notice]]:
-    """The file, once it has been read back and found to choose as the selector does."""
+def openmpi_rules(selector: Selector, layout: Layout, relearn: Relearn) -> tuple[str, list[Notice]]:
+    """The file, once it has been read back and found to choose as the selector does.
+
+    Where that would break a correct program, it follows a tree from `relearn`, or leaves the choice to Open MPI.
+    """
     count = _column(selector, layout.processes or selector.count, "--processes")
     size = _column(selector, layout.size or selector.size, "--bytes")
     if size is None or size == count:
@@ -52,7 +60,10 @@ def openmpi_rules(selector: Selector, layout: Layout) -> tuple[str, list[Notice]
         pick(dict.fromkeys(selector.algorithms), name, "algorithm")
     rows = _rows(selector, layout, {count, size})
     plans = {name: _Plan(selector, layout, name, row, count, size) for name, row in rows.items()}
-    text = file_text({name: plan.blocks() for name, plan in plans.items()})
+    for plan in plans.values():
+        plan.find_substitute(relearn)
+    text = "# Only for programs whose reduction operations all commute.\n" * layout.commutative
+    text += file_text({name: plan.blocks() for name, plan in plans.items()})
     for name, blocks in read_file(text).items():
         plans[name].verify(blocks)
     return text, _notices(selector, layout, list(plans.values()))
@@ -78,7 +89,7 @@ def _rows(selector: Selector, layout: Layout, free: set[int | None]) -> dict[str
         if values[0] is None:
             raise InfluenceError(f"--fix {option.name} has no value", fix=f"It takes {option.domain}.")
         row[at] = option.code(values[0])
-        calls = {show_value(value).lower().removeprefix("mpi_"): (at, option.code(value)) for value in values}
+        calls = {_call(value): (at, option.code(value)) for value in values}
         if option.kind == "choice" and not named and calls.keys() <= COLLECTIVES.keys():
             named = calls
         elif len(values) > 1 and at in tested and at not in free:
@@ -94,9 +105,13 @@ def _rows(selector: Selector, layout: Layout, free: set[int | None]) -> dict[str
     return {name: np.where(np.arange(len(row)) == named[name][0], named[name][1], row) for name in wanted}
 
 
+def _call(value: Value | None) -> str:
+    return show_value(value).lower().removeprefix("mpi_")
+
+
 def _only_collective(selector: Selector, layout: Layout) -> str:
     others = set(selector.algorithms) - {selector.default}
-    names = {layout.algorithms.get(name, name).partition(":")[0].lower() for name in others}
+    names = {_bare(layout.algorithms.get(name, name)) for name in others}
     fitting = [name for name, collective in COLLECTIVES.items() if names <= set(collective.algorithms)]
     if len(fitting) != 1:
         fix = f"Add --collective with one of: {listed(fitting or COLLECTIVES)}."
@@ -104,9 +119,15 @@ def _only_collective(selector: Selector, layout: Layout) -> str:
     return fitting[0]
 
 
+def _bare(spelled: str) -> str:
+    """An algorithm's name without its settings."""
+    word = spelled.partition(":")[0].lower()
+    return _NEWER_NAMES.get(word, word)
+
+
 @dataclass
 class _Plan:
-    """One collective's part of the file."""
+    """One collective's part of the file. `substitute` chooses where the selector's choice is unsafe."""
 
     selector: Selector
     layout: Layout
@@ -114,6 +135,37 @@ class _Plan:
     row: np.ndarray
     count: int | None
     size: int
+    substitute: Tree | None = None
+    replaced: set[str] = field(default_factory=set)
+
+    def find_substitute(self, relearn: Relearn) -> None:
+        selector, sized = self.selector, COLLECTIVES[self.name].size != "unreliable"
+        self.blocks()
+        # Without times of Open MPI's own choice, nothing shows that a second best would beat it.
+        if not self.replaced or selector.default is None or self.method(selector.default) != Method():
+            return
+        options, tested = selector.space.options, {test.column for test in selector.tests}
+        held = {at for at, option in enumerate(options) if at in tested or option.name in self.layout.fix}
+        held |= {at for at, option in enumerate(options) if self._is_named_by(option)}
+        levels = {at: self.row[at] for at in held if options[at].kind != "numeric"}
+        seen = (held | {self.count, self.size}) - (set() if sized else {self.size})
+        banned = tuple(name for name in selector.algorithms if not self._can_substitute(name))
+        unseen = tuple(at for at in range(len(options)) if at not in seen)
+        self.substitute = relearn(selector, Restriction(levels, banned, unseen))
+
+    def _is_named_by(self, option: Option) -> bool:
+        return option.kind == "choice" and self.name in map(_call, option.values)
+
+    def _can_substitute(self, algorithm: str) -> bool:
+        try:
+            return not self._must_commute(self.method(algorithm))
+        except InfluenceError:  # it belongs to another collective or library
+            return False
+
+    def _must_commute(self, method: Method) -> bool:
+        collective = COLLECTIVES[self.name]
+        name = ("default", *collective.algorithms)[method.algorithm]
+        return name in collective.commuting and not self.layout.commutative
 
     def blocks(self) -> Blocks:
         sizes = sorted({0, *(start for start in self.starts(self.size) if start > 0)})
@@ -140,7 +192,7 @@ class _Plan:
                     raise InfluenceError(cause, fix="Check --processes and --bytes.")
 
     def scale(self, ranks: int) -> int:
-        return ranks if COLLECTIVES[self.name].per_rank else 1
+        return ranks if COLLECTIVES[self.name].size == "per rank" else 1
 
     def exact_ranks(self) -> int:
         """Where sizes scale with the ranks, each count needs a block of its own. They go up to this one."""
@@ -149,14 +201,15 @@ class _Plan:
 
     def starts(self, column: int | None) -> set[int]:
         """The least whole number past each threshold on a column."""
-        tests = [test for test in self.selector.tests if test.column == column]
+        paths = [path for tree in (self.selector.tree, self.substitute or "") for path, _ in leaves(tree)]
+        tests = {test for path in paths for test, _ in path if test.column == column}
         return {math.ceil(t.code) if t.kind == "<" else math.floor(t.code) + 1 for t in tests if t.kind[0] == "<"}
 
     def ranks(self) -> list[int]:
         """Each communicator size at which the rules may change."""
         counts = self.starts(self.count) | {2**n + step for n in range(_MOST_RANKS.bit_length()) for step in (0, 1)}
         ranks = {(count - 1) * self.layout.ranks_per_node + 1 for count in counts}
-        if COLLECTIVES[self.name].per_rank:
+        if COLLECTIVES[self.name].size == "per rank":
             ranks |= set(range(self.exact_ranks() + 1))
         return sorted({2, *(each for each in ranks if 2 <= each <= LARGEST)})
 
@@ -165,7 +218,14 @@ class _Plan:
         rows[:, self.size] = sizes
         if self.count is not None:
             rows[:, self.count] = -(-ranks // self.layout.ranks_per_node)
-        return [self.method(algorithm) for algorithm in self.selector.choose(rows)]
+        chosen = self.selector.choose(rows)
+        methods = [self.method(algorithm) for algorithm in chosen]
+        split = COLLECTIVES[self.name].size == "unreliable" and len(set(methods)) > 1
+        unsafe = [at for at, method in enumerate(methods) if split or self._must_commute(method)]
+        for at in unsafe:
+            self.replaced.add(chosen[at])
+            methods[at] = Method() if self.substitute is None else self.method(follow(self.substitute, rows[[at]])[0])
+        return methods
 
     def method(self, algorithm: str) -> Method:
         if (
@@ -177,7 +237,7 @@ class _Plan:
         names = ("default", *COLLECTIVES[self.name].algorithms)
         spelled = self.layout.algorithms.get(algorithm, algorithm)
         parts = _SPELLING.fullmatch(spelled)
-        word = parts[1].lower() if parts else ""
+        word = _bare(spelled) if parts else ""
         number = names.index(word) if word in names else int(word) if word.isdigit() and len(word) < 3 else len(names)
         if not parts or number >= len(names):
             raise InfluenceError(
@@ -185,11 +245,27 @@ class _Plan:
                 fix=f"{did_you_mean(spelled, names)} Say which it is with --algorithm {algorithm}=NAME.",
             )
         given = {key: int(value) for key, value in re.findall(r"(\w+)=(\d+)", parts[2])}
-        return Method(number, given.get("fanout", _CHAIN_FANOUT * (names[number] == "chain")), given.get("segment", 0))
+        fanout = _FANOUTS.get(parts[1].lower(), _FANOUTS.get(names[number], 0))
+        return Method(number, given.get("fanout", fanout), given.get("segment", 0))
 
     def _known(self, algorithm: str) -> bool:
         """A default that is one of the algorithms is forced like any other."""
-        return algorithm.partition(":")[0].lower() in COLLECTIVES[self.name].algorithms or algorithm.isdigit()
+        return _bare(algorithm) in COLLECTIVES[self.name].algorithms or algorithm.isdigit()
+
+
+def _replacement(plan: _Plan) -> Notice:
+    chosen = {name for _, name in leaves(plan.substitute)} if plan.substitute else set()
+    instead = "leaves the choice to Open MPI"
+    if chosen - {plan.selector.default}:
+        instead = "has the best safe algorithm that was measured, or Open MPI's own choice"
+    if COLLECTIVES[plan.name].size == "unreliable":
+        cause = f"The ranks of a {plan.name} may disagree on its size, so one algorithm must serve all sizes."
+        return Notice("one-algorithm", f"{cause} Where the selector goes by size, the file {instead}.")
+    cause = (
+        f"With {listed(map(brief, sorted(plan.replaced)))}, {plan.name} is wrong for operations that do not commute."
+    )
+    advice = "If yours all commute, as MPI's predefined ones do, add --commutative."
+    return Notice("not-commutative", f"{cause} There the file {instead}.", advice)
 
 
 def _notices(selector: Selector, layout: Layout, plans: list[_Plan]) -> list[Notice]:
@@ -201,9 +277,12 @@ def _notices(selector: Selector, layout: Layout, plans: list[_Plan]) -> list[Not
     message = f"{ranks}, and {names[first.size]!r} as the bytes in one rank's buffer."
     notices = [Notice("columns", message, "--processes, --ranks-per-node and --bytes change that.")]
     for plan in plans:
-        if COLLECTIVES[plan.name].per_rank:
+        if plan.replaced:
+            notices.append(_replacement(plan))
+        if COLLECTIVES[plan.name].size == "per rank":
             message = f"Open MPI sizes {plan.name} by bytes times ranks, so its thresholds are exact up to"
             notices.append(Notice("scaled-sizes", f"{message} {plan.exact_ranks():,} ranks and rough above."))
-        if max(plan.starts(plan.size), default=0) * plan.scale(plan.exact_ranks()) > LARGEST:
+        sized = COLLECTIVES[plan.name].size != "unreliable"
+        if sized and max(plan.starts(plan.size), default=0) * plan.scale(plan.exact_ranks()) > LARGEST:
             notices.append(Notice("large-sizes", f"Thresholds of {plan.name} from 2 GiB on are left out of the file."))
     return notices

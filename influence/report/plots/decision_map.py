@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 
 from influence.core.metric import with_unit
-from influence.report.decisions import DecisionMap, size_text
+from influence.report.decisions import BEYOND, DecisionMap
 from influence.report.plots import canvas as c
 
 _MOST_TICKS = 12
@@ -28,11 +28,11 @@ def draw_map(decisions: DecisionMap, letters: dict[str, str], ax: Axes) -> Axes:
         for (row, column), name in np.ndenumerate(choices):
             if name in others:
                 ax.text(column, row, letters[name], ha="center", va="center_baseline", size=size, color="white")
-        ax.set_xticks(*_ticks(decisions.columns), rotation=45, ha="right", rotation_mode="anchor")
+        ax.set_xticks(*_ticks(decisions.column_labels), rotation=45, ha="right", rotation_mode="anchor")
         ax.set_xlabel(c.label(with_unit(decisions.across.name, decisions.across.unit)))
         ax.set_yticks([])
         if decisions.down:
-            ax.set_yticks(*_ticks(decisions.rows))
+            ax.set_yticks(*_ticks(decisions.row_labels))
             ax.set_ylabel(c.label(with_unit(decisions.down.name, decisions.down.unit), 30))
         ax.spines[["left", "bottom"]].set_visible(False)
         ax.tick_params(length=0)
@@ -41,6 +41,7 @@ def draw_map(decisions: DecisionMap, letters: dict[str, str], ax: Axes) -> Axes:
     return ax
 
 
-def _ticks(values: Sequence[object]) -> tuple[range, list[str]]:
-    places = range(0, len(values), -(-len(values) // _MOST_TICKS))
-    return places, [c.label(size_text(values[at]), 14) for at in places]
+def _ticks(labels: Sequence[str]) -> tuple[list[int], list[str]]:
+    step = -(-len(labels) // _MOST_TICKS)
+    places = [at for at, label in enumerate(labels) if at % step == 0 or label.endswith(BEYOND)]
+    return places, [c.label(labels[at], 14) for at in places]

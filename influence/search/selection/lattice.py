@@ -1,4 +1,4 @@
-"""Cutting the inputs into cells that rules can name: each measured value, and the stretches between and beyond."""
+"""Cutting the inputs into cells that rules can name: each measured value, and the stretches between them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from influence.search.selection.timings import Timings
 _MOST_VALUES = 64
 _MOST_PARTS = 4  # of the stretch between two measured values
 _MOST_POINTS = 16_000
-_BEYOND = (2, 4, 8)  # factors past the measured process counts, to which a drifting crossover is followed
 
 
 class Lattice(NamedTuple):
@@ -54,10 +53,9 @@ def _cells(timings: Timings, column: int, values: np.ndarray, whole: bool) -> tu
         values = values[np.linspace(0, len(values) - 1, _MOST_VALUES).astype(int)]
     low, high = float(values[0]), float(values[-1])
     cuts = [cut for pair in pairwise(values.tolist()) for cut in _cuts(*pair, whole)]
-    if column == timings.count and low > 0:
-        cuts += [cut for step in _BEYOND for cut in (high * step, low // step) if cut > 1]
     edges = [Test(column, kind, value) for value in values.tolist() for kind in ("<", "<=")]
     edges = sorted([*edges, *(Test(column, "<=", cut) for cut in cuts)], key=lambda test: (test.code, test.kind))
+    edges = edges[1:-1] or edges  # no rule may begin where the measurements end
     stands = [*values, *cuts, *(_middle(*pair, whole) for pair in pairwise(sorted([*values.tolist(), *cuts])))]
     if low == high:
         stands += [low - 1, high + 1]

@@ -62,11 +62,13 @@ class Ruler:
             scaled[size] = scaled[size] - drift * scaled[count]
         return np.column_stack([np.empty((len(points), 0)), *(scaled[c] / unit for c, unit in self._units.items())])
 
-    def __call__(self, points: np.ndarray, drift: float = 0.0) -> np.ndarray:
+    def __call__(self, points: np.ndarray, drift: float = 0.0, *, inside: bool = False) -> np.ndarray:
+        """With `inside`, a number beyond the measured range stands at its edge, so that no drift is extrapolated."""
         timings = self._timings
+        numbers = np.clip(points, self._lowest, timings.points.max(axis=0)) if inside else points
         levels = [points[:, [c]] == np.unique(timings.points[:, c]) for c in timings.categorical]
         parity = timings.powers(points) * _OTHER_PARITY
-        return np.column_stack([self.numbers(points, drift), parity, *(part * _OTHER_LEVEL / 2 for part in levels)])
+        return np.column_stack([self.numbers(numbers, drift), parity, *(part * _OTHER_LEVEL / 2 for part in levels)])
 
 
 def forecast(timings: Timings, points: np.ndarray, smoothing: Smoothing) -> Forecast:
@@ -85,7 +87,7 @@ def _neighbour_means(
 ) -> np.ndarray:
     from scipy.spatial import KDTree
 
-    known, asked = ruler(timings.points, drift), ruler(points, drift)
+    known, asked = ruler(timings.points, drift), ruler(points, drift, inside=True)
     tree, ranks = KDTree(known), list(range(1, min(_NEIGHBOURS, len(known)) + 1))
     means = []
     for part in np.array_split(asked, 1 + len(asked) * len(ranks) * observed.shape[1] // _CHUNK_CELLS):
