@@ -26,7 +26,8 @@ STAND_INS = {
         else
             echo "$id|N/A|RUNNING|None|name" >> "queue$cluster"
             export SLURM_EXPORT_ENV=$SBATCH_EXPORT SLURM_JOB_ID=$id
-            { bash "job$id" || echo "$id|N/A|FAILED|None|name" >> "queue$cluster"; } > "$log" 2>&1 &
+            touch "running$id"
+            { bash "job$id" || echo "$id|N/A|FAILED|None|name" >> "queue$cluster"; rm "running$id"; } > "$log" 2>&1 &
         fi
         """,
     "squeue": 'echo >> asked; case $1 in --clusters=*) cat "queue${1#*=}";; *) cat queue;; esac',
@@ -50,11 +51,11 @@ def site(lab, monkeypatch):
     wait = batch.BatchExecutor.wait
 
     def impatient(self, enough):
-        """Press Ctrl-C after a few looks at a queue in which none of our jobs runs."""
+        """Let the running jobs end, and press Ctrl-C if a few looks at the queue then bring nothing."""
+        while any(lab.folder.glob("running*")):
+            time.sleep(0.02)
         looks = len(lab.lines("asked")) + 3
-        ended = wait(
-            self, lambda: len(lab.lines("asked")) >= looks and "RUNNING|None|name" not in str(lab.lines("queue"))
-        )
+        ended = wait(self, lambda: len(lab.lines("asked")) >= looks)
         if not ended:
             signal.raise_signal(signal.SIGINT)
         return ended
