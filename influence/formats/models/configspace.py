@@ -20,6 +20,9 @@ _RANGES = [f"{prior}_{kind}" for prior in ("uniform", "normal", "beta") for kind
 _TESTS = {"EQ": "==", "EQUALS": "==", "NEQ": "!=", "LT": "<", "LESS": "<", "LE": "<=", "GT": ">", "GREATER": ">"}
 _TESTS |= {"GE": ">=", "IN": "in"}
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_COMPARE = _ORDER | {"==": operator.eq, "!=": operator.ne}
+_MIRRORED = str.maketrans("<>", "><")
+_MAX_PAIRS = 100_000
 
 
 def recognises(source: Source) -> bool:
@@ -33,17 +36,17 @@ def read(source: Source) -> Reading:
     tree = FeatureTree(str(field(document, "name", default="")))
     parameters = field(document, "hyperparameters", list)
     specs = [(field(item, "name", str), _spec(item)) for item in parameters]
-    plain = {name: read_option(name, spec) for name, spec in specs}
+    options = {name: read_option(name, spec) for name, spec in specs}
     conditions: dict[str, list[str]] = {}
     for number, condition in enumerate(field(document, "conditions", list, []), 1):
         with located(f"condition {number}"):
-            child = pick(plain, field(condition, "child", str), "hyperparameter").name
-            conditions.setdefault(child, []).append(_test(condition, plain, 0))
+            child = pick(options, field(condition, "child", str), "hyperparameter").name
+            conditions.setdefault(child, []).append(_test(condition, options, 0))
     for name, spec in specs:
         tree.add(read_option(name, spec | ({"when": " and ".join(conditions[name])} if name in conditions else {})))
     for number, forbidden in enumerate(field(document, "forbiddens", list, []), 1):
         with located(f"forbidden {number}"):
-            tree.require(f"forbidden {number}", f"not {_test(forbidden, plain, 0)}")
+            tree.require(f"forbidden {number}", f"not {_test(forbidden, options, 0)}")
     if weighted := [item["name"] for item in parameters if _has_prior(item)]:
         tree.note(f"priors and weights are not used, only the ranges and choices of {listed(weighted)}.")
     return tree.finish()
@@ -67,7 +70,8 @@ def _spec(item: Any) -> dict[str, Any]:
         pick(dict.fromkeys([*_LISTS, *_RANGES, "constant", "unparametrized"]), kind, "type")
         spec = _range(item, kind.endswith("int")) if kind in _RANGES else _choices(item, kind)
     default = item.get("default_value", item.get("default"))
-    return spec if default is None else spec | {"default": _level(default)}
+    is_level = item.keys() & {"default_value", "default"} and "None" in spec.get("values", ())
+    return spec | {"default": _level(default)} if default is not None or is_level else spec
 
 
 def _choices(item: dict[str, Any], kind: str) -> dict[str, Any]:
@@ -77,6 +81,7 @@ def _choices(item: dict[str, Any], kind: str) -> dict[str, Any]:
     numbers = all(type(value) in (int, float) for value in values)
     # Numbers are quantities only where their order is the order of the list.
     is_labels = numbers and (kind == "categorical" or values != sorted(values))
+    is_labels |= kind == "ordinal" and values == [True, False]
     return {"values": values} | ({"kind": "choice"} if is_labels else {})
 
 
@@ -99,7 +104,7 @@ def _test(item: Any, options: dict[str, Option], depth: int) -> str:
     op = pick(_TESTS, field(item, "lambda", str) if kind == "RELATION" else kind.rpartition("_")[2], "type")
     if kind.startswith("RELATION"):
         left, right = (pick(options, field(item, side, str), "hyperparameter") for side in ("left", "right"))
-        return f"({quote_name(left.name)} {op} {quote_name(right.name)})"
+        return _relation(left, op, right)
     option = pick(options, field(item, "parent" if "parent" in item else "name", str), "hyperparameter")
     if op == "in":
         return _one_of(option, [_level(value) for value in field(item, "values", list)])
@@ -107,10 +112,44 @@ def _test(item: Any, options: dict[str, Option], depth: int) -> str:
     if op in _ORDER and option.kind == "choice":
         at = option.code(value)
         return _one_of(option, [level for place, level in enumerate(option.values) if _ORDER[op](place, at)])
-    name = quote_name(option.name)
-    # In the configurations that ConfigSpace draws, an inactive parent differs from every value.
-    return f"({f'not active({name}) or ' * (op == '!=')}{name} {op} {quote_value(value)})"
+    if op == "!=":  # in the configurations that ConfigSpace draws, an inactive parent differs from every value
+        return f"(not active({quote_name(option.name)}) or {quote_name(option.name)} != {quote_value(value)})"
+    return _holds(f"{quote_name(option.name)} {op} {quote_value(value)}", option)
+
+
+def _relation(left: Option, op: str, right: Option) -> str:
+    """ConfigSpace compares the two values themselves, so text goes by the alphabet even in an ordinal."""
+    if op not in _COMPARE:
+        raise InfluenceError(f"a relation cannot be {brief(op)}", fix="Use LT, LE, EQ, GT or GE.")
+    if "choice" not in (left.kind, right.kind):
+        return _holds(f"{quote_name(left.name)} {op} {quote_name(right.name)}", left, right)
+    if left.kind != "choice":
+        return _relation(right, op.translate(_MIRRORED), left)
+    if left.size * (right.size if right.kind == "choice" else 1) > _MAX_PAIRS:
+        raise InfluenceError(f"it relates more than the limit of {_MAX_PAIRS:,} pairs of levels", fix="Use fewer.")
+    others = right.values if right.kind == "choice" else [right.low]
+    if op in _ORDER and len({isinstance(value, str) for value in (*left.values, *others)}) > 1:
+        cause = f"{brief(left.name)} and {brief(right.name)} mix text and numbers, which have no order"
+        raise InfluenceError(cause, fix="Forbid the pairs of values one by one.")
+    cases = []
+    for level in left.values:
+        if right.kind == "choice":
+            partner = _one_of(right, [other for other in others if _COMPARE[op](level, other)])
+        elif isinstance(level, str):
+            partner = f"active({quote_name(right.name)})" if op == "!=" else "false"
+        else:
+            partner = _holds(f"{quote_value(level)} {op} {quote_name(right.name)}", right)
+        cases.append(f"{_one_of(left, [level])} and {partner}")
+    return f"({' or '.join(cases)})"
 
 
 def _one_of(option: Option, values: list[Any]) -> str:
-    return f"({quote_name(option.name)} in [{', '.join(map(quote_value, values))}])" if values else "(false)"
+    if not values:
+        return "(false)"
+    return _holds(f"{quote_name(option.name)} in [{', '.join(map(quote_value, values))}]", option)
+
+
+def _holds(comparison: str, *options: Option) -> str:
+    """No comparison holds for an inactive hyperparameter, while our expressions read an inactive boolean as false."""
+    guards = [f"active({quote_name(option.name)})" for option in options if option.kind == "boolean"]
+    return f"({' and '.join([*guards, comparison])})"

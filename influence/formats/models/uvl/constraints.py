@@ -49,13 +49,36 @@ class Scope:
         return quote_name(name) if self.features[name].type == "Boolean" else f"active({quote_name(name)})"
 
     def _aggregate(self, function: str, inner: Sequence[str]) -> str:
-        *root, attribute = ("".join(part).replace('"', "") for part in split_at(inner, ","))
-        owners = [name for name, feature in self.features.items() if attribute in feature.numbers]
-        owners = [name for name in owners if not root or self._is_under(name, self.prefix + root[0])]
+        attribute, root = self._arguments(function, inner)
+        owners = [name for name in self._owners(attribute) if root is None or self._is_under(name, root)]
         if not owners:
-            raise InfluenceError(f"no feature has the numeric attribute {brief(attribute)}", fix="Check its name.")
+            return "0"
         total = f"({' + '.join(self._attribute(owner, attribute) for owner in owners)})"
         return total if function == "sum" else f"({total} / max(1, {' + '.join(map(self._selected, owners))}))"
+
+    def _arguments(self, function: str, inner: Sequence[str]) -> tuple[str, str | None]:
+        """The attribute and the root feature. UVL's Java library reads them in this order, and writes the reverse."""
+        attribute, *roots = ("".join(part).replace('"', "") for part in split_at(inner, ","))
+        if len(roots) > 1:
+            fix = f"Write {function}(attribute) or {function}(attribute, feature)."
+            raise InfluenceError(f"{function}() has {len(roots) + 1} arguments", fix=fix)
+        root = roots[0] if roots else None
+        if root is not None and self._fit(root, attribute) > self._fit(attribute, root):
+            attribute, root = root, attribute
+        if not self._owners(attribute):
+            known = {name for feature in self.features.values() for name in feature.numbers}
+            cause = f"no feature has the numeric attribute {brief(attribute)}"
+            raise InfluenceError(cause, fix=did_you_mean(attribute, sorted(known)) if known else "Give one a value.")
+        if root is not None and self.prefix + root not in self.features:
+            raise InfluenceError(f"unknown feature {brief(root)}", fix=did_you_mean(self.prefix + root, self.features))
+        return attribute, None if root is None else self.prefix + root
+
+    def _fit(self, attribute: str, root: str) -> int:
+        """How many of the two names exist in these roles."""
+        return bool(self._owners(attribute)) + (self.prefix + root in self.features)
+
+    def _owners(self, attribute: str) -> list[str]:
+        return [name for name, feature in self.features.items() if attribute in feature.numbers]
 
     def _is_under(self, name: str | None, root: str) -> bool:
         while name is not None and name != root:
