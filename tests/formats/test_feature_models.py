@@ -127,6 +127,80 @@ def test_uvl_constraints(write, valid, rule, holds):
     assert valid(Space.load(write(text)), "abc") == expected
 
 
+PRICED = "features\n R\n  optional\n   A\n    optional\n     X {Price 3}\n     Y {Price 4}\n   B {Price 10}\n   C\n"
+
+
+@pytest.mark.parametrize(
+    ("rule", "holds"),
+    [
+        ("sum(Price, A) < 5", lambda x, y: not (x and y)),
+        ("sum(A, Price) < 5", lambda x, y: not (x and y)),
+        ("avg(Price, A) > 3", lambda x, y: y),
+        ("sum(Price, C) + X.Price == 3", lambda x, y: x),
+    ],
+)
+def test_uvl_aggregates_over_a_subtree(write, valid, rule, holds):
+    expected = {(x, y, b) for x, y, b in itertools.product([False, True], repeat=3) if holds(x, y)}
+    assert valid(Space.load(write(f"{PRICED}constraints\n {rule}")), "XYB") == expected
+
+
+def test_uvl_takes_the_attribute_first_where_both_orders_fit(write, valid):
+    text = "features\n r\n  optional\n   a {b 1}\n   b {a 1}\nconstraints\n sum(a, b) == 0"
+    assert valid(Space.load(write(text)), "ab") == {(False, False), (True, False)}
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [("Price, Z", "unknown feature 'Z'"), ("Prize, A", "attribute 'Prize'.*'Price'"), ("Price, A, B", "3 arguments")],
+)
+def test_uvl_names_the_wrong_argument(write, call, message):
+    with pytest.raises(InfluenceError, match=f"line 11: .*{message}"):
+        Space.load(write(f"{PRICED}constraints\n sum({call}) < 5"))
+
+
+EXTRAS = (
+    '<feature_model name="m">\n<feature_tree>\n:r R (r)\n\t:o Big cache (a)\n\t:o B (b)\n</feature_tree>\n'
+    "<constraints>\nc1: ~a or b\n</constraints>\n</feature_model>\n"
+)
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        {"\t:o B ": "\t<!-- two extras -->\n\t:o B "},
+        {"\t:o B ": "<!--\n\t:m Old (old)\n-->\n\t:o <!-- a\nnote -->B "},
+        {"<constraints>": "<!--\n<constraints>\nc0: ~b\n</constraints>\n-->\n<constraints>"},
+        {"or b": "or b <!-- or r -->\n# c2 is gone"},
+        {"<feature_model": '<!-- <feature_model name="old"> <!ENTITY -->\n<feature_model'},
+        {"<feature_tree>": "<feature_tree><![CDATA[", "</feature_tree>": "]]></feature_tree >"},
+        {"<constraints>": '<constraints kind="cnf">', "Big cache": "Big&#32;cach&#x65;", '"m"': "'m'"},
+        {":r": ":R", ":o": ":O", " or ": " Or "},
+        {" (a)": "", "~a": "~Big_cache"},
+        {" (a)": "", "~a": "~Big cache"},
+    ],
+)
+def test_sxfm_reads_as_with_an_xml_parser(write, valid, edits):
+    text = EXTRAS
+    for old, new in edits.items():
+        text = text.replace(old, new)
+    space = Space.load(write(text))
+    assert (space.name, space.names) == ("m", ("R", "Big cache", "B"))
+    assert valid(space) == {(True, False, False), (True, False, True), (True, True, True)}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("c1: ~a", "<!--\n\n-->\nc1: ~z", "line 11: unknown feature 'z'"),
+        ("c1:", "<!-- c1:", "line 8: a comment is never closed"),
+        ("(b)", "(a)", "line 8: .*'a' could be any of Big cache, B"),
+    ],
+)
+def test_sxfm_faults_name_their_line(write, old, new, message):
+    with pytest.raises(InfluenceError, match=message):
+        Space.load(write(EXTRAS.replace(old, new).replace(" or b", "")))
+
+
 def test_uvl_typed_features_take_their_values_from_constraints(write, valid):
     tree = "features\n r\n  optional\n   p\n    mandatory\n     Integer n\n"
     tree += "  mandatory\n   String s {constraint s == 'x' | s == 'y'}\n"

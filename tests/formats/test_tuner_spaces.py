@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import operator
 
 import pytest
 from hypothesis import given
@@ -92,6 +93,62 @@ def test_an_inactive_parent_differs_from_every_value(write, valid):
         (2, None, 1),
         (2, None, 2),
     }
+
+
+RELATIONS = {"LT": operator.lt, "LE": operator.le, "EQ": operator.eq, "GT": operator.gt, "GE": operator.ge}
+TEXTS = [("ordinal", ["low", "mid", "high"]), ("categorical", ["mid", "auto"])]
+NUMBERS = [("categorical", [4, 1, 2]), ("ordinal", [4, 1, 2]), ("ordinal", [1, 2, 3]), ("categorical", [True, False])]
+
+
+def hyperparameter(name, kind, values):
+    return {"type": kind, "name": name, "sequence" if kind == "ordinal" else "choices": values}
+
+
+@pytest.mark.parametrize("relation", RELATIONS)
+@pytest.mark.parametrize("kinds", [TEXTS, NUMBERS], ids=["text", "numbers"])
+def test_configspace_relations_compare_the_values_of_active_hyperparameters(write, valid, relation, kinds):
+    for left, right in itertools.product(kinds, repeat=2):
+        parameters = [("a", *left), ("b", *right), ("use", "categorical", ["yes", "no"])]
+        document = {
+            "hyperparameters": [hyperparameter(*parameter) for parameter in parameters],
+            "conditions": [{"type": "EQ", "child": "b", "parent": "use", "value": "yes"}],
+            "forbiddens": [{"type": f"RELATION_{relation}", "left": "a", "right": "b"}],
+        }
+        rows = itertools.product(left[1], [*right[1], None])
+        expected = {(a, b) for a, b in rows if b is None or not RELATIONS[relation](a, b)}
+        assert valid(Space.load(write(json.dumps(document))), "ab") == expected, (left, right)
+
+
+def test_configspace_text_and_numbers_are_never_equal_and_have_no_order(write):
+    document = {"hyperparameters": [hyperparameter("a", *TEXTS[0]), hyperparameter("b", *NUMBERS[2])]}
+    equal, less = ({"forbiddens": [{"type": f"RELATION_{op}", "left": "b", "right": "a"}]} for op in ("EQ", "LT"))
+    assert Space.load(write(json.dumps(document | equal))).count() == 9
+    with pytest.raises(InfluenceError, match="forbidden 1: 'a' and 'b' mix text and numbers"):
+        Space.load(write(json.dumps(document | less)))
+
+
+def test_an_inactive_boolean_is_not_false_in_configspace(write, valid):
+    document = {
+        "hyperparameters": [hyperparameter(name, "categorical", [True, False]) for name in "abc"],
+        "conditions": [
+            {"type": "EQ", "child": "b", "parent": "a", "value": True},
+            {"type": "EQ", "child": "c", "parent": "b", "value": False},
+        ],
+        "forbiddens": [{"type": "EQUALS", "name": "c", "value": False}],
+    }
+    assert valid(Space.load(write(json.dumps(document)))) == {(0, None, None), (1, 1, None), (1, 0, 1)}
+
+
+def test_configspace_yaml_as_people_type_it(write):
+    space = Space.load(
+        write(
+            "hyperparameters:\n- {type: uniform_float, name: tol, lower: 1e-9, upper: 1e-3, default_value: 1e-6}\n"
+            "- {type: categorical, name: pc, choices: [ilu, null], default_value: null}\n"
+            "conditions:\n- {type: LT, child: pc, parent: tol, value: 1e-5}\n"
+        )
+    )
+    assert (space["tol"].bounds, space.default) == ((1e-9, 1e-3), {"tol": 1e-6, "pc": "None"})
+    assert space.is_valid({"tol": 1e-4, "pc": None})
 
 
 def test_yaml_aliases_cannot_multiply_a_file(write):

@@ -11,8 +11,9 @@ from influence.core.errors import InfluenceError, brief, listed, located, pick
 from influence.formats.models.feature_tree import FeatureTree, Reading
 from influence.formats.models.logic import check_depth
 from influence.formats.source import Source, field, parse_json, parse_yaml
+from influence.formats.tables.cells import is_number
 from influence.space.expression import quote_name, quote_value
-from influence.space.option import Option
+from influence.space.option import Option, whole_if_possible
 from influence.space.spec import read_option
 
 _LISTS = {"categorical": "choices", "ordinal": "sequence"}
@@ -86,12 +87,18 @@ def _choices(item: dict[str, Any], kind: str) -> dict[str, Any]:
 
 
 def _range(item: dict[str, Any], whole: bool) -> dict[str, Any]:
-    given: list[Any] = [item.get("lower"), item.get("upper")]
+    given: list[Any] = [_number(item.get("lower")), _number(item.get("upper"))]
     ends = [end for end in given if type(end) in (int, float) and abs(end) < 1e300]
     if len(ends) < 2:
         raise InfluenceError("lower and upper must be finite numbers", fix="Give it a range.")
     low, high = map(int if whole else float, ends)
-    return {"min": low, "max": high, "log": bool(item.get("log"))} | ({"step": item["q"]} if item.get("q") else {})
+    step = {"step": _number(item["q"])} if item.get("q") else {}
+    return {"min": low, "max": high, "log": bool(item.get("log"))} | step
+
+
+def _number(given: Any) -> Any:
+    """A number may come as text: YAML 1.1 takes `1e-5` for text, as it has no point."""
+    return whole_if_possible(float(given)) if isinstance(given, str) and is_number(given) else given
 
 
 def _test(item: Any, options: dict[str, Option], depth: int) -> str:
@@ -107,14 +114,18 @@ def _test(item: Any, options: dict[str, Option], depth: int) -> str:
         return _relation(left, op, right)
     option = pick(options, field(item, "parent" if "parent" in item else "name", str), "hyperparameter")
     if op == "in":
-        return _one_of(option, [_level(value) for value in field(item, "values", list)])
-    value = _level(field(item, "value"))
+        return _one_of(option, [_value(option, value) for value in field(item, "values", list)])
+    value = _value(option, field(item, "value"))
     if op in _ORDER and option.kind == "choice":
         at = option.code(value)
         return _one_of(option, [level for place, level in enumerate(option.values) if _ORDER[op](place, at)])
     if op == "!=":  # in the configurations that ConfigSpace draws, an inactive parent differs from every value
         return f"(not active({quote_name(option.name)}) or {quote_name(option.name)} != {quote_value(value)})"
     return _holds(f"{quote_name(option.name)} {op} {quote_value(value)}", option)
+
+
+def _value(option: Option, given: Any) -> Any:
+    return _level(_number(given) if option.kind == "numeric" else given)
 
 
 def _relation(left: Option, op: str, right: Option) -> str:
