@@ -55,8 +55,14 @@ def test_hyperfine_tells_commands_apart_and_failures_by_exit_code(fixtures):
     }
 
 
+def test_hyperfine_s_older_scans_have_one_parameter_without_a_name(write):
+    results = [{"command": f"app -t {t}", "mean": 8 / t, "parameter": str(t)} for t in (2, 4)]
+    assert repeats(read_dataset(write(json.dumps({"results": results})))) == {(2,): [4], (4,): [2]}
+
+
 def test_hyperfine_csv(write):
     header = "command,mean,stddev,median,user,system,min,max,parameter_t\n"
+    header += ",-,-,-,-,-,-,-,cores\n"
     dataset = read_dataset(write(header + "app 2,1.5,0.1,1.4,2,0,1,2,2\napp 4,0.9,0.1,0.8,2,0,0.5,1,4\n"))
     assert repeats(dataset) == {(2,): [1.5], (4,): [0.9]}
     assert "failed runs do not show" in str(dataset.notices[0])

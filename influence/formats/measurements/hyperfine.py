@@ -10,13 +10,14 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from influence.core.errors import located
+from influence.core.errors import InfluenceError, located
 from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.formats.measurements import csv_table
 from influence.formats.source import Source, field, parse_json
+from influence.formats.tables.cells import is_number
 from influence.formats.tables.names import snake_case
-from influence.formats.tables.table import Run, Table, table_of_runs
+from influence.formats.tables.table import Gap, Run, Table, table_of_runs
 
 _SUMMARY = ("mean", "stddev", "median", "user", "system", "min", "max")
 _STATISTIC = re.compile(r"(.+)_(unit|mean|stddev|median|min|max)")
@@ -24,6 +25,12 @@ _PARAMETER = re.compile(r"^parameter[_ ]", re.IGNORECASE)
 # Version 2's metrics keep the names that they have from version 1.
 _NAMES = {"time_wall_clock": "time", "time_user": "user", "time_system": "system", "memory_peak_resident": "memory"}
 _UNITS = {"second": "s", "byte": "B"}
+# The peaks of one program differ by some pages from run to run, so a rise within both of these may be chance.
+_JITTER_BYTES, _JITTER_SHARE = 512 << 10, 0.01
+_HIDDEN_MEMORY = Gap(
+    "this command's memory is not known: hyperfine 1 stores the highest peak so far, and it did not rise here",
+    "Run the commands in rising order of memory and with no large --setup, or measure with hyperfine 2.",
+)
 
 Measured = tuple[dict[str, Any], object]
 """One run's metrics and its exit code."""
@@ -48,27 +55,41 @@ def _read_json(source: Source) -> Table:
     )
     primary = field(document, "primary_metric", str, "time")
     units = {_NAMES.get(primary, primary): ""} | {"time": "s", "user": "s", "system": "s", "memory": "B"}
-    runs = []
+    runs, earlier_peak = [], 0.0
     for number, (result, configuration) in enumerate(zip(results, options, strict=True), 1):
         with located(f"result {number}"):
-            measured = _measurements(result, units) if "measurements" in result else _times(result)
+            measured = _measurements(result, units) if "measurements" in result else _times(result, earlier_peak)
             # With -i, runs that failed are among the others; their exit codes give them away.
             runs += [Run(configuration, got, "ok" if code in (0, "0") else "failed", number) for got, code in measured]
-    return _table(source.path, runs, units, "result")
+            earlier_peak = max(_peaks(result), default=earlier_peak)
+    table = _table(source.path, runs, units, "result")
+    memory = "measured memory" if any("memory" in configuration for configuration in options) else "memory"
+    return replace(table, gaps={memory: _HIDDEN_MEMORY}) if earlier_peak else table
 
 
 def _given(result: Any) -> dict[str, Any]:
-    parameters = field(result, "parameters", dict, {})
+    """Before version 1.11 there was one parameter at most, and its name was not stored."""
+    single = field(result, "parameter", default=None)
+    parameters = field(result, "parameters", dict, {} if single is None else {"parameter": single})
     return {name: field(value, "value") if isinstance(value, dict) else value for name, value in parameters.items()}
 
 
-def _times(result: dict[str, Any]) -> Iterator[Measured]:
+def _times(result: dict[str, Any], earlier_peak: float) -> Iterator[Measured]:
     """Version 1 has a list for each metric, and only the means of the processor's times."""
     times = field(result, "times", list, []) or [field(result, "mean")]
-    codes, memory = (field(result, key, list, [])[: len(times)] for key in ("exit_codes", "memory_usage_byte"))
+    codes = field(result, "exit_codes", list, [])[: len(times)]
     means = {key: result.get(key) for key in ("user", "system")}
-    for time, code, peak in zip_longest(times, codes, memory, fillvalue=0):
-        yield {"time": time, "memory": peak or None, **means}, code
+    for time, code, peak in zip_longest(times, codes, _peaks(result)[: len(times)], fillvalue=0):
+        # Memory is the maximum over all of hyperfine's children so far. It falls only where files were joined.
+        hidden = 0 <= peak - earlier_peak <= min(_JITTER_BYTES, _JITTER_SHARE * earlier_peak)
+        yield {"time": time, "memory": None if hidden else peak or None, **means}, code
+
+
+def _peaks(result: dict[str, Any]) -> list[float]:
+    try:
+        return [float(peak or 0) for peak in field(result, "memory_usage_byte", list, [])]
+    except (TypeError, ValueError, OverflowError):
+        raise InfluenceError("'memory_usage_byte' must be a list of numbers", fix="Correct it.") from None
 
 
 def _measurements(result: dict[str, Any], units: dict[str, str]) -> Iterator[Measured]:
@@ -125,6 +146,9 @@ def _read_csv(table: Table) -> Table:
         return table
     results = {columns[key] for key in columns if key in ("command", *_SUMMARY) or key in statistics}
     scanned = [*filter(_PARAMETER.match, table.columns)] or [name for name in table.columns if name not in results]
+    # A row with neither a command nor a measurement, such as one of units, is no result.
+    measured = table.cells[[column for column, _ in metrics.values()]].map(is_number).any(axis=1)
+    table = table.rows((measured | (table.cells[columns["command"]] != "")).to_numpy())
     rows = table.cells.to_dict("records")
     given = [{_PARAMETER.sub("", name): row[name] for name in scanned} for row in rows]
     options = _options([(row[columns["command"]], parameters) for row, parameters in zip(rows, given, strict=True)])

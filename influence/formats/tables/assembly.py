@@ -27,10 +27,13 @@ def assemble(table: Table, space: Space | None, wishes: Wishes, where: Sequence[
         wishes = replace(wishes, space=[*binding.match_columns(table, space).values(), *table.selections])
     roles = assign_roles(table, wishes)
     table = table.rows(matching_rows(table, where, roles.metrics))
+    table.require(roles.metrics[: max(1, len(set(wishes.metrics)))])
     table = _without_padding(table, roles)
     notices = [*table.notices, *roles.notices, *_about_inputs(table, roles, wishes)]
     if space is None:
-        frame = _typed_frame(table, roles.options, notices)
+        # The rows that --where keeps may never use an option, such as another study's.
+        used = [name for name in roles.options if not where or name in roles.inputs or any(table.cells[name])]
+        frame = _typed_frame(table, used, notices)
         with located(table.path):
             space = Space.from_table(frame, inputs=roles.inputs)
             matrix = space.encode(frame)

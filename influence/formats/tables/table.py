@@ -23,6 +23,14 @@ MAX_CELLS = 100_000_000
 
 
 @dataclass(frozen=True)
+class Gap:
+    """Why a format has no value of a metric for some runs that succeeded, and how to get one."""
+
+    cause: str
+    fix: str
+
+
+@dataclass(frozen=True)
 class Table:
     """Rows of text cells, indexed by their place in the file, and what the format knows about the columns."""
 
@@ -38,6 +46,8 @@ class Table:
     """The space that the rows were measured in, where the format keeps it."""
     selections: tuple[str, ...] = ()
     """The boolean columns, where rows name only the options that are on, so that one with no column is off."""
+    gaps: Mapping[str, Gap] = field(default_factory=dict)
+    """The metrics in which an empty cell is no failed run, but a value that the file does not hold."""
     notices: tuple[Notice, ...] = ()
 
     @property
@@ -53,6 +63,13 @@ class Table:
     def first(self, column: str, cell: str) -> str:
         """Where a column first holds this text."""
         return self.where(self.cells.index[self.cells[column] == cell][0])
+
+    def require(self, metrics: Sequence[str]) -> None:
+        """Refuse metrics that some successful runs lack: the best may be among those."""
+        for name in filter(self.gaps.__contains__, metrics):
+            lacking = self.cells.index[(self.cells[name] == "") & (self.cells[self.status] == "ok")]
+            if len(lacking):
+                raise InfluenceError(self.gaps[name].cause, where=self.where(lacking[0]), fix=self.gaps[name].fix)
 
 
 @dataclass(frozen=True)
