@@ -58,7 +58,9 @@ class Option:
         if self.kind == "boolean":
             digits = all(type(value) is int for value in values)  # a table's 0 and 1 keep their spelling
             return tuple(sorted({int(bool(value)) if digits else bool(value) for value in values})) or (False, True)
-        return tuple(sorted(set(values)) if self.kind == "numeric" else dict.fromkeys(values))
+        if self.kind == "choice":
+            return tuple(dict.fromkeys(values))
+        return tuple(sorted({value if abs(value) <= MAX_WHOLE else float(value) for value in values}))
 
     def _usual(self) -> Value:
         return self.low if self.continuous else self.values[0]

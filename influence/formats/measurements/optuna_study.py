@@ -5,22 +5,29 @@ from __future__ import annotations
 import math
 import re
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from influence.core.errors import InfluenceError, brief, listed, require
 from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.formats.measurements import csv_table
-from influence.formats.source import Source
+from influence.formats.source import Source, parse_json
+from influence.formats.tables.cells import is_absent
 from influence.formats.tables.names import snake_case
-from influence.formats.tables.table import Run, Table, table_of_runs
+from influence.formats.tables.table import Gap, Run, Table, table_of_runs
 
 _SQLITE = b"SQLite format 3\0"
-_JOURNAL = re.compile(r'\s*\{\s*"op_code"\s*:')
+_JOURNAL = re.compile(r'\s*\{(?=.*"op_code"\s*:)(?=.*"worker_id"\s*:)')
 _PARAM = re.compile(r"^params[_ ]", re.IGNORECASE)
+_CONSTRAINT = re.compile(r"system[_ ]attrs[_ ]constraints(:|$)", re.IGNORECASE)
+_INFEASIBLE = "infeasible"  # stands for the value of a trial that broke a constraint, which must not win
 _STATUS = {"COMPLETE": "ok", "FAIL": "failed", "PRUNED": "stopped"}
 
 
@@ -34,13 +41,26 @@ class Trials:
 
     @classmethod
     def of(cls, study: Any) -> Trials:
-        count = len(study.directions)
-        names = study.metric_names or (["value"] if count == 1 else [f"values_{at}" for at in range(count)])
-        objectives = tuple(
-            Metric(name, "max" if direction.name == "MAXIMIZE" else "min")
-            for name, direction in zip(names, study.directions, strict=True)
-        )
+        objectives = objectives_of(study.directions, study.metric_names)
         return cls(study.study_name, objectives, study.get_trials(deepcopy=False))
+
+
+def objectives_of(directions: Sequence[Any], names: Sequence[str] | None = None) -> tuple[Metric, ...]:
+    """A study's metrics. Without names, they are called as in `trials_dataframe`."""
+    names = names or (["value"] if len(directions) == 1 else [f"values_{at}" for at in range(len(directions))])
+    return tuple(
+        Metric(name, "max" if direction.name == "MAXIMIZE" else "min")
+        for name, direction in zip(names, directions, strict=True)
+    )
+
+
+def violation(system_attrs: Mapping[str, Any]) -> float | None:
+    """The largest of a trial's constraint values, which is above 0 if the trial is infeasible.
+
+    A sampler's `constraints_func` stores them as one list, and Optuna 5's `set_constraint` each under its own key.
+    """
+    named = [value for key, value in system_attrs.items() if key.startswith("constraints:")]
+    return max([*(system_attrs.get("constraints") or ()), *named], default=None)
 
 
 def recognises(source: Source) -> bool:
@@ -57,20 +77,36 @@ def read(source: Source) -> Table:
 
 def table_of_studies(path: Path, studies: Sequence[Trials]) -> Table:
     """The trials that ended. Several studies are told apart by a column of their names."""
+    total = sum(len(study.trials) for study in studies)
+    studies = [replace(study, trials=ended) for study in studies if (ended := list(filter(_has_ended, study.trials)))]
+    studies = _with_own_metrics(studies)
     trials = [(study, trial) for study in studies for trial in study.trials]
-    ended = [(study, trial) for study, trial in trials if trial.state.name in _STATUS and trial.params]
-    names = list(dict.fromkeys(study.name for study, _ in ended))
-    metrics = list(dict.fromkeys(metric for study, _ in ended for metric in study.objectives))
-    if len({metric.name for metric in metrics}) < len(metrics):
-        fix = "Copy one to a storage of its own with optuna.copy_study."
-        raise InfluenceError(f"the studies {listed(names)} have different directions", fix=fix)
-    column = "optuna_study" if any("study" in trial.params for _, trial in ended) else "study"
-    runs = [_run(study, trial, {column: study.name} if len(names) > 1 else {}) for study, trial in ended]
-    notices = _left_out(path, len(trials) - len(ended))
+    names = [study.name for study in studies]
+    column = "optuna_study" if any("study" in trial.params for _, trial in trials) else "study"
+    runs = [_run(study, trial, {column: study.name} if len(names) > 1 else {}) for study, trial in trials]
+    notices = _left_out(path, total - len(trials))
     if len(names) > 1:
         advice = f"""To use one, add --where "{column} == {names[0]!r}"."""
         notices.append(Notice("several-studies", f"{path} holds the studies {listed(names)}.", advice))
-    return table_of_runs(path, runs, metrics, "trial", notices)
+    metrics = list(dict.fromkeys(metric for study in studies for metric in study.objectives))
+    uses = (f"""--where "{column} == {study.name!r}" --metric {study.objectives[0].name!r}""" for study in studies)
+    gap = Gap(f"the studies {listed(names)} have different objectives", f"Pick one: {' or '.join(islice(uses, 3))}.")
+    return replace(table_of_runs(path, runs, metrics, "trial", notices), gaps={metric.name: gap for metric in metrics})
+
+
+def _has_ended(trial: Any) -> bool:
+    return trial.state.name in _STATUS and bool(trial.params)
+
+
+def _with_own_metrics(studies: list[Trials]) -> list[Trials]:
+    """Where one name stands for objectives of both directions, each study's get its name in front."""
+    metrics = {metric for study in studies for metric in study.objectives}
+    if len({metric.name for metric in metrics}) == len(metrics):
+        return studies
+    return [
+        replace(study, objectives=tuple(replace(m, name=f"{study.name}/{m.name}") for m in study.objectives))
+        for study in studies
+    ]
 
 
 def _run(study: Trials, trial: Any, label: dict[str, str]) -> Run:
@@ -78,6 +114,8 @@ def _run(study: Trials, trial: Any, label: dict[str, str]) -> Run:
     status, values = _STATUS[trial.state.name], trial.values
     if status != "ok" or not all(map(math.isfinite, values)):
         return Run(label | _params(trial), {}, "failed" if status == "ok" else status, trial.number)
+    if (violation(trial.system_attrs) or 0) > 0:
+        return Run(label | _params(trial), {m.name: _INFEASIBLE for m in study.objectives}, "failed", trial.number)
     named = {metric.name: value for metric, value in zip(study.objectives, values, strict=True)}
     return Run(label | _params(trial), named, number=trial.number)
 
@@ -95,6 +133,7 @@ def _left_out(path: Path, count: int) -> list[Notice]:
 def _stored_studies(source: Source) -> list[Trials]:
     """Optuna writes to a storage that it opens, so it gets a copy."""
     optuna = require("optuna", "optuna")
+    journal = "" if source.data.startswith(_SQLITE) else _whole_lines(source.text)
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder) / "storage"
         copy.write_bytes(source.data)
@@ -104,13 +143,26 @@ def _stored_studies(source: Source) -> list[Trials]:
                     Path(f"{copy}-wal").write_bytes(log.read_bytes())
                 storage = optuna.storages.RDBStorage(f"sqlite:///{copy}")
             else:
-                copy.write_text(source.text, encoding="utf-8")
+                copy.write_text(journal, encoding="utf-8")
                 storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(copy)))
             names = optuna.get_all_study_names(storage)
             return [Trials.of(optuna.load_study(study_name=name, storage=storage)) for name in names]
         except Exception as error:  # a damaged storage raises whatever its database layer does
             cause = f"Optuna cannot read this storage ({type(error).__name__}: {brief(str(error), 200)})"
-            raise InfluenceError(cause, fix="Copy it again, or run `optuna storage upgrade` on it.") from None
+            fix = "Copy it again." if journal else "Copy it again, or run `optuna storage upgrade` on it."
+            raise InfluenceError(cause, fix=fix) from None
+
+
+def _whole_lines(journal: str) -> str:
+    """Optuna fails on a blank line, and silently drops a last line that is damaged or has no line break."""
+    *lines, last = journal.split("\n")
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            parse_json(line, number)
+    with suppress(InfluenceError):  # a worker may still be writing it
+        parse_json(last)
+        lines.append(last)
+    return "".join(f"{line}\n" for line in lines if line.strip())
 
 
 def _exported(table: Table) -> Table:
@@ -125,10 +177,13 @@ def _exported(table: Table) -> Table:
         fix = f"Use one of: {listed(_STATUS)}."
         raise InfluenceError(f"unknown state {brief(odd['state'].iloc[0])}", where=table.where(odd.index[0]), fix=fix)
     ended = cells[cells["state"].isin(_STATUS) & (cells[params] != "").any(axis=1)]
+    infeasible = (ended["state"] == "COMPLETE") & _infeasible_rows(table)[ended.index]
+    ended = ended.assign(**{name: ended[name].where(ended["state"] == "COMPLETE", "") for name in values})
+    ended.loc[infeasible, ["state", *values]] = ["FAIL", *[_INFEASIBLE] * len(values)]
     runs = [
         Run(
             {_PARAM.sub("", name): row[name] for name in params},
-            {name: row[name] for name in values} if row["state"] == "COMPLETE" else {},
+            {name: row[name] for name in values},
             _STATUS[row["state"]],
             line,
         )
@@ -136,3 +191,24 @@ def _exported(table: Table) -> Table:
     ]
     notices = [*table.notices, *_left_out(table.path, len(table.cells) - len(ended))]
     return table_of_runs(table.path, runs, [Metric(name) for name in values], "line", notices)
+
+
+def _infeasible_rows(table: Table) -> pd.Series:
+    infeasible = pd.Series(False, index=table.cells.index)
+    for name in filter(_CONSTRAINT.match, table.columns):
+        broken = []
+        for line, cell in table.cells[name].items():
+            try:
+                broken.append(any(value > 0 for value in _constraint_values(cell)))
+            except ValueError:
+                cause = f"{brief(cell)} in column {name!r} is not a constraint's value"
+                raise InfluenceError(cause, where=table.where(line), fix="Write it like -1.5.") from None
+        infeasible |= pd.Series(broken, index=table.cells.index)
+    return infeasible
+
+
+def _constraint_values(cell: str) -> list[float]:
+    """A number, or a list as Python prints it. `(1.5)` is neither: a spreadsheet means -1.5 by it."""
+    if re.fullmatch(r"\[.*\]|\(.*,.*\)|\(\)", cell):
+        return [float(word) for word in re.split(r"[\s,()\[\]]+|np\.[a-z]+[0-9]+", cell) if word]
+    return [] if is_absent(cell) or cell == "None" else [float(cell)]
