@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from influence.core.errors import InfluenceError, brief, require
-from influence.formats.measurements.optuna_study import Trials, table_of_studies
+from influence.formats.measurements.optuna_study import Trials, objectives_of, table_of_studies, violation
 from influence.formats.tables.assembly import assemble
 from influence.formats.tables.roles import Wishes
+from influence.search.optuna_space import GivenParams, InferredParams, holds
 from influence.search.strategies import make_strategy
 from influence.search.strategy import Observation, Problem, Strategy
 from influence.space.expression import Expression
-from influence.space.option import Configuration, Option
+from influence.space.option import Configuration
 from influence.space.space import Space
-from influence.space.spec import kind_of
-from influence.space.steps import Steps
-from influence.space.table import with_conditions
 from influence.study import check_count
 
 if TYPE_CHECKING:
@@ -36,13 +35,21 @@ _STATUS: dict[str, Any] = {"COMPLETE": "ok", "FAIL": "failed", "PRUNED": "timeou
 
 
 def read_trials(study: optuna.Study) -> pd.DataFrame:
-    """A row for each completed trial, with a column for each parameter and then one for each objective."""
+    """A row for each completed, feasible trial, with a column for each parameter and then for each objective."""
     if not isinstance(study, optuna.Study):
         raise InfluenceError(f"{brief(study)} is not an Optuna study", fix="Read a file with read_measurements(path).")
     table = table_of_studies(Path(study.study_name), [Trials.of(study)])
     dataset = assemble(table, None, Wishes(), ())
     columns = [*dataset.space.names, *(metric.name for metric in dataset.metrics)]
     return dataset.frame.loc[dataset.status == "ok", columns].reset_index(drop=True)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """The parameters proposed for a trial under way, and the distributions that they were chosen from."""
+
+    params: dict[str, Any]
+    distributions: dict[str, Any]
 
 
 class InfluenceSampler(optuna.samplers.BaseSampler):
@@ -62,7 +69,7 @@ class InfluenceSampler(optuna.samplers.BaseSampler):
         self._space, self._seed = space, int(seed)
         self._random = optuna.samplers.RandomSampler(self._seed % 2**32)
         self._lock = threading.Lock()
-        self._open: dict[tuple[str, int], dict[str, Any]] = {}
+        self._open: dict[tuple[str, int], _Plan] = {}
         self._search: tuple[object, Strategy] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -77,12 +84,14 @@ class InfluenceSampler(optuna.samplers.BaseSampler):
 
     def sample_independent(self, study: optuna.Study, trial: Any, param_name: str, param_distribution: Any) -> Any:
         with self._lock:
-            key = study.study_name, trial.number
-            if key not in self._open:
-                self._open[key] = self._propose(study, trial.number)
-            proposal = self._open[key]
-        if param_name in proposal and _holds(param_distribution, proposal[param_name]):
-            return param_distribution.to_external_repr(param_distribution.to_internal_repr(proposal[param_name]))
+            plan = self._open.get(key := (study.study_name, trial.number))
+            # A range may depend on an earlier parameter, and so differ from the one that the plan assumed.
+            if plan is None or plan.distributions.get(param_name, param_distribution) != param_distribution:
+                current = trial.distributions | {param_name: param_distribution}
+                plan = self._open[key] = self._plan(study, trial, current)
+        proposal = plan.params
+        if param_name in proposal and holds(param_distribution, proposal[param_name]):
+            return _as_suggested(param_distribution, proposal[param_name])
         if self._space is not None and (param_name in proposal or param_name not in self._space):
             cause = f"the suggestion of {brief(param_name)} from {param_distribution} does not fit the space"
             raise InfluenceError(cause, fix="Give both the same names and values.")
@@ -94,103 +103,65 @@ class InfluenceSampler(optuna.samplers.BaseSampler):
     def reseed_rng(self) -> None:
         self._random.reseed_rng()
 
-    def _propose(self, study: optuna.Study, number: int) -> dict[str, Any]:
-        seen = Trials.of(study)
-        trials = [trial for trial in seen.trials if trial.number != number and trial.state.name in _STATUS]
-        view = _Inferred(trials) if self._space is None else _Given(self._space)
-        if not view.space.options:
-            return {}
-        bounded = any(_violation(trial) is not None for trial in trials)
+    def _plan(self, study: optuna.Study, trial: Any, distributions: dict[str, Any]) -> _Plan:
+        # Hyperband shows a sampler only one bracket. Without the whole study, each bracket would repeat the others.
+        study = getattr(study, "_study", study)
+        others = [t for t in study.get_trials(deepcopy=False) if t.number != trial.number and t.state.name in _STATUS]
+        view = InferredParams(others, distributions) if self._space is None else GivenParams(self._space)
+        return _Plan(self._propose(study, trial, others, view) if view.space.options else {}, view.distributions)
+
+    def _propose(self, study: optuna.Study, trial: Any, others: Sequence[Any], view: GivenParams) -> dict[str, Any]:
+        fixed = _fixed_params(study, trial)
+        space = view.holding(fixed)
+        bounded = any(violation(other.system_attrs) is not None for other in others)
         bounds = (Expression(f"{_VIOLATION} <= 0"),) if bounded else ()
-        problem = Problem(view.space, seen.objectives, bounds, seed=self._seed)
-        identity = view.space.options, seen.objectives, bounded
-        if self._search is None or self._search[0] != identity:
-            self._search = identity, make_strategy("auto", problem)
+        problem = Problem(space, objectives_of(study.directions), bounds, seed=self._seed)
+        history, repeated = self._history(study, others, view, problem)
+        # A repeat taught the strategy nothing, so it would only make the same proposal again.
+        if not repeated and (proposal := self._strategy(problem).propose(history)) is not None:
+            return view.params(proposal.configuration)
+        rng = np.random.default_rng([self._seed, trial.number])
+        rows = space.random(1, rng, [seen.configuration for seen in history])
+        # Optuna cannot be told that nothing is left, so a valid configuration is repeated.
+        if not len(rows) and not len(rows := space.random(1, rng)):
+            fix = "Fix other values, or loosen the space's constraints."
+            raise InfluenceError(f"no valid configuration has the fixed parameters {brief(fixed, 200)}", fix=fix)
+        return view.params(space.decode(rows)[0])
+
+    def _history(
+        self, study: optuna.Study, trials: Sequence[Any], view: GivenParams, problem: Problem
+    ) -> tuple[list[Observation], bool]:
+        """An observation for each configuration, and whether the last trial repeated an earlier one."""
         history: dict[tuple[Any, ...], Observation] = {}
+        before = None
         for trial in trials:
-            configuration = view.configuration(self._open.get((seen.name, trial.number), {}) | trial.params)
+            plan = self._open.get((study.study_name, trial.number))
+            configuration = view.configuration((plan.params if plan else {}) | trial.params)
             before = history.get(view.space.key(configuration))
             history[view.space.key(configuration)] = _observe(configuration, trial, problem, before)
-        proposal = self._search[1].propose(list(history.values()))
-        if proposal is not None:
-            return view.params(proposal.configuration)
-        # Optuna cannot be told that nothing is left, so a valid configuration is repeated.
-        return view.params(view.space.decode(view.space.random(1, np.random.default_rng([self._seed, number])))[0])
+        return list(history.values()), before is not None
+
+    def _strategy(self, problem: Problem) -> Strategy:
+        identity = problem.space.options, list(problem.space.constraints), problem.metrics, bool(problem.bounds)
+        if self._search is None or self._search[0] != identity:
+            self._search = identity, make_strategy("auto", problem)
+        return self._search[1]
 
 
-class _Given:
-    """Parameters as the options of the user's space."""
-
-    def __init__(self, space: Space) -> None:
-        self.space = space
-
-    def configuration(self, params: Mapping[str, Any]) -> Configuration:
-        row = [option.code(option.parse(params.get(option.name, option.default))) for option in self.space.options]
-        return self.space.decode(self.space.settle(np.array([row])))[0]
-
-    def params(self, configuration: Configuration) -> dict[str, Any]:
-        return {name: value for name, value in configuration.items() if value is not None}
+def _fixed_params(study: optuna.Study, trial: Any) -> dict[str, Any]:
+    """What is not ours to choose: set by `PartialFixedSampler` or `enqueue_trial`, or suggested already."""
+    fixed: dict[str, Any] = {}
+    sampler = study.sampler
+    while isinstance(sampler, optuna.samplers.PartialFixedSampler):  # it tells its base sampler nothing
+        fixed, sampler = sampler._fixed_params | fixed, sampler._base_sampler
+    return {**fixed, **trial.system_attrs.get("fixed_params", {}), **trial.params}
 
 
-class _Inferred(_Given):
-    """The space of all parameters that trials have used, each with its latest distribution.
-
-    A categorical parameter with numbers for choices is a number. The others' levels are their positions.
-    """
-
-    def __init__(self, trials: list[Any]) -> None:
-        distributions = {name: found for trial in trials for name, found in trial.distributions.items()}
-        options = [_option(name, distribution) for name, distribution in distributions.items()]
-        self._levels = {o.name: distributions[o.name].choices for o in options if o.kind == "choice"}
-        complete = [self._own(trial.params) for trial in trials if trial.state.name == "COMPLETE"]
-        rows = np.array([[option.code(params.get(option.name)) for option in options] for params in complete])
-        if len(rows):
-            known = ~np.isnan(rows).all(axis=0)
-            conditional = iter(
-                with_conditions([o for o, kept in zip(options, known, strict=True) if kept], rows[:, known])
-            )
-            options = [next(conditional) if kept else option for option, kept in zip(options, known, strict=True)]
-        super().__init__(Space(options))
-
-    def configuration(self, params: Mapping[str, Any]) -> Configuration:
-        return super().configuration(self._own(params))
-
-    def params(self, configuration: Configuration) -> dict[str, Any]:
-        given = super().params(configuration)
-        return given | {name: levels[int(given[name])] for name, levels in self._levels.items() if name in given}
-
-    def _own(self, params: Mapping[str, Any]) -> dict[str, Any]:
-        own = {name: value for name, value in params.items() if name not in self._levels}
-        known = ((name, levels) for name, levels in self._levels.items() if name in params and params[name] in levels)
-        return own | {name: str(levels.index(params[name])) for name, levels in known}
-
-
-def _option(name: str, distribution: Any) -> Option:
-    if hasattr(distribution, "choices"):
-        choices = distribution.choices
-        if kind_of(choices) == "numeric" and np.isfinite(choices).all():
-            return Option(name, "numeric", choices)
-        return Option(name, "choice", [str(at) for at in range(len(choices))])
-    low, high, log = distribution.low, distribution.high, distribution.log
-    if distribution.single():
-        return Option(name, "numeric", [low])
-    if distribution.step is None:
-        return Option(name, "numeric", bounds=(low, high), log=log)
-    return Option(name, "numeric", Steps(low, high, distribution.step), log=log)
-
-
-def _holds(distribution: Any, value: Any) -> bool:
-    if hasattr(distribution, "choices"):
-        return value in distribution.choices
-    if isinstance(value, str) or not distribution.low <= value <= distribution.high:
-        return False
-    steps = (value - distribution.low) / distribution.step if distribution.step else 0
-    return abs(steps - round(steps)) < 1e-8
-
-
-def _violation(trial: Any) -> float | None:
-    """The largest of a trial's constraint values, which Optuna keeps from version 5 on."""
-    return max(getattr(trial, "constraints", {}).values(), default=None)
+def _as_suggested(distribution: Any, value: Any) -> Any:
+    """The value in the distribution's own type. A float would round a 64-bit integer."""
+    if isinstance(distribution, optuna.distributions.IntDistribution):
+        return round(value)
+    return distribution.to_external_repr(distribution.to_internal_repr(value))
 
 
 def _observe(configuration: Configuration, trial: Any, problem: Problem, before: Observation | None) -> Observation:
@@ -199,7 +170,7 @@ def _observe(configuration: Configuration, trial: Any, problem: Problem, before:
     if status != "ok" or not np.isfinite(trial.values).all():
         return before or Observation(configuration, "failed" if status == "ok" else status)
     told = {metric.name: value for metric, value in zip(problem.metrics, trial.values, strict=True)}
-    told[_VIOLATION] = _violation(trial) or 0.0
+    told[_VIOLATION] = violation(trial.system_attrs) or 0.0
     known = before.values if before else {}
     return Observation(configuration, "ok", {name: (*known.get(name, ()), value) for name, value in told.items()})
 
