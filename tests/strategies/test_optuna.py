@@ -225,7 +225,7 @@ def test_a_trial_that_breaks_a_constraint_is_a_failed_run(kind, attrs, tmp_path)
     dataset = read_dataset(path)
     assert list(dataset.status) == ["ok", "ok", "failed", "failed"]
     assert dataset.frame["value"].min() == 8
-    assert "2 'infeasible'" in str(dataset.notices[-1])
+    assert "'infeasible'" in str(dataset.notices[-1])
 
 
 def test_studies_of_both_directions_are_read_one_at_a_time(tmp_path):

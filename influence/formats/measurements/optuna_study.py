@@ -27,7 +27,7 @@ _SQLITE = b"SQLite format 3\0"
 _JOURNAL = re.compile(r'\s*\{(?=.*"op_code"\s*:)(?=.*"worker_id"\s*:)')
 _PARAM = re.compile(r"^params[_ ]", re.IGNORECASE)
 _CONSTRAINT = re.compile(r"system[_ ]attrs[_ ]constraints(:|$)", re.IGNORECASE)
-_INFEASIBLE = "infeasible"  # stands for the value of a trial that broke a constraint, which must not win
+_INFEASIBLE = "infeasible"  # a trial that broke a constraint must not win, and tables read this word as a failure
 _STATUS = {"COMPLETE": "ok", "FAIL": "failed", "PRUNED": "stopped"}
 
 
@@ -115,7 +115,7 @@ def _run(study: Trials, trial: Any, label: dict[str, str]) -> Run:
     if status != "ok" or not all(map(math.isfinite, values)):
         return Run(label | _params(trial), {}, "failed" if status == "ok" else status, trial.number)
     if (violation(trial.system_attrs) or 0) > 0:
-        return Run(label | _params(trial), {m.name: _INFEASIBLE for m in study.objectives}, "failed", trial.number)
+        return Run(label | _params(trial), {m.name: _INFEASIBLE for m in study.objectives}, _INFEASIBLE, trial.number)
     named = {metric.name: value for metric, value in zip(study.objectives, values, strict=True)}
     return Run(label | _params(trial), named, number=trial.number)
 
@@ -179,12 +179,12 @@ def _exported(table: Table) -> Table:
     ended = cells[cells["state"].isin(_STATUS) & (cells[params] != "").any(axis=1)]
     infeasible = (ended["state"] == "COMPLETE") & _infeasible_rows(table)[ended.index]
     ended = ended.assign(**{name: ended[name].where(ended["state"] == "COMPLETE", "") for name in values})
-    ended.loc[infeasible, ["state", *values]] = ["FAIL", *[_INFEASIBLE] * len(values)]
+    ended.loc[infeasible, ["state", *values]] = _INFEASIBLE
     runs = [
         Run(
             {_PARAM.sub("", name): row[name] for name in params},
             {name: row[name] for name in values},
-            _STATUS[row["state"]],
+            _STATUS.get(row["state"], _INFEASIBLE),
             line,
         )
         for line, row in zip(ended.index, ended.to_dict("records"), strict=True)
