@@ -14,7 +14,7 @@ from influence.core.errors import InfluenceError, brief, listed, pick
 from influence.core.failures import is_sentinel, unreliable
 from influence.core.files import PathLike
 from influence.core.keys import one_or_many
-from influence.core.metric import Goal, Metric
+from influence.core.metric import Goal, Metric, named_metric
 from influence.measure.record import Result, group_runs
 from influence.search.bounds import check_bounds
 from influence.search.favourites import fit_models
@@ -107,7 +107,7 @@ class Study:
     def model(self, metric: str | None = None, *, learner: str = "stepwise") -> InfluenceRegressor:
         """A model of what was told so far, for the first objective unless `metric` names another."""
         problem = self._loop.problem
-        known = {name: Metric(name) for seen in self._loop.history for name in seen.values}
+        known = {name: named_metric(name) for seen in self._loop.history for name in seen.values}
         chosen = pick(known | {m.name: m for m in problem.metrics}, metric or problem.metrics[0].name, "metric")
         models = fit_models(problem.space, self._loop.history, [chosen], problem.seed, learner=learner)
         if not models:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from influence.core.direction import Goal
 from influence.core.errors import InfluenceError, brief
 
 LARGEST_SEED = 2**32 - 1
@@ -31,7 +32,8 @@ Space = Annotated[
     Path | None, Option("--space", metavar="SPACE", help="What is valid. By default, the rows that were measured.")
 ]
 Metric = Annotated[str | None, Option(metavar="NAME", help="The measured quantity. By default, a table's last column.")]
-Maximize = Annotated[bool, Option("--maximize", help="Higher is better.")]
+Maximize = Annotated[bool, Option("--maximize", help="Higher is better, whatever the metric's name and unit say.")]
+Minimize = Annotated[bool, Option("--minimize", help="Lower is better, whatever the metric's name and unit say.")]
 Rows = Annotated[
     list[str] | None, Option("--where", metavar="CONDITION", help="Use only the rows that meet this condition.")
 ]
@@ -54,6 +56,13 @@ Jobs = Annotated[
 ]
 RetryFailed = Annotated[bool, Option("--retry-failed", help="Run failed and timed-out configurations again.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Print the commands, and run nothing.")]
+
+
+def read_goal(maximize: bool, minimize: bool) -> Goal | None:
+    """The direction that the flags state, if any."""
+    if maximize and minimize:
+        raise InfluenceError("--maximize and --minimize contradict each other", fix="Keep one.")
+    return "max" if maximize else "min" if minimize else None
 
 
 def read_pairs(words: Iterable[str] | None, flag: str = "--fix") -> dict[str, str]:

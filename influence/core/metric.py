@@ -1,9 +1,11 @@
 """A measured quantity."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-Goal = Literal["min", "max"]
+from influence.core.direction import Goal, read_direction
+from influence.core.errors import InfluenceError, brief
+
+__all__ = ["Goal", "Metric", "named_metric", "objective", "undecided", "with_unit"]
 
 
 def with_unit(name: str, unit: str) -> str:
@@ -25,3 +27,19 @@ class Metric:
     def sign(self) -> int:
         """The factor that makes lower better."""
         return -1 if self.goal == "max" else 1
+
+
+def named_metric(name: str, unit: str = "") -> Metric:
+    """A metric that is not being optimised, with the goal that its name and unit give, or else `min`."""
+    return Metric(name, read_direction(name, unit).goal or "min", unit)
+
+
+def objective(name: str, unit: str = "", *, fix: str) -> Metric:
+    """Like `named_metric`, but signs that conflict are an error. `fix` tells the user how to state the goal."""
+    if conflict := read_direction(name, unit).conflict:
+        raise undecided(name, conflict, fix)
+    return named_metric(name, unit)
+
+
+def undecided(name: str, conflict: str, fix: str) -> InfluenceError:
+    return InfluenceError(f"it is not clear whether higher or lower {brief(name)} is better: {conflict}", fix=fix)

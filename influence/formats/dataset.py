@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from influence.core.errors import pick
-from influence.core.metric import Metric
+from influence.core.errors import located, pick
+from influence.core.metric import Goal, Metric, undecided
 from influence.core.notices import Notice
 from influence.formats.tables.table import status_name
 from influence.measure.record import Measurement
@@ -31,6 +31,15 @@ class Dataset:
     """One column for each metric; NaN where a run gave no value."""
     status: np.ndarray
     notices: tuple[Notice, ...] = ()
+    conflict: str = ""
+    """Why the chosen metric's goal is in doubt, if it is."""
+
+    def objective(self, goal: Goal | None = None, fix: str = "Pass --maximize or --minimize.") -> Metric:
+        """The chosen metric, for work that depends on its direction. `goal` is the user's word on it."""
+        if goal is None and self.conflict:
+            with located(self.path):
+                raise undecided(self.metrics[0].name, self.conflict, fix)
+        return replace(self.metrics[0], goal=goal or self.metrics[0].goal)
 
     @cached_property
     def frame(self) -> pd.DataFrame:

@@ -146,11 +146,15 @@ def _space(document: dict[str, Any], path: Path) -> tuple[Space, dict[str, Any],
         base, found = read_space(path.parent / document["space"], study_files=False)
         notices += found
     space = _extend(base, document) if base is not None or "options" in document or not isinstance(table, str) else None
-    if isinstance(table, str) and (space is None or not metrics):
+    has_goal = any(not isinstance(raw, dict) or "goal" in raw for raw in metrics.values())
+    if isinstance(table, str) and (space is None or not has_goal):
         measured = [name for name, raw in metrics.items() if not (isinstance(raw, dict) and "expression" in raw)]
         dataset = read_dataset(path.parent / table, space=space, metric=measured or None)
-        notices += dataset.notices
-        metrics = metrics or {dataset.metrics[0].name: {"goal": dataset.metrics[0].goal}}
+        notices += dataset.notices if space is None or not metrics else ()
+        first = next(iter(metrics), dataset.metrics[0].name)
+        if not has_goal and not {"expression", "unit"} & metrics.get(first, {}).keys():
+            fix = f'Under [metrics], give {first!r} goal = "max" or goal = "min".'
+            metrics = metrics | {first: metrics.get(first, {}) | {"goal": dataset.objective(fix=fix).goal}}
         space = space or _extend(dataset.space, document)
     assert space is not None
     return space, metrics, notices

@@ -13,9 +13,10 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.validation import validate_data
 
+from influence.core.direction import split_stated
 from influence.core.errors import InfluenceError, brief, listed
 from influence.core.files import PathLike
-from influence.core.metric import Metric
+from influence.core.metric import Metric, objective
 from influence.space.space import Space
 
 
@@ -35,7 +36,9 @@ def read_training(estimator: Any, X: Any, y: Any) -> tuple[pd.DataFrame, np.ndar
         raise InfluenceError(f"y must hold numbers ({error})", fix="Leave out the runs that failed.") from None
     check_consistent_length(frame, values)
     named = frame if hasattr(estimator, "feature_names_in_") else frame.set_axis(_numbered(frame), axis=1)
-    return named, values, Metric(name if isinstance(name, str) and name else "y", unit=unit)
+    name, goal = split_stated(name if isinstance(name, str) and name else "y")
+    fix = f"Say which in its name, as in y.rename({name + ' (higher is better)'!r})."
+    return named, values, Metric(name, goal, unit) if goal else objective(name, unit, fix=fix)
 
 
 def read_space(space: Space | PathLike | None, frame: pd.DataFrame) -> Space:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from influence.core.metric import Metric
+from influence.core.metric import Metric, named_metric
 from influence.model.estimator import InfluenceRegressor
 from influence.model.fitted import Fitted
 from influence.model.formula import Formula
@@ -39,4 +39,4 @@ def model_from_formula(space: Space, formula: Formula, metric: Metric | str) -> 
 
 
 def _metric(metric: Metric | str) -> Metric:
-    return Metric(metric) if isinstance(metric, str) else metric
+    return named_metric(metric) if isinstance(metric, str) else metric

@@ -2,6 +2,7 @@
 
 import math
 
+from influence.core.direction import BETTER
 from influence.workflows.evaluate import Score
 
 
@@ -11,6 +12,7 @@ def score_text(score: Score, strategy: str) -> str:
     return "\n".join(
         [
             f"{strategy} measured {score.measurements:,} of {score.configurations:,} configurations ({share}).",
+            f"The metric is {score.metric}; {BETTER[score.goal]}.",
             f"Error in {score.metric} on {rows}: mean {_percent(score.mean_error_pct)}, "
             f"standard deviation {_percent(score.std_error_pct)}, median {_percent(score.median_error_pct)}.",
             f"The predicted best {_standing(score.delta_pct, score.rank)}.",

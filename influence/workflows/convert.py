@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from influence.core.direction import BETTER, read_direction
 from influence.core.errors import InfluenceError, located, pick
 from influence.core.files import read_text, stored_kind, write_atomic
+from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.formats.source import MAX_MODEL_BYTES
 from influence.formats.spaces import read_space
@@ -98,8 +100,20 @@ def _write_csv(job: Conversion) -> list[Notice]:
     dataset = _dataset(job)
     first, *others = (metric.name for metric in dataset.metrics)
     status = [] if (dataset.status == "ok").all() else [dataset.frame.columns[-1]]
-    write_table(job.output, dataset.frame[[*dataset.space.names, *others, first, *status]])
+    frame = dataset.frame[[*dataset.space.names, *others, first, *status]]
+    write_table(
+        job.output, frame.rename(columns={metric.name: _heading(metric, dataset) for metric in dataset.metrics})
+    )
     return list(dataset.notices)
+
+
+def _heading(metric: Metric, dataset: Dataset) -> str:
+    """A table has only its header to keep a direction that the metric's name does not give."""
+    direction = read_direction(metric.name)
+    if metric is dataset.metrics[0] and dataset.conflict:
+        return metric.label
+    is_plain = metric.goal == (direction.goal or "min") and not (direction.conflict and metric is dataset.metrics[0])
+    return metric.name if is_plain else f"{metric.name} ({BETTER[metric.goal]})"
 
 
 def _configurations(job: Conversion) -> tuple[Space, np.ndarray, list[Notice]]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from influence.core.errors import InfluenceError, located
+from influence.core.metric import Goal
 from influence.core.notices import Notice
 from influence.formats.dataset import Dataset
 from influence.formats.datasets import read_dataset
@@ -29,6 +30,7 @@ class Score:
     """
 
     metric: str
+    goal: Goal
     configurations: int
     measurements: int
     mean_error_pct: float
@@ -51,7 +53,7 @@ def evaluate_file(
     metric: str | None = None,
     where: Sequence[str] = (),
     options: Sequence[str] | None = None,
-    maximize: bool = False,
+    goal: Goal | None = None,
     learner: str = "stepwise",
     seed: int = 0,
     on_run: Callable[[int], None] = lambda done: None,
@@ -62,7 +64,7 @@ def evaluate_file(
     if n is None and needs_budget(strategy):
         raise InfluenceError(f"{strategy} has no size of its own", fix="Give it a budget, as in -n 100.")
     dataset = read_dataset(path, space=space, metric=metric, where=where, options=options)
-    name, goal = dataset.metrics[0].name, "max" if maximize else dataset.metrics[0].goal
+    name, goal = dataset.metrics[0].name, dataset.objective(goal).goal
     table = _table_space(dataset)
     matrix, repeats = dataset.observed()
     valid = table.valid(matrix)
@@ -89,6 +91,7 @@ def evaluate_file(
     unseen = ~seen | seen.all()
     score = Score(
         name,
+        goal,
         table.count() or 0,
         len(asked),
         *_errors(predicted[unseen], truth[unseen]),

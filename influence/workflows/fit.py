@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from influence.core.errors import located
+from influence.core.metric import Goal
 from influence.core.notices import Notice
 from influence.formats.datasets import read_dataset
 from influence.model.estimator import InfluenceRegressor
@@ -21,7 +21,7 @@ def fit_file(
     metric: str | None = None,
     where: Sequence[str] = (),
     options: Sequence[str] | None = None,
-    maximize: bool = False,
+    goal: Goal | None = None,
     learner: str = "stepwise",
     max_terms: int | None = None,
     terms: str | None = None,
@@ -30,7 +30,7 @@ def fit_file(
     """The model, and what was noticed while reading the file."""
     find_learner(learner)
     dataset = read_dataset(data, space=space, metric=metric, where=where, options=options)
-    target = replace(dataset.metrics[0], goal="max") if maximize else dataset.metrics[0]
+    target = dataset.objective(goal)
     with located(data):
         matrix, repeats = dataset.observed()
         model = fit_model(

@@ -8,13 +8,12 @@ from pathlib import Path
 
 from influence.core.errors import InfluenceError, located
 from influence.core.keys import check_table
-from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.formats.datasets import read_dataset
 from influence.formats.study_file import StudyFile
 from influence.formats.table_writer import write_table
 from influence.measure.record import group_runs
-from influence.measure.settings.sources import METRIC_KEYS
+from influence.measure.settings.sources import METRIC_KEYS, declared_metric, sole_objective
 from influence.search.bounds import narrow
 from influence.search.strategy import Problem
 from influence.workflows.folder import write_models
@@ -34,9 +33,11 @@ def advise(
     datasets = [read_dataset(path, space=study.space, metric=list(declared) or None) for path in choices.earlier]
     for notice in (notice for dataset in datasets for notice in dataset.notices):
         notify(notice)
-    metrics = [Metric(name, raw.get("goal", "min"), raw.get("unit", "")) for name, raw in declared.items()]
-    metrics = metrics or list(datasets[0].metrics)
-    objectives = tuple(m for m in metrics if "goal" in declared.get(m.name, {})) or (metrics[0],)
+    metrics = [declared_metric(name, raw) for name, raw in declared.items()]
+    metrics = metrics or [datasets[0].objective(fix="Give it a goal under [metrics]."), *datasets[0].metrics[1:]]
+    objectives = tuple(m for m in metrics if "goal" in declared.get(m.name, {}))
+    with located(study.path):
+        objectives = objectives or (sole_objective(metrics[0]) if declared else metrics[0],)
     runs = [run for dataset in datasets for run in dataset.measurements]
     results = group_runs(runs)
     models = fit_results(study.space, results, (*objectives, *metrics), choices)

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from influence.core.direction import BETTER
 from influence.core.errors import InfluenceError, listed
+from influence.core.metric import Goal
 from influence.core.notices import Notice
 from influence.formats.datasets import read_dataset
 from influence.formats.measurements import read_table
@@ -35,19 +37,20 @@ def sample_file(
     where: Sequence[str] = (),
     measured: Sequence[Path] = (),
     metric: str | None = None,
-    maximize: bool = False,
+    goal: Goal | None = None,
 ) -> SamplingPlan:
     """The rounds that need no measurements, or the next round after those in the `measured` files."""
     if not is_sampler(recipe.name):
         _refuse_search(recipe.name)
-    if not measured and (metric or maximize):
-        raise InfluenceError("--metric and --maximize describe measurements", fix="Add --measured, or leave them out.")
+    if not measured and (metric or goal):
+        cause = "--metric, --maximize and --minimize describe measurements"
+        raise InfluenceError(cause, fix="Add --measured, or leave them out.")
     parts = recipes(recipe)
     whole, found = read_space(path)
     notices = list(found)
     space = whole.restrict(fix, where)
     space.check()
-    runs = _read_runs(measured, whole, metric, maximize, notices) if measured else None
+    runs = _read_runs(measured, whole, metric, goal, notices) if measured else None
     matrix = draw(space, *parts, measured=runs)
     if runs is not None and not len(matrix):
         notices.append(Notice("complete", f"{recipe.name} has nothing left to measure.", "Go on with influence fit."))
@@ -81,15 +84,17 @@ def write_plan(plan: SamplingPlan, path: Path) -> None:
     write_table(path, plan.space.frame(plan.matrix))
 
 
-def _read_runs(paths: Sequence[Path], space: Space, metric: str | None, maximize: bool, notices: list[Notice]) -> Runs:
+def _read_runs(
+    paths: Sequence[Path], space: Space, metric: str | None, goal: Goal | None, notices: list[Notice]
+) -> Runs:
     datasets = [read_dataset(path, space=space, metric=metric) for path in paths]
     notices += [notice for dataset in datasets for notice in dataset.notices]
-    target = datasets[0].metrics[0]
+    target = datasets[0].objective(goal)
     for dataset in datasets:
         if dataset.metrics[0].name != target.name:
             cause = f"its metric is {dataset.metrics[0].name!r}, and that of {paths[0]} is {target.name!r}"
             raise InfluenceError(cause, where=dataset.path, fix="Name one with --metric.")
-    sign = -1 if maximize else target.sign
+    notices.append(Notice("goal", f"The measurements are of {target.name}; {BETTER[target.goal]}."))
     results = group_runs(run for dataset in datasets for run in dataset.measurements)
-    values = [[sign * value for value in result.values(target.name)] for result in results]
+    values = [[target.sign * value for value in result.values(target.name)] for result in results]
     return zip(space.encode(result.configuration for result in results), values, strict=True)

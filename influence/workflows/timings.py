@@ -12,6 +12,7 @@ import pandas as pd
 
 from influence.core.errors import InfluenceError, brief, did_you_mean, listed, located
 from influence.core.files import PathLike
+from influence.core.metric import Goal
 from influence.core.notices import Notice
 from influence.formats.dataset import Dataset
 from influence.formats.datasets import read_dataset
@@ -36,7 +37,7 @@ class Roles:
     default: str | None = None
     within: tuple[str, ...] = ()
     leave_out: str | None = None
-    maximize: bool = False
+    goal: Goal | None = None
 
 
 def read_timings(path: PathLike, roles: Roles, where: Sequence[str]) -> tuple[Timings, list[Notice]]:
@@ -107,7 +108,7 @@ def _tabulate(
             f"{brief(metric.name)} must be above 0, but {(~(values > 0)).sum():,} of {len(values):,} values are not",
             fix="Leave those rows out with --where, or name another column with --metric.",
         )
-    sign = -1 if roles.maximize else metric.sign
+    sign = data.objective(roles.goal).sign
     runs = pd.Series(sign * np.log(values)).groupby([cell, which]).agg(["median", "min", "max", "count"])
     rows, columns = (runs.index.get_level_values(level) for level in (0, 1))
     logs = np.full((cell.max() + 1, which.max() + 1), np.nan)

@@ -20,6 +20,7 @@ def command(
     measured: Annotated[list[Path] | None, Option(metavar="DATA", help="Plan the round after these results.")] = None,
     metric: flags.Metric = None,
     maximize: flags.Maximize = False,
+    minimize: flags.Minimize = False,
     t: Annotated[
         int | None, Option("-t", metavar="N", min=1, help="For covering and t-wise: options to combine. Default: 2.")
     ] = None,
@@ -63,7 +64,7 @@ def command(
         where=where or (),
         measured=measured or (),
         metric=metric,
-        maximize=maximize,
+        goal=flags.read_goal(maximize, minimize),
     )
     screen = Output(as_json)
     screen.note(*plan.notices)

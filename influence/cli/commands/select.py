@@ -31,6 +31,7 @@ def command(
     ] = 0,
     metric: flags.Metric = None,
     maximize: flags.Maximize = False,
+    minimize: flags.Minimize = False,
     where: flags.Rows = None,
     seed: flags.Seed = 0,
     as_json: flags.Json = False,
@@ -46,7 +47,8 @@ def command(
     from influence.workflows.timings import Roles
 
     guard_result(output, data)
-    roles = Roles(choice, flags.read_names(inputs), metric, default, flags.read_names(within), leave_out, maximize)
+    goal = flags.read_goal(maximize, minimize)
+    roles = Roles(choice, flags.read_names(inputs), metric, default, flags.read_names(within), leave_out, goal)
     selection, screen = select(data, roles, where=where or (), suggest=suggest, seed=seed), Output(as_json)
     screen.note(*selection.notices)
     if output:

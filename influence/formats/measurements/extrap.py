@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
 
 from influence.core.errors import InfluenceError, brief, located
-from influence.core.metric import Metric
+from influence.core.metric import Metric, named_metric
 from influence.formats.source import Source, field, parse_json
 from influence.formats.tables.cells import cell_text, is_number
 from influence.formats.tables.table import Run, Table, check_size, table_of_runs
@@ -49,7 +49,11 @@ def read(source: Source) -> Table:
         for number, (point, repeats) in enumerate(points.items(), 1)
         for values in zip_longest(*repeats.values())
     ]
-    return table_of_runs(source.path, runs, [Metric(name) for name in dict.fromkeys(columns.values())], "point")
+    table = table_of_runs(source.path, runs, [Metric(name) for name in dict.fromkeys(columns.values())], "point")
+    # The name of a region, such as `compute_score`, says nothing of what was measured in it.
+    return replace(
+        table, goals={name: named_metric(metric).goal for (_, metric), name in columns.items() if name != metric}
+    )
 
 
 def _column_names(data: list[_Datum]) -> dict[tuple[str, str], str]:

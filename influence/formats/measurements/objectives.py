@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from influence.core.metric import Metric
-from influence.formats.tables.names import sounds_like_rate
 from influence.formats.tables.table import Run
 
 
 def ranked_metrics(runs: Sequence[Run], objectives: Sequence[str], units: Mapping[str, str]) -> list[Metric]:
-    """The objectives, then all else that the runs measured. Rates, such as GFLOP/s, are maximised."""
+    """The objectives, then all else that the runs measured."""
     names = dict.fromkeys([*objectives, *(name for run in runs for name in run.metrics)])
-    return [Metric(name, "max" if sounds_like_rate(name) else "min", units.get(name, "")) for name in names]
+    return [Metric(name, unit=units.get(name, "")) for name in names]

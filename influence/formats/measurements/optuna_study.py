@@ -51,7 +51,7 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Table:
     if source.data.startswith(_SQLITE) or _JOURNAL.match(source.head):
-        return table_of_studies(source.path, _stored_studies(source))
+        return table_of_studies(source.path, _stored_studies(source)).with_stated_goals()
     return _exported(csv_table.read(source))
 
 
@@ -114,7 +114,7 @@ def _stored_studies(source: Source) -> list[Trials]:
 
 
 def _exported(table: Table) -> Table:
-    """The columns of `trials_dataframe`. It does not keep the directions, so the values are taken as minimised."""
+    """The columns of `trials_dataframe`. It does not keep the directions."""
     params = [name for name in table.columns if _PARAM.match(name)]
     values = [name for name in table.columns if re.match(r"values?(_|$)", snake_case(name))]
     if not (params and values):

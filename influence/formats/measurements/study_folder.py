@@ -29,7 +29,7 @@ def read_folder(folder: Path) -> Table:
     journal = read_journal(folder)
     runs = [Run(run.configuration, run.metrics, run.status) for result in journal.results for run in result.counted]
     metrics = list(dict.fromkeys([*journal.objectives, *journal.metrics]))
-    return replace(table_of_runs(folder, runs, metrics, "run"), space=journal.space)
+    return replace(table_of_runs(folder, runs, metrics, "run"), space=journal.space).with_stated_goals()
 
 
 def _read_runs(source: Source) -> Table:

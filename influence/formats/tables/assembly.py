@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from influence.core.direction import read_direction
 from influence.core.errors import InfluenceError, brief, listed, located
-from influence.core.metric import Metric
+from influence.core.metric import Metric, named_metric
 from influence.core.notices import Notice
 from influence.formats.dataset import Dataset
 from influence.formats.tables import binding
@@ -18,6 +19,7 @@ from influence.formats.tables.names import sounds_like_exit_code, sounds_like_ou
 from influence.formats.tables.quantities import CLEAN_EXITS, Quantities, outcome, read_quantities
 from influence.formats.tables.roles import Roles, Wishes, assign_roles
 from influence.formats.tables.table import Table
+from influence.formats.tables.units import goal_of_mode, in_one_unit
 from influence.formats.tables.values import doubts, map_cells, typed
 from influence.space.space import Space
 
@@ -28,6 +30,8 @@ def assemble(table: Table, space: Space | None, wishes: Wishes, where: Sequence[
     roles = assign_roles(table, wishes)
     table = table.rows(matching_rows(table, where, roles.metrics))
     table = _without_padding(table, roles)
+    if roles.metrics[0].casefold() == "score" and (goal := goal_of_mode(table)):
+        table = replace(table, goals={roles.metrics[0]: goal, **table.goals})
     notices = [*table.notices, *roles.notices, *_about_inputs(table, roles, wishes)]
     if space is None:
         frame = _typed_frame(table, roles.options, notices)
@@ -40,12 +44,15 @@ def assemble(table: Table, space: Space | None, wishes: Wishes, where: Sequence[
         space = _with_inputs(space, table, beyond, notices)
         table, matrix = _fitting_rows(table, space, notices)
     measured = _measured(table, roles.metrics, max(1, len(set(wishes.metrics))), notices)
+    if roles.unit and not measured[roles.metrics[0]].unit:
+        measured[roles.metrics[0]] = in_one_unit(table, roles.unit, measured[roles.metrics[0]])
     values = np.column_stack([quantities.values for quantities in measured.values()])
     status = _status(table, roles, values[:, 0], notices)
     values[~np.isin(status, ("ok", "stopped"))] = np.nan
     notices += _about_hidden_failures(table, roles, wishes, values[:, 0])
     metrics = tuple(_metric(table, name, quantities.unit) for name, quantities in measured.items())
-    return Dataset(table.path, space, metrics, matrix, values, status, tuple(notices))
+    conflict = "" if metrics[0].name in table.goals else read_direction(metrics[0].name, metrics[0].unit).conflict
+    return Dataset(table.path, space, metrics, matrix, values, status, tuple(notices), conflict)
 
 
 def _about_inputs(table: Table, roles: Roles, wishes: Wishes) -> list[Notice]:
@@ -141,7 +148,8 @@ def _measured(table: Table, names: list[str], chosen: int, notices: list[Notice]
 
 def _metric(table: Table, name: str, unit: str) -> Metric:
     declared = next((metric for metric in table.metrics or () if metric.name == name), None)
-    return declared or Metric(name, unit=unit or table.units.get(name) or split_unit(name)[1])
+    unit = declared.unit if declared else unit or table.units.get(name) or split_unit(name)[1]
+    return Metric(name, table.goals[name], unit) if name in table.goals else named_metric(name, unit)
 
 
 def _status(table: Table, roles: Roles, values: np.ndarray, notices: list[Notice]) -> np.ndarray:

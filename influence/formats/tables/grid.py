@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from influence.core.direction import split_stated
 from influence.core.errors import InfluenceError
 from influence.core.notices import Notice
 from influence.formats.table_writer import unprotect
@@ -42,10 +43,12 @@ def table_from_grid(path: Path, rows: list[Row], *, separator: str = "", place: 
     if _has_row_names(header, body):
         header = ["", *header]
     check_size(path, len(body), len(header))
+    stated = [split_stated(name) for name in header]
+    header, goals = [name for name, _ in stated], {name: goal for name, goal in stated if goal}
     cells, more = _named_columns(path, header, body, place)
     cells, doubts = plain_numbers(cells, path, separator, place)
     named_units = {name: unit.strip("[]()") for name, unit in zip(header, units, strict=False) if unit.strip("-–—")}
-    return Table(path, cells, place, units=named_units, notices=(*notices, *more, *doubts))
+    return Table(path, cells, place, units=named_units, notices=(*notices, *more, *doubts), goals=goals)
 
 
 def _filled(cells: list[str]) -> int:

@@ -19,7 +19,6 @@ _REMARK = re.compile(r"notes?|comments?|remarks?|description|detail|timestamp|da
 _STATUS = re.compile(r"(run )*(status|state|outcome|result)")
 _EXIT_CODE = re.compile(r"(exit|return) ?(code|status)|retcode")
 _OUTCOME = re.compile(r"(is )?(status|outcome|ok|success(ful)?|succeeded|passed|failed|crashed|valid|converged)")
-_HIGHER_IS_BETTER = re.compile(r"/[sJW]$|flops|throughput|bandwidth|fitness|per_?second", re.IGNORECASE)
 _UNIT = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]{1,12})[)\]]")
 
 
@@ -63,10 +62,6 @@ def sounds_like_outcome(name: str) -> bool:
 
 def _named(pattern: re.Pattern[str], name: str) -> bool:
     return not re.search(r"\d", name) and pattern.fullmatch(" ".join(_words(name))) is not None
-
-
-def sounds_like_rate(name: str) -> bool:
-    return _HIGHER_IS_BETTER.search(name) is not None
 
 
 def split_unit(name: str) -> tuple[str, str]:

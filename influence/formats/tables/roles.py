@@ -11,6 +11,7 @@ from influence.formats.tables import evidence, names
 from influence.formats.tables.cells import is_absent, is_date, is_number
 from influence.formats.tables.quantities import CLEAN_EXITS, holds_quantities, is_nearly_a_number, outcome
 from influence.formats.tables.table import Table
+from influence.formats.tables.units import unit_column
 
 _OVERRIDE = "If that is wrong, list the options with --options."
 
@@ -24,6 +25,8 @@ class Roles:
     """The chosen ones first."""
     status: str | None = None
     notices: list[Notice] = field(default_factory=list)
+    unit: str | None = None
+    """The column that holds the chosen metric's unit."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,9 @@ class _Judge:
         outcomes = sorted(filter(self._is_status, reversed(self.open)), key=names.sounds_like_exit_code)
         status = self.table.status or next(iter(outcomes), None)
         self._close([self.table.status] if self.table.status else outcomes)
+        unit = unit_column(self.table) if self.table.metrics is None else None
+        unit = unit if unit in self.open else None
+        self._close([unit] if unit else [])
         if self.table.metrics is not None:
             self._take_declared_metrics()
         else:
@@ -91,7 +97,7 @@ class _Judge:
                 f"no column is left for an option among {listed(self.cells)}", where=self.table.path, fix=fix
             )
         options = [name for name in self.table.columns if name in chosen]
-        return Roles(options, self.inputs, self.metrics, status, self.notices)
+        return Roles(options, self.inputs, self.metrics, status, self.notices, unit)
 
     def _close(self, columns: Sequence[str]) -> None:
         self.open = [name for name in self.open if name not in columns]

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from influence.core.errors import InfluenceError
-from influence.core.metric import Metric
+from influence.core.metric import Goal, Metric
 from influence.core.notices import Notice
 from influence.formats.tables.cells import cell_text, clean
 
@@ -39,6 +39,8 @@ class Table:
     selections: tuple[str, ...] = ()
     """The boolean columns, where rows name only the options that are on, so that one with no column is off."""
     notices: tuple[Notice, ...] = ()
+    goals: Mapping[str, Goal] = field(default_factory=dict)
+    """The directions that the file states. Those of other metrics are read from their names and units."""
 
     @property
     def columns(self) -> list[str]:
@@ -46,6 +48,10 @@ class Table:
 
     def where(self, row: object) -> str:
         return f"{self.path}, {self.place} {row}"
+
+    def with_stated_goals(self) -> Table:
+        """For a format that stores the goals of its metrics."""
+        return replace(self, goals={metric.name: metric.goal for metric in self.metrics or ()})
 
     def rows(self, keep: np.ndarray) -> Table:
         return self if keep.all() else replace(self, cells=self.cells[keep])

@@ -8,7 +8,7 @@ from typing import Any
 
 from influence.core.errors import InfluenceError, brief, did_you_mean, listed, located
 from influence.core.keys import Key, check_table
-from influence.core.metric import Metric
+from influence.core.metric import Metric, named_metric, objective
 from influence.measure.record import RUN_COLUMNS, Measurement
 from influence.measure.settings.placeholders import Placeholders, Text
 from influence.measure.worker.readers import TAKES
@@ -25,7 +25,9 @@ METRIC_KEYS = {
     "take": Key(str, "which of several matches counts (default: last)", choices=tuple(TAKES)),
     "builtin": Key(str, "a quantity that Influence measures itself", choices=tuple(BUILTINS)),
     "expression": Key(str, "a formula over options, built-in quantities and the metrics above this one"),
-    "goal": Key(str, "makes the metric an objective, to be minimised or maximised", choices=("min", "max")),
+    "goal": Key(
+        str, "makes the metric an objective, and overrules the direction that its name gives", choices=("min", "max")
+    ),
     "unit": Key(str, "the unit shown in formulas and reports"),
 }
 
@@ -67,7 +69,21 @@ def read_sources(
                 known = [*options, *(s.metric.name for s in sources), *(() if replayed else BUILTINS)]
                 source.expression.check_names(dict.fromkeys(known), "option or earlier metric")
         sources.append(source)
+    if not any(source.has_goal for source in sources):
+        sole_objective(sources[0].metric)
     return tuple(sources)
+
+
+def declared_metric(name: str, entry: Mapping[str, Any], unit: str = "") -> Metric:
+    """The metric of an entry. Without a `goal`, its name and unit give the direction."""
+    unit = entry.get("unit", unit)
+    return Metric(name, entry["goal"], unit) if "goal" in entry else named_metric(name, unit)
+
+
+def sole_objective(metric: Metric) -> Metric:
+    """The first metric of a study in which none has a `goal`. Its direction must be clear."""
+    with located(f"metric {brief(metric.name)}"):
+        return objective(metric.name, metric.unit, fix='Give it goal = "max" or goal = "min".')
 
 
 def _read_source(name: str, entry: dict[str, Any], placeholders: Placeholders, replayed: bool) -> Source:
@@ -82,7 +98,7 @@ def _read_source(name: str, entry: dict[str, Any], placeholders: Placeholders, r
         raise InfluenceError(f"a replayed table has no use for {kinds[0]}", fix="Name the metric after its column.")
     builtin = entry.get("builtin") if kinds or replayed else _builtin_named(name)
     return Source(
-        Metric(name, entry.get("goal", "min"), entry.get("unit", BUILTINS.get(builtin or "", ""))),
+        declared_metric(name, entry, BUILTINS.get(builtin or "", "")),
         has_goal="goal" in entry,
         builtin=_checked_builtin(builtin, entry.get("unit")),
         expression=Expression(entry["expression"]) if "expression" in entry else None,

@@ -1,0 +1,61 @@
+"""Columns that say what the metric beside them is: its unit, and the mode of a JMH benchmark."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from influence.core.direction import Goal
+from influence.core.errors import InfluenceError, listed
+from influence.formats.tables.quantities import SECONDS, Quantities
+from influence.formats.tables.table import Table
+from influence.formats.tables.values import map_cells
+from influence.space.expression import quote_name, quote_value
+
+_NAME = re.compile(r"(\w+[ _])?units?", re.IGNORECASE)
+_UNIT = re.compile(r"\S{1,12}/\w{1,6}|[nuµμm]?s|secs?|(nano|micro|milli)?seconds|%|[kKMGT]?(i?B|Hz|J|W|(?i:flops?))|")
+_JMH_MODES: dict[str, Goal] = {"thrpt": "max", "avgt": "min", "sample": "min", "ss": "min"}
+
+
+def unit_column(table: Table) -> str | None:
+    for name in filter(_NAME.fullmatch, table.columns):
+        cells = table.cells[name].unique()
+        if 2 * sum(bool(cell and _UNIT.fullmatch(cell)) for cell in cells) >= max(1, sum(map(bool, cells))):
+            return name
+    return None
+
+
+def mode_column(table: Table) -> str | None:
+    names = {name.casefold(): name for name in table.columns}
+    is_jmh = "score" in names and "mode" in names and table.cells[names["mode"]].isin(_JMH_MODES).all()
+    return names["mode"] if is_jmh else None
+
+
+def goal_of_mode(table: Table) -> Goal | None:
+    """Scores of different modes are different quantities, so the rows must agree."""
+    if (name := mode_column(table)) is None:
+        return None
+    modes = list(table.cells[name].unique())
+    if len(modes) > 1:
+        raise _mixed(table, name, modes)
+    return _JMH_MODES[modes[0]]
+
+
+def in_one_unit(table: Table, name: str, quantities: Quantities) -> Quantities:
+    """The metric with the unit that the column `name` gives each row. Different units of time are converted."""
+    column = table.cells[name]
+    units = [unit for unit in column[~np.isnan(quantities.values)].unique() if unit]
+    if len(units) < 2:
+        return Quantities(quantities.values, next(iter(units), ""))
+    if not set(units) <= SECONDS.keys():
+        raise _mixed(table, name, units)
+    return Quantities(quantities.values * map_cells(column, lambda unit: SECONDS.get(unit, np.nan), float), "s")
+
+
+def _mixed(table: Table, name: str, cells: list[str]) -> InfluenceError:
+    return InfluenceError(
+        f"the rows measure different things: column {name!r} holds {listed(cells, 6)}",
+        where=table.first(name, cells[1]),
+        fix=f'Keep one kind, as with --where "{quote_name(name)} == {quote_value(cells[0])}".',
+    )
