@@ -40,6 +40,17 @@ def located(where: object) -> Iterator[None]:
         raise
 
 
+@contextmanager
+def within_memory(where: object) -> Iterator[None]:
+    """A file within the limits can still be too large for a small machine or a batch job."""
+    try:
+        yield
+    except MemoryError:
+        raise InfluenceError(
+            "there is not enough memory to read this", where=where, fix="Allow more, or split it."
+        ) from None
+
+
 def listed(items: Iterable[object], most: int = _MOST_LISTED) -> str:
     """Join items with commas, cutting a long list short."""
     texts = [_cut(str(item), _LONGEST_ITEM) for item in items]

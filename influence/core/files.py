@@ -6,8 +6,9 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +17,21 @@ from influence.core.errors import InfluenceError, brief
 PathLike = str | os.PathLike[str]
 
 MAX_BYTES = 1 << 30
+CHUNK = 1 << 22
 
+_FOREIGN_WORD = re.compile(rb"(?<![^\s,;])[^\s,;\x80-\xff]*+[\x80-\xff][^\s,;]*+")
+_LEAST_CONFIDENCE = 0.03  # below it lie guesses from a single sign, as in `m²`
 _FORMAT = re.compile(r'"format"\s*:\s*"influence-(\w+)"')
 
 
-def read_bytes(path: PathLike, limit: int = MAX_BYTES) -> bytes:
+def read_chunks(path: PathLike, limit: int = MAX_BYTES) -> Iterator[bytes]:
     try:
         with open(path, "rb") as file:
             # A pipe reports no size, so the read is bounded as well.
-            too_large = os.fstat(file.fileno()).st_size > limit
-            chunks: list[bytes] = []
-            while not too_large and (chunk := file.read(1 << 24)):
-                chunks.append(chunk)
-                too_large = sum(map(len, chunks)) > limit
+            size, read = os.fstat(file.fileno()).st_size, 0
+            while max(size, read) <= limit and (chunk := file.read(CHUNK)):
+                read += len(chunk)
+                yield chunk
     except FileNotFoundError:
         raise InfluenceError("no such file", where=path, fix="Check the path.") from None
     except IsADirectoryError:
@@ -36,21 +39,32 @@ def read_bytes(path: PathLike, limit: int = MAX_BYTES) -> bytes:
     except (OSError, ValueError) as error:
         cause = f"cannot be read ({getattr(error, 'strerror', error)})"
         raise InfluenceError(cause, where=path, fix="Check the path.") from None
-    if too_large:
+    if max(size, read) > limit:
         raise InfluenceError(f"larger than the limit of {limit >> 20:,} MB", where=path, fix="Use a smaller file.")
-    return b"".join(chunks)
+
+
+def read_bytes(path: PathLike, limit: int = MAX_BYTES) -> bytes:
+    return b"".join(read_chunks(path, limit))
 
 
 def decode(data: bytes) -> str:
-    """Text from UTF-8, UTF-16 with a byte-order mark, or the Windows code page, with plain line ends."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")
+    """Text in any common encoding, with plain line ends. Valid UTF-8 is never taken for anything else."""
+    is_wide = b"\0" in data[:4]  # UTF-16 of plain letters would pass for UTF-8
+    try:
+        text = data.decode(_encoding(data) if is_wide else "utf-8-sig", "replace" if is_wide else "strict")
+    except UnicodeDecodeError:
+        # In a table, digits would drown the few words that tell the code page.
+        words = islice(_FOREIGN_WORD.finditer(data), 10_000)
+        is_marked = data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = data.decode(_encoding(data if is_marked else b" ".join({word[0]: 0 for word in words})), "replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding(sample: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
+    return found["encoding"] if found["encoding"] and found["confidence"] >= _LEAST_CONFIDENCE else "cp1252"
 
 
 def read_text(path: PathLike, limit: int = MAX_BYTES) -> str:

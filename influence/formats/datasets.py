@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from influence.core.errors import InfluenceError
+from influence.core.errors import InfluenceError, within_memory
 from influence.core.files import PathLike
 from influence.core.keys import one_or_many
 from influence.core.notices import Notice
@@ -70,9 +70,10 @@ def read_dataset(
     notices: Sequence[Notice] = ()
     if space is not None and not isinstance(space, Space):
         space, notices = read_space(space)
-    table = read_table(path)
     wishes = Wishes(one_or_many(metric), None if options is None else one_or_many(options), one_or_many(inputs))
-    dataset = assemble(table, space or (table.space if options is None else None), wishes, one_or_many(where))
+    with within_memory(path):
+        table = read_table(path)
+        dataset = assemble(table, space or (table.space if options is None else None), wishes, one_or_many(where))
     return replace(dataset, notices=(*notices, *dataset.notices))
 
 

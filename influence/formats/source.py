@@ -5,10 +5,13 @@ from __future__ import annotations
 import gzip
 import io
 import json
+import os
 import re
 import unicodedata
 import zlib
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, NoReturn
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
@@ -16,8 +19,9 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
-from influence.core.errors import InfluenceError, brief, located
-from influence.core.files import MAX_BYTES, PathLike, decode, read_bytes
+from influence.core.errors import InfluenceError, brief, located, within_memory
+from influence.core.files import CHUNK, MAX_BYTES, PathLike, decode, read_bytes, read_chunks
+from influence.formats.limits import check_cells
 
 MAX_MODEL_BYTES = 64 << 20
 MAX_NESTING = 1000
@@ -27,6 +31,7 @@ _HEAD = 1 << 16
 _LEAD = r"\s*+(?:(?:```|//).*+\s*+)?"
 _XML_START = re.compile(_LEAD + r"<(?:\?xml|!--|!DOCTYPE|[A-Za-z_][\w.:-]*(?:\s*/?>|\s+[\w:.-]+\s*=))")
 _JSON_START = re.compile(_LEAD + r'(?:\{\s*["}]|\[\s*[\[{])')
+_NO_TEXT_TABLE = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[<]|PK\x03\x04|SQLite format")
 _TAG = re.compile(r"<!--.*?(?:-->|\Z)|<([A-Za-z_][\w.:-]*)", re.DOTALL)
 _JSON_WORDS: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
 
@@ -36,27 +41,40 @@ class Source:
 
     def __init__(self, path: PathLike, limit: int = MAX_BYTES) -> None:
         self.path = Path(path)
-        self.data = read_bytes(path, limit)
-        if self.data.startswith(b"\x1f\x8b"):
-            self.data = self._unpacked(limit)
+        # A pipe can be read only once.
+        piped = None if os.path.isfile(path) else read_bytes(path, limit)
+        chunks = self._chunks(piped, limit)
+        first = next(chunks, b"")
+        if len(first) == CHUNK and not _NO_TEXT_TABLE.match(first):
+            check_cells(self.path, chain([first], chunks))
+            first, chunks = b"", self._chunks(piped, limit)
+        with within_memory(path):
+            self.data = b"".join(chain([first], chunks))
 
-    def _unpacked(self, limit: int) -> bytes:
-        chunks, size = [], 0
+    def _chunks(self, piped: bytes | None, limit: int) -> Iterator[bytes]:
+        """The file's content, unpacked if it is gzip."""
+        held = piped or b""
+        chunks = (held[at : at + CHUNK] for at in range(0, len(held), CHUNK))
+        stored = read_chunks(self.path, limit) if piped is None else chunks
+        if not (first := next(stored, b"")).startswith(b"\x1f\x8b"):
+            yield from chain([first], stored)
+            return
+        size = 0
         try:
-            with gzip.GzipFile(fileobj=io.BytesIO(self.data)) as file:
-                while size <= limit and (chunk := file.read(1 << 22)):
-                    chunks.append(chunk)
+            with gzip.open(self.path if piped is None else io.BytesIO(piped)) as file:
+                while size <= limit and (chunk := file.read(CHUNK)):
                     size += len(chunk)
+                    yield chunk
         except (OSError, EOFError, zlib.error) as error:
             raise InfluenceError(f"the gzip data is damaged ({error})", where=self.path, fix="Copy it again.") from None
         if size > limit:
             cause = f"unpacks to more than the limit of {limit >> 20:,} MB"
             raise InfluenceError(cause, where=self.path, fix="Use a smaller file.")
-        return b"".join(chunks)
 
     @cached_property
     def text(self) -> str:
-        return unicodedata.normalize("NFC", decode(self.data))
+        with within_memory(self.path):
+            return unicodedata.normalize("NFC", decode(self.data))
 
     @cached_property
     def head(self) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from influence.core.errors import InfluenceError, located
+from influence.core.errors import InfluenceError, located, within_memory
 from influence.core.files import PathLike, stored_kind
 from influence.formats.measurements import (
     csv_table,
@@ -47,7 +47,7 @@ def read_table(file: PathLike | Source) -> Table:
     _refuse_other_kinds(source)
     for reader in READERS.values():
         if reader.recognises(source):
-            with located(source.path):
+            with located(source.path), within_memory(source.path):
                 return reader.read(source)
     fix = f"Use a study file, a feature model, or measurements as one of: {', '.join(READERS)}."
     raise InfluenceError("the format of this file is not known", where=source.path, fix=fix)

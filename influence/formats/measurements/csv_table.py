@@ -10,13 +10,15 @@ from collections.abc import Iterator
 from itertools import islice
 
 from influence.core.errors import InfluenceError
+from influence.formats.limits import MAX_CELLS, check_size
 from influence.formats.source import Source
-from influence.formats.tables.cells import clean
+from influence.formats.tables.cells import clean, is_number
 from influence.formats.tables.grid import HEADER_WITHIN, Row, table_from_grid
-from influence.formats.tables.table import Table, check_size
+from influence.formats.tables.table import Table
 
 # Where two fit equally well the comma loses, since it is also a decimal mark.
 _SEPARATORS = "\t;|,"
+_LINE = re.compile(r"^[^\S\n]*+\S.*+\n?", re.MULTILINE)
 _BINARY = re.compile(r"[\x01-\x08\x0e-\x19]")
 
 
@@ -40,12 +42,17 @@ def read(source: Source) -> Table:
 def _rows(source: Source) -> tuple[list[Row], str]:
     """The cleaned cells of every line, and the separator between them."""
     text = source.text
+    sample = _sample(text)
+    check_size(source.path, 1, max(map(_width, sample), default=0))
     if declared := re.match(r'"?sep=(.)"?[ ,;]*(?=[\r\n])', text):
         text, separator = text[declared.end() :], declared[1]
     else:
-        separator = _separator(text)
-    lines = text.count("\n") + 1
-    check_size(source.path, lines, 1 + (text.count(separator) // lines if separator != " " else 0))
+        separator = _separator("".join(sample))
+    # Rows that end early are filled up to the header's width.
+    widest = max((_width(line, separator) for line in sample), default=0)
+    check_size(
+        source.path, sum(1 for _ in _LINE.finditer(text)) if widest * text.count("\n") > MAX_CELLS else 1, widest
+    )
     rows: list[Row] = []
     cleaned: dict[str, str] = {}
     try:
@@ -73,13 +80,25 @@ def _split(text: str, separator: str) -> Iterator[Row]:
         line = reader.line_num + 1
 
 
-def _separator(text: str) -> str:
+def _sample(text: str) -> list[str]:
+    lines = (found[0] for found in _LINE.finditer(text))
+    return list(islice((line for line in lines if not line.startswith("# ")), 2 * HEADER_WITHIN))
+
+
+def _width(line: str, separators: str = _SEPARATORS) -> int:
+    """The number of cells in a line, without making them."""
+    bare = re.sub(r'"[^"]*"', "x", line)
+    count = 0 if separators == " " else max(map(bare.count, separators))
+    return 1 + count if count or separators not in (" ", _SEPARATORS) else sum(1 for _ in re.finditer(r"\S+", bare))
+
+
+def _separator(sample: str) -> str:
     """The separator that cuts the most lines into the same number of cells, a line of names among them."""
-    lines = (line for line in io.StringIO(text, newline=None) if line.strip() and not line.startswith("# "))
-    sample = "".join(islice(lines, 2 * HEADER_WITHIN))
     scores = {separator: _agreement(sample, separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__) if any(scores.values()) else ","
-    return best if scores[best] > 0.5 or _agreement(sample, " ") <= max(scores[best], 0.5) else " "
+    # Under a lone name, blanks belong to the levels, as in `-O2 -g`.
+    is_one_column = len(sample.partition("\n")[0].split()) == 1 and not any(map(is_number, sample.split()))
+    return best if scores[best] > 0.5 or is_one_column or _agreement(sample, " ") <= max(scores[best], 0.5) else " "
 
 
 def _agreement(sample: str, separator: str) -> float:

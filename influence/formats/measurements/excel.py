@@ -12,11 +12,12 @@ from typing import Any
 from influence.core.errors import InfluenceError, brief, listed
 from influence.core.files import MAX_BYTES
 from influence.core.notices import Notice
+from influence.formats.limits import check_size
 from influence.formats.source import Source, refuse_entities
 from influence.formats.tables.cells import cell_text, clean
 from influence.formats.tables.grid import Row, table_from_grid
 from influence.formats.tables.quantities import holds_quantities
-from influence.formats.tables.table import Table, check_size
+from influence.formats.tables.table import Table
 
 _FIX = "Save it as .xlsx without a password, or as CSV."
 _MAX_ROWS = 1 << 20  # Excel's own limit
@@ -73,16 +74,16 @@ def _check_archive(source: Source) -> None:
 
 def _rows(sheet: Any, source: Source) -> list[Row]:
     sheet.reset_dimensions()  # some programs write a wrong size
-    rows: list[Row] = []
+    rows: dict[int, dict[int, str]] = {}  # only the filled cells, until the size is known
     width = 0
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
         if number > _MAX_ROWS:
             raise InfluenceError(f"a sheet has more than {_MAX_ROWS:,} rows", fix=_FIX)
-        if any(value is not None for value in values):
-            rows.append((number, [_text(value) for value in values]))
+        if values.count(None) < len(values):
+            rows[number] = {at: _text(value) for at, value in enumerate(values) if value is not None}
             width = max(width, len(values))
             check_size(source.path, len(rows), width)
-    return [(number, cells + [""] * (width - len(cells))) for number, cells in rows]
+    return [(number, [cells.get(at, "") for at in range(width)]) for number, cells in rows.items()]
 
 
 def _text(value: object) -> str:

@@ -11,10 +11,12 @@ import pandas as pd
 from influence.core.direction import split_stated
 from influence.core.errors import InfluenceError
 from influence.core.notices import Notice
+from influence.formats.limits import check_size
 from influence.formats.table_writer import unprotect
 from influence.formats.tables.cells import is_absent, truth
 from influence.formats.tables.numerals import plain_numbers
-from influence.formats.tables.table import Table, check_size
+from influence.formats.tables.plausibility import objection
+from influence.formats.tables.table import Table
 
 Row = tuple[int, list[str]]
 """A line number and the line's cleaned cells."""
@@ -36,6 +38,8 @@ def table_from_grid(path: Path, rows: list[Row], *, separator: str = "", place: 
     body = [row for row in rows[start + 1 :] if row[1] != header and not _is_comment(row[1])]
     if header[0].startswith("# "):
         header = [header[0][1:].strip(), *header[1:]]
+    elif header[0] == "#" and separator == " " and all(_extent(cells) < _extent(header) for _, cells in body):
+        header = header[1:]  # gnuplot's and NumPy's header is a comment
     body, notices = _without_footer(path, body, _extent(header), place)
     units = body.pop(0)[1] if _is_units_row(body) else []
     if not body:
@@ -43,6 +47,9 @@ def table_from_grid(path: Path, rows: list[Row], *, separator: str = "", place: 
     if _has_row_names(header, body):
         header = ["", *header]
     check_size(path, len(body), len(header))
+    if separator and (why := objection(header, [cells for _, cells in body], separator)):
+        fix = "A table has a row of column names, and then a row of values for each run."
+        raise InfluenceError(f"this is not a table: {why}", where=f"{path}, {place} {rows[start][0]}", fix=fix)
     stated = [split_stated(name) for name in header]
     header, goals = [name for name, _ in stated], {name: goal for name, goal in stated if goal}
     cells, more = _named_columns(path, header, body, place)

@@ -13,13 +13,11 @@ import pandas as pd
 from influence.core.errors import InfluenceError
 from influence.core.metric import Goal, Metric
 from influence.core.notices import Notice
+from influence.formats.limits import check_size
 from influence.formats.tables.cells import cell_text, clean
 
 if TYPE_CHECKING:
     from influence.space.space import Space
-
-MAX_COLUMNS = 100_000
-MAX_CELLS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -98,13 +96,3 @@ def status_name(taken: Iterable[str]) -> str:
     while name in taken:
         name = "run_" + name
     return name
-
-
-def check_size(path: Path, rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
-        raise InfluenceError(
-            f"a table of {rows:,} rows and {columns:,} columns is past the limit "
-            f"of {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells",
-            where=str(path),
-            fix="Split it, or leave columns out.",
-        )
