@@ -34,11 +34,12 @@ def guard_result(path: Path | None, *inputs: Path | None, writes_study: bool = F
 
 def _holds_measurements(path: Path) -> bool:
     from influence.formats.datasets import read_dataset
+    from influence.formats.tables.table import UnclearTableError
 
     with open(path, "rb") as file:
         if _PREDICTIONS.search(file.readline(1 << 20)):
             return False
     try:
         return bool(read_dataset(path).measurements)
-    except InfluenceError:
-        return False
+    except InfluenceError as error:
+        return isinstance(error, UnclearTableError)

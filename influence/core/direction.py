@@ -41,6 +41,7 @@ _EITHER = _any_of("utili[sz]ation util")
 _SPENT = _any_of(f"{_TIME_UNITS} min {_ENERGY_UNITS} cycle clock dollar usd")
 _WORK = _any_of(rf"{_BYTES} [kmgt]?(fl)?ops? [kmg]?(cell|token|req|request|sample|image|frame|update|event|msg|row)s?")
 _PER = _any_of(f"{_SPENT.pattern} {_WORK.pattern} it iter iteration step call item elem element core thread rank node")
+_TIMED = _any_of(rf"\w*time \w*latency duration elapsed \w*throughput \w*bandwidth \w?flops cycles {_TIME_UNITS}")
 _VOCABULARY = (_HIGHER, _LOWER, _COSTS, _GAINS, _WORSENING, _IMPROVING, _PER)
 _QUALIFIER = _any_of("of to at for in on with without vs versus over after until")
 _PHRASES = {
@@ -85,6 +86,11 @@ def read_direction(name: str, unit: str = "") -> Direction:
     if signs["max"] == signs["min"]:
         return Direction(None, f"{signs['max']!r} can mean either")
     return Direction(None, f"{signs['max']!r} speaks for higher, and {signs['min']!r} for lower")
+
+
+def is_time(name: str, unit: str = "") -> bool:
+    """Whether this is a duration, or work done in a given time. Neither can be negative."""
+    return any(map(_TIMED.fullmatch, _words(f"{name[:_LONGEST]} {unit[:_LONGEST]}")))
 
 
 def split_stated(name: str) -> tuple[str, Goal | None]:

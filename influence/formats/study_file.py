@@ -135,6 +135,7 @@ def _space(document: dict[str, Any], path: Path) -> tuple[Space, dict[str, Any],
     """The space and the metrics. A named model or a replayed table fills in what the file leaves out."""
     from influence.formats.datasets import read_dataset
     from influence.formats.spaces import read_space
+    from influence.formats.tables.table import UnclearTableError
 
     metrics, table = document.get("metrics", {}), document.get("run", {}).get("table")
     groups = document.get("groups", [])
@@ -149,7 +150,11 @@ def _space(document: dict[str, Any], path: Path) -> tuple[Space, dict[str, Any],
     has_goal = any(not isinstance(raw, dict) or "goal" in raw for raw in metrics.values())
     if isinstance(table, str) and (space is None or not has_goal):
         measured = [name for name, raw in metrics.items() if not (isinstance(raw, dict) and "expression" in raw)]
-        dataset = read_dataset(path.parent / table, space=space, metric=measured or None)
+        try:
+            dataset = read_dataset(path.parent / table, space=space, metric=measured or None)
+        except UnclearTableError as error:
+            error.fix = "Name the metric under [metrics] and the options under [options], or edit the table."
+            raise
         notices += dataset.notices if space is None or not metrics else ()
         first = next(iter(metrics), dataset.metrics[0].name)
         if not has_goal and not {"expression", "unit"} & metrics.get(first, {}).keys():

@@ -108,11 +108,14 @@ def _write_csv(job: Conversion) -> list[Notice]:
 
 
 def _heading(metric: Metric, dataset: Dataset) -> str:
-    """A table has only its header to keep a direction that the metric's name does not give."""
-    direction = read_direction(metric.name)
-    if metric is dataset.metrics[0] and dataset.conflict:
+    """A table has only its header to keep what a name does not tell: the direction, and that this is the metric."""
+    from influence.formats.tables.names import sounds_like_spread, sounds_measured
+
+    direction, is_chosen = read_direction(metric.name), metric is dataset.metrics[0]
+    if is_chosen and dataset.conflict:
         return metric.label
-    is_plain = metric.goal == (direction.goal or "min") and not (direction.conflict and metric is dataset.metrics[0])
+    is_known = len(dataset.metrics) == 1 or (sounds_measured(metric.name) and not sounds_like_spread(metric.name))
+    is_plain = metric.goal == (direction.goal or "min") and (not is_chosen or (is_known and not direction.conflict))
     return metric.name if is_plain else f"{metric.name} ({BETTER[metric.goal]})"
 
 

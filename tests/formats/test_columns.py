@@ -39,11 +39,11 @@ def test_another_metric_is_found_in_a_sparse_sample(write):
     assert roles(write, frame)[1] == ["w", "v"]
 
 
-def test_a_count_that_follows_from_the_options_is_pointed_out(write):
+def test_a_count_that_follows_from_the_options_is_no_option(write):
     rng = np.random.default_rng(1)
     frame = pd.DataFrame(rng.integers(0, 2, (80, 12)), columns=list("abcdefghijkl"))
     frame = frame.assign(v=frame.sum(axis=1), time=rng.random(80))
-    assert "though they could be metrics: v" in roles(write, frame)[2]
+    assert roles(write, frame)[1] == ["time", "v"]
 
 
 def test_an_option_never_stands_in_for_a_metric_that_mostly_failed(write):

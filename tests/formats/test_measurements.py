@@ -125,7 +125,7 @@ def test_a_row_with_an_unknown_option_or_without_the_metric_is_reported(fixtures
     dataset = read_dataset(write(text.replace('<data column="time">40</data>', "")), space=fixtures / "press.xml")
     said = " ".join(map(str, dataset.notices))
     assert "1, first on row 2: the space has no option 'verfy'" in said
-    assert "1 of 3 runs gave no 'time'" in said
+    assert "1 of 3 runs count as failed" in said
 
 
 def test_splconqueror_lists(fixtures, write):

@@ -139,7 +139,7 @@ def test_words_in_the_metric_are_failed_runs_and_equal_rows_are_repeats(write):
     assert list(dataset.status[:8]) == ["ok", "ok", "failed", "failed", "timeout", "failed", "ok", "failed"]
     matrix, repeats = dataset.observed()
     assert (matrix[:, 0].tolist(), [r.tolist() for r in repeats]) == ([2, 7, 8, 9], [[5, 7], [1], [3], [4]])
-    assert "5 of 10 runs gave no 'time'" in str(dataset.notices[-1])
+    assert "5 of 10 runs count as failed" in str(dataset.notices[-1])
     assert dataset.space.count() == 8
 
 
@@ -262,10 +262,3 @@ def test_slurm_s_accounting_and_fortran_s_numbers(write):
 def test_an_option_never_stands_in_for_a_metric_in_an_unknown_notation(write):
     with pytest.raises(InfluenceError, match=r"line 2: '1.5 ± 0.1' in column 'time' is not a plain number"):
         read_dataset(write("n,k,time\n2,x,1.5 ± 0.1\n4,y,2.5 ± 0.2\n"))
-
-
-def test_what_may_mark_a_failed_run_is_pointed_out(write):
-    path = write("n,time,success\n2,1.5,True\n4,-1,False\n4,0.5,True\n")
-    said = " ".join(map(str, read_dataset(path).notices))
-    assert "'success' is read as a setting" in said and "line 3: 'time' is -1" in said
-    assert [notice.kind for notice in read_dataset(path, where="success == true").notices] == ["metric"]

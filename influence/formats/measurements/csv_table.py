@@ -97,7 +97,7 @@ def _separator(sample: str) -> str:
     scores = {separator: _agreement(sample, separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__) if any(scores.values()) else ","
     # Under a lone name, blanks belong to the levels, as in `-O2 -g`.
-    is_one_column = len(sample.partition("\n")[0].split()) == 1 and not any(map(is_number, sample.split()))
+    is_one_column = re.match(r"[^\s#]+\n", sample) and not any(map(is_number, sample.split()))
     return best if scores[best] > 0.5 or is_one_column or _agreement(sample, " ") <= max(scores[best], 0.5) else " "
 
 

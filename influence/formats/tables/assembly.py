@@ -14,20 +14,21 @@ from influence.core.metric import Metric, named_metric
 from influence.core.notices import Notice
 from influence.formats.dataset import Dataset
 from influence.formats.tables import binding
-from influence.formats.tables.filters import matching_rows
-from influence.formats.tables.names import sounds_like_exit_code, sounds_like_outcome, split_unit
-from influence.formats.tables.quantities import CLEAN_EXITS, Quantities, outcome, read_quantities
+from influence.formats.tables.failures import placeholders, read_status
+from influence.formats.tables.filters import filtered_columns, matching_rows
+from influence.formats.tables.names import split_unit
+from influence.formats.tables.quantities import Quantities, outcome, read_quantities
 from influence.formats.tables.roles import Roles, Wishes, assign_roles
 from influence.formats.tables.table import Table
 from influence.formats.tables.units import goal_of_mode, in_one_unit
-from influence.formats.tables.values import doubts, map_cells, typed
+from influence.formats.tables.values import doubts, typed
 from influence.space.space import Space
 
 
 def assemble(table: Table, space: Space | None, wishes: Wishes, where: Sequence[str]) -> Dataset:
     if space is not None:
         wishes = replace(wishes, space=[*binding.match_columns(table, space).values(), *table.selections])
-    roles = assign_roles(table, wishes)
+    roles = assign_roles(table, replace(wishes, filtered=filtered_columns(table, where)))
     table = table.rows(matching_rows(table, where, roles.metrics))
     table = _without_padding(table, roles)
     if roles.metrics[0].casefold() == "score" and (goal := goal_of_mode(table)):
@@ -46,11 +47,13 @@ def assemble(table: Table, space: Space | None, wishes: Wishes, where: Sequence[
     measured = _measured(table, roles.metrics, max(1, len(set(wishes.metrics))), notices)
     if roles.unit and not measured[roles.metrics[0]].unit:
         measured[roles.metrics[0]] = in_one_unit(table, roles.unit, measured[roles.metrics[0]])
+    metrics = tuple(_metric(table, name, quantities.unit) for name, quantities in measured.items())
     values = np.column_stack([quantities.values for quantities in measured.values()])
+    if table.space is None:  # a study has judged its own runs
+        for metric, column in zip(metrics, values.T, strict=True):
+            column[placeholders(column, metric)] = np.nan
     status = _status(table, roles, values[:, 0], notices)
     values[~np.isin(status, ("ok", "stopped"))] = np.nan
-    notices += _about_hidden_failures(table, roles, wishes, values[:, 0])
-    metrics = tuple(_metric(table, name, quantities.unit) for name, quantities in measured.items())
     conflict = "" if metrics[0].name in table.goals else read_direction(metrics[0].name, metrics[0].unit).conflict
     return Dataset(table.path, space, metrics, matrix, values, status, tuple(notices), conflict)
 
@@ -70,22 +73,6 @@ def _about_gaps(table: Table, space: Space, matrix: np.ndarray) -> list[Notice]:
             message = f"{where}: option {option.name!r} is empty in {empty.sum():,} of the rows, so inactive there."
             notices.append(Notice("empty-cells", message, "Fill it in if it had a value."))
     return notices[:3]
-
-
-def _about_hidden_failures(table: Table, roles: Roles, wishes: Wishes, values: np.ndarray) -> list[Notice]:
-    """A failed run that is taken as measured tends to look like the best one."""
-    if table.metrics is not None:
-        return []
-    notices = []
-    judged = [name for name in roles.options if wishes.options is None and name not in (wishes.space or ())]
-    if marks := [name for name in judged if sounds_like_outcome(name) and table.cells[name].nunique() > 1]:
-        message = f"{table.path}: column {marks[0]!r} is read as a setting, though it could tell which runs failed."
-        notices.append(Notice("doubtful-failures", message, "If it does, keep the good runs with --where."))
-    if set(values[values <= 0]) == {-1} and (values > 0).any():
-        where = table.where(table.cells.index[(values == -1).argmax()])
-        message = f"{where}: {roles.metrics[0]!r} is -1, and else above 0. That is read as measured."
-        notices.append(Notice("doubtful-failures", message, "If it marks a failed run, write NA instead."))
-    return notices
 
 
 def _without_padding(table: Table, roles: Roles) -> Table:
@@ -153,22 +140,22 @@ def _metric(table: Table, name: str, unit: str) -> Metric:
 
 
 def _status(table: Table, roles: Roles, values: np.ndarray, notices: list[Notice]) -> np.ndarray:
-    """A run failed if the status column says so, or if it has no number for the chosen metric."""
+    """A run failed if a column says so, or if it has no number for the chosen metric."""
     metric, missing = roles.metrics[0], np.isnan(values)
-    status = np.full(len(values), "ok", object)
-    if roles.status and sounds_like_exit_code(roles.status):
-        status = map_cells(table.cells[roles.status], lambda code: "ok" if code in ("", *CLEAN_EXITS) else "failed")
-    elif roles.status:
-        status = map_cells(table.cells[roles.status], lambda word: outcome(word) if word else "ok")
+    status = read_status(table.cells, roles.outcomes)
     if missing[status == "ok"].all() and (status == "ok").any():
         cause = f"column {metric!r} holds no numbers; its first cell is {brief(table.cells[metric].iloc[0])}"
         raise InfluenceError(cause, where=table.path, fix="Name the measured column with --metric.")
     unmeasured = missing & (status == "ok")
     status[unmeasured] = [outcome(word).replace("ok", "failed") for word in table.cells[metric][unmeasured]]
     if (bad := status != "ok").any():
-        words = table.cells[metric][bad].where(missing[bad] & (table.cells[metric][bad] != ""), status[bad])
-        counts = listed((f"{count:,} {brief(word, 30)}" for word, count in words.value_counts().items()), 4)
+        words = table.cells[metric].where(table.cells[metric] != "", status).map(lambda word: brief(word, 30))
+        for name, meanings in reversed(roles.outcomes.items()):
+            said = table.cells[name].map(meanings).fillna("ok") != "ok"
+            prefix = "" if name == table.status else f"{name} "
+            words = words.mask(said, prefix + table.cells[name].map(lambda word: brief(word, 30)))
+        counts = listed((f"{count:,} with {word}" for word, count in words[bad].value_counts().items()), 4)
         first = f"{table.place} {table.cells.index[bad.argmax()]}"
-        message = f"{bad.sum():,} of {len(bad):,} runs gave no {metric!r} ({counts}), first on {first}"
-        notices.append(Notice("failed-runs", f"{table.path}: {message}; they count as failed."))
+        message = f"{bad.sum():,} of {len(bad):,} runs count as failed ({counts}), first on {first}"
+        notices.append(Notice("failed-runs", f"{table.path}: {message}."))
     return status

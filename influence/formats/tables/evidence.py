@@ -7,7 +7,8 @@ and takes a new value in almost every run.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -21,56 +22,144 @@ _MOST_ROWS = 2000
 
 def combinations(cells: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
     """A number for each row, the same for rows that agree in these columns."""
-    groups = np.zeros(len(cells), np.int64)
-    for name in columns:
-        codes, levels = pd.factorize(cells[name])
-        groups = pd.factorize(groups * len(levels) + codes)[0]
-    return groups
+    return Evidence(cells).groups(columns)
 
 
-def _numbers(column: pd.Series) -> int:
-    return sum(quantity(cell) is not None for cell in column.unique())
+def correlation(one: np.ndarray, other: np.ndarray) -> float:
+    """Spearman's, over the rows in which both have a number; 0 where it is undefined."""
+    ranks = pd.DataFrame({"one": one, "other": other}).dropna().rank()
+    return float(ranks["one"].corr(ranks["other"])) if len(ranks) > 2 and ranks.nunique().min() > 1 else 0.0
 
 
-def is_many_valued(column: pd.Series) -> bool:
-    return _numbers(column) > max(2, len(column) / 2)
+class Evidence:
+    """What the values of a table's columns do. Each column is looked through once."""
 
+    def __init__(self, cells: pd.DataFrame) -> None:
+        self.cells, self.rows = cells, len(cells)
+        self.few = min(_FEW_LEVELS, self.rows / 2)
+        self._factorized = cache(lambda name: pd.factorize(cells[name].to_numpy()))
+        self._parsed = cache(
+            lambda name: np.array([(quantity(cell) or (math.nan,))[0] for cell in self.distinct(name)])
+        )
 
-def is_determined(cells: pd.DataFrame, name: str, by: Sequence[str]) -> bool:
-    """Whether rows that agree in the columns `by` also agree in this one."""
-    return bool(combinations(cells, by).max() == combinations(cells, [*by, name]).max())
+    def codes(self, name: str) -> np.ndarray:
+        """Each row's level, numbered in the order of first appearance."""
+        return self._factorized(name)[0]
 
+    def distinct(self, name: str) -> np.ndarray:
+        return self._factorized(name)[1]
 
-def follows_from(cells: pd.DataFrame, name: str, others: Sequence[str], *, surely: bool = True) -> bool:
-    """Whether the other columns with few levels account for this numeric column, or only seem to."""
-    few, own = min(_FEW_LEVELS, len(cells) / 2), _numbers(cells[name])
-    levels = {other: count for other in others if 1 < (count := cells[other].nunique()) <= few} if own > 2 else {}
-    # In a Latin square or a fractional design, an option too follows from the others, but has no more levels.
-    if not levels or own <= max(levels.values()):
-        return False
-    settings = list(levels)
-    groups = combinations(cells, settings)
-    count = groups.max() + 1
-    dense = len(settings) > 1 and 4 * count >= 3 * math.prod(levels.values())
-    if dense and is_determined(cells, name, settings):
-        return True
-    if surely and own <= few:
-        return False  # Constraints also tie an option with few levels to the others.
-    ranks = pd.to_numeric(cells[name], errors="coerce").rank()
-    ranks = ranks.fillna(ranks.mean())
-    if not ranks.var() > 0:
-        return False
-    within = ((ranks - ranks.groupby(groups).transform("mean")) ** 2).sum()
-    if len(cells) - count >= max(3, len(cells) / 4):
-        return bool(within / (len(cells) - count) < (1 - _EXPLAINED) * ranks.var())
-    return _fits_linearly(cells[settings], ranks)
+    def levels(self, name: str) -> int:
+        return len(self.distinct(name))
 
+    def numeric_levels(self, name: str) -> int:
+        return int((~np.isnan(self._parsed(name))).sum())
 
-def _fits_linearly(settings: pd.DataFrame, ranks: pd.Series) -> bool:
-    stride = math.ceil(len(ranks) / _MOST_ROWS)
-    settings, target = settings.iloc[::stride], ranks.to_numpy()[::stride]
-    if 2 * (settings.nunique() - 1).sum() >= len(target):
-        return False
-    design = np.column_stack([np.ones(len(target)), pd.get_dummies(settings, drop_first=True).to_numpy(float)])
-    weights, _, rank, _ = np.linalg.lstsq(design, target)
-    return bool(((target - design @ weights) ** 2).sum() / (len(target) - rank) < (1 - _EXPLAINED) * target.var(ddof=1))
+    def numbers(self, name: str) -> np.ndarray:
+        """NaN where a cell holds none."""
+        parsed = self._parsed(name)
+        return np.where(np.abs(parsed) < 1e100, parsed, np.nan)[self.codes(name)]
+
+    def groups(self, columns: Iterable[str]) -> np.ndarray:
+        groups = np.zeros(self.rows, np.int64)
+        for name in columns:
+            groups = pd.factorize(groups * self.levels(name) + self.codes(name))[0]
+        return groups
+
+    def count(self, columns: Iterable[str]) -> int:
+        """How many combinations of these columns' values occur."""
+        return int(self.groups(columns).max(initial=-1)) + 1
+
+    def is_many_valued(self, name: str) -> bool:
+        return self.numeric_levels(name) > max(2, self.rows / 2)
+
+    def is_precise(self, name: str) -> bool:
+        """Whether it has more values with several decimals than anyone would choose."""
+        return sum(len(cell.partition(".")[2].rstrip("0")) > 1 for cell in self.distinct(name)) > 8
+
+    def is_determined(self, name: str, by: Sequence[str]) -> bool:
+        """Whether rows that agree in the columns `by` also agree in this one."""
+        return self.count(by) == self.count([*by, name])
+
+    def settings(self, columns: Iterable[str]) -> list[str]:
+        """The columns that vary over a few levels."""
+        return [name for name in columns if 1 < self.levels(name) <= self.few]
+
+    def axes(self, columns: Iterable[str]) -> list[str]:
+        """The settings that the other settings follow from, if most of their combinations occur. Else nothing."""
+        axes: list[str] = []
+        for name in sorted(self.settings(columns), key=self.levels):
+            if not self.is_determined(name, axes):
+                axes = [*(axis for axis in axes if not self.is_determined(axis, [name])), name]
+                if 2 ** len(axes) > 2 * self.rows:
+                    return []
+        return axes if 4 * self.count(axes) >= 3 * math.prod(map(self.levels, axes)) else []
+
+    def is_balanced(self, columns: Sequence[str]) -> bool:
+        """Whether every combination of the columns' values occurs, and equally often."""
+        counts = np.bincount(self.groups(columns))
+        return len(counts) == math.prod(map(self.levels, columns)) and counts.min() == counts.max()
+
+    def full_grid(self, columns: Iterable[str]) -> list[str]:
+        """The axes, if there are several and all their combinations were run equally often. Else nothing."""
+        axes = self.axes(columns)
+        return axes if len(axes) > 1 and self.is_balanced(axes) else []
+
+    def is_crossed(self, name: str, others: Iterable[str]) -> bool:
+        """Whether each configuration of the others was run with each value of this column, as only a plan does."""
+        settings = self.settings(others)
+        return bool(settings) and self.count(settings) < self.count([*settings, name]) == (
+            self.count(settings) * self.levels(name)
+        )
+
+    def follows_from(self, name: str, others: Sequence[str]) -> bool:
+        """Whether the settings among the others account for this numeric column, and it has more levels than they."""
+        own, axes = self.numeric_levels(name), self.axes(others)
+        settings = axes or self.settings(others)
+        # In a Latin square or a fractional design, an option too follows from the others, but has no more levels.
+        if not settings or own <= max(2, *map(self.levels, settings)):
+            return False
+        if len(axes) > 1 and self.is_determined(name, axes):
+            return True
+        # Constraints also tie an option with few levels to the others, but loosely.
+        return self.explained(name, settings) > (0.9 if own <= self.few else _EXPLAINED)
+
+    def depends_on(self, name: str, others: Sequence[str]) -> bool:
+        """Weaker than `follows_from`, for a column that its name or its place already marks as measured."""
+        settings = self.settings(others)
+        if not settings or self.levels(name) < 2:
+            return False
+        if any(self.is_determined(name, [other]) for other in settings):
+            return True
+        if (axes := self.full_grid(settings)) and not self.is_balanced([name]):
+            return not self.is_crossed(name, axes)
+        return not all(self.is_balanced([name, other]) for other in settings) and (
+            self.explained(name, settings) > _EXPLAINED
+        )
+
+    def explained(self, name: str, settings: Sequence[str]) -> float:
+        """The share of the variance in a column's ranks that the settings explain; 0 if too few rows tell."""
+        ranks = pd.Series(self.numbers(name)).rank()
+        ranks = ranks.fillna(ranks.mean())
+        if not settings or not ranks.var() > 0:
+            return 0.0
+        groups = self.groups(settings)
+        if (spare := self.rows - groups.max() - 1) >= max(3, self.rows / 4):
+            return float(1 - ((ranks - ranks.groupby(groups).transform("mean")) ** 2).sum() / spare / ranks.var())
+        stride = math.ceil(self.rows / _MOST_ROWS)
+        target = ranks.to_numpy()[::stride]
+        if 2 * sum(self.levels(setting) - 1 for setting in settings) >= len(target) or not target.var() > 0:
+            return 0.0
+        dummies = [self.codes(setting)[::stride, None] == np.arange(1, self.levels(setting)) for setting in settings]
+        design = np.column_stack([np.ones(len(target)), *dummies])
+        weights, _, rank, _ = np.linalg.lstsq(design, target)
+        return float(1 - ((target - design @ weights) ** 2).sum() / (len(target) - rank) / target.var(ddof=1))
+
+    def is_product(self, name: str, others: Iterable[str]) -> bool:
+        """Whether this column is exactly a product of powers of others, as ranks are of nodes and ranks per node."""
+        columns = [self.numbers(column)[:_MOST_ROWS] for column in (name, *self.settings(others))]
+        if not (columns[0] > 0).all():
+            return False
+        target, *factors = (np.log(values) for values in columns if (values > 0).all())
+        design = np.column_stack([np.ones(len(target)), *factors])
+        return bool(np.abs(target - design @ np.linalg.lstsq(design, target)[0]).max() < 1e-9)

@@ -18,9 +18,7 @@ def matching_rows(table: Table, conditions: Sequence[str], metrics: Sequence[str
     """A condition may name any column, also a metric or one that is not used."""
     keep = np.ones(len(table.cells), bool)
     for text in conditions:
-        with located("--where"):
-            condition = Expression(_spelt_out(text, table))
-            condition.check_names(dict.fromkeys(table.columns), "column")
+        condition = _condition(text, table)
         quoted = [node.value for node in condition.tree.walk() if node.op == "const" and isinstance(node.value, str)]
         keep &= condition.holds({name: _column(table, name, name in metrics, quoted) for name in condition.names})
         if not keep.any():
@@ -30,6 +28,17 @@ def matching_rows(table: Table, conditions: Sequence[str], metrics: Sequence[str
             fix = f"Check the condition; text needs quotes. {seen}."
             raise InfluenceError(f"no row is left after {brief(text)}", where=table.path, fix=fix)
     return keep
+
+
+def filtered_columns(table: Table, conditions: Sequence[str]) -> list[str]:
+    return [name for text in conditions for name in _condition(text, table).names]
+
+
+def _condition(text: str, table: Table) -> Expression:
+    with located("--where"):
+        condition = Expression(_spelt_out(text, table))
+        condition.check_names(dict.fromkeys(table.columns), "column")
+    return condition
 
 
 def _spelt_out(text: str, table: Table) -> str:

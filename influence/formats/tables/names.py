@@ -2,28 +2,54 @@
 
 import re
 
+from influence.core.direction import is_time, read_direction
+
 _MEASURED = frozenset(
     """time times runtime walltime wallclock exectime elapsed duration latency seconds secs sec
     milliseconds microseconds nanoseconds ms ns performance perf throughput bandwidth speed speedup
     flops gflops mflops tflops gflop energy power joules watts memory mem rss footprint cpu cycles
     instructions misses error residual accuracy loss iterations iters score cost efficiency mean median
-    avg average std stddev stdev sd variance deviation objective""".split()  # noqa: SIM905
+    avg average std stddev stdev sd variance deviation objective fom merit qps rps tps fps iops mlups gups gteps goodput
+    mbps gbps fitness reward makespan rmse mse mae psnr ipc auc cputime slowdown""".split()  # noqa: SIM905
 )
-_SETTING = frozenset("limit step steps budget cap num n count threshold tolerance mode type target".split())  # noqa: SIM905
+_SETTING = frozenset(
+    """limit step steps budget cap num n count threshold tolerance tol mode type target""".split()  # noqa: SIM905
+)
 _INPUT = re.compile(r"revision|version|release|commit|workload|benchmark|dataset|input|machine|host(name)?|system")
-_COUNTER = re.compile(
-    r"(rep|repeat|repetition|replicate|replication|run|trial|row|sample|config|configuration|experiment|job)"
-    r"( (id|no|nr|number|index))?|id|index|idx|no|nr|"
+_NUMBER = r"( (id|no|nr|num|number|index|idx))?"
+_REPEAT = re.compile(rf"(rep|repeat|repetition|replicate|replication|run|trial|try|attempt){_NUMBER}")
+_COUNTER = re.compile(rf"(row|sample|config|configuration|experiment|job){_NUMBER}|id|index|idx|no|nr|")
+_LOOP = re.compile(
+    rf"(it|iter|iteration|round|pass|loop|lap|take|fold|replica|measurement|eval|evaluation|exp|test|step|i|r){_NUMBER}"
 )
+_SEED = re.compile(r"((random|rand|rng|run|trial) ?)?seed|random state|rng")
+_LABEL = re.compile(r"(\w+ )?(pid|uuid|hash|checksum|log|logfile|path|dir|folder)|(output |out )?file( ?name)?")
 _REMARK = re.compile(r"notes?|comments?|remarks?|description|detail|timestamp|date|datetime|started|finished")
-_STATUS = re.compile(r"(run )*(status|state|outcome|result)")
-_EXIT_CODE = re.compile(r"(exit|return) ?(code|status)|retcode")
-_OUTCOME = re.compile(r"(is )?(status|outcome|ok|success(ful)?|succeeded|passed|failed|crashed|valid|converged)")
+_MOMENT = re.compile(
+    r"(.* )?(time ?stamp|ts|unix|date|datetime|since|cumulative|cum|start(ed)?|end(ed)?|finish(ed)?"
+    r"|submit(ted)?)( .*)?|.* at|clock|uptime|epoch|(start|end)time"
+)
+_ELAPSED = re.compile(r"(.* )?(elapsed|wallclock|clock)( .*)?|t")
+_SPREAD = re.compile(r"(.* )?(std|stddev|stdev|sd|stderr|sem|variance|deviation|iqr|uncertainty|rsd)( .*)?")
+_DEVIATION = re.compile(r"errors?|err|sigma|var|dev|se|ci|cv|mad|spread|margin|noise|range")
+_CENTRE = re.compile(r"mean|median|avg|average|med")
+_EXTREME = re.compile(r"min|max|minimum|maximum|low|high|lo|hi|lower|upper|best|worst|p|q|percentile")
+_WHOLE_RUN = re.compile(
+    r"((total|wall|run|exec|execution|elapsed|real|mean|avg|median) ?)*"
+    r"(time|elapsed|duration|latency|(milli|micro|nano)?seconds)( (s|sec|ms|us|ns))?"
+)
+_SIGNED = re.compile(r"(.* )?(log|ln|diff|difference|delta|change|gain|offset|z|neg|negative|relative|rel)( .*)?")
 _UNIT = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]{1,12})[)\]]")
 
 
-def _words(name: str) -> list[str]:
+def words(name: str) -> list[str]:
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def is_named(pattern: re.Pattern[str], name: str) -> bool:
+    """Whether the name's words, without its unit, match."""
+    name = split_unit(name)[0]
+    return not re.search(r"\d", name) and pattern.fullmatch(" ".join(words(name))) is not None
 
 
 def snake_case(name: str) -> str:
@@ -32,36 +58,70 @@ def snake_case(name: str) -> str:
 
 
 def sounds_measured(name: str) -> bool:
-    words = _words(name)
-    return not _MEASURED.isdisjoint(words) and _SETTING.isdisjoint(words)
+    parts = words(name)
+    if ("/" in name or "per" in parts) and is_time(name) and read_direction(name).goal:  # `Mcells/s`, `ms per step`
+        return True
+    return not _MEASURED.isdisjoint(parts) and _SETTING.isdisjoint(parts)
 
 
 def sounds_like_input(name: str) -> bool:
     return _INPUT.fullmatch(name.casefold()) is not None
 
 
+def sounds_like_repeat(name: str) -> bool:
+    return is_named(_REPEAT, name)
+
+
 def sounds_like_counter(name: str) -> bool:
-    return name == "#" or (name.isascii() and bool(_words(name)) and _named(_COUNTER, name))
+    return name == "#" or (name.isascii() and bool(words(name)) and is_named(_COUNTER, name))
+
+
+def sounds_like_loop(name: str) -> bool:
+    """Like a counter, but as often an option."""
+    return is_named(_LOOP, name)
+
+
+def sounds_like_seed(name: str) -> bool:
+    return is_named(_SEED, name)
+
+
+def sounds_like_label(name: str) -> bool:
+    return is_named(_LABEL, name)
 
 
 def sounds_like_remark(name: str) -> bool:
-    return _named(_REMARK, name)
+    return is_named(_REMARK, name)
 
 
-def sounds_like_status(name: str) -> bool:
-    return _named(_STATUS, name)
+def sounds_like_moment(name: str) -> bool:
+    return is_named(_MOMENT, name)
 
 
-def sounds_like_exit_code(name: str) -> bool:
-    return _named(_EXIT_CODE, name)
+def sounds_like_elapsed(name: str) -> bool:
+    """As often the time since a search began as the time of one run."""
+    return is_named(_ELAPSED, name)
 
 
-def sounds_like_outcome(name: str) -> bool:
-    return _named(_OUTCOME, name)
+def sounds_like_spread(name: str) -> bool:
+    return "±" in name or "+/-" in name or _SPREAD.fullmatch(" ".join(words(name))) is not None
 
 
-def _named(pattern: re.Pattern[str], name: str) -> bool:
-    return not re.search(r"\d", name) and pattern.fullmatch(" ".join(_words(name))) is not None
+def sounds_like_whole_run(name: str) -> bool:
+    """A time that cannot be 0, as that of one phase can."""
+    return is_named(_WHOLE_RUN, name)
+
+
+def sounds_signed(name: str) -> bool:
+    return _SIGNED.fullmatch(" ".join(words(name))) is not None
+
+
+def statistic(name: str) -> tuple[str, tuple[str, ...]]:
+    """`centre`, `extreme`, `deviation` or nothing, and the words for the quantity that it is a statistic of."""
+    parts = words(split_unit(name)[0].replace("p50", "median"))
+    for kind, pattern in (("deviation", _DEVIATION), ("extreme", _EXTREME), ("centre", _CENTRE)):
+        if any(map(pattern.fullmatch, parts)):
+            return kind, tuple(word for word in parts if not pattern.fullmatch(word))
+    return "", tuple(parts)
 
 
 def split_unit(name: str) -> tuple[str, str]:

@@ -22,8 +22,15 @@ _FORTRAN = re.compile(r"([+-]?[0-9]*\.[0-9]+)[dD]([+-][0-9]{1,3})")
 _SHELL_TIME = re.compile(r"([0-9]{1,6})m([0-9]{1,2}(?:\.[0-9]+)?)s")
 _NEARLY_A_NUMBER = re.compile(r"[-+~<≈(=$€£'\"]*\s*[.,]?[0-9]")
 _TIMEOUT = re.compile(r"time[ds]?[-_ ]?(out|limit)|t/?o$|tle$|>\s*[0-9]", re.IGNORECASE)
-CLEAN_EXITS = ("0", "0.0", "0:0")  # the last is Slurm's code and signal
-_SUCCESS = re.compile(r"ok|success(ful)?|succeeded|pass(ed)?|done|completed?|finished", re.IGNORECASE)
+_SUCCESS = re.compile(
+    r"ok(ay)?|good|success(ful)?|succeeded|pass(ed)?|done|completed?|finished|converged(_\w+)?|optimal|valid|correct"
+    r"|solved|verified|(un)?sat(isfiable)?",
+    re.IGNORECASE,
+)
+_FAILURE = re.compile(
+    r"fail|crash|error|abort|kill|segfault|segv|oom|mem_?out|out.of.mem|diverge|invalid|incorrect|wrong|cancel|stopped",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -86,8 +93,13 @@ def read_quantities(table: Table, column: str) -> Quantities:
     return Quantities(numbers[positions], "s" if scale else next(iter(units), ""))
 
 
+def is_failure_word(word: str) -> bool:
+    return bool(_FAILURE.search(word) or _TIMEOUT.match(word))
+
+
 def outcome(word: str) -> str:
     """The status that a word stands for, in a status column or in place of a number."""
+    word = re.sub(r"^\w+\.(?=[A-Z_]+$)", "", word)  # as Python prints a member of an enumeration
     if _SUCCESS.fullmatch(word):
         return "ok"
     if word == "stopped":

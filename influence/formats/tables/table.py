@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from influence.space.space import Space
 
 
+class UnclearTableError(InfluenceError):
+    """A table of measurements that can be read in two ways."""
+
+
 @dataclass(frozen=True)
 class Table:
     """Rows of text cells, indexed by their place in the file, and what the format knows about the columns."""

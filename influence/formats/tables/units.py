@@ -9,7 +9,7 @@ import numpy as np
 from influence.core.direction import Goal
 from influence.core.errors import InfluenceError, listed
 from influence.formats.tables.quantities import SECONDS, Quantities
-from influence.formats.tables.table import Table
+from influence.formats.tables.table import Table, UnclearTableError
 from influence.formats.tables.values import map_cells
 from influence.space.expression import quote_name, quote_value
 
@@ -54,7 +54,7 @@ def in_one_unit(table: Table, name: str, quantities: Quantities) -> Quantities:
 
 
 def _mixed(table: Table, name: str, cells: list[str]) -> InfluenceError:
-    return InfluenceError(
+    return UnclearTableError(
         f"the rows measure different things: column {name!r} holds {listed(cells, 6)}",
         where=table.first(name, cells[1]),
         fix=f'Keep one kind, as with --where "{quote_name(name)} == {quote_value(cells[0])}".',

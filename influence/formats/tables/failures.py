@@ -1,0 +1,158 @@
+"""How a table marks its failed runs: in a column of their own, or by a number that no run could give."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from influence.core.direction import is_time
+from influence.core.metric import Metric
+from influence.formats.tables import names
+from influence.formats.tables.cells import is_absent, truth
+from influence.formats.tables.evidence import Evidence
+from influence.formats.tables.quantities import is_failure_word, outcome, quantity
+from influence.formats.tables.values import map_cells
+
+_OF = r"((is|was|has|did|run|job|task|trial|solver?|test|build|compile|result|verification|validation) )*"
+_STATUS = re.compile(r"(\w+ )*(status|outcome)|" + _OF + r"(state|result|invalidity|termination|(\w+ )?reason)")
+_EXIT_CODE = re.compile(r"(\w+ )?((exit|return|ret|error|err|status) ?(code|status)|exit ?val(ue)?)")
+_SHORT_EXIT_CODE = re.compile(r"rc|ret|retval|return( value)?|exit|errno|ierr|signal|code")
+_SUCCEEDED = re.compile(
+    _OF + r"(ok|success(ful)?|succeeded|pass(ed)?|valid(ated)?|converged|correct(ness)?|verified|completed?|finished"
+    r"|feasible|solved|compiled)"
+)
+_FAILED = re.compile(_OF + r"(fail(ed|ure)?|crash(ed)?|timed ?out|oom|killed|aborted|invalid|diverged|errored)")
+_MESSAGE = re.compile(_OF + r"(errors?|err|exception|failure|timeout)( (message|msg|type|reason|text))?")
+_CLEAN_EXIT = re.compile(r"0(\.0)?|0:0")  # the last is Slurm's code and signal
+_WHOLE = re.compile(r"-?[0-9]+(\.0|:[0-9]+)?")
+_NO_MESSAGE = frozenset({"none", "-", "ok", "no", "false", "0", "no error"})
+_FLOAT_MAX = 3.4028235e38
+_INTEGER_MAX = (2.0**31 - 1, 2.0**32 - 1, 2.0**63, 2.0**64)
+
+
+class UnknownCodeError(Exception):
+    """The column tells how runs ended, but not which of its values means success."""
+
+
+def outcomes_in(evidence: Evidence, name: str, columns: Sequence[str]) -> dict[str, str] | None:
+    """The status that each cell stands for, if this column tells how the runs ended."""
+    cells = evidence.cells
+    given = [cell for cell in evidence.distinct(name) if not is_absent(cell)]
+    if not given:
+        return None
+    flags = {cell: {"1": True, "1.0": True, "0": False, "0.0": False}.get(cell, truth(cell)) for cell in given}
+    is_flag, is_code = None not in flags.values(), all(map(_WHOLE.fullmatch, given))
+
+    def named(*patterns: re.Pattern[str]) -> bool:
+        return any(names.is_named(pattern, name) for pattern in patterns)
+
+    def was_set() -> bool:
+        return evidence.is_crossed(name, [c for c in columns if c != name]) and evidence.is_balanced([name])
+
+    if is_code and named(_EXIT_CODE):
+        return _exit_codes(given)
+    if is_flag and named(_SUCCEEDED, _FAILED, _MESSAGE):
+        if named(_MESSAGE) and not named(_FAILED) and (was_set() or _is_random_setting(cells[name])):
+            return None
+        if "pass" in names.words(name) and was_set():
+            return None
+        return {cell: "ok" if flag == named(_SUCCEEDED) else _kind(name) for cell, flag in flags.items()}
+    if is_code and named(_STATUS, _SHORT_EXIT_CODE):
+        if "status" in names.words(name):
+            return None if was_set() else _status_codes(cells[name], given)
+        is_mostly_clean = cells[name].str.fullmatch(_CLEAN_EXIT).mean() > 0.5
+        return _exit_codes(given) if named(_SHORT_EXIT_CODE) and is_mostly_clean and not was_set() else None
+    if is_flag:
+        is_status = named(_STATUS) and not was_set() and not set(map(str.lower, given)) & {"on", "off"}
+        return {cell: "ok" if flag else "failed" for cell, flag in flags.items()} if is_status else None
+    if any(map(quantity, given)):
+        return None
+    if named(_MESSAGE) and (len(given) < evidence.levels(name) or _NO_MESSAGE & set(map(str.lower, given))):
+        return None if was_set() else {c: "ok" if c.lower() in _NO_MESSAGE else _kind(c) for c in given}
+    said = {cell: outcome(cell) for cell in given}
+    good, bad = [cell for cell in given if said[cell] == "ok"], list(filter(is_failure_word, given))
+    if named(_STATUS, _SUCCEEDED, _EXIT_CODE) and (good or bad):
+        return said if good else {cell: said[cell] if cell in bad else "ok" for cell in given}
+    return said if good and bad and len(good) + len(bad) == len(given) and not was_set() else None
+
+
+def _kind(word: str) -> str:
+    return "timeout" if outcome(word) == "timeout" else "failed"
+
+
+def _is_random_setting(column: pd.Series) -> bool:
+    """A switch that was drawn at random is on about half the time, and a failure is rarer."""
+    return column.isin(("0", "0.0")).mean() + column.map(truth).eq(False).mean() < 0.6
+
+
+def _exit_codes(given: list[str]) -> dict[str, str]:
+    if {"10", "20"} & set(given) and not any(map(_CLEAN_EXIT.fullmatch, given)):  # a SAT solver's two answers
+        return {cell: "ok" if cell in ("10", "20") else "failed" for cell in given}
+    if not any(map(_CLEAN_EXIT.fullmatch, given)):
+        raise UnknownCodeError
+    # 124 is what `timeout` exits with.
+    return {cell: "ok" if _CLEAN_EXIT.fullmatch(cell) else "timeout" if cell == "124" else "failed" for cell in given}
+
+
+def _status_codes(column: pd.Series, given: list[str]) -> dict[str, str]:
+    """A number for a status is an exit code or HTTP's, unless it is mostly 1, which may as well mean true."""
+    if "200" in given:
+        return {cell: "ok" if cell.startswith("2") else "failed" for cell in given}
+    if len(given) == 1:
+        return {given[0]: "ok"}
+    if column.isin(("1", "1.0")).mean() >= 0.5:
+        raise UnknownCodeError
+    return _exit_codes(given)
+
+
+def read_status(cells: pd.DataFrame, outcomes: dict[str, dict[str, str]]) -> np.ndarray:
+    """A run is good if no column speaks against it. A time-out tells more than a plain failure."""
+    status = np.full(len(cells), "ok", object)
+    for name, meanings in outcomes.items():
+        said = map_cells(cells[name], meanings.get)
+        status = np.where(pd.notna(said) & (said != "ok") & np.isin(status, ("ok", "failed")), said, status)
+    return status
+
+
+def placeholders(values: np.ndarray, metric: Metric) -> np.ndarray:
+    """Where a program wrote a number in place of a result: the largest of its type, a penalty, -1, or a time of 0."""
+    size = np.abs(values)
+    marked = (size >= 1e300) | np.isclose(size, _FLOAT_MAX, rtol=1e-3)
+    levels = np.unique(values[~marked & ~np.isnan(values)])
+    penalties = [level for level in levels[np.abs(levels) >= 999][-50:] if _is_penalty(abs(level))]
+    penalties += [level for level in levels[:3] if _is_penalty(-level)]
+    real = levels[~np.isin(levels, penalties)]
+    if len(real) > 1 and not all(_is_round(abs(level)) for level in real):
+        far = [level for level in penalties if abs(level) > 100 * np.abs(real).max()]
+        marked |= np.isin(values, far)
+        levels = levels[~np.isin(levels, far)]
+    negative, positive = levels[levels < 0], levels[levels > 0]
+    if not len(positive) or names.sounds_signed(metric.name):
+        return marked
+    if is_time(metric.name, metric.unit) and len(negative) <= 3:
+        marked |= values < 0
+    elif len(negative) == 1 and re.fullmatch(r"-(1|9{2,})\.0", str(negative[0])) and 0 not in levels:
+        # In a series such as -1, 1, 3, the first is a value like the others.
+        is_apart = len(positive) < 2 or positive[0] + 1 > np.diff(positive).min()
+        marked |= (values < 0) & is_apart
+    # A clock that counts in hundredths gives 0 for a fast run, and 0.01 for the next.
+    if names.sounds_like_whole_run(metric.name) and len(positive) > 2 and positive[0] > 5 * _resolution(positive):
+        marked |= values == 0
+    return marked
+
+
+def _is_round(size: float) -> bool:
+    return re.fullmatch(r"1\.0+e.*", f"{size:.9e}") is not None
+
+
+def _is_penalty(size: float) -> bool:
+    is_nines = 999 <= size < 1e16 and set(f"{size:.6f}".rstrip("0")) <= set("9.")
+    return size >= 999 and (is_nines or (size >= 1e6 and _is_round(size)) or size in _INTEGER_MAX)
+
+
+def _resolution(values: np.ndarray) -> float:
+    """The last decimal place that the values use."""
+    return next((10.0**-places for places in range(12) if (np.round(values, places) == values).all()), 0.0)
