@@ -84,6 +84,11 @@ def test_an_option_may_be_named_like_such_a_column(write, name, off, on):
     assert read(write, frame) == (("workers", "block", name), [])
 
 
+def test_a_sampled_option_may_have_status_in_its_name(write):
+    frame = runs().rename(columns={"fuse": "ExtendedStatus"}).sample(12, random_state=0)
+    assert read(write, frame) == (("workers", "block", "ExtendedStatus"), [])
+
+
 def test_a_status_that_is_mostly_one_is_not_guessed(write):
     frame = marked("status", 1, 0)
     with pytest.raises(InfluenceError, match='--where "status == 1"'):

@@ -96,6 +96,16 @@ def test_the_options_of_a_random_search_stay_options(write):
     assert roles(write, frame.assign(y=frame.h + frame.w**2)) == (names, "y")
 
 
+@pytest.mark.parametrize("name", ["tables/apache", "tables/dune", "tuning/lulesh", "inputs/syr2k", "scaling/gemm_test"])
+def test_a_few_rows_of_a_public_table_keep_their_roles(write, public_data, name):
+    whole = pd.read_csv(public_data / f"{name}.csv")
+    *options, metric = whole
+    for rows in (4, 8, 24, 150):
+        sample = whole.sample(rows, random_state=rows)
+        for frame in (sample, sample.sort_values(metric)):
+            assert roles(write, frame) == (options, metric)
+
+
 def test_the_score_of_jmh_is_its_metric(write):
     head = '"Benchmark","Mode","Threads","Samples","Score","Score Error (99.9%)","Unit","Param: n","Param: impl"\n'
     rows = [

@@ -113,16 +113,17 @@ def is_clock(evidence: Evidence, name: str, others: Sequence[str]) -> bool | Non
     if not rises:
         return False
     settings = evidence.settings(others)
-    measured = [other for other in others if other not in settings and evidence.is_many_valued(other)]
-    rivals = {other: found for other in measured if not _is_sorted(found := evidence.numbers(other))}
-    if names.sounds_like_moment(name) and measured:
+    measured = {
+        other: evidence.numbers(other)
+        for other in others
+        if evidence.is_many_valued(other) and (names.sounds_measured(other) or not evidence.is_whole(other))
+    }
+    if measured and (names.sounds_like_moment(name) or any(_adds_up(values, runs) for runs in measured.values())):
         return True
+    rivals = [other for other, runs in measured.items() if not _is_sorted(runs)]
     if len(values) < _FEWEST_ROWS or not rivals:
         return False
     steps = np.diff(values)
-    # It is read before or after each run, and goes on by the run's time.
-    if any(correlation(steps, run) > 0.9 for found in rivals.values() for run in (found[1:], found[:-1])):
-        return True
     if len(settings) > 1 and _in_loop_order(evidence, settings):
         is_steady = np.nanstd(steps) < 0.75 * np.nanmean(steps)
         if names.sounds_measured(name) and not (is_steady and names.sounds_like_elapsed(name)):
@@ -133,6 +134,22 @@ def is_clock(evidence: Evidence, name: str, others: Sequence[str]) -> bool | Non
     if any(evidence.explained(rival, settings) > 0.75 for rival in rivals) and names.sounds_like_elapsed(name):
         return True
     return None if names.sounds_like_elapsed(name) and any(map(names.sounds_measured, rivals)) else False
+
+
+def _adds_up(clock: np.ndarray, runs: np.ndarray) -> bool:
+    """Whether the clock goes on by each run's time and some overhead. It may be read before or after the run."""
+    steps = np.diff(clock)
+    if len(steps) < 4:
+        return False
+    # The steps of a sweep over sizes grow as well, and so go with every other column.
+    is_loose = len(steps) >= 2 * _FEWEST_ROWS and correlation(steps, clock[1:]) < 0.5
+    for times in (runs[1:], runs[:-1]):
+        known = ~np.isnan(steps + times)
+        if known.sum() >= 4 and np.std((steps - times)[known]) < 0.02 * np.std(times[known]):
+            return True
+        if is_loose and correlation(steps, times) > 0.9:
+            return True
+    return False
 
 
 def _rises(values: np.ndarray) -> bool:

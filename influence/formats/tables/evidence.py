@@ -18,6 +18,7 @@ from influence.formats.tables.quantities import quantity
 _FEW_LEVELS = 32
 _EXPLAINED = 0.5
 _MOST_ROWS = 2000
+_FEWEST_ROWS = 12  # among fewer, whole numbers go with each other by chance
 
 
 def combinations(cells: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
@@ -73,6 +74,9 @@ class Evidence:
     def is_many_valued(self, name: str) -> bool:
         return self.numeric_levels(name) > max(2, self.rows / 2)
 
+    def is_whole(self, name: str) -> bool:
+        return not (np.nan_to_num(self._parsed(name)) % 1).any()
+
     def is_precise(self, name: str) -> bool:
         """Whether it has more values with several decimals than anyone would choose."""
         return sum(len(cell.partition(".")[2].rstrip("0")) > 1 for cell in self.distinct(name)) > 8
@@ -119,6 +123,8 @@ class Evidence:
         # In a Latin square or a fractional design, an option too follows from the others, but has no more levels.
         if not settings or own <= max(2, *map(self.levels, settings)):
             return False
+        if self.rows < _FEWEST_ROWS and self.is_whole(name) and len(self.full_grid(axes)) < 3:
+            return False
         if len(axes) > 1 and self.is_determined(name, axes):
             return True
         # Constraints also tie an option with few levels to the others, but loosely.
@@ -127,7 +133,7 @@ class Evidence:
     def depends_on(self, name: str, others: Sequence[str]) -> bool:
         """Weaker than `follows_from`, for a column that its name or its place already marks as measured."""
         settings = self.settings(others)
-        if not settings or self.levels(name) < 2:
+        if not settings or self.levels(name) < 2 or self.rows < _FEWEST_ROWS:
             return False
         if any(self.is_determined(name, [other]) for other in settings):
             return True

@@ -17,12 +17,13 @@ from influence.formats.tables.quantities import is_failure_word, outcome, quanti
 from influence.formats.tables.values import map_cells
 
 _OF = r"((is|was|has|did|run|job|task|trial|solver?|test|build|compile|result|verification|validation) )*"
-_STATUS = re.compile(r"(\w+ )*(status|outcome)|" + _OF + r"(state|result|invalidity|termination|(\w+ )?reason)")
+_STATUS = re.compile(_OF + r"(status|outcome|state|result|invalidity|termination|(\w+ )?reason)")
+_ANY_STATUS = re.compile(r"(\w+ )+(status|outcome)")
 _EXIT_CODE = re.compile(r"(\w+ )?((exit|return|ret|error|err|status) ?(code|status)|exit ?val(ue)?)")
 _SHORT_EXIT_CODE = re.compile(r"rc|ret|retval|return( value)?|exit|errno|ierr|signal|code")
 _SUCCEEDED = re.compile(
     _OF + r"(ok|success(ful)?|succeeded|pass(ed)?|valid(ated)?|converged|correct(ness)?|verified|completed?|finished"
-    r"|feasible|solved|compiled)"
+    r"|feasible|solved)"
 )
 _FAILED = re.compile(_OF + r"(fail(ed|ure)?|crash(ed)?|timed ?out|oom|killed|aborted|invalid|diverged|errored)")
 _MESSAGE = re.compile(_OF + r"(errors?|err|exception|failure|timeout)( (message|msg|type|reason|text))?")
@@ -55,9 +56,9 @@ def outcomes_in(evidence: Evidence, name: str, columns: Sequence[str]) -> dict[s
     if is_code and named(_EXIT_CODE):
         return _exit_codes(given)
     if is_flag and named(_SUCCEEDED, _FAILED, _MESSAGE):
-        if named(_MESSAGE) and not named(_FAILED) and (was_set() or _is_random_setting(cells[name])):
+        if named(_MESSAGE) and not named(_FAILED) and _is_random_setting(cells[name]):
             return None
-        if "pass" in names.words(name) and was_set():
+        if not re.search("succe|fail|crash", name.lower()) and was_set():
             return None
         return {cell: "ok" if flag == named(_SUCCEEDED) else _kind(name) for cell, flag in flags.items()}
     if is_code and named(_STATUS, _SHORT_EXIT_CODE):
@@ -74,7 +75,7 @@ def outcomes_in(evidence: Evidence, name: str, columns: Sequence[str]) -> dict[s
         return None if was_set() else {c: "ok" if c.lower() in _NO_MESSAGE else _kind(c) for c in given}
     said = {cell: outcome(cell) for cell in given}
     good, bad = [cell for cell in given if said[cell] == "ok"], list(filter(is_failure_word, given))
-    if named(_STATUS, _SUCCEEDED, _EXIT_CODE) and (good or bad):
+    if named(_STATUS, _ANY_STATUS, _SUCCEEDED, _EXIT_CODE) and (good or bad):
         return said if good else {cell: said[cell] if cell in bad else "ok" for cell in given}
     return said if good and bad and len(good) + len(bad) == len(given) and not was_set() else None
 

@@ -58,7 +58,12 @@ class Outputs:
 
     def candidates(self, stated: Sequence[str]) -> list[str]:
         """The column that is the metric, or several if the table does not tell. `stated` have a stated direction."""
-        varied = [name for name in self.numeric if self.evidence.levels(name) > 1] or self.numeric
+        has_name = any(map(names.sounds_measured, self.numeric))
+        varied = [
+            name
+            for name in self.numeric
+            if not has_name or self.evidence.levels(name) > 1 or names.sounds_measured(name)
+        ]
         main = [name for name in varied if name in stated or not self.describes_another(name)] or varied
         if not main:
             return []
