@@ -40,7 +40,7 @@ def read_measurements(
     Args:
         path: A file of any supported format, or a study's folder.
         space: The space that the rows belong to, or its file. Without it, the columns are judged by their content.
-        metric: The measured column, or several. By default the format's objective, or a table's last column.
+        metric: The measured column, or several. By default the format's objective, or a table's last result.
         where: Conditions that a row must meet, such as `"revision == '2.4'"`.
         options: Exactly the columns that are options.
 

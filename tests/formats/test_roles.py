@@ -136,6 +136,7 @@ def circuits():
 def test_further_results_are_no_options(write, outputs, share):
     frame = circuits()[["tile", "par", "pipe", *outputs, "Cycles"]].sample(frac=share, random_state=0)
     assert roles(write, frame) == (["tile", "par", "pipe"], "Cycles")
+    assert roles(write, frame.iloc[:, ::-1], metric="Cycles") == (["pipe", "par", "tile"], "Cycles")
 
 
 def test_a_result_between_the_options_is_found_but_a_product_of_them_stays(write):
@@ -145,6 +146,18 @@ def test_a_result_between_the_options_is_found_but_a_product_of_them_stays(write
     frame = runs(3)
     frame.insert(0, "cells", frame.threads * frame.tile**2)
     assert roles(write, frame) == (["cells", *OPTIONS], "time")
+
+
+def test_an_option_is_not_modelled_for_want_of_a_metric(write):
+    with pytest.raises(InfluenceError, match="no column looks measured"):
+        roles(write, runs().drop(columns="time"))
+
+
+@pytest.mark.parametrize("slip", ["CG", "cg.", "ｃｇ"])
+def test_a_single_slip_is_no_level_of_its_own(write, slip):
+    frame = runs()
+    frame.loc[0, "solver"] = slip
+    assert read_dataset(write(frame.to_csv(index=False))).space["solver"].values == ("cg", "gs")
 
 
 def test_two_options_may_be_tied(write):

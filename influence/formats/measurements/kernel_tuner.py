@@ -56,6 +56,6 @@ def _run(entry: Any, names: list[str], objectives: list[str]) -> Run:
     outcomes = [str(field(entry, key, default=0)) for key in (*objectives, "time")]
     if entry.get("__error__") or not all(is_number(text) and float(text) != 1e20 for text in outcomes):
         return Run(options, {}, "failed")
-    numbers = {name: value for name, value in entry.items() if type(value) in (int, float) or name in objectives}
+    numbers = {name: value for name, value in entry.items() if is_number(str(value)) or name in objectives}
     unused = options.keys() | (_BOOKKEEPING - set(objectives))
     return Run(options, {name: value for name, value in numbers.items() if name not in unused})

@@ -21,13 +21,15 @@ from influence.formats.tables.quantities import Quantities, outcome, read_quanti
 from influence.formats.tables.roles import Roles, Wishes, assign_roles
 from influence.formats.tables.table import Table
 from influence.formats.tables.units import goal_of_mode, in_one_unit
-from influence.formats.tables.values import doubts, typed
+from influence.formats.tables.values import doubts, typed, without_slips
 from influence.space.space import Space
 
 
 def assemble(table: Table, space: Space | None, wishes: Wishes, where: Sequence[str]) -> Dataset:
     if space is not None:
         wishes = replace(wishes, space=[*binding.match_columns(table, space).values(), *table.selections])
+    else:
+        table = without_slips(table, table.columns)
     roles = assign_roles(table, replace(wishes, filtered=filtered_columns(table, where)))
     table = table.rows(matching_rows(table, where, roles.metrics))
     table = _without_padding(table, roles)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from influence.core.direction import is_time
+from influence.core.failures import is_sentinel
 from influence.core.metric import Metric
 from influence.formats.tables import names
 from influence.formats.tables.cells import is_absent, truth
@@ -30,8 +31,6 @@ _MESSAGE = re.compile(_OF + r"(errors?|err|exception|failure|timeout)( (message|
 _CLEAN_EXIT = re.compile(r"0(\.0)?|0:0")  # the last is Slurm's code and signal
 _WHOLE = re.compile(r"-?[0-9]+(\.0|:[0-9]+)?")
 _NO_MESSAGE = frozenset({"none", "-", "ok", "no", "false", "0", "no error"})
-_FLOAT_MAX = 3.4028235e38
-_INTEGER_MAX = (2.0**31 - 1, 2.0**32 - 1, 2.0**63, 2.0**64)
 
 
 class UnknownCodeError(Exception):
@@ -69,13 +68,20 @@ def outcomes_in(evidence: Evidence, name: str, columns: Sequence[str]) -> dict[s
     if is_flag:
         is_status = named(_STATUS) and not was_set() and not set(map(str.lower, given)) & {"on", "off"}
         return {cell: "ok" if flag else "failed" for cell, flag in flags.items()} if is_status else None
-    if any(map(quantity, given)):
-        return None
-    if named(_MESSAGE) and (len(given) < evidence.levels(name) or _NO_MESSAGE & set(map(str.lower, given))):
+    return None if any(map(quantity, given)) else _words(evidence, name, given, was_set)
+
+
+def _words(evidence: Evidence, name: str, given: list[str], was_set: Callable[[], bool]) -> dict[str, str] | None:
+    """Words for success and failure need no telling name."""
+    if names.is_named(_MESSAGE, name) and (
+        len(given) < evidence.levels(name) or _NO_MESSAGE & set(map(str.lower, given))
+    ):
         return None if was_set() else {c: "ok" if c.lower() in _NO_MESSAGE else _kind(c) for c in given}
     said = {cell: outcome(cell) for cell in given}
     good, bad = [cell for cell in given if said[cell] == "ok"], list(filter(is_failure_word, given))
-    if named(_STATUS, _ANY_STATUS, _SUCCEEDED, _EXIT_CODE) and (good or bad):
+    if any(names.is_named(pattern, name) for pattern in (_STATUS, _ANY_STATUS, _SUCCEEDED, _EXIT_CODE)) and (
+        good or bad
+    ):
         return said if good else {cell: said[cell] if cell in bad else "ok" for cell in given}
     return said if good and bad and len(good) + len(bad) == len(given) and not was_set() else None
 
@@ -120,8 +126,7 @@ def read_status(cells: pd.DataFrame, outcomes: dict[str, dict[str, str]]) -> np.
 
 def placeholders(values: np.ndarray, metric: Metric) -> np.ndarray:
     """Where a program wrote a number in place of a result: the largest of its type, a penalty, -1, or a time of 0."""
-    size = np.abs(values)
-    marked = (size >= 1e300) | np.isclose(size, _FLOAT_MAX, rtol=1e-3)
+    marked = np.isin(values, list(filter(is_sentinel, np.unique(values).tolist())))
     levels = np.unique(values[~marked & ~np.isnan(values)])
     penalties = [level for level in levels[np.abs(levels) >= 999][-50:] if _is_penalty(abs(level))]
     penalties += [level for level in levels[:3] if _is_penalty(-level)]
@@ -151,7 +156,7 @@ def _is_round(size: float) -> bool:
 
 def _is_penalty(size: float) -> bool:
     is_nines = 999 <= size < 1e16 and set(f"{size:.6f}".rstrip("0")) <= set("9.")
-    return size >= 999 and (is_nines or (size >= 1e6 and _is_round(size)) or size in _INTEGER_MAX)
+    return size >= 999 and (is_nines or (size >= 1e6 and _is_round(size)))
 
 
 def _resolution(values: np.ndarray) -> float:

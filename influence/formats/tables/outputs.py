@@ -81,7 +81,7 @@ class Outputs:
         if was_set:
             richest = self._richest(main)
             found = [name for name in main if name in richest and evidence.follows_from(name, self.rest(name))]
-            if found:
+            if found or (not named and evidence.is_balanced([last])):
                 return found
         return named[-1:] if named and not is_result else [last]
 
@@ -155,8 +155,10 @@ class Outputs:
             self.numeric.remove(name)
 
     def _in_order(self) -> list[str]:
+        """The columns, read from the end at which the options stand."""
         used = {*self.settings, *self.undecided, *self.metrics}
-        return [name for name in self.cells.columns if name in used]
+        order = [name for name in self.cells.columns if name in used]
+        return order[::-1] if order[0] in self.metrics and order[-1] not in self.metrics else order
 
     def _neighbours(self) -> list[str]:
         """The numeric columns that stand beside a result."""

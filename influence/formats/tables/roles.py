@@ -193,8 +193,14 @@ class _Judge:
                 self._take_metric(found)
             return
         candidates = outputs.candidates(stated)
-        if not candidates:
+        if not outputs.numeric:
             candidates = [name for name in self.open[-1:] if holds_quantities(self.cells[name])]
+        if not candidates and outputs.numeric:
+            raise UnclearTableError(
+                f"no column looks measured: each value of {outputs.numeric[-1]!r} occurs with every configuration",
+                where=self.table.path,
+                fix="Add a column for the metric, or name it with --metric.",
+            )
         if not candidates:
             raise self._no_metric()
         why = ""

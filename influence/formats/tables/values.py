@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,22 @@ def doubts(table: Table, name: str, values: np.ndarray) -> list[Notice]:
             message = f"{table.first(name, level)}: {level!r} and {other!r} in column {name!r} count as different."
             return [Notice("mixed-column", message, "If they are the same, spell them alike.")]
     return []
+
+
+def without_slips(table: Table, columns: Sequence[str]) -> Table:
+    """A word that occurs once, and else often but for its case or a stray sign, is that word."""
+    for name in columns:
+        counts = table.cells[name].value_counts()
+        usual = {_bare(level): level for level in counts.index[counts >= 3][::-1] if level[:2].isalpha() and level[1:]}
+        rare = counts.index[counts == 1] if usual else []
+        slips = {level: usual[_bare(level)] for level in rare if _bare(level) in usual}
+        if slips:
+            slip, level = next(iter(slips.items()))
+            notice = Notice("spelling", f"{table.first(name, slip)}: {slip!r} in column {name!r} is read as {level!r}.")
+            cells = table.cells.copy()
+            cells[name] = cells[name].replace(slips)
+            table = replace(table, cells=cells, notices=(*table.notices, notice))
+    return table
 
 
 def _bare(level: str) -> str:
