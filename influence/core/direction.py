@@ -110,8 +110,8 @@ def _signs(text: str) -> _Signs:
             return _ratio(words[:at], words[at + 1 :], text)
     if len(words) > 1 and words[-1] in ("s", "sec") and _WORK.fullmatch(words[-2]):  # `mb_s`
         return _ratio(words[:-1], words[-1:], text)
-    if re.search(r"(?i)[a-z]\s*(\^\s*-1|-1|⁻¹)$", text) and _SPENT.fullmatch(words[-1 - (words[-1] == "1")]):
-        return _ratio(words[:-2], ["s"], text)
+    if inverted := re.fullmatch(r"(.*)\b(?:s|sec)(?:\^?-1|⁻¹)", text):
+        return _ratio(_words(inverted[1]), ["s"], text)
     return _phrase(words)
 
 

@@ -4,6 +4,8 @@ import json
 
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from influence import InfluenceError, InfluenceRegressor, load_model
 from influence.core.direction import read_direction
@@ -43,6 +45,15 @@ def test_signs_can_conflict(name):
     assert read_direction(name).conflict
 
 
+PARTS = [*"/-()[]_ 1s^", "per", "neg", "to", "time", "MB", "inverse", "score", "single precision", "lower is better"]
+
+
+@given(st.lists(st.sampled_from(PARTS)).map("".join), st.text())
+def test_any_name_has_one_answer(name, unit):
+    direction = read_direction(name, unit)
+    assert not (direction.goal and direction.conflict)
+
+
 def table(header, unit=""):
     return f"threads,{header}\n" + "".join(f"{n},{10.5 * n}{unit}\n" for n in range(1, 9))
 
@@ -63,6 +74,14 @@ def table(header, unit=""):
 )
 def test_a_table_gives_the_direction(write, text, goal):
     assert read_dataset(write(text)).objective().goal == goal
+
+
+def test_a_column_of_units_goes_with_its_own_quantity(write):
+    sizes = read_dataset(write("size,unit,time\n4,KB,0.5\n4,MB,7.5\n8,KB,0.7\n8,MB,14.5\n"))
+    assert (sizes.space.names, sizes.metrics[0].unit) == (("size", "unit"), "")
+    path = write("n,real_time,time_unit,items_per_second\n2,500,ms,4.1\n4,1.5,s,2.7\n8,4.5,s,1.8\n")
+    assert (read_dataset(path).objective().goal, read_dataset(path).space.names) == ("max", ("n",))
+    assert read_dataset(path, metric="real_time").values[:, 0].tolist() == [0.5, 1.5, 4.5]
 
 
 def test_scores_of_several_modes_are_not_mixed(write):

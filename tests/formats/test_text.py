@@ -83,6 +83,12 @@ def test_plain_tables_are_still_tables(write, text, names):
     assert read_space(write(text))[0].names == names
 
 
+def test_the_name_of_a_file_settles_a_doubt_but_no_more(write):
+    assert read_space(write("text\nx = 1;\na b c d e\n", "plan.csv"))[0].count() == 2
+    with pytest.raises(InfluenceError, match="not a table"):
+        read_space(write(NO_TABLES["parameter space"], "space.csv"))
+
+
 CAPPED = """
 import resource, sys
 from influence.cli.app import main

@@ -14,6 +14,7 @@ from influence.formats.limits import MAX_CELLS, check_size
 from influence.formats.source import Source
 from influence.formats.tables.cells import clean, is_number
 from influence.formats.tables.grid import HEADER_WITHIN, Row, table_from_grid
+from influence.formats.tables.plausibility import SUFFIXES
 from influence.formats.tables.table import Table
 
 # Where two fit equally well the comma loses, since it is also a decimal mark.
@@ -24,7 +25,7 @@ _BINARY = re.compile(r"[\x01-\x08\x0e-\x19]")
 
 def recognises(source: Source) -> bool:
     """A header may start like markup, as with a column named `<script>`. Then the file's name decides."""
-    is_markup = (source.is_json or source.is_xml) and source.path.suffix.lower() not in (".csv", ".tsv")
+    is_markup = (source.is_json or source.is_xml) and source.path.suffix.lower() not in SUFFIXES
     return not is_markup and not _BINARY.search(source.head[:4096])
 
 

@@ -95,8 +95,8 @@ class Evidence:
         for name in sorted(self.settings(columns), key=self.levels):
             if not self.is_determined(name, axes):
                 axes = [*(axis for axis in axes if not self.is_determined(axis, [name])), name]
-                if 2 ** len(axes) > 2 * self.rows:
-                    return []
+                if 2 ** len(axes) > 2 * self.rows or self.count(axes) == self.rows:
+                    break
         return axes if 4 * self.count(axes) >= 3 * math.prod(map(self.levels, axes)) else []
 
     def is_balanced(self, columns: Sequence[str]) -> bool:

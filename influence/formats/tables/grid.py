@@ -47,7 +47,7 @@ def table_from_grid(path: Path, rows: list[Row], *, separator: str = "", place: 
     if _has_row_names(header, body):
         header = ["", *header]
     check_size(path, len(body), len(header))
-    if separator and (why := objection(header, [cells for _, cells in body], separator)):
+    if separator and (why := objection(header, [cells for _, cells in body], separator, path.suffix)):
         fix = "A table has a row of column names, and then a row of values for each run."
         raise InfluenceError(f"this is not a table: {why}", where=f"{path}, {place} {rows[start][0]}", fix=fix)
     stated = [split_stated(name) for name in header]

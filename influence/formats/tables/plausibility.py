@@ -7,21 +7,26 @@ from collections.abc import Sequence
 
 from influence.formats.tables.quantities import quantity
 
+SUFFIXES = (".csv", ".tsv")
+
 _SAMPLE = 1000
 _STATEMENT = re.compile(r"\s:?=|=\s|[;{\\]$|^(?:#[!a-z]|//|/\*|\"\"\"|[-*>] |\[[^\]]*\]$)|^[=|{}]$")
 _NAME = re.compile(r"[^\W\d][\w.\-/ ]*(?:[(\[][^()\[\]]{1,12}[)\]])?|-{1,2}\w[\w.\-]*")
 _KEY = re.compile(r"[^=:]+[=:]")
 
 
-def objection(header: Sequence[str], rows: Sequence[Sequence[str]], separator: str) -> str | None:
-    """Why these lines of text are no table, if they are not."""
+def objection(header: Sequence[str], rows: Sequence[Sequence[str]], separator: str, suffix: str) -> str | None:
+    """Why these lines of text are no table, if they are not. A file that is named as one gets the benefit of doubt."""
     names, rows = [name for name in header if name], rows[:_SAMPLE]
-    if cut := [name for name in names if sum(map(name.count, "([{")) > sum(map(name.count, ")]}"))]:
-        return f"{cut[0]!r} would be the name of a column"
+    unclosed = [sum(map(name.count, "([{")) - sum(map(name.count, ")]}")) for name in names]
+    if min(unclosed, default=0) < 0 < max(unclosed):
+        return f"{names[unclosed.index(max(unclosed))]!r} would be the name of a column"
     columns = [[row[at] for row in rows if at < len(row) and row[at]] for at, name in enumerate(header) if name]
     for name, cells in zip(names, columns, strict=True):
         if (key := _KEY.match(name)) and 2 * sum(cell.startswith(key[0]) for cell in cells) > len(rows):
             return f"every line has {key[0]!r}, and none has the names of columns"
+    if suffix.lower() in SUFFIXES:
+        return None
     full = sum(len(row) >= len(names) and not any(row[len(header) :]) for row in rows) / len(rows)
     has_numbers = any(2 * sum(quantity(cell) is not None for cell in cells) > len(cells) for cells in columns)
     # Any text has blanks and lines, so those alone are weak evidence.

@@ -14,7 +14,7 @@ from influence.formats.tables.failures import UnknownCodeError, outcomes_in
 from influence.formats.tables.outputs import Outputs, is_switch
 from influence.formats.tables.quantities import holds_quantities, is_nearly_a_number, outcome
 from influence.formats.tables.table import Table, UnclearTableError
-from influence.formats.tables.units import unit_column
+from influence.formats.tables.units import has_unit_in, unit_column
 from influence.space.expression import quote_name
 
 _OVERRIDE = "If that is wrong, list the options with --options."
@@ -92,6 +92,9 @@ class _Judge:
             clocks = self._set_bookkeeping_aside()
             self._choose_metric(clocks)
             self._find_other_metrics()
+            owners = [name for name in self.metrics if unit and has_unit_in(self.table, unit, name)]
+            self.open += [unit] if unit and not owners else []
+            unit = unit if owners[:1] == self.metrics[:1] else None
         if self.wishes.options is not None:
             self.open = []
         self._find_inputs()

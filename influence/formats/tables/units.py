@@ -6,8 +6,9 @@ import re
 
 import numpy as np
 
-from influence.core.direction import Goal
+from influence.core.direction import Goal, is_time
 from influence.core.errors import InfluenceError, listed
+from influence.formats.tables.names import words
 from influence.formats.tables.quantities import SECONDS, Quantities
 from influence.formats.tables.table import Table, UnclearTableError
 from influence.formats.tables.values import map_cells
@@ -24,6 +25,14 @@ def unit_column(table: Table) -> str | None:
         if 2 * sum(bool(cell and _UNIT.fullmatch(cell)) for cell in cells) >= max(1, sum(map(bool, cells))):
             return name
     return None
+
+
+def has_unit_in(table: Table, name: str, metric: str) -> bool:
+    """Whether the column of units `name` is this metric's. In `size,unit,time` with KB and MB, it is an option's."""
+    if owner := words(name)[:-1]:
+        return set(owner) <= set(words(metric))
+    is_beside = table.columns.index(name) == table.columns.index(metric) + 1
+    return is_beside or all(is_time("", unit) for unit in table.cells[name].unique() if unit)
 
 
 def mode_column(table: Table) -> str | None:
