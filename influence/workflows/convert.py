@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from influence.core.direction import BETTER, read_direction
 from influence.core.errors import InfluenceError, located, pick
 from influence.core.files import read_text, stored_kind, write_atomic
+from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.formats.source import MAX_MODEL_BYTES
 from influence.formats.spaces import read_space
@@ -98,8 +100,23 @@ def _write_csv(job: Conversion) -> list[Notice]:
     dataset = _dataset(job)
     first, *others = (metric.name for metric in dataset.metrics)
     status = [] if (dataset.status == "ok").all() else [dataset.frame.columns[-1]]
-    write_table(job.output, dataset.frame[[*dataset.space.names, *others, first, *status]])
+    frame = dataset.frame[[*dataset.space.names, *others, first, *status]]
+    write_table(
+        job.output, frame.rename(columns={metric.name: _heading(metric, dataset) for metric in dataset.metrics})
+    )
     return list(dataset.notices)
+
+
+def _heading(metric: Metric, dataset: Dataset) -> str:
+    """A table has only its header to keep what a name does not tell: the direction, and that this is the metric."""
+    from influence.formats.tables.names import sounds_like_spread, sounds_measured
+
+    direction, is_chosen = read_direction(metric.name), metric is dataset.metrics[0]
+    if is_chosen and dataset.conflict:
+        return metric.label
+    is_known = len(dataset.metrics) == 1 or (sounds_measured(metric.name) and not sounds_like_spread(metric.name))
+    is_plain = metric.goal == (direction.goal or "min") and (not is_chosen or (is_known and not direction.conflict))
+    return metric.name if is_plain else f"{metric.name} ({BETTER[metric.goal]})"
 
 
 def _configurations(job: Conversion) -> tuple[Space, np.ndarray, list[Notice]]:

@@ -13,7 +13,7 @@ from influence.core.errors import InfluenceError, brief
 from influence.formats.tables.cells import NUMBER, is_number
 from influence.formats.tables.table import Table
 
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "min": 60, "h": 3600}
+SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "min": 60, "h": 3600}
 _WITH_UNIT = re.compile(rf"({NUMBER})\s*((?![eE]$)[^\W\d_]{{1,8}}(?:/s)?|%)")
 _CLOCK = re.compile(r"(?:([0-9]{1,6}):)?([0-9]{1,2}):([0-9]{2}(?:\.[0-9]+)?)")
 # As pandas and Slurm write them.
@@ -22,8 +22,15 @@ _FORTRAN = re.compile(r"([+-]?[0-9]*\.[0-9]+)[dD]([+-][0-9]{1,3})")
 _SHELL_TIME = re.compile(r"([0-9]{1,6})m([0-9]{1,2}(?:\.[0-9]+)?)s")
 _NEARLY_A_NUMBER = re.compile(r"[-+~<≈(=$€£'\"]*\s*[.,]?[0-9]")
 _TIMEOUT = re.compile(r"time[ds]?[-_ ]?(out|limit)|t/?o$|tle$|>\s*[0-9]", re.IGNORECASE)
-CLEAN_EXITS = ("0", "0.0", "0:0")  # the last is Slurm's code and signal
-_SUCCESS = re.compile(r"ok|success(ful)?|succeeded|pass(ed)?|done|completed?|finished", re.IGNORECASE)
+_SUCCESS = re.compile(
+    r"ok(ay)?|good|success(ful)?|succeeded|pass(ed)?|done|completed?|finished|converged(_\w+)?|optimal|valid|correct"
+    r"|solved|verified|(un)?sat(isfiable)?",
+    re.IGNORECASE,
+)
+_FAILURE = re.compile(
+    r"fail|crash|error|abort|kill|segfault|segv|oom|mem_?out|out.of.mem|diverge|invalid|incorrect|wrong|cancel|stopped",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -73,21 +80,26 @@ def read_quantities(table: Table, column: str) -> Quantities:
                 fix="Write it like 1234.5, or write NA for a failed run.",
             )
     units = {found[1]: cell for cell, found in zip(distinct, parsed, strict=True) if found}
-    if len(units) > 1 and not units.keys() <= _SECONDS.keys():
+    if len(units) > 1 and not units.keys() <= SECONDS.keys():
         one, other = list(units.values())[:2]
         raise InfluenceError(
             f"column {column!r} mixes units, as in {brief(one)} and {brief(other)}",
             where=table.first(column, other),
             fix="Give all its values in one unit.",
         )
-    scale = _SECONDS if len(units) > 1 else {}
+    scale = SECONDS if len(units) > 1 else {}
     numbers = np.array([found[0] * scale.get(found[1], 1) if found else math.nan for found in parsed])
     numbers[~np.isfinite(numbers)] = math.nan
     return Quantities(numbers[positions], "s" if scale else next(iter(units), ""))
 
 
+def is_failure_word(word: str) -> bool:
+    return bool(_FAILURE.search(word) or _TIMEOUT.match(word))
+
+
 def outcome(word: str) -> str:
     """The status that a word stands for, in a status column or in place of a number."""
+    word = re.sub(r"^\w+\.(?=[A-Z_]+$)", "", word)  # as Python prints a member of an enumeration
     if _SUCCESS.fullmatch(word):
         return "ok"
     if word == "stopped":

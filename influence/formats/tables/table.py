@@ -11,15 +11,17 @@ import numpy as np
 import pandas as pd
 
 from influence.core.errors import InfluenceError
-from influence.core.metric import Metric
+from influence.core.metric import Goal, Metric
 from influence.core.notices import Notice
+from influence.formats.limits import check_size
 from influence.formats.tables.cells import cell_text, clean
 
 if TYPE_CHECKING:
     from influence.space.space import Space
 
-MAX_COLUMNS = 100_000
-MAX_CELLS = 100_000_000
+
+class UnclearTableError(InfluenceError):
+    """A table of measurements that can be read in two ways."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Table:
     gaps: Mapping[str, Gap] = field(default_factory=dict)
     """The metrics in which an empty cell is no failed run, but a value that the file does not hold."""
     notices: tuple[Notice, ...] = ()
+    goals: Mapping[str, Goal] = field(default_factory=dict)
+    """The directions that the file states. Those of other metrics are read from their names and units."""
 
     @property
     def columns(self) -> list[str]:
@@ -56,6 +60,10 @@ class Table:
 
     def where(self, row: object) -> str:
         return f"{self.path}, {self.place} {row}"
+
+    def with_stated_goals(self) -> Table:
+        """For a format that stores the goals of its metrics."""
+        return replace(self, goals={metric.name: metric.goal for metric in self.metrics or ()})
 
     def rows(self, keep: np.ndarray) -> Table:
         return self if keep.all() else replace(self, cells=self.cells[keep])
@@ -109,13 +117,3 @@ def status_name(taken: Iterable[str]) -> str:
     while name in taken:
         name = "run_" + name
     return name
-
-
-def check_size(path: Path, rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
-        raise InfluenceError(
-            f"a table of {rows:,} rows and {columns:,} columns is past the limit "
-            f"of {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells",
-            where=str(path),
-            fix="Split it, or leave columns out.",
-        )
