@@ -38,6 +38,16 @@ def read_training(estimator: Any, X: Any, y: Any) -> tuple[pd.DataFrame, np.ndar
     return named, values, Metric(name if isinstance(name, str) and name else "y", unit=unit)
 
 
+def read_status(failed: Any, rows: int) -> np.ndarray | None:
+    if failed is None:
+        return None
+    marks = np.asarray(failed)
+    if marks.shape != (rows,) or not all(mark in (0, 1) for mark in marks.tolist() if mark is not pd.NA):
+        cause = f"failed must hold true or false for each of the {rows:,} rows"
+        raise InfluenceError(cause, fix="Pass a condition, as in failed=y.isna().")
+    return np.where(pd.Series(marks).eq(1), "failed", "ok")
+
+
 def read_space(space: Space | PathLike | None, frame: pd.DataFrame) -> Space:
     if space is None:
         return Space.from_table(frame)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from influence.model.estimator import InfluenceRegressor
     from influence.space.space import Space
 
+FEWEST_ROWS = 3
 _KEPT = 2.0  # a term nearer to zero than this many standard errors, in both models, only blurs the others
 
 
@@ -51,11 +52,11 @@ Pair = tuple[Term | None, Term | None]  # one term, in the codes of each model's
 
 def compare(first: InfluenceRegressor, second: InfluenceRegressor) -> Comparison:
     """Fit the terms of both formulas to each model's measurements, since each may word a thing its own way."""
-    if not set(first.space_.names) & set(second.space_.names):
-        raise InfluenceError("the models have no option in common", fix="Compare two models of the same program.")
     samples = [model.training_.take(~model.outliers_) for model in (first, second)]
-    if min(map(len, samples)) < 3:
-        raise InfluenceError("a model has under 3 measurements, so no uncertainty", fix="Fit it to more measurements.")
+    if min(map(len, samples)) < FEWEST_ROWS:
+        raise InfluenceError(
+            f"a model has under {FEWEST_ROWS} measurements, so no uncertainty", fix="Fit it to more measurements."
+        )
     pairs = _independent(list(_pairs(first, second)), samples)
     y = np.concatenate([sample.y for sample in samples])
     forms = dict.fromkeys(form_of(model.formula_.multiplicative, y) for model in (first, second))

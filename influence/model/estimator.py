@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
@@ -16,13 +17,15 @@ from influence.core.files import PathLike
 from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.model import arguments
+from influence.model.experience import Experience
 from influence.model.fitted import Fitted
 from influence.model.formula import Formula
 from influence.model.inference import COLUMNS
 from influence.model.intervals import Intervals
 from influence.model.learners import Learner, find_learner
+from influence.model.measured import Measured
 from influence.model.model_file import read_model, write_model
-from influence.model.repeats import gather
+from influence.model.repeats import gather, successes
 from influence.model.support import Support
 from influence.model.text import model_html, model_text
 from influence.model.threads import one_thread
@@ -70,20 +73,24 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
         self.space = space
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from a DataFrame or array of configurations and their values. Equal rows count as repeats."""
+    def fit(self, X: Any, y: Any, *, failed: Any = None) -> Self:
+        """Learn from a DataFrame or array of configurations and their values. Equal rows count as repeats.
+
+        `failed` is true for each row whose run failed. Its value is ignored, and the model keeps the failure.
+        """
         frame, values, metric = arguments.read_training(self, X, y)
         space = arguments.read_space(self.space, frame)
         matrix = arguments.encode(frame, space, named=hasattr(self, "feature_names_in_"))
-        return self._learn(space, matrix, values[:, None], metric)
+        return self._learn(space, matrix, values[:, None], metric, arguments.read_status(failed, len(values)))
 
-    def _learn(self, space: Space, matrix: np.ndarray, repeats: Any, metric: Metric) -> Self:
+    def _learn(self, space: Space, matrix: np.ndarray, repeats: Any, metric: Metric, status: Any = None) -> Self:
         name, settings = self._settings()
         learner = find_learner(name)
-        training, noise = gather(space, matrix, repeats)
+        measured = Measured.of(matrix, repeats, status)
+        training, noise = gather(space, *successes(measured, matrix, repeats, status))
         with one_thread():
             learned = learner.fit(training, settings)
-        self._model = Fitted(name, learned, training, settings, metric, len(training), noise)
+        self._model = Fitted(name, learned, training, settings, metric, len(training), measured, noise)
         return self
 
     def _settings(self) -> tuple[str, Settings]:
@@ -118,7 +125,7 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
         return matrix
 
     def predict(self, X: Any) -> np.ndarray:
-        """The metric for each row. Warns outside the measured range, and refuses a level that was never measured."""
+        """The metric for each row. Warns of failures and extrapolation, and refuses a level never measured."""
         return self.predict_codes(self._encode(X))
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
@@ -133,7 +140,7 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
 
     def predict_codes(self, matrix: np.ndarray) -> np.ndarray:
         """Like `predict`, for rows that `space_.encode` made, and without its checks."""
-        return self._fitted.learner.predict(matrix) if len(matrix) else np.empty(0)
+        return self._fitted.predict(matrix)
 
     def interval_codes(self, matrix: np.ndarray, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         return self.intervals_.around(self.predict_codes(matrix), matrix, level, self.learner_.doubt(matrix))
@@ -142,7 +149,19 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
         self, matrix: np.ndarray, where: Callable[[int], str] = lambda row: f"row {row + 1}"
     ) -> list[Notice]:
         """The checks of `predict`. `where` names a row in an error."""
-        return self._fitted.support.check(self.space_, matrix, where)
+        self.support_.require_levels(self.space_, matrix, where)
+        return self.notices_for(matrix, where)
+
+    def notices_for(self, matrix: np.ndarray, where: Callable[[int], str]) -> list[Notice]:
+        failures = self.experience_.check(matrix, where) if self.measured_.failed.any() else ()
+        return [*failures, *self.support_.notices(self.space_, matrix, where)]
+
+    def with_measured(self, measured: Measured) -> Self:
+        """The same predictor, with a later or fuller account of what was run."""
+        fitted = copy(self._fitted)
+        fitted.measured = measured
+        vars(fitted).pop("experience", None)
+        return self._around(fitted)
 
     def learning_curve(self) -> pd.DataFrame:
         """The error on unseen configurations against the number learned from: would more runs help?"""
@@ -153,9 +172,10 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
         details = self.learner_.details()
         if "terms" not in details:
             details |= {"multiplicative": self.formula_.multiplicative, "terms": self.terms_.to_dict("records")}
-        facts = {"metric": self.metric_.name, "learner": self._fitted.name, "rows": self.rows_}
+        facts = {"metric": self.metric_.name, "goal": self.metric_.goal, "learner": self._fitted.name}
+        counts = {"rows": self.rows_, "failed": int(self.measured_.failed.sum())}
         errors = {"cv_error_pct": self.cv_error_pct_, "noise_pct": self.noise_pct_}
-        return facts | errors | details
+        return facts | counts | errors | details
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, for `load_model` and the command line."""
@@ -210,6 +230,14 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
     @property
     def training_(self) -> Training:
         return self._fitted.training
+
+    @property
+    def measured_(self) -> Measured:
+        return self._fitted.measured
+
+    @property
+    def experience_(self) -> Experience:
+        return self._fitted.experience
 
     @property
     def support_(self) -> Support:

@@ -12,10 +12,12 @@ from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.model import validation
 from influence.model.diagnosis import diagnose
+from influence.model.experience import Experience
 from influence.model.formula import Formula
 from influence.model.inference import term_rows
 from influence.model.intervals import Intervals
 from influence.model.learners import Learner
+from influence.model.measured import Measured
 from influence.model.stepwise import nearest_formula
 from influence.model.support import Support
 from influence.model.threads import one_thread
@@ -24,7 +26,7 @@ from influence.model.training import Settings, Training
 
 @dataclass(eq=False)
 class Fitted:
-    """`rows` counts the measured configurations; the `training` of a loaded model may hold only some of them."""
+    """`rows` counts the configurations learned from; the `training` of a loaded model may hold only some of them."""
 
     name: str
     learner: Learner
@@ -32,7 +34,16 @@ class Fitted:
     settings: Settings
     metric: Metric
     rows: int
+    measured: Measured
     noise_pct: float | None = None
+
+    @cached_property
+    def experience(self) -> Experience:
+        relevant = {name for term in self.formula.terms for name in term.options}
+        return Experience(self.training.space, self.measured, self.predict, relevant)
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        return self.learner.predict(matrix) if len(matrix) else np.empty(0)
 
     @cached_property
     def formula(self) -> Formula:

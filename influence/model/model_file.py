@@ -20,12 +20,13 @@ from influence.model.formula import Formula
 from influence.model.inference import COLUMNS
 from influence.model.intervals import Intervals
 from influence.model.learners import find_learner
+from influence.model.measured import Measured
 from influence.model.support import Support
 from influence.model.training import Settings, Training
 from influence.space.rows import pack, unpack
 from influence.space.space import Space
 
-VERSION = 1
+VERSION = 2
 _NUMBERS = ("coefficient", "std_error", "low", "high", "stability", "share")
 
 
@@ -51,6 +52,7 @@ def write_model(path: PathLike, fitted: Fitted) -> None:
             "held_out": pack(fitted.held_out[kept]),
             "outliers": np.flatnonzero(fitted.outliers[kept]).tolist(),
         },
+        "measured": fitted.measured.to_dict(training.space.rows if learner.saves_table else None),
     }
     write_versioned(path, "model", VERSION, body)
 
@@ -78,7 +80,10 @@ def _fitted(document: Mapping[str, Any]) -> Fitted:
         raise ValueError("a setting is out of range")
     learner = find_learner(document["learner"]).from_dict(document["predictor"], space)
     noise = None if document["noise_pct"] is None else float(document["noise_pct"])
-    fitted = Fitted(document["learner"], learner, training, settings, metric, int(document["rows"]), noise)
+    # Version 1 kept no failures, and of the values only the rows for its report.
+    first = document["version"] == 1
+    measured = Measured.of_training(training) if first else Measured.from_dict(document["measured"], space)
+    fitted = Fitted(document["learner"], learner, training, settings, metric, int(document["rows"]), measured, noise)
     fitted.formula = learner.formula or Formula.from_dict(document["nearest_formula"], space)
     fitted.held_out, fitted.cv_error_pct = held_out, _number(document["cv_error_pct"])
     fitted.outliers = np.isin(np.arange(len(training)), [int(row) for row in rows["outliers"]])

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from influence.core.errors import InfluenceError
+from influence.core.failures import TOLERATED
+from influence.model.measured import Measured, Repeats
 from influence.model.training import Training
 
 if TYPE_CHECKING:
@@ -17,7 +19,21 @@ _POOLED_RUNS = 4  # a row's own variance is mixed with the usual one, as if that
 _MAGNITUDES = 1e-100, 1e100
 
 
-def gather(space: Space, matrix: np.ndarray, repeats: Sequence[Sequence[float]]) -> tuple[Training, float | None]:
+def successes(
+    measured: Measured, matrix: np.ndarray, repeats: Repeats, status: Sequence[str] | np.ndarray | None
+) -> tuple[np.ndarray, Repeats]:
+    """The runs to learn from: those that succeeded, of the configurations that did not fail."""
+    if status is None:
+        return matrix, repeats
+    ok = np.asarray(status, str) == "ok"
+    kept = np.flatnonzero(ok & measured.at(matrix).ok)
+    if ok.any() and not len(kept):
+        cause = f"every configuration failed in more than {TOLERATED:.0%} of its runs"
+        raise InfluenceError(cause, fix="To learn from the runs that succeeded all the same, leave out the others.")
+    return matrix[kept], [repeats[row] for row in kept.tolist()]
+
+
+def gather(space: Space, matrix: np.ndarray, repeats: Repeats) -> tuple[Training, float | None]:
     """The distinct rows in a fixed order, each with the median of its runs; and the usual noise of a run, in %."""
     counts = [len(runs) for runs in repeats]
     if not sum(counts):

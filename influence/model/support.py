@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import compress
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,8 @@ import numpy as np
 
 from influence.core.errors import InfluenceError, brief, listed
 from influence.core.notices import Notice
-from influence.space.option import show_value
+from influence.space.expression import Expression, quote_name, quote_value
+from influence.space.wording import value_text
 
 if TYPE_CHECKING:
     from influence.space.space import Space
@@ -35,9 +36,57 @@ class Support:
             codes[option.name] = tuple(seen if option.kind == "choice" else seen[:1] + seen[-1:])
         return cls(codes, frozenset(compress(space.names, np.isnan(matrix).any(axis=0))))
 
-    def check(self, space: Space, matrix: np.ndarray, where: Callable[[int], str]) -> list[Notice]:
-        """Refuse a level that was never measured, and tell of values outside the measured range."""
-        return [*self._beyond(space, matrix, where), *self._empty(space, matrix, where)]
+    def require_levels(self, space: Space, matrix: np.ndarray, where: Callable[[int], str]) -> None:
+        """Refuse a level that has no measured value."""
+        for name, unseen in self._unseen(space, matrix):
+            if unseen.any():
+                row = int(unseen.argmax())
+                level = space[name].value(matrix[row, space.index(name)])
+                known = self.range_text(space, name) if self.codes[name] else "none"
+                raise InfluenceError(
+                    f"the level {brief(level)} of {brief(name)} was never measured, or only in runs that failed",
+                    where=where(row),
+                    fix=f"Measure it and fit again, or use a measured level: {known}.",
+                )
+
+    def unknown_level(self, space: Space, matrix: np.ndarray) -> np.ndarray:
+        """The rows that `require_levels` refuses."""
+        return np.any([np.zeros(len(matrix), bool), *(unseen for _, unseen in self._unseen(space, matrix))], axis=0)
+
+    def _unseen(self, space: Space, matrix: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+        for name, seen in self.codes.items():
+            if space[name].kind == "choice":
+                column = matrix[:, space.index(name)]
+                yield name, ~np.isin(column, seen) & ~np.isnan(column)
+
+    def notices(self, space: Space, matrix: np.ndarray, where: Callable[[int], str]) -> list[Notice]:
+        """Tell of values outside the measured range."""
+        return [*self._beyond(space, matrix), *self._empty(space, matrix, where)]
+
+    def rules(self, space: Space) -> dict[str, Expression]:
+        """For each option that can leave what was measured, the condition that keeps it there."""
+        rules = {}
+        for name, seen in self.codes.items():
+            option, spelt = space[name], quote_name(name)
+            values = list(map(quote_value, option.values_of(np.array(seen))))
+            tests = []
+            if not seen:
+                tests = [f"not active({spelt})"]
+            elif option.kind == "choice" and len(seen) < option.size:
+                tests = [f"{spelt} in [{', '.join(values)}]"]
+            elif option.kind != "choice" and (seen[0] > option.low or seen[-1] < option.high):
+                within = f"{spelt} == {values[0]}" if len(seen) == 1 else f"{values[0]} <= {spelt} <= {values[1]}"
+                tests = [f"(not active({spelt}) or {within})"]
+            if name not in self.inactive and (option.when is not None or name in space.gapped):
+                tests.append(f"active({spelt})")
+            if tests:
+                rules[name] = Expression(" and ".join(tests))
+        return rules
+
+    def range_text(self, space: Space, name: str) -> str:
+        """What was measured of an option, such as `1 to 6`."""
+        values = map(value_text, space[name].values_of(np.array(self.codes[name])))
+        return (listed(values) if space[name].kind == "choice" else " to ".join(values)) or "never"
 
     def _empty(self, space: Space, matrix: np.ndarray, where: Callable[[int], str]) -> list[Notice]:
         always = [name for name in self.codes if name not in self.inactive]
@@ -48,24 +97,15 @@ class Support:
         message = f"Every measurement had a value for {names}, but {len(rows):,} of {len(matrix):,} rows have none."
         return [Notice("extrapolation", message, f"Their predictions mean little; the first is {where(rows[0])}.")]
 
-    def _beyond(self, space: Space, matrix: np.ndarray, where: Callable[[int], str]) -> list[Notice]:
+    def _beyond(self, space: Space, matrix: np.ndarray) -> list[Notice]:
         outside, names = np.zeros(len(matrix), dtype=bool), []
         for name, seen in self.codes.items():
             option, column = space[name], matrix[:, space.index(name)]
             if option.kind == "choice":
-                unseen = np.flatnonzero(~np.isin(column, seen) & ~np.isnan(column))
-                if len(unseen):
-                    known = listed(option.values_of(np.array(seen))) or "none"
-                    raise InfluenceError(
-                        f"the level {brief(option.value(column[unseen[0]]))} of {brief(name)} was never measured",
-                        where=where(int(unseen[0])),
-                        fix=f"Measure it and fit again, or use a measured level: {known}.",
-                    )
                 continue
             beyond = (column < seen[0]) | (column > seen[-1]) if seen else ~np.isnan(column)
             if beyond.any():
-                ends = dict.fromkeys(map(show_value, option.values_of(np.array(seen))))
-                names.append(f"{name} (measured: {' to '.join(ends) or 'never'})")
+                names.append(f"{name} (measured: {self.range_text(space, name)})")
                 outside |= beyond
         if not names:
             return []

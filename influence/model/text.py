@@ -12,6 +12,7 @@ from rich.cells import cell_len
 from influence.model.formula import LARGEST_EXPONENT
 
 if TYPE_CHECKING:
+    from influence.core.metric import Metric
     from influence.model.estimator import InfluenceRegressor
 
 _WIDEST_LABEL = 56
@@ -21,6 +22,14 @@ _HEADER = ("term", "effect", "95% interval", "stability", "share")
 def number_text(value: float, sign: str = "") -> str:
     """Four digits, and no exponent for everyday magnitudes."""
     return f"{value:{sign},.0f}" if 1000 <= abs(value) < 1e9 else f"{value + 0.0:{sign}.4g}"
+
+
+def amount_text(value: float, metric: Metric) -> str:
+    return f"{number_text(value)} {metric.unit}".rstrip()
+
+
+def direction_text(metric: Metric) -> str:
+    return f"For {metric.name}, {'higher' if metric.goal == 'max' else 'lower'} is better."
 
 
 def effect_text(weight: float, multiplicative: bool, unit: str = "", *, base: bool = False) -> str:
@@ -86,9 +95,15 @@ def _opening(model: InfluenceRegressor) -> str:
 
 
 def _closing(model: InfluenceRegressor) -> str:
+    return f"{direction_text(model.metric_)}\n{_accuracy(model)}"
+
+
+def _accuracy(model: InfluenceRegressor) -> str:
     if not model.rows_:
         return "This formula was imported. Without measurements its error is unknown."
     learned = f"Learned from {model.rows_:,} configuration{'s' * (model.rows_ > 1)}"
+    if failed := model.measured_.failed.sum():
+        learned += f" ({failed:,} more failed)"
     if math.isnan(model.cv_error_pct_):
         return f"{learned}, too few to estimate the error."
     noise = "" if model.noise_pct_ is None else f" Repeats differ by {_percent(model.noise_pct_)}."

@@ -50,16 +50,21 @@ class Training:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any], space: Space) -> Training:
-        matrix = unpack(stored["matrix"]).reshape(len(stored["matrix"]), len(space.options))
-        for option, codes in zip(space.options, matrix.T, strict=True):
-            codes = codes[~np.isnan(codes)]
-            levels = np.arange(len(option.values) if option.kind == "choice" else 2)
-            if not (np.isfinite(codes) if option.kind == "numeric" else np.isin(codes, levels)).all():
-                raise ValueError(f"a stored row has no value of {option.name!r}")
+        matrix = read_rows(stored["matrix"], space)
         y, weights = (unpack(stored[name]).reshape(len(matrix)) for name in ("y", "weights"))
         if not (np.isfinite(y).all() and np.isfinite(weights).all() and (weights > 0).all()):
             raise ValueError("a measurement is not a finite number")
         return cls(space, matrix, y, weights)
+
+
+def read_rows(stored: list[Any], space: Space) -> np.ndarray:
+    matrix = unpack(stored).reshape(len(stored), len(space.options))
+    for option, codes in zip(space.options, matrix.T, strict=True):
+        codes = codes[~np.isnan(codes)]
+        levels = np.arange(len(option.values) if option.kind == "choice" else 2)
+        if not (np.isfinite(codes) if option.kind == "numeric" else np.isin(codes, levels)).all():
+            raise ValueError(f"a stored row has no value of {option.name!r}")
+    return matrix
 
 
 @dataclass(frozen=True)

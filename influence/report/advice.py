@@ -1,66 +1,129 @@
 """The optimizer's answer, in words and as data."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from influence.model.text import columns_text, number_text
+from influence.core.metric import Metric
+from influence.model.estimator import InfluenceRegressor
+from influence.model.text import amount_text, columns_text, direction_text, number_text
+from influence.report.wording import counted
 from influence.space.option import Configuration, show_value
-from influence.workflows.optimize import Advice, Answer, Candidate
+from influence.workflows.candidates import Candidate, assignments_text, outside_text, passed_over_notice
+from influence.workflows.optimize import Advice, Answer
 
-_PROOFS = {"listing": "Proven by predicting every valid configuration.", "cp-sat": "Proven optimal by CP-SAT."}
+_PROOFS = {"listing": "every valid configuration was compared", "cp-sat": "CP-SAT has proven it"}
 _MOST_OPTIONS = 30
 
 
 def advice_facts(advice: Advice) -> dict[str, Any]:
-    metric = next(iter(advice.goal.signs))
+    objectives = _objectives(advice)
+    metric = objectives[0].name
 
     def candidate(one: Candidate) -> dict[str, Any]:
-        return {"configuration": one.configuration, "predicted": one.predicted[metric], "metrics": one.predicted}
+        values = {"predicted": one.predicted[metric], "measured": one.measured.get(metric), "status": one.status}
+        others = {"metrics": one.predicted, "measured_metrics": one.measured}
+        doubts = {"likely_to_fail": one.risk is not None, "outside": list(one.outside)}
+        return {"configuration": one.configuration, **values, **others, **doubts}
 
     def answer(one: Answer) -> dict[str, Any]:
         found = list(map(candidate, one.candidates))
-        proof = {"proven": one.optimum.proven, "method": one.optimum.method, "reason": one.optimum.doubt}
-        listing = "front" if len(advice.goal.signs) > 1 else "top"
-        return {"inputs": one.inputs, "best": found[0] if found else None, listing: found, **proof}
+        return {
+            "inputs": one.inputs,
+            "best": found[0] if found else None,
+            "front" if len(objectives) > 1 else "top": found,
+            "best_measured": one.best_measured and candidate(one.best_measured),
+            "passed_over": [{"why": kind, **candidate(other)} for kind, other in one.passed_over.items()],
+            "proven": one.doubt is None,
+            "method": one.method,
+            "reason": one.doubt,
+        }
 
     by_input = list(map(answer, advice.answers))
-    return {"metric": metric, **by_input[0], "by_input": by_input if advice.goal.space.inputs else []}
+    goals = {"goal": objectives[0].goal, "goals": {one.name: one.goal for one in objectives}}
+    return {"metric": metric, **goals, **by_input[0], "by_input": by_input if advice.goal.space.inputs else []}
 
 
 def advice_text(advice: Advice) -> str:
     parts = ["\n".join(_lines(advice, answer)) for answer in advice.answers]
-    doubts = dict.fromkeys(answer.optimum.doubt for answer in advice.answers if answer.optimum.doubt)
-    proof = _PROOFS.get(advice.answers[0].optimum.method, "")
-    if doubts:
-        proof = f"Not proven, since {'; '.join(doubts)}. This is the best that a local search found."
-    return "\n\n".join([*parts, f"{proof}\nThese are predictions; `influence tune` checks them by real runs."])
+    opening = " ".join(map(direction_text, _objectives(advice)))
+    return "\n\n".join([opening, *parts, "\n".join(_closing(advice))]).rstrip()
+
+
+def _objectives(advice: Advice) -> list[Metric]:
+    goal = advice.goal
+    return [replace(goal.models[name].metric_, goal="max" if sign < 0 else "min") for name, sign in goal.signs.items()]
+
+
+def _closing(advice: Advice) -> Iterator[str]:
+    answers = advice.answers
+    if doubts := dict.fromkeys(answer.doubt for answer in answers if answer.method == "local search"):
+        yield f"This is the best that a local search found, since {'; '.join(map(str, doubts))}."
+    elif all(answer.doubt is None for answer in answers):
+        known = "measured or, where it was not run, predicted" if _model(advice).measured_.ok.any() else "predicted"
+        yield f"No other is {known} to be better: {_PROOFS[answers[0].method]}."
+    if any(one.status != "ok" for answer in answers for one in answer.candidates):
+        yield "What was not run is only a prediction; `influence tune` checks predictions by real runs."
+
+
+def _model(advice: Advice) -> InfluenceRegressor:
+    return advice.goal.models[advice.goal.metrics[0]]
 
 
 def _lines(advice: Advice, answer: Answer) -> Iterator[str]:
     if answer.inputs:
         yield f"For {_pairs(answer.inputs)}:"
-    if not answer.candidates:
-        yield "No configuration is within the bounds."
-        return
-    goal, first = advice.goal, answer.candidates[0].configuration
-    shown = [name for name in first if name not in answer.inputs and not goal.space[name].constant]
+    if answer.candidates:
+        yield from _table(advice, answer)
+    else:
+        yield "No configuration is within the bounds." if advice.goal.bounds else "Every configuration failed."
+    if remarks := list(_remarks(advice, answer)):
+        yield from ("", *remarks)
+
+
+def _table(advice: Advice, answer: Answer) -> Iterator[str]:
+    goal, first = advice.goal, answer.candidates[0]
+    shown = [name for name in first.configuration if name not in answer.inputs and not goal.space[name].constant]
     if len(shown) > _MOST_OPTIONS:
         default = goal.space.default
         shown = [n for n in shown if any(one.configuration[n] != default[n] for one in answer.candidates)]
         yield "Options that are not listed keep their defaults."
-    headings = [model.metric_.label for model in goal.models.values()]
+    columns = {}
+    for name, model in goal.models.items():
+        if model.measured_.ok.any():
+            columns[f"measured {model.metric_.label}"] = [_measured(one, name) for one in answer.candidates]
+        columns[f"predicted {model.metric_.label}"] = [number_text(one.predicted[name]) for one in answer.candidates]
     if len(answer.candidates) == 1:
-        rows = [(name, _cell(first[name])) for name in shown]
-        values = map(number_text, answer.candidates[0].predicted.values())
-        yield columns_text(
-            [*rows, *((f"predicted {name}", value) for name, value in zip(headings, values, strict=True))]
-        )
+        rows = [(name, _cell(first.configuration[name])) for name in shown]
+        yield columns_text([*rows, *((heading, cells[0]) for heading, cells in columns.items())])
         return
     table = [
-        [str(rank), *map(number_text, one.predicted.values()), *(_cell(one.configuration[name]) for name in shown)]
-        for rank, one in enumerate(answer.candidates, 1)
+        [str(at + 1), *(cells[at] for cells in columns.values()), *(_cell(one.configuration[name]) for name in shown)]
+        for at, one in enumerate(answer.candidates)
     ]
-    yield columns_text([["#", *headings, *shown], *table])
+    yield columns_text([["#", *columns, *shown], *table])
+
+
+def _measured(candidate: Candidate, metric: str) -> str:
+    if metric not in candidate.measured:
+        return "not run" if candidate.status is None else "-"
+    return "over " * (candidate.status == "stopped") + number_text(candidate.measured[metric])
+
+
+def _remarks(advice: Advice, answer: Answer) -> Iterator[str]:
+    model, best = _model(advice), answer.best_measured
+    several = len(answer.candidates) > 1
+    if risky := next((one for one in answer.candidates if one.risk), None):
+        yield f"All that is allowed is likely to fail: {risky.risk}."
+    if beyond := [one for one in answer.candidates if one.outside and one.status is None]:
+        which = (
+            f"{counted(len(beyond), 'prediction')} may be far off; the first" if several else "This may be far off: it"
+        )
+        yield f"{which} lies {outside_text(beyond[0])}."
+    if best is not None and best not in answer.candidates and len(advice.goal.signs) == 1:
+        value = amount_text(best.measured[model.metric_.name], model.metric_)
+        yield f"The best that was measured is {value}, for {assignments_text(model.space_, best.configuration)}."
+    yield from (str(passed_over_notice(kind, other, model)) for kind, other in answer.passed_over.items())
 
 
 def _pairs(configuration: Configuration) -> str:

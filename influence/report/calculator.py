@@ -13,27 +13,32 @@ import numpy as np
 
 from influence.core.metric import with_unit
 from influence.model.estimator import InfluenceRegressor
+from influence.model.experience import BINS, region_reason
 from influence.model.formula import Formula
 from influence.model.validation import error_pct
-from influence.report.levels import level_text
 from influence.report.subject import Subject
 from influence.report.wording import percent
-from influence.space.expression import Node
+from influence.space.expression import Expression, Node
 from influence.space.factors import Factor
 from influence.space.option import Option
 from influence.space.space import Space
 from influence.space.steps import Steps
+from influence.space.wording import level_text
 
 _LEVEL = 0.9
 _MOST_BYTES = 1_300_000
 _MOST_LISTED = 20_000
 _MOST_CELLS = 400_000
+_FEWEST_VALUES = 200
 _LONGEST_MENU = 64
 _IN_VIEW = 12
 
 
 def calculator_data(subject: Subject) -> dict[str, Any] | None:
-    """None if it would swell the page. Listed configurations are given up first."""
+    """None if it would swell the page. Listed configurations are given up first, then most measured values.
+
+    Failures never are.
+    """
     outcome, space = subject.outcome, subject.space
     finding = outcome.finding
     presets = {"Best": finding.best, "Default": finding.default}
@@ -47,11 +52,13 @@ def calculator_data(subject: Subject) -> dict[str, Any] | None:
         "presets": [[name, _codes(space.encode([one.configuration])[0])] for name, one in presets.items() if one],
         "models": [_model(model, subject.sample) for model in outcome.models.values()],
         "inputs": list(map(space.index, space.inputs)),
+        "risks": _risks(subject.model),
         "isTable": space.rows is not None,
     }
-    rows = _listed(subject)
-    for listed in (rows, None):
+    rows, most = _listed(subject), _MOST_CELLS // len(subject.factors)
+    for listed, values in ((rows, most), (None, most), (None, _FEWEST_VALUES)):
         data["listed"] = None if listed is None else _listing(subject, listed)
+        data["tried"] = _tried(subject, values)
         if len(json.dumps(data, separators=(",", ":"))) <= _MOST_BYTES:
             return data
     return None
@@ -121,7 +128,39 @@ def _listed(subject: Subject) -> np.ndarray | None:
     return space.listing(min(most, _MOST_LISTED))
 
 
+def _risks(model: InfluenceRegressor) -> dict[str, Any]:
+    """Where a run is likely to fail, as `Experience` has it."""
+    experience, space = model.experience_, model.space_
+    return {
+        "regions": [[_tree(Expression(one.rule).tree, space), region_reason(one)] for one in experience.regions],
+        "bins": BINS,
+        "axes": experience.axes,
+        "twins": [[_codes(row), reason] for row, reason in experience.failing_twins],
+    }
+
+
+def _tried(subject: Subject, most: int) -> dict[str, Any] | None:
+    """The configurations that did not finish, and `most` that did: the best, and those that the model misses most."""
+    model = subject.model
+    measured = model.measured_
+    if not len(measured):
+        return None
+    misses = np.abs(measured.values - model.predict_codes(measured.matrix)) / (np.abs(measured.values) + 1e-300)
+    ranks = np.minimum(*(np.argsort(np.argsort(key)) for key in (-misses, model.metric_.sign * measured.values)))
+    finished = np.flatnonzero(measured.ok)
+    kept = np.union1d(np.flatnonzero(~measured.ok), finished[np.argsort(ranks[finished], kind="stable")[:most]])
+    rows = measured.matrix[kept]
+    values = [_rounded(each.measured_.at(rows).values) for each in subject.outcome.models.values()]
+    ends = {at: status for at, status in enumerate(measured.status[kept].tolist()) if status != "ok"}
+    return _spelt(subject, rows) | {"values": values, "ends": ends, "whole": len(kept) == len(measured)}
+
+
 def _listing(subject: Subject, rows: np.ndarray) -> dict[str, Any]:
+    answers = [None if model.exact_ else _answers(model, rows) for model in subject.outcome.models.values()]
+    return _spelt(subject, rows) | {"answers": answers}
+
+
+def _spelt(subject: Subject, rows: np.ndarray) -> dict[str, Any]:
     """Each row is spelt as its factors' positions among `levels`, in base 36 at a fixed width."""
     levels, spellings = [], []
     for factor in subject.factors.values():
@@ -129,10 +168,13 @@ def _listing(subject: Subject, rows: np.ndarray) -> dict[str, Any]:
         width = len(np.base_repr(len(codes) - 1, 36))
         levels.append(_codes(codes))
         spellings.append(np.array([np.base_repr(at, 36).lower().zfill(width) for at in range(len(codes))])[positions])
-    answers = [None if model.exact_ else _answers(model, rows) for model in subject.outcome.models.values()]
-    return {"levels": levels, "rows": " ".join(map("".join, zip(*spellings, strict=True))), "answers": answers}
+    return {"levels": levels, "rows": " ".join(map("".join, zip(*spellings, strict=True)))}
 
 
 def _answers(model: InfluenceRegressor, rows: np.ndarray) -> list[list[float | None]]:
     columns = (model.predict_codes(rows), *model.interval_codes(rows, _LEVEL))
-    return [[float(f"{value:.7g}") if math.isfinite(value) else None for value in column] for column in columns]
+    return list(map(_rounded, columns))
+
+
+def _rounded(values: np.ndarray) -> list[float | None]:
+    return [float(f"{value:.7g}") if math.isfinite(value) else None for value in values]

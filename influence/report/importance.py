@@ -7,12 +7,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from influence.report.document import Block, Folded, Heading, Items, Paragraph, code
-from influence.report.levels import is_input, level_text
+from influence.report.levels import is_input
 from influence.report.reliability import is_weak
 from influence.report.responses import response
 from influence.report.subject import Subject
 from influence.report.wording import amount, fitting, percent, series
 from influence.space.factors import Factor
+from influence.space.wording import level_text
 
 _LEADING = 3
 _NEGLIGIBLE = 0.01

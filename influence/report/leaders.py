@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from influence.report.document import Block, Cell, Heading, Table
-from influence.report.levels import level_texts, spread_out
+from influence.report.levels import level_texts
 from influence.report.subject import Subject
-from influence.report.wording import figure, fitting, gain_name, number_cell, times, value_text
+from influence.report.wording import figure, fitting, gain_name, number_cell, times
 from influence.space.option import Configuration
+from influence.space.wording import spread_out, value_text
 from influence.workflows.findings import Leader
 
 _LONGEST_CHANGES = 140  # letters
@@ -52,7 +53,7 @@ def _leaders(subject: Subject) -> Table:
     outcome, name = subject.outcome, subject.metric.name
     finding, ran = outcome.finding, bool(outcome.results)
     best, default = finding.leaders[0], finding.default
-    ranked = finding.leaders
+    ranked, known = finding.leaders, bool(subject.model.rows_)
     others = [metric for metric in outcome.models if metric != name][:3] if ran else []
     rows = []
     for rank, leader in enumerate(ranked + [default] * (default not in ranked), 1):
@@ -60,13 +61,15 @@ def _leaders(subject: Subject) -> Table:
             [str(rank)] * (leader in ranked) + ["tie"] * (leader in finding.ties) + ["default"] * (leader == default)
         )
         row: list[str | Cell] = [", ".join(marks), number_cell(leader.predicted[name])]
+        row += [_measured(leader, name)] * known
         if ran:
-            row += [_measured(leader, name), Cell(str(leader.repeats), leader.repeats)]
+            row += [Cell(str(leader.repeats), leader.repeats)]
             row += [number_cell(leader.measured.get(other)) for other in others]
         rows.append([*row, changes(subject, leader.configuration, best.configuration, "(the best)")])
-    header = ["rank", "predicted", *(("measured", "runs") if ran else ())]
+    header = ["rank", "predicted", *["measured"] * known, *["runs"] * ran]
     header += [*(outcome.models[other].metric_.label for other in others), "differs from the best in"]
-    caption = f"The best configurations by {'measured' if ran else 'predicted'} {subject.metric.label}."
+    caption = f"The best configurations by {'measured' if known else 'predicted'} {subject.metric.label}"
+    caption += ", or by prediction where they were not run." if known and not ran else "."
     caption += " Predicted is the final model's value, which has learned from these runs." * ran
     if finding.ties:
         more = any(tie not in ranked for tie in finding.ties)
@@ -123,13 +126,14 @@ def _by_input(subject: Subject) -> Table:
             row += [_measured(best, name) if best else Cell(""), _measured(default, name)]
             row.append(Cell(times(gain.ratio), gain.ratio) if gain else Cell(""))
         else:
-            row.append(number_cell(default.predicted[name]))
+            row.append(_measured(best, name) if best else Cell(""))
+            row.append(_measured(default, name) if default.status else number_cell(default.predicted[name]))
         chosen = changes(subject, best.configuration, default.configuration, "(the default)") if best else "(no result)"
         rows.append([*row, chosen])
     header = [
         *subject.space.inputs,
         "predicted",
-        *(("measured", "default", gain_name(subject.metric)) if ran else ("default",)),
+        *(("measured", "default", gain_name(subject.metric)) if ran else ("measured", "default")),
     ]
     caption = f"The best {subject.metric.label} for each setting of the inputs."
     return Table([*header, "differs from the default in"], rows, caption)

@@ -13,8 +13,9 @@ from influence.core.files import PathLike
 from influence.model.attribution import Attribution, shap_values
 from influence.model.estimator import InfluenceRegressor
 from influence.report.interactions import Interaction, interactions_of
-from influence.report.levels import level_texts, spread_out
+from influence.report.levels import level_texts
 from influence.space.factors import Factor
+from influence.space.wording import spread_out
 from influence.workflows.outcome import Outcome, load_outcome, of_models
 
 T = TypeVar("T")

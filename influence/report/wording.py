@@ -10,7 +10,7 @@ from typing import Any
 
 from influence.core.metric import Metric
 from influence.report.document import Cell, code
-from influence.space.option import show_value
+from influence.space.wording import value_text
 
 _TIMED = re.compile(
     r"time|sec|latency|duration|elapsed|wall|cycles|speed|perf|flops|throughput|/s\b|\b([mnuµ]?s|t|min|h)\b"
@@ -55,12 +55,6 @@ def better(metric: Metric) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def value_text(value: object) -> str:
-    if value is None:
-        return "inactive"
-    return f"{value:.6g}" if isinstance(value, float) else show_value(value) or '""'
 
 
 def fitting(items: Iterable[str], letters: int) -> int:

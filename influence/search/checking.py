@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from influence.core.metric import Metric
-from influence.search.favourites import checked_inputs, favourites, fit_models, likely_to_fail
+from influence.search.favourites import checked_inputs, favourites, fit_models
 from influence.search.strategies import make_strategy
 from influence.search.strategy import Observation, Problem, Proposal
 from influence.space.option import Configuration
@@ -59,10 +59,9 @@ class CheckedStrategy:
         if any(metric.name not in models for metric in metrics):
             return None
         tried = space.encode(seen.configuration for seen in history)
-        risky = likely_to_fail(problem, history)
         turn %= len(self._settings)
         for inputs, top in product(self._settings[turn:] + self._settings[:turn], depths):
-            for configuration in favourites(problem, models, inputs, top, risky):
+            for configuration in favourites(problem, models, inputs, top, safe=True):
                 if not _tried(space, configuration, tried):
                     return configuration
         return None

@@ -1,4 +1,4 @@
-"""From saved models to answers: why two configurations differ, and how two models do."""
+"""From a saved model to why two configurations differ."""
 
 from __future__ import annotations
 
@@ -11,24 +11,27 @@ import numpy as np
 from influence.core.errors import InfluenceError, listed, located
 from influence.core.notices import Notice
 from influence.formats.datasets import read_configurations
-from influence.model.comparison import Comparison, compare
 from influence.model.difference import Part, parts_of_difference
 from influence.model.estimator import InfluenceRegressor
 from influence.space.option import Configuration
 from influence.space.space import Space
-from influence.workflows.folder import open_model
+from influence.workflows.candidates import Candidate, candidates_of
 
 
 @dataclass(frozen=True)
 class Explanation:
     """Two configurations, each with its prediction and 90% interval, and the parts of their difference."""
 
-    configurations: list[Configuration]
+    candidates: list[Candidate]
     predicted: np.ndarray
     low: np.ndarray
     high: np.ndarray
     parts: list[Part]
     notices: list[Notice]
+
+    @property
+    def configurations(self) -> list[Configuration]:
+        return [candidate.configuration for candidate in self.candidates]
 
 
 def explain(
@@ -53,9 +56,12 @@ def explain(
     if len(configurations) == 1:
         configurations.append(_completed(free, against, configurations[0], "--against") if against else space.default)
     rows = space.encode(configurations)
-    notices += model.check_codes(rows, lambda row: ("this configuration", "the other configuration")[row])
+    where = ("this configuration", "the other configuration").__getitem__
+    model.support_.require_levels(space, rows, where)
+    notices += model.support_.notices(space, rows, where)
+    candidates = candidates_of({model.metric_.name: model}, rows)
     low, high = model.interval_codes(rows)
-    return Explanation(configurations, model.predict_codes(rows), low, high, parts_of_difference(model, rows), notices)
+    return Explanation(candidates, model.predict_codes(rows), low, high, parts_of_difference(model, rows), notices)
 
 
 def _completed(space: Space, partial: Mapping[str, str], near: Configuration, flag: str) -> Configuration:
@@ -65,14 +71,3 @@ def _completed(space: Space, partial: Mapping[str, str], near: Configuration, fl
             broken = listed(space.violations(near | space.accept(partial)))
             raise InfluenceError(f"no valid configuration has these values; they break {broken}", fix="Change one.")
     return found
-
-
-def compare_files(first: Path, second: Path) -> tuple[Comparison, InfluenceRegressor, list[Notice]]:
-    """The comparison, the first model, and what makes the comparison doubtful."""
-    before, after = open_model(first), open_model(second)
-    notices = []
-    if before.metric_.label != after.metric_.label:
-        message = f"The models predict {before.metric_.label} and {after.metric_.label}."
-        notices.append(Notice("metrics", message, "Check that they are alike."))
-    with located(f"{first} and {second}"):
-        return compare(before, after), before, notices

@@ -5,18 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from influence.core.errors import listed
-from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.measure.record import Result
 from influence.model.estimator import InfluenceRegressor
-from influence.model.text import number_text
+from influence.model.text import amount_text
 from influence.search.checking import CHECK
-from influence.search.favourites import checked_inputs, favourites, likely_to_fail
+from influence.search.favourites import TIME_LIMIT, checked_inputs, favourites
 from influence.search.leaders import SpeedUp, Standings, standings
-from influence.search.strategy import Observation, Problem
+from influence.search.optimize.goal import Goal
+from influence.search.optimize.recommend import recommend
+from influence.search.strategy import Problem
 from influence.space.option import Configuration
 from influence.study import observe
+from influence.workflows.candidates import candidate_of, candidates_of, passed_over_notice
 from influence.workflows.record import Forecast
 
 _LEADERS = 5
@@ -48,7 +52,7 @@ class Finding:
 
     `leaders` are best first; `ties` are those that the runs cannot tell from the best. `checks` were run because the
     formula favoured them. `verdict` is significant, tie, unrepeated, none (no run meets the bounds) or predicted
-    (nothing was run).
+    (from a model alone).
     """
 
     inputs: Configuration
@@ -71,9 +75,9 @@ class _Describer:
         self,
         problem: Problem,
         models: Mapping[str, InfluenceRegressor],
-        results: Sequence[Result] = (),
-        forecasts: Sequence[Forecast] = (),
-        command: Callable[[Configuration], str | None] = lambda _: None,
+        results: Sequence[Result],
+        forecasts: Sequence[Forecast],
+        command: Callable[[Configuration], str | None],
     ) -> None:
         self._space, self._models, self._command = problem.space, models, command
         self._results = {problem.space.key(result.configuration): result for result in results}
@@ -93,17 +97,24 @@ class _Describer:
         return self(self._space.closest(inputs) or self._space.default)
 
 
-def predicted_findings(problem: Problem, models: dict[str, InfluenceRegressor]) -> list[Finding]:
-    describe = _Describer(problem, models)
-    return [
-        Finding(
-            inputs,
-            "predicted",
-            list(map(describe, favourites(problem, models, inputs, _LEADERS))),
-            describe.default(inputs),
-        )
-        for inputs in checked_inputs(problem)
-    ]
+def predicted_findings(problem: Problem, models: dict[str, InfluenceRegressor]) -> tuple[list[Finding], list[Notice]]:
+    """What `optimize` recommends, and for the default inputs what it passed over."""
+    space, metric = problem.space, problem.metrics[0]
+
+    def leaders(rows: np.ndarray) -> list[Leader]:
+        found = candidates_of(models, rows)
+        return [Leader(one.configuration, one.predicted, one.measured, one.status, one.runs) for one in found]
+
+    findings: list[Finding] = []
+    notices = []
+    for inputs in checked_inputs(problem):
+        goal = Goal(space.restrict(inputs), models, {metric.name: metric.sign})
+        found = recommend(goal, _LEADERS, distinct=True, time_limit=TIME_LIMIT, seed=problem.seed)
+        for kind, row in () if findings else found.passed_over.items():
+            notices.append(passed_over_notice(kind, candidate_of(models, row), models[metric.name]))
+        default = leaders(space.encode([space.closest(inputs) or space.default]))[0]
+        findings.append(Finding(inputs, "predicted", leaders(found.optimum.rows), default))
+    return findings, notices
 
 
 def measured_findings(
@@ -136,7 +147,7 @@ def measured_findings(
         )
 
     findings = [finding(overall), *(finding(table) for table in overall.by_input if table.inputs != overall.inputs)]
-    return findings, [*_doubts(problem, findings), *_untried(problem, history, findings[0], models, describe)]
+    return findings, [*_doubts(problem, findings), *_untried(problem, findings[0], models, describe)]
 
 
 def _doubts(problem: Problem, findings: Sequence[Finding]) -> Iterator[Notice]:
@@ -152,20 +163,17 @@ def _doubts(problem: Problem, findings: Sequence[Finding]) -> Iterator[Notice]:
     pairs = [(c.forecast, c.measured[metric.name]) for c in checks if c.forecast and metric.name in c.measured]
     if missed := [(forecast, value) for forecast, value in pairs if _missed(forecast, value)]:
         forecast, value = max(missed, key=lambda pair: abs(pair[0].predicted - pair[1]))
+        predicted, measured = (amount_text(one, metric) for one in (forecast.predicted, value))
         yield Notice(
             "model-wrong",
             f"The formula was wrong about {_some(missed, checks)} run to check it: "
-            f"it predicted {_shown(forecast.predicted, metric)} for one that measured {_shown(value, metric)}.",
+            f"it predicted {predicted} for one that measured {measured}.",
             "It has since learned from the check, and the best configuration rests on measurements alone.",
         )
 
 
 def _some(part: Sized, checks: Sized) -> str:
     return "the one configuration" if len(checks) == 1 else f"{len(part)} of the {len(checks)} configurations"
-
-
-def _shown(value: float, metric: Metric) -> str:
-    return f"{number_text(value)} {metric.unit}".strip()
 
 
 def _missed(forecast: Forecast, value: float) -> bool:
@@ -176,7 +184,6 @@ def _missed(forecast: Forecast, value: float) -> bool:
 
 def _untried(
     problem: Problem,
-    history: Sequence[Observation],
     finding: Finding,
     models: dict[str, InfluenceRegressor],
     describe: _Describer,
@@ -192,10 +199,10 @@ def _untried(
         gain = min(metric.sign * (bar - value) for bar in (measured, best.predicted[metric.name]))
         tied = any(tie.configuration == favourite.configuration for tie in finding.ties)
         disagree = not tied and favourite.predicted[metric.name] != best.predicted[metric.name]
-        shown = _shown(value, metric)
+        shown = amount_text(value, metric)
         if favourite.status is None and gain > _MISS / 2 * abs(measured):
             message = f"The final formula predicts {shown} for a configuration that has not been run."
-            if likely_to_fail(problem, history)(problem.space.encode([favourite.configuration]))[0]:
+            if models[metric.name].experience_.failures(problem.space.encode([favourite.configuration]))[0]:
                 yield Notice("favourite-failed", f"{message} Runs like it have failed.", _ONLY_SUCCESS)
             else:
                 yield Notice("untried-favourite", message, "Raise the budget and run tune again to check it.")

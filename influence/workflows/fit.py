@@ -32,8 +32,15 @@ def fit_file(
     dataset = read_dataset(data, space=space, metric=metric, where=where, options=options)
     target = replace(dataset.metrics[0], goal="max") if maximize else dataset.metrics[0]
     with located(data):
-        matrix, repeats = dataset.observed()
         model = fit_model(
-            dataset.space, matrix, repeats, target, learner=learner, max_terms=max_terms, terms=terms, seed=seed
+            dataset.space,
+            dataset.matrix,
+            dataset.values[:, :1],
+            target,
+            status=dataset.status,
+            learner=learner,
+            max_terms=max_terms,
+            terms=terms,
+            seed=seed,
         )
     return model, list(dataset.notices)

@@ -1,37 +1,39 @@
 """Asking saved models for their best configuration."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from influence.core.errors import InfluenceError, listed
+from influence.core.metric import Goal as Direction
 from influence.core.notices import Notice
-from influence.model.estimator import InfluenceRegressor
 from influence.search.bounds import narrow
 from influence.search.optimize.goal import Goal
-from influence.search.optimize.optimum import TIME_LIMIT, Optimum, find_optimum
+from influence.search.optimize.optimum import TIME_LIMIT
+from influence.search.optimize.recommend import Kind, Recommendation, recommend
 from influence.space.expression import Expression
 from influence.space.inputs import input_settings
 from influence.space.option import Configuration
 from influence.space.space import Space
-from influence.workflows.folder import read_models
+from influence.workflows.candidates import Candidate, assignments_text, candidate_of, candidates_of
+from influence.workflows.folder import lost_measurements, read_models
 
 MAX_INPUT_SETTINGS = 256
 
 
 @dataclass(frozen=True)
-class Candidate:
-    configuration: Configuration
-    predicted: dict[str, float]
-
-
-@dataclass(frozen=True)
 class Answer:
-    """The best configurations, or the Pareto front, for one setting of the inputs."""
+    """The best configurations, or the Pareto front, for one setting of the inputs.
+
+    `doubt` says why they are not proven best, and is None when they are.
+    """
 
     inputs: Configuration
     candidates: list[Candidate]
-    optimum: Optimum
+    best_measured: Candidate | None
+    passed_over: dict[Kind, Candidate]
+    method: str
+    doubt: str | None
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,15 @@ def optimize(
     fix: Mapping[str, object],
     where: Sequence[str] = (),
     top: int = 1,
-    maximize: bool = False,
+    direction: Direction | None = None,
     metric: str | None = None,
     pareto: bool = False,
     unseen: bool = False,
+    extrapolate: bool = False,
     time_limit: float = TIME_LIMIT,
     seed: int = 0,
 ) -> Advice:
+    """`direction` overrules the first model's own."""
     models = read_models(paths, first=metric, wanted={name for text in where for name in Expression(text).names})
     first = next(iter(models.values()))
     if pareto and len(models) < 2:
@@ -63,9 +67,9 @@ def optimize(
     whole = Space.from_dict(first.space_.to_dict(rows=False)) if unseen else first.space_
     space, bounds = narrow(whole, models, fix, where)
     signs = {name: model.metric_.sign for name, model in models.items() if pareto or model is first}
-    signs |= {first.metric_.name: -1} if maximize else {}
+    signs |= {first.metric_.name: replace(first.metric_, goal=direction).sign} if direction else {}
     goal = Goal(space, models, signs, bounds)
-    notices = []
+    notices = lost_measurements(models.values())
     if space.rows is not None:
         message = f"The model was fitted without a space, so only the table's {len(whole.rows):,} rows count as valid."  # type: ignore[arg-type]
         notices.append(Notice("table-space", message, "Pass --unseen to try every combination of their values."))
@@ -74,24 +78,37 @@ def optimize(
         settings = [{name: space.default[name] for name in space.inputs}]
         message = f"The inputs have over {MAX_INPUT_SETTINGS} settings, so this is for their defaults."
         notices.append(Notice("many-inputs", message, "Choose others with --fix."))
-    answers = [_answer(goal, inputs, top, time_limit / len(settings), seed) for inputs in settings]
+    answers, share = [], time_limit / len(settings)
+    for inputs in settings:
+        here = replace(goal, space=space.restrict(inputs))
+        answers.append(
+            _answer(goal, inputs, recommend(here, top, extrapolate=extrapolate, time_limit=share, seed=seed))
+        )
     if not any(answer.candidates for answer in answers):
-        sure = "is predicted" if all(answer.optimum.proven for answer in answers) else "was found that is predicted"
-        raise InfluenceError(f"no configuration {sure} to satisfy {listed(bounds)}", fix="Loosen the bound.")
+        raise _no_answer(goal, answers)
     return Advice(goal, sorted(answers, key=lambda answer: not answer.candidates), notices)
 
 
-def _answer(goal: Goal, inputs: Configuration, top: int, time_limit: float, seed: int) -> Answer:
-    here = Goal(goal.space.restrict(inputs), goal.models, goal.signs, goal.bounds)
-    optimum = find_optimum(here, top, time_limit=time_limit, seed=seed)
-    return Answer(inputs, _candidates(goal.space, goal.models, optimum), optimum)
+def _answer(goal: Goal, inputs: Configuration, found: Recommendation) -> Answer:
+    return Answer(
+        inputs,
+        candidates_of(goal.models, found.optimum.rows),
+        None if found.best_measured is None else candidate_of(goal.models, found.best_measured),
+        {kind: candidate_of(goal.models, row) for kind, row in found.passed_over.items()},
+        found.optimum.method,
+        found.doubt,
+    )
 
 
-def _candidates(space: Space, models: Mapping[str, InfluenceRegressor], optimum: Optimum) -> list[Candidate]:
-    if not len(optimum.rows):
-        return []
-    predicted = {name: model.predict_codes(optimum.rows).tolist() for name, model in models.items()}
-    return [
-        Candidate(configuration, {name: values[at] for name, values in predicted.items()})
-        for at, configuration in enumerate(space.decode(optimum.rows))
-    ]
+def _no_answer(goal: Goal, answers: Sequence[Answer]) -> InfluenceError:
+    if not goal.bounds:
+        return InfluenceError("every configuration that is allowed failed when it was run", fix="Allow others.")
+    for answer in answers:
+        if beyond := answer.passed_over.get("outside"):
+            cause = f"no configuration within the measured range satisfies {listed(goal.bounds)}"
+            named = assignments_text(goal.space, beyond.configuration)
+            return InfluenceError(cause, fix=f"Loosen the bound, pass --extrapolate, or measure {named}.")
+    sure = "is" if all(answer.method != "local search" for answer in answers) else "was found that is"
+    return InfluenceError(
+        f"no configuration {sure} measured or predicted to satisfy {listed(goal.bounds)}", fix="Loosen the bound."
+    )

@@ -69,9 +69,9 @@ def load_outcome(path: PathLike) -> Outcome:
 
 def of_models(models: dict[str, InfluenceRegressor], title: str = "") -> Outcome:
     model = next(iter(models.values()))
-    findings = predicted_findings(Problem(model.space_, (model.metric_,)), models)
+    findings, notices = predicted_findings(Problem(model.space_, (model.metric_,)), models)
     title = model.space_.name or (model.metric_.name if title in ("", "model") else title)
-    return Outcome(title, model.space_, (model.metric_,), models, findings, list(model.notices_))
+    return Outcome(title, model.space_, (model.metric_,), models, findings, [*notices, *model.notices_])
 
 
 def _of_folder(folder: Path) -> Outcome:

@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from influence.core.errors import InfluenceError, listed
 from influence.core.files import stored_kind
+from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.formats.datasets import read_configurations
-from influence.workflows.folder import open_model
+from influence.workflows.folder import lost_measurements, open_model
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _ADDED = ("predicted", "low", "high")
+_LIKELY = "likely to fail"
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """The user's rows, in their order, followed by the columns named in `added`."""
+    """The user's rows, in their order, followed by columns from `added`. A selector has no `metric`."""
 
     frame: pd.DataFrame
-    added: tuple[str, ...]
+    added: dict[str, Any]
     notices: tuple[Notice, ...] = ()
+    metric: Metric | None = None
 
 
 def predict_file(model_path: Path, configurations: Path, level: float = 0.9) -> Predictions:
@@ -35,7 +39,7 @@ def predict_file(model_path: Path, configurations: Path, level: float = 0.9) -> 
         from influence.workflows.select import predict_choices
 
         frame, said = predict_choices(model_path, configurations)
-        return Predictions(frame, ("choice",), tuple(said))
+        return Predictions(frame, {"choice": frame["choice"]}, tuple(said))
     model = open_model(model_path)
     space = model.space_
     if clash := [name for name in _ADDED if name in space]:
@@ -43,7 +47,10 @@ def predict_file(model_path: Path, configurations: Path, level: float = 0.9) -> 
             f"an option is named {clash[0]!r}, as a column that predict adds", fix="Rename the option."
         )
     rows = read_configurations(configurations, space)
-    notices = [*rows.notices, *model.check_codes(rows.matrix, rows.where)]
+    known, failures = model.measured_.at(rows.matrix), model.experience_.failures(rows.matrix)
+    sound = np.flatnonzero(failures == "")  # a level that only ever failed is marked, not refused
+    model.support_.require_levels(space, rows.matrix[sound], lambda row: rows.where(sound[row]))
+    notices = [*rows.notices, *lost_measurements([model]), *model.notices_for(rows.matrix, rows.where)]
     broken = np.flatnonzero(~space.rules.satisfied(rows.matrix))
     if len(broken):
         names = listed(space.violations(space.decode(rows.matrix[broken[:1]])[0]), 3)
@@ -52,5 +59,17 @@ def predict_file(model_path: Path, configurations: Path, level: float = 0.9) -> 
     if replaced := [name for name in _ADDED if name in rows.frame.columns]:
         notices.append(Notice("replaced", f"The file's columns {listed(replaced)} are replaced in the output."))
     values = model.predict_codes(rows.matrix), *model.interval_codes(rows.matrix, level)
-    frame = rows.frame.drop(columns=replaced).assign(**dict(zip(_ADDED, values, strict=True)))
-    return Predictions(frame, _ADDED, tuple(notices))
+    unknown = model.support_.unknown_level(space, rows.matrix)
+    added = {name: np.where(unknown, np.nan, column) for name, column in zip(_ADDED, values, strict=True)}
+    frame = rows.frame.drop(columns=replaced).assign(**added)
+    added["measured"] = np.where(known.ok, known.values, np.nan)
+    added["outcome"] = np.select([failures == "likely", known.status != ""], [_LIKELY, known.status], "")
+    for name, telling in (("measured", known.ok), ("outcome", ~np.isin(added["outcome"], ("", "ok")))):
+        if telling.any():
+            frame[_free_name(name, frame.columns)] = added[name]
+    return Predictions(frame, added, tuple(notices), model.metric_)
+
+
+def _free_name(name: str, taken: Container[str]) -> str:
+    """The user's own column of that name may hold measurements, so it stays."""
+    return _free_name(f"model_{name}", taken) if name in taken else name

@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -13,22 +12,15 @@ def command(
     second: Annotated[Path, Argument(metavar="SECOND", help="The one to compare with it.")],
     as_json: flags.Json = False,
 ) -> None:
-    """List the influences that changed between two models.
+    """Say what changed between two models, as between two releases or two machines.
 
-    Marks those that changed beyond their uncertainty, as between two releases or two machines.
+    Compares the best of each, the configurations that both ran, the failures, and the terms of the formulas.
 
     Example: influence compare v1.json v2.json
     """
-    from influence.report.differences import comparison_text
-    from influence.workflows.explain import compare_files
+    from influence.report.changes import comparison_facts, comparison_text
+    from influence.workflows.compare import compare_files
 
-    found, model, notices = compare_files(first, second)
-    facts = {
-        "metric": model.metric_.name,
-        "changed": [change.term for change in found.changes if change.changed],
-        "multiplicative": found.multiplicative,
-        "terms": [asdict(change) for change in found.changes],
-    }
-    screen = Output(as_json)
-    screen.note(*notices)
-    screen.result(facts, comparison_text(found, model.metric_))
+    found, screen = compare_files(first, second), Output(as_json)
+    screen.note(*found.notices)
+    screen.result(comparison_facts(found), comparison_text(found))

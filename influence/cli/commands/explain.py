@@ -40,13 +40,13 @@ def command(
         return
     found = explain(fitted, configurations, these, those)
     this, other = (
-        {"configuration": configuration, "predicted": predicted, "low": low, "high": high}
-        for configuration, predicted, low, high in zip(
-            found.configurations, found.predicted, found.low, found.high, strict=True
-        )
+        {"configuration": one.configuration, "predicted": predicted, "low": low, "high": high}
+        | {"measured": one.measured.get(fitted.metric_.name), "status": one.status, "likely_to_fail": bool(one.risk)}
+        for one, predicted, low, high in zip(found.candidates, found.predicted, found.low, found.high, strict=True)
     )
     facts = {
         "metric": fitted.metric_.name,
+        "goal": fitted.metric_.goal,
         "this": this,
         "other": other,
         "difference": found.predicted[0] - found.predicted[1],

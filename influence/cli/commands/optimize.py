@@ -17,17 +17,21 @@ def command(
     top: Annotated[int, Option(metavar="N", min=1, max=100_000, help="How many configurations to list.")] = 1,
     metric: Annotated[str | None, Option(metavar="NAME", help="What to optimize. By default, the first model.")] = None,
     maximize: flags.Maximize = False,
+    minimize: Annotated[bool, Option("--minimize", help="Lower is better.")] = False,
     pareto: Annotated[bool, Option("--pareto", help="List the trade-offs between all the models.")] = False,
     unseen: Annotated[
         bool, Option("--unseen", help="For a model of a table, allow combinations that are not its rows.")
+    ] = False,
+    extrapolate: Annotated[
+        bool, Option("--extrapolate", help="Allow an answer outside the range that was measured.")
     ] = False,
     time_limit: Annotated[float, Option(metavar="SECONDS", min=0, help="When to settle for the best so far.")] = 30,
     seed: flags.Seed = 0,
     as_json: flags.Json = False,
 ) -> None:
-    """Find the configuration that a model predicts to be best.
+    """Find a model's best configuration.
 
-    Runs nothing. Where it can, it proves that no valid configuration has a better prediction.
+    Runs nothing. A measured value counts before a prediction. The answer avoids failures and extrapolation.
 
     Example: influence optimize model.json --fix cores=64 --where "tile <= 128" --top 3
     """
@@ -39,10 +43,11 @@ def command(
         fix=flags.read_pairs(fix),
         where=where or (),
         top=top,
-        maximize=maximize,
+        direction="max" if maximize else "min" if minimize else None,
         metric=metric,
         pareto=pareto,
         unseen=unseen,
+        extrapolate=extrapolate,
         time_limit=time_limit,
         seed=seed,
     )

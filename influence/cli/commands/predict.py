@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from influence.cli import flags
 from influence.cli.guard import guard_result
-from influence.cli.output import Output
+from influence.cli.output import Output, say
 
 
 def command(
@@ -19,18 +19,23 @@ def command(
 ) -> None:
     """Predict the metric for a table of configurations.
 
-    Keeps the rows, and adds the columns predicted, low and high. A selector adds the column choice.
+    Keeps the rows, and adds predicted, low, high and, from the runs, measured and outcome. A selector adds choice.
 
     Example: influence predict model.json configs.csv -o predicted.csv
     """
     from influence.formats.table_writer import table_text, write_table
+    from influence.model.text import direction_text
     from influence.report.wording import counted
     from influence.workflows.predict import predict_file
 
     guard_result(output, model, configurations)
     found, screen = predict_file(model, configurations, level), Output(as_json)
     screen.note(*found.notices)
-    facts = {"rows": len(found.frame), **{name: found.frame[name] for name in found.added}, "output": output}
+    facts = {"rows": len(found.frame), **found.added, "output": output}
+    if found.metric:
+        facts |= {"metric": found.metric.name, "goal": found.metric.goal}
+        if not as_json:
+            say(direction_text(found.metric))
     if output:
         write_table(output, found.frame)
         screen.result(facts, f"Wrote {counted(len(found.frame), 'row')} to {output}")

@@ -72,22 +72,39 @@ function problems(row) {
   return found;
 }
 
+// What was measured counts before what is predicted.
+function bestKnown(model, row) {
+  const measured = measuredValue(model, row);
+  if (measured !== null && statusOf(row) === "ok") return measured;
+  return Math.max(predict(model, row).value, measured ?? -Infinity);
+}
+
 // The default is given the same problem to solve.
-function comparison(model, row, value) {
+function comparison(model, row) {
   const usualRow = settle(defaultRow.map((code, column) => (data.inputs.includes(column) ? row[column] : code)));
-  const usual = predict(model, usualRow).value;
+  if (hasFailed(usualRow)) return "the default did not finish";
+  const [value, usual] = [bestKnown(model, row), bestKnown(model, usualRow)];
   if (close(value, usual)) return "the same as the default";
   const gap = usual ? `${figure(Math.abs((100 * (value - usual)) / usual))}%` : figure(Math.abs(value));
   return `${gap} ${value < usual ? "below" : "above"} the default: ${model.sign * (value - usual) < 0 ? "better" : "worse"}`;
 }
 
+function failure(row) {
+  if (hasFailed(row)) return `This configuration ${statusOf(row) === "timeout" ? "timed out" : "failed"} when it was run.`;
+  const risk = riskOf(row);
+  return risk && `Likely to fail: ${risk}.`;
+}
+
 function prediction(model, row) {
   const { value, low, high, near } = predict(model, row);
   const amount = (number) => `${figure(number)} ${model.unit}`.trim();
-  const box = element("div", { className: "prediction" }, line("", `Predicted ${model.name}`));
-  box.append(line("value", `${near ? "≈ " : ""}${amount(value)}`));
-  box.append(line("", low === null ? "no interval: too few measurements" : `90% interval ${figure(low)} to ${amount(high)}`));
-  box.append(line("", comparison(model, row, value)));
+  const [measured, predicted] = [measuredValue(model, row), `${near ? "≈ " : ""}${amount(value)}`];
+  const title = `${measured === null ? "Predicted" : "Measured"} ${model.name} (${model.sign < 0 ? "higher" : "lower"} is better)`;
+  const box = element("div", { className: "prediction", hidden: hasFailed(row) }, line("", title));
+  box.append(line("value", measured === null ? predicted : `${statusOf(row) === "stopped" ? "over " : ""}${amount(measured)}`));
+  const interval = low === null ? "no interval: too few measurements" : `90% interval ${figure(low)} to ${amount(high)}`;
+  box.append(line("", measured === null ? interval : `predicted ${predicted}, ${interval}`));
+  if (!failure(row)) box.append(line("", comparison(model, row)));
   if (near) {
     const text = `From the nearest formula, which is ${model.gap} from the model on average.`;
     box.append(line("near", `${text} influence predict gives the model's own value.`));
@@ -107,12 +124,16 @@ function update() {
     const blamed = found.some(({ columns }) => columns.some((column) => factor.columns.includes(column)));
     control.setAttribute("aria-invalid", blamed);
   }
-  result.classList.toggle("invalid", found.length > 0);
+  result.classList.toggle("invalid", found.length > 0 || Boolean(failure(row)));
   result.replaceChildren();
+  if (failure(row)) result.append(line("failure", failure(row)));
   if (!found.some(({ fatal }) => fatal)) {
     result.append(...data.models.map((model) => prediction(model, row)));
     const beyond = unmeasured(data.models[0], row).map((column) => data.options[column].name);
-    if (beyond.length) result.append(line("beyond", `Outside the measured range of ${beyond.join(", ")}: the interval may not hold.`));
+    if (beyond.length && !hasFailed(row)) result.append(line("beyond", `Outside the measured range of ${beyond.join(", ")}: the interval may not hold.`));
+    if (data.tried?.whole === false && !statusOf(row)) {
+      result.append(line("beyond", "The page has room for only some measured values. influence predict has them all."));
+    }
   }
   result.append(...found.slice(0, 8).map(({ text }) => line("problem", text)));
   if (found.length > 8) result.append(line("problem", `And ${found.length - 8} more.`));

@@ -1,6 +1,7 @@
 // Predictions and validity for a row of codes, from the data of influence/report/calculator.py.
 const data = JSON.parse(document.getElementById("calculator-data").textContent);
-const listedRows = data.listed && new Map(data.listed.rows.split(" ").map((row, at) => [row, at]));
+const listedPosition = finder(data.listed);
+const triedPosition = finder(data.tried);
 
 // As in influence/model/formula.py: `x` is the option's code and `c` the block's own.
 const BLOCKS = {
@@ -56,12 +57,44 @@ function levelOf({ columns }, row) {
   return on < 0 ? null : on;
 }
 
-function listedPosition(row) {
-  const spell = (levels, at) => {
-    const position = levels.indexOf(levelOf(data.factors[at], row));
-    return position.toString(36).padStart((levels.length - 1).toString(36).length, "0");
+// A function that gives a row's position in a list of spelt rows, or undefined.
+function finder(list) {
+  if (!list) return () => undefined;
+  const positions = new Map(list.rows.split(" ").map((row, at) => [row, at]));
+  return (row) => {
+    const spell = (levels, at) => {
+      const position = levels.indexOf(levelOf(data.factors[at], row));
+      return position.toString(36).padStart((levels.length - 1).toString(36).length, "0");
+    };
+    return positions.get(list.levels.map(spell).join(""));
   };
-  return listedRows?.get(data.listed.levels.map(spell).join(""));
+}
+
+// How a row's runs ended: ok, failed, timeout or stopped. Undefined if the page knows of none.
+function statusOf(row) {
+  const position = triedPosition(row);
+  return position === undefined ? undefined : (data.tried.ends[position] ?? "ok");
+}
+
+const hasFailed = (row) => ["failed", "timeout"].includes(statusOf(row));
+
+// A lower bound if the run was stopped, and null if there is no value.
+const measuredValue = (model, row) => data.tried?.values[data.models.indexOf(model)][triedPosition(row)] ?? null;
+
+// As in influence/model/experience.py.
+function twinKey(row) {
+  const bin = (code, [low, high, log]) => {
+    const [x, from, to] = [code, low, high].map((number) => (log ? Math.log(Math.max(number, 1e-300)) : number));
+    return Math.floor((data.risks.bins * (x - from)) / (to - from) + 0.5);
+  };
+  return data.risks.axes.map(([column, scale]) => (scale && row[column] !== null ? bin(row[column], scale) : row[column])).join();
+}
+
+// Why a row that was not run is likely to fail, or undefined.
+function riskOf(row) {
+  if (statusOf(row)) return undefined;
+  const region = data.risks.regions.find(([rule]) => truthOf(rule, scopeOf(row)) === TRUE);
+  return (region ?? data.risks.twins.find(([twin]) => twinKey(twin) === twinKey(row)))?.[1];
 }
 
 // `near` tells that the answer is the nearest formula's, since the model's own is not in the page.

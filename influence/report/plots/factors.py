@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from influence.core.errors import InfluenceError, pick
 from influence.core.metric import with_unit
 from influence.model.tensor.learner import Tensor
-from influence.report.levels import level_text, spread_out
 from influence.report.plots import canvas as c
 from influence.report.subject import Source, subject_of
+from influence.space.wording import level_text, spread_out
 
 MOST_PRODUCTS = 3
 

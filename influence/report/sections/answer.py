@@ -44,7 +44,7 @@ def _key_figures(subject: Subject) -> Iterator[tuple[str, str, str]]:
     outcome, metric, model = subject.outcome, subject.metric, subject.model
     finding = outcome.finding
     if finding.best:
-        kind = "measured" if outcome.results else "predicted"
+        kind = "measured" if finding.best.status == "ok" else "predicted"
         usual = _value(subject, finding.default)
         remark = "the default has no result" if usual is None else f"default {amount(usual, metric)}"
         value = amount(_value(subject, finding.best) or 0.0, metric).replace("\u00a0", " ")  # the unit may wrap
@@ -67,8 +67,8 @@ def _key_figures(subject: Subject) -> Iterator[tuple[str, str, str]]:
 
 
 def _value(subject: Subject, leader: Leader) -> float | None:
-    """The measured value in a study, and the predicted one for a bare model."""
-    if not subject.outcome.results:
+    """The measured value in a study, and for a bare model the predicted one of what was not run."""
+    if not subject.outcome.results and leader.status is None:
         return leader.predicted[subject.metric.name]
     return leader.measured.get(subject.metric.name) if leader.status == "ok" else None
 
@@ -107,18 +107,26 @@ def _command(line: str) -> Iterator[Block]:
 
 def _predicted(subject: Subject, best: Leader, where: str) -> Iterator[str]:
     metric, finding = subject.metric, subject.outcome.finding
-    value, usual = best.predicted[metric.name], finding.default.predicted[metric.name]
+    value, usual = best.predicted[metric.name], _value(subject, finding.default)
     low, high = (float(end[0]) for end in subject.model.interval_codes(subject.space.encode([best.configuration])))
     interval = "" if math.isnan(low) else f" (90% interval {amount(low, metric)} to {amount(high, metric)})"
-    ending = "It is the default." if _is_default(finding) else f"The default is predicted at {amount(usual, metric)}."
+    known = "measured" if finding.default.status else "is predicted at"
+    ending = "The default did not finish." if usual is None else f"The default {known} {amount(usual, metric)}."
     extreme = "highest" if metric.goal == "max" else "lowest"
     if subject.space.rows is not None:
         where += " among the table's rows"
-    yield f"The {extreme} predicted {code(metric.name)}{where} is {strong(amount(value, metric))}{interval}."
-    yield ending
+    elif subject.model.rows_:
+        where += " within the measured range"
+    if best.status == "ok":
+        measured, predicted = strong(amount(best.measured[metric.name], metric)), amount(value, metric)
+        yield f"The {extreme} {code(metric.name)}{where} is {measured}, as measured (predicted: {predicted})."
+    else:
+        yield f"The {extreme} predicted {code(metric.name)}{where} is {strong(amount(value, metric))}{interval}."
+    yield "It is the default." if _is_default(finding) else ending
     if subject.space.rows is not None:
         yield "For a table, the default is simply one of its rows."
-    yield f"These are predictions: {code('influence tune')} checks them by real runs."
+    if best.status != "ok":
+        yield f"It was not run: {code('influence tune')} checks predictions by real runs."
 
 
 def _measured(subject: Subject, best: Leader, where: str) -> Iterator[str]:

@@ -10,12 +10,12 @@ import numpy as np
 from influence.report import plots
 from influence.report.document import Block, Figure, Paragraph, code
 from influence.report.interactions import Interaction, hot_spots
-from influence.report.levels import level_text
 from influence.report.plots.graph import graph_height, nodes
 from influence.report.plots.responses import grid, grid_height
 from influence.report.responses import response
 from influence.report.subject import Subject
 from influence.report.wording import amount, counted, series
+from influence.space.wording import level_text
 
 _HEAT_MAPS = 3
 

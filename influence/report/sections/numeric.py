@@ -8,11 +8,11 @@ from functools import partial
 
 from influence.report import plots
 from influence.report.document import Block, Figure, Paragraph, code
-from influence.report.levels import level_text
 from influence.report.plots.responses import MOST_CURVES, partner_of
 from influence.report.subject import Subject
 from influence.report.wording import series
 from influence.space.factors import Factor
+from influence.space.wording import level_text
 
 _MOST_FIGURES = 6
 

@@ -25,7 +25,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
     if subject.outcome.results:
         yield from _course(subject)
     else:
-        yield Paragraph("A model alone holds no runs. These are the configurations that it predicts to be best.")
+        yield Paragraph("A model alone holds no search. These are its best configurations.")
     yield from leader_tables(subject)
     yield from _failures(subject)
 

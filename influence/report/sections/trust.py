@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from influence.model.experience import region_reason
 from influence.report import plots
 from influence.report.document import Block, Figure, Paragraph, Warnings, strong
 from influence.report.plots.canvas import MOST_POINTS
@@ -24,6 +25,10 @@ def blocks(subject: Subject) -> Iterator[Block]:
     model = subject.model
     if model.rows_:
         yield Paragraph(f"{_accuracy(subject)} {noise_sentence(model)}")
+    if not subject.outcome.results and (lost := int(model.measured_.failed.sum())):
+        regions = "".join(f" {_sentence(region_reason(one))}" for one in model.experience_.regions if one.conditions)
+        opening = strong(f"{lost:,} of {len(model.measured_):,} configurations failed")
+        yield Paragraph(f"{opening}, and the formula describes only the others.{regions}")
     if known := int(np.isfinite(model.held_out_).sum()):
         yield Paragraph(f"{strong('Would more runs help?')} {_prospect(subject)}")
     if subject.outcome.notices:
@@ -38,6 +43,10 @@ def blocks(subject: Subject) -> Iterator[Block]:
         caption = "Noise: how far each repeat lies from the median of its configuration's runs."
         alt = f"Scatter plot of {len(subject.repeats):,} repeated runs around their medians."
         yield Figure("noise", caption, alt, partial(plots.noise, subject))
+
+
+def _sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."
 
 
 def _accuracy(subject: Subject) -> str:
@@ -61,7 +70,7 @@ def _curve(subject: Subject) -> list[tuple[int, float]]:
 
 def _prospect(subject: Subject) -> str:
     model, curve = subject.model, _curve(subject)
-    if subject.space.rows is None and subject.space.listing(model.rows_) is not None:
+    if subject.space.rows is None and subject.space.listing(len(model.measured_)) is not None:
         return "Only as repeats: every valid configuration has been measured."
     if model.cv_error_pct_ < _EXACT:
         return "No: the model already predicts unseen configurations almost exactly."

@@ -16,11 +16,18 @@ from influence.search.optimize.linear import LinearFormula, Variables
 from influence.space.expression import Expression, value_of
 
 _PRECISION = 1e-6  # rounding to integers may hide a better configuration by at most this, relative
+_ROUNDING = 1e-12  # equal predictions differ by this much with the order of their sums
 _FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
-def solve(goal: Goal, top: int, deadline: float, *, distinct: bool) -> tuple[np.ndarray, str | None]:
-    """The best rows, and the reason why they are not proven best, if there is one."""
+def solve(
+    goal: Goal, top: int, rivals: np.ndarray, deadline: float, *, distinct: bool
+) -> tuple[np.ndarray, str | None]:
+    """Rows that hold the best together with `rivals`, and the reason why that is not proven, if there is one.
+
+    They come in the order of their predictions. A row that was not run never costs less than is predicted, so the
+    search ends once `top` rows cost no more than the latest prediction.
+    """
     space, cnf = goal.space, goal.space.cnf
     (metric, sign), *_ = goal.signs.items()
     formula = goal.models[metric].formula_
@@ -33,7 +40,8 @@ def solve(goal: Goal, top: int, deadline: float, *, distinct: bool) -> tuple[np.
     wide = cnf.coarse & (space.rules.mentioned | set(goal.relevant))
     doubt = f"{min(wide)} has too many values to try them all" if wide else None
     found: list[np.ndarray] = []
-    while len(found) < top:
+    costs, floor = goal.costs(rivals)[:, 0], -math.inf
+    while (costs <= floor).sum() < top:
         solver, status = _run(variables.model, deadline)
         if status == cp_model.INFEASIBLE:
             break
@@ -43,10 +51,17 @@ def solve(goal: Goal, top: int, deadline: float, *, distinct: bool) -> tuple[np.
                 break
         row = cnf.row(variables.assignment(solver))
         variables.forbid([cnf.literals(row)[column] for column in relevant])
-        if goal.excess(row[None])[0] == 0:
-            found += islice(_equals(goal, row, relevant), 1 if distinct else top - len(found))
-            if objective.error > _PRECISION * _size(formula, row, objective):
-                doubt = doubt or "the formula's terms differ too much in size for exact arithmetic"
+        predicted = sign * formula.predict(row[None])[0]
+        floor = predicted + _ROUNDING * abs(predicted)
+        if goal.was_run(row[None])[0] or goal.excess(row[None])[0] == 0:
+            new = (one for one in _equals(goal, row, relevant) if not goal.was_run(one[None])[0])
+            wanted = top - int((costs <= floor).sum())
+            rows = np.array(list(islice(new, 1 if distinct else max(wanted, 1)))).reshape(-1, len(row))
+            rows = rows[goal.excess(rows) == 0]
+            found += list(rows)
+            costs = np.append(costs, goal.costs(rows))
+        if objective.error > _PRECISION * _size(formula, row, objective):
+            doubt = doubt or "the formula's terms differ too much in size for exact arithmetic"
     return np.array(found).reshape(-1, len(space.options)), doubt
 
 

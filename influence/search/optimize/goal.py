@@ -20,13 +20,14 @@ if TYPE_CHECKING:
 class Goal:
     """`models` are by metric name, all on `space`'s options. `signs` turn each objective into lower is better.
 
-    `avoid` says of rows which to pass over. No solver can reason about it.
+    With `experienced`, a measured value replaces the prediction. `avoid` says of rows which to pass over.
     """
 
     space: Space
     models: Mapping[str, InfluenceRegressor]
     signs: Mapping[str, int]
     bounds: tuple[Expression, ...] = ()
+    experienced: bool = False
     avoid: Callable[[np.ndarray], np.ndarray] | None = None
 
     @property
@@ -37,7 +38,7 @@ class Goal:
 
     @property
     def exact(self) -> bool:
-        return self.avoid is None and all(self.models[name].exact_ for name in self.metrics)
+        return all(self.models[name].exact_ for name in self.metrics)
 
     @property
     def relevant(self) -> list[str]:
@@ -48,16 +49,28 @@ class Goal:
         names |= {name for bound in self.bounds for name in bound.names}
         return [name for name in self.space.names if name in names or not self.exact]
 
+    def values(self, metric: str, rows: np.ndarray) -> np.ndarray:
+        model = self.models[metric]
+        if not self.experienced:
+            return model.predict_codes(rows)
+        return model.experience_.values(rows, self.signs.get(metric, model.metric_.sign))
+
+    def was_run(self, rows: np.ndarray) -> np.ndarray:
+        """The rows whose own run counts in place of the formula."""
+        if not self.experienced:
+            return np.zeros(len(rows), bool)
+        return self.models[self.metrics[0]].measured_.find(rows) >= 0
+
     def costs(self, rows: np.ndarray) -> np.ndarray:
         """A column for each objective."""
-        return np.column_stack([sign * self.models[name].predict_codes(rows) for name, sign in self.signs.items()])
+        return np.column_stack([sign * self.values(name, rows) for name, sign in self.signs.items()])
 
     def excess(self, rows: np.ndarray) -> np.ndarray:
         """0 where the bounds hold. Elsewhere it grows with the miss, which gives a search its direction."""
         total = np.zeros(len(rows)) if self.avoid is None else self.avoid(rows).astype(float)
         if not self.bounds:
             return total
-        predicted = {name: self.models[name].predict_codes(rows) for name in self.metrics}
+        predicted = {name: self.values(name, rows) for name in self.metrics}
         columns = with_metrics(self.space.columns(rows), predicted)
         for bound in self.bounds:
             miss = np.zeros(())

@@ -1,0 +1,175 @@
+"""What the runs say of a configuration where the formula is silent or wrong: its own run, and those like it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from influence.core.notices import Notice
+from influence.model.failure_patterns import Condition, Pattern, find_patterns
+from influence.model.measured import FAILURES, Measured
+from influence.space.expression import Expression
+from influence.space.rows import row_keys
+
+if TYPE_CHECKING:
+    from influence.space.space import Space
+
+BINS = 32  # values of a number with over twice as many are alike if they round to the same 1/32 of its range
+_FEWEST_FAILURES = 3  # to expect failure where no option value explains it
+_TIE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Experience:
+    """Twins are configurations that differ only in options outside `relevant`, or by a hair in a wide range.
+
+    The formula cannot tell them apart, so what one of them did speaks for those that were not run.
+    """
+
+    space: Space
+    measured: Measured
+    predict: Callable[[np.ndarray], np.ndarray]
+    relevant: Collection[str]
+
+    def values(self, rows: np.ndarray, sign: int) -> np.ndarray:
+        """The measured value, or else the predicted one, made worse by as much as the row's twins fell short.
+
+        `sign` turns the metric into lower is better.
+        """
+        predicted = self.predict(rows)
+        if not len(self.measured):
+            return predicted
+        known = self.measured.at(rows)
+        misses = np.array([self._misses.get(key, np.nan) for key in self._twin_keys(rows)])
+        shortfall = np.nan_to_num(np.maximum(sign * misses, 0) + _TIE * (np.abs(predicted) + np.abs(misses)))
+        cases = [known.ok, known.status == "stopped"]
+        return np.select(cases, [known.values, np.fmax(known.values, predicted)], predicted + sign * shortfall)
+
+    def failures(self, rows: np.ndarray) -> np.ndarray:
+        """For each row `failed` or `timeout` if it did, `likely` if it was not run and would fail, and else ""."""
+        if not self.measured.failed.any():
+            return np.full(len(rows), "")
+        known = self.measured.at(rows)
+        likely = self._in_regions(rows) | np.array([key in self._failing for key in self._twin_keys(rows)], bool)
+        return np.select([known.failed, likely & (known.status == "")], [known.status, "likely"], "")
+
+    def reason(self, row: np.ndarray) -> str:
+        """Why a likely failure is one."""
+        columns = self.space.columns(row[None])
+        for region, rule in zip(self.regions, self._rules, strict=True):
+            if rule.holds(columns).all():
+                return region_reason(region)
+        return self._failing[self._twin_keys(row[None])[0]][1]
+
+    def check(self, rows: np.ndarray, where: Callable[[int], str]) -> Iterator[Notice]:
+        """Tell of the rows that failed, and of those that are likely to."""
+        failures = self.failures(rows)
+        if len(lost := np.flatnonzero(np.isin(failures, FAILURES))):
+            message = f"{len(lost):,} of {len(rows):,} rows failed when they were run; the first is {where(lost[0])}."
+            yield Notice("known-failure", message, "A prediction holds only for a run that succeeds.")
+        if len(likely := np.flatnonzero(failures == "likely")):
+            message = f"{len(likely):,} of {len(rows):,} rows are likely to fail; the first is {where(likely[0])}."
+            yield Notice("likely-failure", message, f"The reason: {self.reason(rows[likely[0]])}.")
+
+    @cached_property
+    def regions(self) -> list[Pattern]:
+        """The parts of the space in which most configurations failed."""
+        measured = self.measured
+        lost = int(measured.failed.sum())
+        if not lost:
+            return []
+        kinds = sorted((np.flatnonzero(measured.status == how) for how in FAILURES), key=len, reverse=True)
+        found = find_patterns(self.space, measured.matrix, [kind for kind in kinds if len(kind)])
+        regions = [
+            one
+            for one in found or [Pattern((), "true", lost, len(measured))]
+            if 2 * one.failed > one.tried and (one.conditions or one.failed >= _FEWEST_FAILURES)
+        ]
+        return sorted(dict.fromkeys([*regions, *self._without_success()]), key=lambda one: not one.conditions)
+
+    def _without_success(self) -> Iterator[Pattern]:
+        """The levels that only ever failed, and the ends of a range at which two or more did."""
+        for factor in self.space.factors:
+            codes = factor.codes(self.measured.matrix)
+            bad, good = (codes[rows & ~np.isnan(codes)] for rows in (self.measured.failed, ~self.measured.failed))
+            groups = []
+            if factor.kind != "numeric":
+                groups = [("==", level, (bad == level).sum()) for level in np.setdiff1d(bad, good)]
+            elif len(good):
+                ends = ((">=", np.min, bad[bad > good.max()]), ("<=", np.max, bad[bad < good.min()]))
+                groups = [(test, nearest(beyond), len(beyond)) for test, nearest, beyond in ends if len(beyond) > 1]
+            for test, level, count in groups:
+                text, rule = Condition.of(factor, test, level)
+                yield Pattern((text,), rule, int(count), int(count))
+
+    @cached_property
+    def _rules(self) -> list[Expression]:
+        return [Expression(region.rule) for region in self.regions]
+
+    def _in_regions(self, rows: np.ndarray) -> np.ndarray:
+        inside, columns = np.zeros(len(rows), bool), self.space.columns(rows)
+        for rule in self._rules:
+            inside |= rule.holds(columns)
+        return inside
+
+    @cached_property
+    def axes(self) -> list[tuple[int, tuple[float, float, bool] | None]]:
+        """The columns in which twins agree; for a wide number with its ends, and whether its scale is logarithmic."""
+        axes = []
+        for column, option in enumerate(self.space.options):
+            if option.name in self.relevant:
+                wide = option.kind == "numeric" and option.size > 2 * BINS and option.low < option.high
+                axes.append((column, (option.low, option.high, option.log) if wide else None))
+        return axes
+
+    def _twin_keys(self, rows: np.ndarray) -> list[bytes]:
+        codes = rows[:, [column for column, _ in self.axes]]
+        for at, (_, scale) in enumerate(self.axes):
+            if scale is not None:
+                low, high, log = scale
+                if log:
+                    codes[:, at], low, high = np.log(np.maximum(codes[:, at], 1e-300)), np.log(low), np.log(high)
+                codes[:, at] = np.floor(BINS * (codes[:, at] - low) / (high - low) + 0.5)
+        return row_keys(codes)
+
+    def _by_twins(self, rows: np.ndarray, numbers: np.ndarray) -> pd.api.typing.SeriesGroupBy:
+        return pd.Series(numbers).groupby(np.array(self._twin_keys(rows), object), sort=False)
+
+    @cached_property
+    def _misses(self) -> dict[bytes, float]:
+        """For each set of twins, the median of measured less predicted. A lower bound counts if it is the higher."""
+        measured = self.measured
+        misses = measured.values - self.predict(measured.matrix)
+        telling = measured.ok | (misses > 0)
+        return dict(self._by_twins(measured.matrix[telling], misses[telling]).median().items())
+
+    @property
+    def failing_twins(self) -> list[tuple[np.ndarray, str]]:
+        """One row of each set of twins that is likely to fail, and the reason."""
+        return list(self._failing.values())
+
+    @cached_property
+    def _failing(self) -> dict[bytes, tuple[np.ndarray, str]]:
+        """The sets of twins of which most failed, for no reason that a region gives."""
+        outside = ~self._in_regions(self.measured.matrix)
+        rows, lost = self.measured.matrix[outside], self.measured.failed[outside]
+        examples = dict(zip(self._twin_keys(rows[lost]), rows[lost], strict=True))
+        counts = self._by_twins(rows, lost).agg(["sum", "size"])
+        return {
+            key: (examples[key], _failed(failed, tried, "that the formula cannot tell from it"))
+            for key, failed, tried in counts[2 * counts["sum"] > counts["size"]].itertuples()
+        }
+
+
+def region_reason(region: Pattern) -> str:
+    return _failed(region.failed, region.tried, f"with {region.text}" if region.conditions else "like it")
+
+
+def _failed(failed: int, tried: int, which: str) -> str:
+    share = "the one configuration" if tried == 1 else f"{failed:,} of the {tried:,} configurations"
+    return f"{share} {which} failed"

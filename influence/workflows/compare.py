@@ -1,0 +1,54 @@
+"""From two saved models to what changed between them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from influence.core.errors import InfluenceError, located
+from influence.core.notices import Notice
+from influence.model.comparison import FEWEST_ROWS, Comparison, compare
+from influence.model.estimator import InfluenceRegressor
+from influence.model.run_comparison import RunComparison, compare_runs
+from influence.workflows.folder import lost_measurements, open_model
+
+
+@dataclass(frozen=True)
+class Differences:
+    """`terms` is empty if a side has too few measurements for their uncertainty."""
+
+    first: InfluenceRegressor
+    second: InfluenceRegressor
+    terms: Comparison
+    runs: RunComparison
+    notices: list[Notice]
+
+    @property
+    def changed(self) -> list[str]:
+        """The terms that changed, and then what changed in the runs beyond those. Empty only if nothing did."""
+        terms, runs = [change.term for change in self.terms.changes if change.changed], self.runs
+        news = [pair for pair in (*runs.moved, *runs.broke) if not (terms and pair.explained)]
+        winners = [best.first for best in runs.best]
+        found = {
+            "best configuration": any(pair is winner for pair in news for winner in winners),
+            "configurations": any(not pair.broke and pair not in winners for pair in news),
+            "failures": runs.failures_changed,
+        }
+        return [*terms, *(name for name, changed in found.items() if changed)]
+
+
+def compare_files(first: Path, second: Path) -> Differences:
+    before, after = open_model(first), open_model(second)
+    notices = lost_measurements([before, after])
+    if before.metric_.label != after.metric_.label:
+        message = f"The models predict {before.metric_.label} and {after.metric_.label}."
+        notices.append(Notice("metrics", message, "Check that they are alike."))
+    if before.metric_.goal != after.metric_.goal:
+        notices.append(Notice("goals", "The models disagree on which way is better. The first one's goal is used."))
+    with located(f"{first} and {second}"):
+        if not set(before.space_.names) & set(after.space_.names):
+            raise InfluenceError("the models have no option in common", fix="Compare two models of the same program.")
+        runs = compare_runs(before, after)
+        few = min((~model.outliers_).sum() for model in (before, after)) < FEWEST_ROWS
+        terms = Comparison(False, []) if few and runs.shared else compare(before, after)
+    return Differences(before, after, terms, runs, notices)
