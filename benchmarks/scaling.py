@@ -1,5 +1,6 @@
 """The tensor and hybrid models against tree ensembles: accuracy, size and time, then extrapolation."""
 
+import json
 import pickle
 import statistics
 import tempfile
@@ -44,7 +45,9 @@ def ours(train: pd.DataFrame, test: pd.DataFrame, *flags: str) -> tuple[float, i
         seconds = time.process_time() - start
         told, true = influence("predict", model, asked), test.iloc[:, -1].to_numpy()
         inside = float(((told["low"] <= true) & (true <= told["high"])).mean())
-        return mlogq(np.array(told["predicted"]), test), model.stat().st_size, seconds, inside
+        # The list of all measurements is no part of the predictor, and the trees have none.
+        size = len(json.dumps(json.loads(model.read_text()) | {"measured": None}))
+        return mlogq(np.array(told["predicted"]), test), size, seconds, inside
 
 
 def trees(train: pd.DataFrame, test: pd.DataFrame, kind: str) -> tuple[float, int]:

@@ -7,7 +7,7 @@ from influence.core.errors import InfluenceError
 
 _STUDY_FILES = ("journal.jsonl", "measurements.csv")
 # The header that `predict` writes, whose table would otherwise pass for measurements.
-_PREDICTIONS = re.compile(rb",(predicted,low,high|choice)\s*$")
+_PREDICTIONS = re.compile(rb",(predicted,low,high(,(model_)*measured)?(,(model_)*outcome)?|choice)\s*$")
 _FIX = "Name another file."
 
 

@@ -138,9 +138,10 @@ def _runs(found: Differences) -> Iterator[str]:
             yield columns_text([[heading, "first", "second", "change" * (pairs is runs.moved)], *rows]) + _rest(pairs)
     if (runs.broke or runs.mended) and not runs.failures_changed:
         yield "Failures come and go about equally often, as when runs fail at random."
-    if runs.valued and runs.threshold < 1e100:
+    if runs.valued and math.isfinite(runs.threshold):
         least = f"a factor of {runs.threshold:.3g}" if runs.relative else amount_text(runs.threshold, metric)
-        yield f"{counted(runs.valued, 'configuration')} had a value on both sides. A change in one counts from {least}."
+        shared = counted(runs.valued, "configuration")
+        yield f"{shared} had a value on both sides. Noise could hide a change in one of up to about {least}."
     elif runs.valued:
         yield "There are too few measurements to tell a change in a value from noise."
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from influence.core.errors import InfluenceError, located
 from influence.core.notices import Notice
+from influence.measure.settings import SECONDS_IN
 from influence.model.comparison import FEWEST_ROWS, Comparison, compare
 from influence.model.estimator import InfluenceRegressor
+from influence.model.fitting import fit_model
 from influence.model.run_comparison import RunComparison, compare_runs
 from influence.workflows.folder import lost_measurements, open_model
 
@@ -37,9 +39,22 @@ class Differences:
         return [*terms, *(name for name, changed in found.items() if changed)]
 
 
+def _in_unit(model: InfluenceRegressor, unit: str) -> InfluenceRegressor:
+    """The model, or if its times are in another unit, a formula of the same measurements in this one."""
+    own, measured = model.metric_.unit, model.measured_
+    if own == unit or not own or not unit:
+        return model
+    if own not in SECONDS_IN or unit not in SECONDS_IN:
+        raise InfluenceError(f"its metric is in {own}, and the first's in {unit}", fix="Fit both in one unit.")
+    values = measured.values[:, None] * (SECONDS_IN[own] / SECONDS_IN[unit])
+    return fit_model(model.space_, measured.matrix, values, replace(model.metric_, unit=unit), status=measured.status)
+
+
 def compare_files(first: Path, second: Path) -> Differences:
     before, after = open_model(first), open_model(second)
     notices = lost_measurements([before, after])
+    with located(second):
+        after = _in_unit(after, before.metric_.unit)
     if before.metric_.label != after.metric_.label:
         message = f"The models predict {before.metric_.label} and {after.metric_.label}."
         notices.append(Notice("metrics", message, "Check that they are alike."))

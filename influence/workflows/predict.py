@@ -19,6 +19,7 @@ from influence.workflows.folder import lost_measurements, open_model
 if TYPE_CHECKING:
     import pandas as pd
 
+
 _ADDED = ("predicted", "low", "high")
 _LIKELY = "likely to fail"
 

@@ -50,7 +50,7 @@ def test_predict_keeps_rows_and_columns(cli, model, tmp_path):
     (tmp_path / "ask.csv").write_text("note,n,mode,b,a\nlast,1,fast,1,1\n007,64,safe,0,0\nlast,1,fast,1,1\n")
     call = cli("predict", model, tmp_path / "ask.csv", "-o", tmp_path / "out.csv")
     out = pd.read_csv(tmp_path / "out.csv", dtype={"note": str})
-    assert list(out.columns) == ["note", "n", "mode", "b", "a", "predicted", "low", "high"]
+    assert list(out.columns) == ["note", "n", "mode", "b", "a", "predicted", "low", "high", "measured"]
     assert (out.note.tolist(), out.predicted.tolist()) == (["last", "007", "last"], [350, 800, 350])
     assert "1 of 3 rows lie outside the measured range of n" in call.err
 

@@ -35,8 +35,8 @@ def test_sorting_the_keys_changes_nothing(fitted, saved, solver, tmp_path):
 
 
 def test_a_newer_file_is_refused(saved, tmp_path):
-    (tmp_path / "new.json").write_text(json.dumps(json.loads(saved["stepwise"].read_text()) | {"version": 2}))
-    with pytest.raises(InfluenceError, match=r"new\.json.*version 2"):
+    (tmp_path / "new.json").write_text(json.dumps(json.loads(saved["stepwise"].read_text()) | {"version": 3}))
+    with pytest.raises(InfluenceError, match=r"new\.json.*version 3"):
         load_model(tmp_path / "new.json")
 
 

@@ -41,9 +41,9 @@ def test_the_summary_of_a_study_gives_the_true_best_and_its_speed_up(tuned, outc
     assert "\x1b" not in tuned[1]
 
 
-def test_the_summary_of_a_bare_model_claims_no_measurement(planted):
+def test_the_summary_of_a_bare_model_claims_no_speed_up(planted):
     text = flowing(summary(of_models({"time": planted})))
-    assert "predicted time among the table's rows is 340" in text and "default is predicted at 820" in text
+    assert "lowest time among the table's rows is 340, as measured" in text and "default measured 820" in text
     assert re.findall(r"\d\. (\w) \(", text) == ["b", "a", "n"]
     assert "No effect was found for d." in text
     assert "speed-up" not in text

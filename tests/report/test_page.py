@@ -112,6 +112,28 @@ def test_what_if_compares_with_the_default_on_the_same_problem(open_page, tmp_pa
     assert "25% below the default" in page.inner_text("#result")
 
 
+def test_what_if_shows_what_was_measured_and_what_fails(open_page, cli, tmp_path):
+    options = {"threads": [1, 2, 4, 8], "tile": [8, 16, 32, 64], "x": {"min": 1.0, "max": 9.0, "log": True}}
+    space = Space.from_dict({"options": options | {"idle": [False, True]}})
+    X = pd.DataFrame(itertools.product([1, 2, 4, 8], [8, 16, 32, 64], [1, 3, 9], [False]), columns=space.names)
+    y = (100 / X.threads + 64 / X.tile + X.x).rename("time")
+    y[(X.threads == 8) & (X.tile == 32) & (X.x == 1)] = 99
+    failed = ((X.threads >= 4) & (X.tile == 64)) | ((X.threads == 2) & (X.tile == 16) & (X.x == 3))
+    model = InfluenceRegressor(space=space).fit(X, y, failed=failed)
+    page = open_page(calculator_page(model, tmp_path / "page.html"))
+
+    def shown(threads, tile, x, idle=False):
+        page.evaluate(PICK, [level_texts(space, {"threads": threads, "tile": tile, "x": x, "idle": idle})])
+        return " ".join(page.inner_text("#result").split())
+
+    assert page.inner_text("#result .value") == "17.5"  # the best that ran: 100 / 8 + 64 / 32 + 3, or 64 / 16 + 1
+    assert shown(8, 64, 1) == "This configuration failed when it was run."
+    assert shown(8, 32, 1).startswith("Measured time (lower is better) 99 predicted 15.5")
+    for likely in (shown(8, 64, 2), shown(2, 16, 3.01, True)):
+        assert likely.startswith("Likely to fail") and "default" not in likely
+    assert shown(2, 16, 4).startswith("Predicted time") and "below the default: better" in shown(2, 16, 4)
+
+
 def test_what_if_knows_every_kind_of_block(every_block, open_page, tmp_path):
     space = every_block.space_
     rows = space.random(50, np.random.default_rng(0)).round(3)

@@ -12,7 +12,7 @@ def command(
     second: Annotated[Path, Argument(metavar="SECOND", help="The one to compare with it.")],
     as_json: flags.Json = False,
 ) -> None:
-    """Say what changed between two models, as between two releases or two machines.
+    """Say what changed between two models.
 
     Compares the best of each, the configurations that both ran, the failures, and the terms of the formulas.
 
