@@ -10,9 +10,10 @@ import numpy as np
 
 from influence.core.errors import InfluenceError
 from influence.model.contrast import Side, shift_errors
+from influence.model.drift import FALSE_ALARMS
 from influence.model.forms import ABSOLUTE, Form, form_of
 from influence.model.formula import Block, Term, product
-from influence.model.inference import CONFIDENCE, half_widths
+from influence.model.inference import half_widths
 from influence.model.least_squares import LeastSquares
 from influence.model.training import Training
 
@@ -143,7 +144,7 @@ def _changes(pairs: list[Pair], both: list[Side], samples: list[Training]) -> li
         names.append((term.label(sample.space), term.options))
     numbers = np.column_stack([before.weights, after.weights, shift - half, shift + half, p_values]).tolist()
     base, *changes = (
-        Change(term, options, old, new, low, high, p_value, changed=p_value < 1 - CONFIDENCE)
+        Change(term, options, old, new, low, high, p_value, changed=p_value < FALSE_ALARMS)
         for (term, options), (old, new, low, high, p_value) in zip(names, numbers, strict=True)
     )
     return [base, *sorted(changes, key=lambda change: np.nan_to_num(change.p_value, nan=2))]

@@ -11,7 +11,7 @@ from scipy import stats
 if TYPE_CHECKING:
     from influence.model.estimator import InfluenceRegressor
 
-FALSE_ALARMS = 0.01  # the chance of one among all the configurations
+FALSE_ALARMS = 0.01  # the chance of one among all the configurations, and of one among all the terms
 _FEWEST_PAIRS = 6  # to tell the noise from their differences
 _PAIRS_IN_A_BAND, _MOST_BANDS = 12, 8
 _MOST_SCALED = 2000

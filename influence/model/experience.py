@@ -15,20 +15,20 @@ from influence.model.failure_patterns import Condition, Pattern, find_patterns
 from influence.model.measured import FAILURES, Measured
 from influence.space.expression import Expression
 from influence.space.rows import row_keys
+from influence.space.wording import spread_out
 
 if TYPE_CHECKING:
     from influence.space.space import Space
 
-BINS = 32  # values of a number with over twice as many are alike if they round to the same 1/32 of its range
+_MOST_CELLS = 64  # into which the values of one number are divided
 _FEWEST_FAILURES = 3  # to expect failure where no option value explains it
 _TIE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
 class Experience:
-    """Twins are configurations that differ only in options outside `relevant`, or by a hair in a wide range.
-
-    The formula cannot tell them apart, so what one of them did speaks for those that were not run.
+    """Twins are configurations that differ only in options outside `relevant`, or in numbers that are nearest to the
+    same measured value. What those that were run did speaks for the others.
     """
 
     space: Space
@@ -45,7 +45,7 @@ class Experience:
         if not len(self.measured):
             return predicted
         known = self.measured.at(rows)
-        misses = np.array([self._misses.get(key, np.nan) for key in self._twin_keys(rows)])
+        misses = np.array([self._misses.get(key, np.nan) for key in self.twin_keys(rows)])
         shortfall = np.nan_to_num(np.maximum(sign * misses, 0) + _TIE * (np.abs(predicted) + np.abs(misses)))
         cases = [known.ok, known.status == "stopped"]
         return np.select(cases, [known.values, np.fmax(known.values, predicted)], predicted + sign * shortfall)
@@ -55,7 +55,7 @@ class Experience:
         if not self.measured.failed.any():
             return np.full(len(rows), "")
         known = self.measured.at(rows)
-        likely = self._in_regions(rows) | np.array([key in self._failing for key in self._twin_keys(rows)], bool)
+        likely = self._in_regions(rows) | self.twins_failed(rows)
         return np.select([known.failed, likely & (known.status == "")], [known.status, "likely"], "")
 
     def reason(self, row: np.ndarray) -> str:
@@ -64,7 +64,7 @@ class Experience:
         for region, rule in zip(self.regions, self._rules, strict=True):
             if rule.holds(columns).all():
                 return region_reason(region)
-        return self._failing[self._twin_keys(row[None])[0]][1]
+        return self._failing[self.twin_keys(row[None])[0]][1]
 
     def check(self, rows: np.ndarray, where: Callable[[int], str]) -> Iterator[Notice]:
         """Tell of the rows that failed, and of those that are likely to."""
@@ -118,27 +118,31 @@ class Experience:
         return inside
 
     @cached_property
-    def axes(self) -> list[tuple[int, tuple[float, float, bool] | None]]:
-        """The columns in which twins agree; for a wide number with its ends, and whether its scale is logarithmic."""
-        axes = []
+    def axes(self) -> dict[int, np.ndarray | None]:
+        """The columns in which twins agree; for a number with the borders, halfway between the values that were run."""
+        axes: dict[int, np.ndarray | None] = {}
         for column, option in enumerate(self.space.options):
             if option.name in self.relevant:
-                wide = option.kind == "numeric" and option.size > 2 * BINS and option.low < option.high
-                axes.append((column, (option.low, option.high, option.log) if wide else None))
+                codes = self.measured.matrix[:, column]
+                run = spread_out(np.unique(codes[~np.isnan(codes)]), _MOST_CELLS)
+                borders = np.sqrt(run[1:] * run[:-1]) if option.log and (run > 0).all() else (run[1:] + run[:-1]) / 2
+                axes[column] = borders if option.kind == "numeric" else None
         return axes
 
-    def _twin_keys(self, rows: np.ndarray) -> list[bytes]:
-        codes = rows[:, [column for column, _ in self.axes]]
-        for at, (_, scale) in enumerate(self.axes):
-            if scale is not None:
-                low, high, log = scale
-                if log:
-                    codes[:, at], low, high = np.log(np.maximum(codes[:, at], 1e-300)), np.log(low), np.log(high)
-                codes[:, at] = np.floor(BINS * (codes[:, at] - low) / (high - low) + 0.5)
-        return row_keys(codes)
+    def cells(self, column: int, codes: np.ndarray) -> np.ndarray:
+        """What twins have in common in one of the `axes`. An inactive option gives infinity."""
+        borders = self.axes[column]
+        return np.where(np.isnan(codes), np.inf, codes if borders is None else np.searchsorted(borders, codes))
+
+    def twin_keys(self, rows: np.ndarray) -> list[bytes]:
+        cells = [self.cells(column, rows[:, column]) for column in self.axes]
+        return row_keys(np.array(cells).reshape(len(cells), len(rows)).T)
+
+    def twins_failed(self, rows: np.ndarray) -> np.ndarray:
+        return np.array([key in self._failing for key in self.twin_keys(rows)], bool)
 
     def _by_twins(self, rows: np.ndarray, numbers: np.ndarray) -> pd.api.typing.SeriesGroupBy:
-        return pd.Series(numbers).groupby(np.array(self._twin_keys(rows), object), sort=False)
+        return pd.Series(numbers).groupby(np.array(self.twin_keys(rows), object), sort=False)
 
     @cached_property
     def _misses(self) -> dict[bytes, float]:
@@ -158,10 +162,10 @@ class Experience:
         """The sets of twins of which most failed, for no reason that a region gives."""
         outside = ~self._in_regions(self.measured.matrix)
         rows, lost = self.measured.matrix[outside], self.measured.failed[outside]
-        examples = dict(zip(self._twin_keys(rows[lost]), rows[lost], strict=True))
+        examples = dict(zip(self.twin_keys(rows[lost]), rows[lost], strict=True))
         counts = self._by_twins(rows, lost).agg(["sum", "size"])
         return {
-            key: (examples[key], _failed(failed, tried, "that the formula cannot tell from it"))
+            key: (examples[key], _failed(failed, tried, "most like it"))
             for key, failed, tried in counts[2 * counts["sum"] > counts["size"]].itertuples()
         }
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from influence.core.metric import with_unit
 from influence.model.estimator import InfluenceRegressor
-from influence.model.experience import BINS, region_reason
+from influence.model.experience import region_reason
 from influence.model.formula import Formula
 from influence.model.validation import error_pct
 from influence.report.subject import Subject
@@ -133,8 +133,7 @@ def _risks(model: InfluenceRegressor) -> dict[str, Any]:
     experience, space = model.experience_, model.space_
     return {
         "regions": [[_tree(Expression(one.rule).tree, space), region_reason(one)] for one in experience.regions],
-        "bins": BINS,
-        "axes": experience.axes,
+        "axes": [[column, None if ends is None else ends.tolist()] for column, ends in experience.axes.items()],
         "twins": [[_codes(row), reason] for row, reason in experience.failing_twins],
     }
 

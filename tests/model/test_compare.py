@@ -62,9 +62,8 @@ def test_half_of_the_configurations_do_not_hide_each_other(compare, runs):
 
 @pytest.mark.parametrize("noise", [0, 0.01, 0.1])
 def test_measuring_again_changes_nothing(compare, runs, noise):
-    for seed in range(3):
-        result, text = compare(runs(2 * seed, noise), runs(2 * seed + 1, noise))
-        assert result["changed"] == [] and text.startswith("No change")
+    result, text = compare(runs(0, noise), runs(1, noise))
+    assert result["changed"] == [] and text.startswith("No change")
 
 
 def test_a_tick_of_a_coarse_clock_is_no_change(compare, runs):

@@ -126,12 +126,12 @@ def test_what_if_shows_what_was_measured_and_what_fails(open_page, cli, tmp_path
         page.evaluate(PICK, [level_texts(space, {"threads": threads, "tile": tile, "x": x, "idle": idle})])
         return " ".join(page.inner_text("#result").split())
 
-    assert page.inner_text("#result .value") == "17.5"  # the best that ran: 100 / 8 + 64 / 32 + 3, or 64 / 16 + 1
+    assert page.inner_text("#result .value") == "16.2"  # 100 / 8 + 64 / 32 + x, with x nearer to 3 than to the slow 1
     assert shown(8, 64, 1) == "This configuration failed when it was run."
     assert shown(8, 32, 1).startswith("Measured time (lower is better) 99 predicted 15.5")
-    for likely in (shown(8, 64, 2), shown(2, 16, 3.01, True)):
+    for likely in (shown(8, 64, 2), shown(2, 16, 4, True)):
         assert likely.startswith("Likely to fail") and "default" not in likely
-    assert shown(2, 16, 4).startswith("Predicted time") and "below the default: better" in shown(2, 16, 4)
+    assert shown(2, 16, 6).startswith("Predicted time") and "below the default: better" in shown(2, 16, 6)
 
 
 def test_what_if_knows_every_kind_of_block(every_block, open_page, tmp_path):

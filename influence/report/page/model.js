@@ -83,11 +83,8 @@ const measuredValue = (model, row) => data.tried?.values[data.models.indexOf(mod
 
 // As in influence/model/experience.py.
 function twinKey(row) {
-  const bin = (code, [low, high, log]) => {
-    const [x, from, to] = [code, low, high].map((number) => (log ? Math.log(Math.max(number, 1e-300)) : number));
-    return Math.floor((data.risks.bins * (x - from)) / (to - from) + 0.5);
-  };
-  return data.risks.axes.map(([column, scale]) => (scale && row[column] !== null ? bin(row[column], scale) : row[column])).join();
+  const cell = (code, borders) => (borders && code !== null ? borders.filter((border) => border < code).length : code);
+  return data.risks.axes.map(([column, borders]) => cell(row[column], borders)).join();
 }
 
 // Why a row that was not run is likely to fail, or undefined.

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice, repeat
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 from ortools.sat.python import cp_model
 
+from influence.model.experience import Experience
 from influence.model.formula import Formula
 from influence.search.optimize.goal import Goal
 from influence.search.optimize.linear import LinearFormula, Variables
@@ -40,6 +42,7 @@ def solve(
     wide = cnf.coarse & (space.rules.mentioned | set(goal.relevant))
     doubt = f"{min(wide)} has too many values to try them all" if wide else None
     found: list[np.ndarray] = []
+    experience, taken = goal.models[metric].experience_, Counter[bytes]()
     costs, floor = goal.costs(rivals)[:, 0], -math.inf
     while (costs <= floor).sum() < top:
         solver, status = _run(variables.model, deadline)
@@ -60,9 +63,29 @@ def solve(
             rows = rows[goal.excess(rows) == 0]
             found += list(rows)
             costs = np.append(costs, goal.costs(rows))
+            taken.update(experience.twin_keys(rows))
+        # Twins are corrected alike, so their best comes first. One by one, a wide range would take thousands of turns.
+        enough = goal.experienced and taken[experience.twin_keys(row[None])[0]] >= top
+        if enough or _avoids_twins(goal, experience, row):
+            _forbid_twins(experience, row, variables)
         if objective.error > _PRECISION * _size(formula, row, objective):
             doubt = doubt or "the formula's terms differ too much in size for exact arithmetic"
     return np.array(found).reshape(-1, len(space.options)), doubt
+
+
+def _avoids_twins(goal: Goal, experience: Experience, row: np.ndarray) -> bool:
+    if goal.avoid is None or experience.measured.find(row[None])[0] >= 0:
+        return False
+    return bool(experience.twins_failed(row[None])[0] and goal.avoid(row[None])[0])
+
+
+def _forbid_twins(experience: Experience, row: np.ndarray, variables: Variables) -> None:
+    literals = []
+    for column in experience.axes:
+        name = experience.space.names[column]
+        alike = experience.cells(column, variables.cnf.codes[name]) == experience.cells(column, row[[column]])
+        literals.append(~variables.among(name, alike))
+    variables.model.add_bool_or(literals)
 
 
 def _run(model: cp_model.CpModel, deadline: float) -> tuple[cp_model.CpSolver, Any]:
