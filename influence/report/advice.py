@@ -60,8 +60,10 @@ def _closing(advice: Advice) -> Iterator[str]:
     if doubts := dict.fromkeys(answer.doubt for answer in answers if answer.method == "local search"):
         yield f"This is the best that a local search found, since {'; '.join(map(str, doubts))}."
     elif all(answer.doubt is None for answer in answers):
-        known = "measured or, where it was not run, predicted" if _model(advice).measured_.ok.any() else "predicted"
-        yield f"No other is {known} to be better: {_PROOFS[answers[0].method]}."
+        model = _model(advice)
+        inside = not any(one.outside for answer in answers for one in answer.candidates)
+        scope = " within the measured range" * (inside and bool(model.support_.rules(model.space_)))
+        yield f"No other{scope} is expected to do better: {_PROOFS[answers[0].method]}."
     if any(one.status != "ok" for answer in answers for one in answer.candidates):
         yield "What was not run is only a prediction; `influence tune` checks predictions by real runs."
 

@@ -15,7 +15,7 @@ from influence.selective.profile import read_profile
 STORED = Path(__file__).with_name("stored")
 
 
-@pytest.fixture(params=sorted(path.name for path in STORED.iterdir()))
+@pytest.fixture(params=sorted(path.parent.name for path in STORED.glob("*/expected.json")))
 def release(request, tmp_path, monkeypatch):
     shutil.copytree(STORED / request.param, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
