@@ -125,7 +125,7 @@ def test_a_configuration_fails_if_over_one_run_in_ten_does(cli, fit, good, wins)
     frame = runs()
     fastest = frame[the_fastest(frame)]
     frame = pd.concat([frame, *[fastest] * (good - 1), fastest.assign(time=np.nan)])
-    assert (picked(cli("optimize", fit(frame), "--json").json["best"]) == (6, 16, 1)) == wins
+    assert (picked(cli("optimize", fit(frame, space=None), "--json").json["best"]) == (6, 16, 1)) == wins
 
 
 @pytest.fixture
