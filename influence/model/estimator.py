@@ -160,7 +160,6 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
         """The same predictor, with a later or fuller account of what was run."""
         fitted = copy(self._fitted)
         fitted.measured = measured
-        vars(fitted).pop("experience", None)
         return self._around(fitted)
 
     def learning_curve(self) -> pd.DataFrame:

@@ -42,6 +42,10 @@ class Fitted:
         relevant = {name for term in self.formula.terms for name in term.options}
         return Experience(self.training.space, self.measured, self.predict, relevant)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy works out its experience anew: it may be given other runs, or other names for private values."""
+        return {name: value for name, value in vars(self).items() if name != "experience"}
+
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         return self.learner.predict(matrix) if len(matrix) else np.empty(0)
 

@@ -201,6 +201,15 @@ def test_a_tables_paths_in_another_users_home_stay_out_of_any_model(learner, tmp
     assert not leaks(text) and ".../b.mtx" in text
 
 
+def test_a_path_that_goes_with_failure_is_shortened_too(cli, tmp_path):
+    meshes = [f"/home/wilhelmina/meshes/{name}.msh" for name in ("coarse", "fine", "torn")]
+    X = pd.DataFrame([(mesh, n) for mesh in meshes for n in range(1, 7)], columns=["mesh", "n"])
+    InfluenceRegressor().fit(X, 10.0 + X.n, failed=X.mesh == meshes[2]).save(tmp_path / "m.json")
+    assert cli("report", tmp_path / "m.json", "-o", tmp_path / "r.html").code == 0
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "wilhelmina" not in page and "with mesh = .../torn.msh failed" in page
+
+
 def test_the_report_on_runs_made_by_hand_has_paths_relative_to_the_study(home, monkeypatch):
     folder = home / "by hand"
     (folder / "runs").mkdir(parents=True)
