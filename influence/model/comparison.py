@@ -10,9 +10,10 @@ import numpy as np
 
 from influence.core.errors import InfluenceError
 from influence.model.contrast import Side, shift_errors
+from influence.model.drift import FALSE_ALARMS
 from influence.model.forms import ABSOLUTE, Form, form_of
 from influence.model.formula import Block, Term, product
-from influence.model.inference import CONFIDENCE, half_widths
+from influence.model.inference import half_widths
 from influence.model.least_squares import LeastSquares
 from influence.model.training import Training
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from influence.model.estimator import InfluenceRegressor
     from influence.space.space import Space
 
+FEWEST_ROWS = 3
 _KEPT = 2.0  # a term nearer to zero than this many standard errors, in both models, only blurs the others
 
 
@@ -51,11 +53,11 @@ Pair = tuple[Term | None, Term | None]  # one term, in the codes of each model's
 
 def compare(first: InfluenceRegressor, second: InfluenceRegressor) -> Comparison:
     """Fit the terms of both formulas to each model's measurements, since each may word a thing its own way."""
-    if not set(first.space_.names) & set(second.space_.names):
-        raise InfluenceError("the models have no option in common", fix="Compare two models of the same program.")
     samples = [model.training_.take(~model.outliers_) for model in (first, second)]
-    if min(map(len, samples)) < 3:
-        raise InfluenceError("a model has under 3 measurements, so no uncertainty", fix="Fit it to more measurements.")
+    if min(map(len, samples)) < FEWEST_ROWS:
+        raise InfluenceError(
+            f"a model has under {FEWEST_ROWS} measurements, so no uncertainty", fix="Fit it to more measurements."
+        )
     pairs = _independent(list(_pairs(first, second)), samples)
     y = np.concatenate([sample.y for sample in samples])
     forms = dict.fromkeys(form_of(model.formula_.multiplicative, y) for model in (first, second))
@@ -142,7 +144,7 @@ def _changes(pairs: list[Pair], both: list[Side], samples: list[Training]) -> li
         names.append((term.label(sample.space), term.options))
     numbers = np.column_stack([before.weights, after.weights, shift - half, shift + half, p_values]).tolist()
     base, *changes = (
-        Change(term, options, old, new, low, high, p_value, changed=p_value < 1 - CONFIDENCE)
+        Change(term, options, old, new, low, high, p_value, changed=p_value < FALSE_ALARMS)
         for (term, options), (old, new, low, high, p_value) in zip(names, numbers, strict=True)
     )
     return [base, *sorted(changes, key=lambda change: np.nan_to_num(change.p_value, nan=2))]
