@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from influence.api.study import Study
     from influence.core.errors import InfluenceError
     from influence.core.notices import InfluenceWarning
     from influence.core.version import __version__ as __version__
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from influence.model.hybrid.profile import load_profile
     from influence.model.hybrid.schemes import SchemeChooser
     from influence.space.space import Space
-    from influence.study import Study
 
 __all__ = [
     "InfluenceError",

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from influence.api.study import check_count
 from influence.core.errors import InfluenceError, brief, require
 from influence.formats.measurements.optuna_study import Trials, objectives_of, table_of_studies, violation
 from influence.formats.tables.assembly import assemble
@@ -20,7 +21,6 @@ from influence.search.strategy import Observation, Problem, Strategy
 from influence.space.expression import Expression
 from influence.space.option import Configuration
 from influence.space.space import Space
-from influence.study import check_count
 
 if TYPE_CHECKING:
     import optuna

@@ -14,16 +14,16 @@ from influence import InfluenceError, load_profile
 from influence.core.files import stored_kind
 from influence.formats.selectors import WRITERS
 from influence.formats.selectors.openmpi import Layout, openmpi_rules
-from influence.measure.journal import JOURNAL
-from influence.measure.record import Request
+from influence.measure.journal.reader import JOURNAL
 from influence.measure.runner import Task
 from influence.measure.tickets import PENDING, Ticket, ticket_path
 from influence.model.selector import load_selector
 from influence.search.selection.restriction import restricted_tree
 from influence.selective import SelectiveError
 from influence.selective.profile import read_profile, write_profile
-from influence.workflows.outcome import load_outcome
-from influence.workflows.status import read_status
+from influence.study.folder.status import read_status
+from influence.study.outcome import load_outcome
+from influence.trials import Request
 
 STORED = Path(__file__).resolve().parents[2] / "tests" / "release" / "stored" / "0.1.0"
 _MIXED = {"options": {"processes": [2, 64], "bytes": [1, 4096], "net": ["ib", "tcp"], "pinned": [False, True]}}

@@ -21,7 +21,7 @@ from influence.formats.study_file import read_study
 from influence.formats.table_writer import write_table
 from influence.formats.writers.splconqueror import splconqueror_text
 from influence.formats.writers.study import study_text
-from influence.measure.journal import JOURNAL, read_journal
+from influence.measure.journal.reader import JOURNAL, read_journal
 from influence.workflows.script import run_script
 
 FIXTURES = Path(__file__).resolve().parents[2] / "tests" / "formats" / "fixtures"

@@ -13,9 +13,9 @@ from influence.core.errors import located, pick
 from influence.core.metric import Goal, Metric, undecided
 from influence.core.notices import Notice
 from influence.formats.tables.table import status_name
-from influence.measure.record import Measurement
 from influence.space.rows import row_keys
 from influence.space.space import Space
+from influence.trials import Measurement
 
 
 @dataclass(frozen=True, eq=False)

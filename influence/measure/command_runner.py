@@ -8,11 +8,11 @@ from influence.core.errors import InfluenceError, listed
 from influence.core.notices import Notice
 from influence.measure.executors import Executor
 from influence.measure.planner import Planner
-from influence.measure.record import Identity, Measurement, identity
 from influence.measure.runner import Leftover, Task
 from influence.measure.tickets import PENDING, Ticket, read_tickets
 from influence.measure.worker.store import Document
 from influence.space.option import Configuration
+from influence.trials import Identity, Measurement, identity
 
 _NOT_MEASURED = ("lost", "error")  # outcomes that say nothing of the configuration
 

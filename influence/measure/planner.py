@@ -6,8 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from influence.core.notices import Notice
-from influence.measure.provenance import digest
-from influence.measure.record import Measurement
+from influence.measure.journal.provenance import digest
 from influence.measure.runner import Task
 from influence.measure.selective import Estimator
 from influence.measure.settings import Settings
@@ -18,6 +17,7 @@ from influence.measure.tickets import Ticket, ticket_path
 from influence.measure.worker import store
 from influence.measure.worker.store import Document
 from influence.space.option import Configuration
+from influence.trials import Measurement
 
 BUILDS, RUNS = "builds", "runs"
 _STAMP = ".outcome.json"

@@ -11,7 +11,7 @@ from glob import iglob
 from itertools import islice
 from pathlib import Path
 
-from influence.measure.journal import JOURNAL
+from influence.measure.journal.reader import JOURNAL
 from influence.measure.settings import Settings
 from influence.measure.settings.placeholders import Slot, Text
 from influence.measure.settings.program import Program

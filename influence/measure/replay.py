@@ -4,10 +4,10 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 
-from influence.measure.record import Measurement, Result, identity, index_runs
 from influence.measure.runner import Leftover, Task
 from influence.measure.settings.sources import Source, with_metrics
 from influence.space.option import Configuration
+from influence.trials import Measurement, Result, identity, index_runs
 
 
 class TableRunner:

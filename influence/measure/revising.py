@@ -10,11 +10,11 @@ from typing import Any
 from influence.core.errors import InfluenceError, listed
 from influence.core.notices import Notice
 from influence.measure.executors import Site, open_executor
-from influence.measure.journal import Journal
-from influence.measure.journal_writer import JournalWriter
+from influence.measure.journal.provenance import changes, suspicion
+from influence.measure.journal.reader import Journal
+from influence.measure.journal.revision import Revision, goals
+from influence.measure.journal.writer import JournalWriter
 from influence.measure.planner import Builds, Planner
-from influence.measure.provenance import changes, suspicion
-from influence.measure.revision import Revision, goals
 from influence.measure.settings import Settings, read_settings
 from influence.measure.settings.resources import RESOURCE_KEYS
 from influence.measure.signals import Signals

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from influence.measure.record import Measurement, Request
 from influence.space.option import Configuration
+from influence.trials import Measurement, Request
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from influence.core.errors import InfluenceError, listed
 from influence.core.notices import Notice
-from influence.measure.record import Measurement, Request
 from influence.measure.settings import Settings
 from influence.measure.settings.selective import read_rule
 from influence.measure.settings.sources import WALL_TIME
 from influence.selective import SelectiveError, handover
 from influence.selective.account import Account, critical_path, updated
 from influence.selective.profile import read_profile, this_machine, write_profile
+from influence.trials import Measurement, Request
 
 PROFILE = "profile.json"
 MOST_KERNELS = 20  # of a run's critical path, in the journal

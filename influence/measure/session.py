@@ -10,10 +10,9 @@ from typing import Any
 from influence.core.errors import InfluenceError
 from influence.core.notices import Notice
 from influence.measure.command_runner import CommandRunner
-from influence.measure.driver import Driver, Invocation
 from influence.measure.executors import Site, open_executor
-from influence.measure.journal import JOURNAL, MEASUREMENTS, Journal
-from influence.measure.journal_writer import JournalWriter
+from influence.measure.journal.reader import JOURNAL, MEASUREMENTS, Journal
+from influence.measure.journal.writer import JournalWriter
 from influence.measure.lock import locked
 from influence.measure.planner import BUILDS, RUNS, Planner, last_run_folder
 from influence.measure.program_files import find_files
@@ -24,6 +23,7 @@ from influence.measure.settings import Settings
 from influence.measure.signals import Interrupted, Signals
 from influence.measure.tickets import PENDING
 from influence.measure.watch import Watch
+from influence.study.execution import Driver, Invocation
 
 
 @dataclass(frozen=True)

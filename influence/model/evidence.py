@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
+from influence.gp.kernel import Priors
 from influence.model.committee import Committee, limits_of
 from influence.model.direct import Found, best_formula, restarted
 from influence.model.formula import Formula
-from influence.model.kernel import Priors
 from influence.model.ledger import outlier_cost
 from influence.model.smoother import EVEN, Smoother
 from influence.model.training import Training

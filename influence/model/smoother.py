@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from influence.model.gaussian_process import GaussianProcess
-from influence.model.hints import HintedCoordinates
-from influence.model.kernel import Kernel, Priors
+from influence.gp.hints import HintedCoordinates
+from influence.gp.kernel import Kernel, Priors
+from influence.gp.process import GaussianProcess
 from influence.model.training import Training
 from influence.space.rows import pack, unpack
 

@@ -7,9 +7,9 @@ from typing import Any
 from influence.core.metric import Metric
 from influence.model.estimator import InfluenceRegressor
 from influence.model.text import amount_text, columns_text, direction_text, number_text
+from influence.optimize.candidates import Candidate, assignments_text, outside_text, passed_over_notice
 from influence.report.wording import counted
 from influence.space.option import Configuration, show_value
-from influence.workflows.candidates import Candidate, assignments_text, outside_text, passed_over_notice
 from influence.workflows.optimize import Advice, Answer
 
 _PROOFS = {"listing": "every valid configuration was compared", "cp-sat": "CP-SAT has proven it"}

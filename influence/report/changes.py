@@ -11,8 +11,8 @@ from influence.core.metric import Metric
 from influence.model.comparison import Change, Comparison
 from influence.model.run_comparison import Best, Pair
 from influence.model.text import amount_text, columns_text, direction_text, effect_text, number_text
+from influence.optimize.candidates import assignments_text
 from influence.report.wording import counted
-from influence.workflows.candidates import assignments_text
 from influence.workflows.compare import Differences
 
 _MOST_ROWS = 10

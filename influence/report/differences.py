@@ -12,7 +12,7 @@ from influence.space.option import show_value
 
 if TYPE_CHECKING:
     from influence.core.metric import Metric
-    from influence.workflows.candidates import Candidate
+    from influence.optimize.candidates import Candidate
     from influence.workflows.explain import Explanation
 
 

@@ -10,7 +10,7 @@ from influence.report.subject import Subject
 from influence.report.wording import figure, fitting, gain_name, number_cell, times
 from influence.space.option import Configuration
 from influence.space.wording import spread_out, value_text
-from influence.workflows.findings import Leader
+from influence.study.findings import Leader
 
 _LONGEST_CHANGES = 140  # letters
 _MOST_ROWS = 20

@@ -7,7 +7,7 @@ from itertools import islice
 from influence.core.errors import listed
 from influence.model.text import number_text
 from influence.space.option import Configuration, show_value
-from influence.workflows.status import Best, Flight, Progress
+from influence.study.folder.status import Best, Flight, Progress
 
 _MOST_LINES = 10
 _STATUS_WORDS = {"ok": "ok", "failed": "failed", "timeout": "timed out", "stopped": "cut short"}

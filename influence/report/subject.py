@@ -16,7 +16,7 @@ from influence.report.interactions import Interaction, interactions_of
 from influence.report.levels import level_texts
 from influence.space.factors import Factor
 from influence.space.wording import spread_out
-from influence.workflows.outcome import Outcome, load_outcome, of_models
+from influence.study.outcome import Outcome, load_outcome, of_models
 
 T = TypeVar("T")
 

@@ -12,8 +12,8 @@ from influence.report.leaders import leader_tables
 from influence.report.render.text import render_text
 from influence.report.sections import answer, formula
 from influence.report.subject import Subject
-from influence.workflows.findings import Finding, Leader
-from influence.workflows.outcome import Outcome
+from influence.study.findings import Finding, Leader
+from influence.study.outcome import Outcome
 
 _LEADING_TERMS = 8
 

@@ -18,7 +18,7 @@ from influence.report.render.html import render_html
 from influence.report.render.images import Images, draw_figures
 from influence.report.render.markdown import render_markdown
 from influence.report.selector_page import selector_document
-from influence.workflows.outcome import Outcome, load_outcome
+from influence.study.outcome import Outcome, load_outcome
 
 _HTML, _MARKDOWN = (".html", ".htm"), (".md", ".markdown")
 _LATEX, _PYTHON = _EXPORTS = (".tex", ".py")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from influence.core.metric import Metric
-from influence.search.bounds import within_bounds
+from influence.optimize.bounds import within_bounds
 from influence.search.strategy import Observation, Problem
 from influence.space.option import Configuration
 from influence.space.space import Space

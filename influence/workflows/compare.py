@@ -12,7 +12,7 @@ from influence.model.comparison import FEWEST_ROWS, Comparison, compare
 from influence.model.estimator import InfluenceRegressor
 from influence.model.fitting import fit_model
 from influence.model.run_comparison import RunComparison, compare_runs
-from influence.workflows.folder import lost_measurements, open_model
+from influence.study.folder.models import lost_measurements, open_model
 
 
 @dataclass(frozen=True)

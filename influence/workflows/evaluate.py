@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from influence.api.study import Study
 from influence.core.errors import InfluenceError, located
 from influence.core.metric import Goal
 from influence.core.notices import Notice
@@ -17,7 +18,6 @@ from influence.model.learners import find_learner
 from influence.search.strategies import check_strategy, needs_budget
 from influence.space.option import Configuration
 from influence.space.space import Space
-from influence.study import Study
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from influence.core.notices import Notice
 from influence.formats.datasets import read_configurations
 from influence.model.difference import Part, parts_of_difference
 from influence.model.estimator import InfluenceRegressor
+from influence.optimize.candidates import Candidate, candidates_of
 from influence.space.option import Configuration
 from influence.space.space import Space
-from influence.workflows.candidates import Candidate, candidates_of
 
 
 @dataclass(frozen=True)

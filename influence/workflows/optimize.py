@@ -7,16 +7,16 @@ from pathlib import Path
 from influence.core.errors import InfluenceError, listed
 from influence.core.metric import Goal as Direction
 from influence.core.notices import Notice
-from influence.search.bounds import narrow
-from influence.search.optimize.goal import Goal
-from influence.search.optimize.optimum import TIME_LIMIT
-from influence.search.optimize.recommend import Kind, Recommendation, recommend
+from influence.optimize.bounds import narrow
+from influence.optimize.candidates import Candidate, assignments_text, candidate_of, candidates_of
+from influence.optimize.goal import Goal
+from influence.optimize.optimum import TIME_LIMIT
+from influence.optimize.recommend import Kind, Recommendation, recommend
 from influence.space.expression import Expression
 from influence.space.inputs import input_settings
 from influence.space.option import Configuration
 from influence.space.space import Space
-from influence.workflows.candidates import Candidate, assignments_text, candidate_of, candidates_of
-from influence.workflows.folder import lost_measurements, read_models
+from influence.study.folder.models import lost_measurements, read_models
 
 MAX_INPUT_SETTINGS = 256
 

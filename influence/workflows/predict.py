@@ -14,7 +14,7 @@ from influence.core.files import stored_kind
 from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.formats.datasets import read_configurations
-from influence.workflows.folder import lost_measurements, open_model
+from influence.study.folder.models import lost_measurements, open_model
 
 if TYPE_CHECKING:
     import pandas as pd

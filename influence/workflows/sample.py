@@ -16,9 +16,9 @@ from influence.formats.datasets import read_dataset
 from influence.formats.measurements import read_table
 from influence.formats.spaces import read_space
 from influence.formats.table_writer import write_table
-from influence.measure.record import group_runs
 from influence.search.sampling import SAMPLERS, Runs, draw, is_sampler, recipes
 from influence.space.space import Space
+from influence.trials import group_runs
 from samplers import Recipe
 
 

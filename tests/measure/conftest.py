@@ -9,16 +9,16 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from influence.measure.journal import read_journal
+from influence.measure.journal.reader import read_journal
 
 # The server imports the package once, so that a driver which is to be killed starts in milliseconds.
 _FORKS = multiprocessing.get_context("forkserver")
 _PRELOADED = [
     "influence.cli.app",
     "typer._adapters",
-    "influence.workflows.measure",
+    "influence.study.plan",
     "influence.report.progress",
-    "influence.workflows.tune",
+    "influence.study.tuning",
 ]
 _DRIVER = """
 import os

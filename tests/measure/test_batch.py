@@ -13,7 +13,7 @@ import pytest
 
 from influence.measure.executors import batch
 from influence.measure.executors import slurm as executors_slurm
-from influence.measure.journal import read_journal
+from influence.measure.journal.reader import read_journal
 from influence.measure.tickets import read_tickets
 
 STENCIL = Path(__file__).parents[2] / "case_studies" / "stencil"

@@ -13,7 +13,7 @@ from collections import Counter
 
 import pytest
 
-from influence.measure.journal import load_journal
+from influence.measure.journal.reader import load_journal
 
 pytestmark = pytest.mark.usefixtures("linux")
 

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from influence.measure.executors.local import share_cores
-from influence.measure.noise import uncertainty
+from influence.measure.journal.diagnosis import uncertainty
 
 TIME = "\n[metrics]\ntime = { pattern = 'time: (.*)', unit = 's' }\n"
 LOGGED = 'echo "$1" >> ledger; mine=$(grep -cx "$1" ledger); all=$(wc -l < ledger)\n'

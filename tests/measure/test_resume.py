@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from influence.core.errors import InfluenceError
-from influence.measure.journal import load_journal
-from influence.workflows.status import read_status
+from influence.measure.journal.reader import load_journal
+from influence.study.folder.status import read_status
 
 STUDY = """
 [options]

@@ -4,10 +4,10 @@ from scipy.optimize import approx_fprime
 from scipy.stats import multivariate_normal
 
 from influence import Space
-from influence.model.coordinates import Coordinates
-from influence.model.gaussian_process import GaussianProcess
-from influence.model.hints import HintedCoordinates
-from influence.model.kernel import Kernel
+from influence.gp.coordinates import Coordinates
+from influence.gp.hints import HintedCoordinates
+from influence.gp.kernel import Kernel
+from influence.gp.process import GaussianProcess
 from influence.model.smoother import UNEVEN
 
 OPTIONS = {

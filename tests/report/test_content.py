@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from influence import Space
-from influence.measure.record import Measurement, group_runs
 from influence.report.failures import failure_sentence, patterns
 from influence.report.interactions import hot_spots
 from influence.report.subject import Subject
 from influence.report.terminal import summary
-from influence.workflows.outcome import of_models
+from influence.study.outcome import of_models
+from influence.trials import Measurement, group_runs
 
 SPACE = Space.from_dict(
     {"options": {"tile": [8, 16, 32, 64, 128], "solver": ["cg", "gmres", "lu"], "ranks": [1, 2, 4, 8], "x": [0, 1, 2]}}

@@ -5,9 +5,9 @@ import pytest
 
 from influence import Space, Study
 from influence.core.metric import Metric
-from influence.search.leaders import MOST_RUNS, next_repeat, standings
 from influence.search.strategy import Observation
 from influence.space.expression import Expression
+from influence.study.leaders import MOST_RUNS, next_repeat, standings
 
 SPACE = Space.from_dict({"options": {"x": {"min": 0, "max": 9}}})
 

@@ -11,8 +11,8 @@ import pytest
 
 from influence import Space, Study, load_model
 from influence.core.metric import Metric
-from influence.measure.recheck import RUNS, agrees, judge
-from influence.measure.record import Measurement, Result
+from influence.study.change_detection import RUNS, agrees, judge
+from influence.trials import Measurement, Result
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
 

@@ -6,10 +6,10 @@ import pytest
 
 from influence import InfluenceError, load_profile
 from influence.core.files import write_versioned
-from influence.measure.record import Request
 from influence.measure.runner import Task
 from influence.measure.tickets import Ticket, read_ticket
-from influence.workflows.record import FILE, Choices, Forecast, read_record, write_record
+from influence.study.folder.record import FILE, Choices, Forecast, read_record, write_record
+from influence.trials import Request
 
 
 def edit(path, change):

@@ -11,9 +11,9 @@ from influence import Space
 from influence.core.metric import Metric
 from influence.model.fitting import model_from_formula
 from influence.model.formula import Block, Formula, Term
-from influence.search.bounds import narrow
-from influence.search.optimize import optimum
-from influence.search.optimize.goal import Goal
+from influence.optimize import optimum
+from influence.optimize.bounds import narrow
+from influence.optimize.goal import Goal
 from influence.space.expression import Expression
 
 SPACE = Space.from_dict(

@@ -15,9 +15,9 @@ import pytest
 from influence import InfluenceWarning, load_model
 from influence.formats.study_file import read_study
 from influence.report import write
-from influence.search import checking
-from influence.workflows.record import Choices, write_record
-from influence.workflows.tune import choose
+from influence.study import search as checking
+from influence.study.folder.record import Choices, write_record
+from influence.study.tuning import choose
 
 OPTIONS = """
 [options]

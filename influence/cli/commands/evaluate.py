@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from influence.cli import flags
 from influence.cli.output import Output
-from influence.cli.progress import progress
+from influence.report.progress_bar import progress
 
 
 def command(

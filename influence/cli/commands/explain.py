@@ -29,8 +29,8 @@ def command(
     Example: influence explain model.json --fix smoother=sor --fix pre=4 --against smoother=gs
     """
     from influence.report.differences import explanation_text
+    from influence.study.folder.models import open_model
     from influence.workflows.explain import explain
-    from influence.workflows.folder import open_model
 
     these, those = flags.read_pairs(fix), flags.read_pairs(against, "--against")
     fitted, screen = open_model(model), Output(as_json)

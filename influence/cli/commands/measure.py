@@ -6,7 +6,7 @@ from typer import Argument
 
 from influence.cli import flags
 from influence.cli.output import Output
-from influence.cli.progress import progress
+from influence.report.progress_bar import progress
 
 
 def command(
@@ -27,8 +27,8 @@ def command(
     """
     from influence.formats.study_file import read_study
     from influence.report.progress import status_text
-    from influence.workflows import measure
-    from influence.workflows.status import summarise
+    from influence.study import plan as measure
+    from influence.study.folder.status import summarise
 
     source, screen = read_study(study), Output(as_json)
     out = out or measure.default_folder(study)

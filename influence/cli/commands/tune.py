@@ -6,7 +6,7 @@ from typer import Option
 
 from influence.cli import flags
 from influence.cli.output import Output, say
-from influence.cli.progress import progress
+from influence.report.progress_bar import progress
 
 
 def command(
@@ -48,7 +48,9 @@ def command(
     from influence.formats.study_file import read_study
     from influence.report.terminal import outcome_facts, summary
     from influence.report.write import write_reports
-    from influence.workflows import measure, offline, tune
+    from influence.study import offline
+    from influence.study import plan as measure
+    from influence.study import tuning as tune
 
     loaded, screen = read_study(study), Output(as_json)
     screen.note(*loaded.notices)

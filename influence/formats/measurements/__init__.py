@@ -23,7 +23,7 @@ from influence.formats.models import model_format
 from influence.formats.source import Source
 from influence.formats.study_file import is_study_file
 from influence.formats.tables.table import Table
-from influence.measure.journal import JOURNAL
+from influence.measure.journal.reader import JOURNAL
 
 # The first that recognises a file reads it, so the plain table comes last.
 READERS = {

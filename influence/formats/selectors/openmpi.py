@@ -12,15 +12,7 @@ import numpy as np
 
 from influence.core.errors import InfluenceError, brief, did_you_mean, listed, pick
 from influence.core.notices import Notice
-from influence.formats.selectors.openmpi_file import (
-    COLLECTIVES,
-    LARGEST,
-    Blocks,
-    Method,
-    file_text,
-    look_up,
-    read_file,
-)
+from influence.formats.selectors.openmpi_file import COLLECTIVES, LARGEST, Blocks, Method, file_text, look_up, read_file
 from influence.model.selector import Restriction, Selector, Tree, follow, leaves
 from influence.space.option import Option, Value, show_value
 

@@ -9,11 +9,11 @@ from typing import Any
 from influence.core.errors import InfluenceError, brief, did_you_mean, listed, located
 from influence.core.keys import Key, check_table
 from influence.core.metric import Metric, named_metric, objective
-from influence.measure.record import RUN_COLUMNS, Measurement
 from influence.measure.settings.placeholders import Placeholders, Text
 from influence.measure.worker.readers import TAKES
 from influence.space.expression import Expression
 from influence.space.option import Configuration
+from influence.trials import RUN_COLUMNS, Measurement
 
 WALL_TIME = "wall_time"
 BUILTINS = {WALL_TIME: "s", "cpu_time": "s", "peak_memory": "MiB"}  # and their units

@@ -12,7 +12,7 @@ from influence.core.errors import pick
 from influence.report.failures import failed, patterns
 from influence.report.plots import canvas as c
 from influence.report.subject import Source, Subject, need, subject_of
-from influence.search.checking import CHECK
+from influence.study.search import CHECK
 
 _NO_RUNS = "a model alone holds no runs"
 

@@ -17,8 +17,7 @@ from influence.core.errors import InfluenceError
 from influence.core.files import read_bytes
 from influence.core.notices import Notice
 from influence.formats.writers.study import toml_text
-from influence.measure.journal import JOURNAL
-from influence.measure.record import Measurement
+from influence.measure.journal.reader import JOURNAL
 from influence.measure.settings import Settings, read_settings
 from influence.model.estimator import InfluenceRegressor
 from influence.report.privacy.levels import Levels, distinct_names
@@ -28,8 +27,9 @@ from influence.report.privacy.variables import Variables, from_environment
 from influence.space.expression import Expression
 from influence.space.option import show_value
 from influence.space.space import Space
-from influence.workflows.findings import Leader
-from influence.workflows.outcome import Outcome
+from influence.study.findings import Leader
+from influence.study.outcome import Outcome
+from influence.trials import Measurement
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")  # it may stand in the middle of a path or a value
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import combinations, islice
 
-from influence.measure.record import Result
 from influence.report import plots
 from influence.report.document import Block, Cell, Figure, Folded, Heading, Listing, Paragraph, Table, code
 from influence.report.failures import failure_sentence, kinds, message, output, patterns
@@ -15,6 +14,7 @@ from influence.report.plots.canvas import rows_height
 from influence.report.plots.search import leaders_height
 from influence.report.subject import Subject
 from influence.report.wording import amount, counted, series
+from influence.trials import Result
 
 _MOST_FRONTS = 3
 _MOST_CAUSES = 6

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from statistics import mean, median
 
 from influence.core.metric import Metric
-from influence.measure.record import Measurement, Result
 from influence.report.document import Block, Cell, Paragraph, Table, code, strong
 from influence.report.subject import Subject
 from influence.report.wording import amount, assignments, counted, figure, number_cell, percent, times
+from influence.trials import Measurement, Result
 
 _SECONDS = Metric("time", unit="s")
 _MOST_KERNELS = 10

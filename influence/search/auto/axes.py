@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from influence.model.coordinates import Coordinates
+from influence.gp.coordinates import Coordinates
 from influence.search.auto.habits import Habits, is_round
 from influence.space.space import Space
 

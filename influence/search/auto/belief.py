@@ -3,8 +3,8 @@
 import numpy as np
 
 from influence.core.metric import Metric
-from influence.model.gaussian_process import GaussianProcess
-from influence.model.kernel import Covariance, Priors
+from influence.gp.kernel import Covariance, Priors
+from influence.gp.process import GaussianProcess
 from influence.search.evidence import Evidence
 from influence.search.scale import Scale
 from influence.space.space import Space

@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 from scipy.special import ndtri
 
+from influence.optimize.front import non_dominated
 from influence.search.acquisition import log_improvement
 from influence.search.auto.belief import Belief
-from influence.search.front import non_dominated
 
 _DRAWS = 32
 _MOST_DRAWN = 1500

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import log_ndtr
 
-from influence.model.kernel import Covariance
+from influence.gp.kernel import Covariance
+from influence.optimize.bounds import within_bounds
 from influence.search.auto.belief import Belief, fit_process
 from influence.search.auto.gain import normal_draws
-from influence.search.bounds import within_bounds
 from influence.search.evidence import Evidence
 from influence.search.strategy import Problem
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from influence.model.coordinates import Coordinates
+from influence.gp.coordinates import Coordinates
 from influence.search.bliss.pool import FittedMember, Member
 from influence.search.bliss.portability import PortabilityAid
 from influence.search.candidates import Candidates

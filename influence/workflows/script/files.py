@@ -7,7 +7,7 @@ from pathlib import Path
 
 from influence.core.errors import InfluenceError
 from influence.core.files import write_atomic
-from influence.measure.journal import JOURNAL
+from influence.measure.journal.reader import JOURNAL
 
 
 class Files:

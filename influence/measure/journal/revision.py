@@ -1,0 +1,124 @@
+"""One version of a study's program, its runs, and which of them count."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from influence.core.errors import InfluenceError
+from influence.core.metric import Metric
+from influence.core.notices import Notice
+from influence.measure.journal.silent_failures import Errors, errors_of, with_early_exits, with_real_values
+from influence.space.option import Configuration
+from influence.space.space import Space
+from influence.trials import CHECK, RECHECK, Identity, Measurement, Result, identity, index_runs
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """The runs before run `before` were made while the machine's speed differed by these factors."""
+
+    before: int
+    factors: dict[str, float]
+
+
+@dataclass
+class Revision:
+    """`runs` are as the journal has them. `settle` derives the rest: `judged` has the same runs with their silent
+    failures marked, and `measurements` and `by_identity` have those that count, at the machine's present speed.
+    """
+
+    number: int
+    header: dict[str, Any] = field(default_factory=dict)
+    runs: list[Measurement] = field(default_factory=list)
+    noted: list[Notice] = field(default_factory=list)
+    rechecks: set[int] = field(default_factory=set)
+    """The runs of rechecks that count. The others only showed that nothing had changed."""
+    scalings: list[Scaling] = field(default_factory=list)
+    other_goal: int = 0
+    """The id of the last run that was chosen for another goal."""
+    space_edited: bool = False
+    judged: list[Measurement] = field(default_factory=list)
+    measurements: list[Measurement] = field(default_factory=list)
+    by_identity: dict[Identity, Result] = field(default_factory=dict)
+    _errors: set[Errors] = field(default_factory=set)
+
+    @cached_property
+    def space(self) -> Space:
+        return Space.from_dict(self.header["space"])
+
+    @cached_property
+    def metrics(self) -> tuple[Metric, ...]:
+        return tuple(Metric(**entry) for entry in self.header["metrics"])
+
+    @property
+    def objectives(self) -> tuple[Metric, ...]:
+        return tuple(metric for metric in self.metrics if metric.name in self.header["objectives"])
+
+    @property
+    def results(self) -> list[Result]:
+        return list(self.by_identity.values())
+
+    @property
+    def succeeded(self) -> bool:
+        return any(run.status == "ok" for run in self.judged)
+
+    def describe(self, news: Mapping[str, Any]) -> None:
+        if self.runs and goals({**self.header, **news}) != goals(self.header):
+            self.other_goal = self.runs[-1].id
+        self.space_edited |= bool(self.runs) and "space" in news
+        self.header |= news
+        for derived in news.keys() & {"space", "metrics"}:
+            self.__dict__.pop(derived, None)
+
+    def add(self, run: Measurement) -> list[Result]:
+        """Give the other configurations whose status this run changes, as it shows that they gave up early."""
+        self.runs.append(run)
+        self.judged.append(run := with_real_values(run, self.metrics))
+        if run.status in ("ok", "stopped"):
+            self._errors.add(errors_of(run))
+        before = self.by_identity
+        if len(self._errors) > 1:
+            self.settle()
+            changed = (key for key, result in before.items() if self.by_identity[key].status != result.status)
+            return [self.by_identity[key] for key in changed if key != identity(run.configuration)]
+        for counted in self._counting([run]):
+            self.measurements.append(counted)
+            known = before.get(key := identity(run.configuration))
+            before[key] = Result(run.configuration, (*known.runs, counted) if known else (counted,))
+        return []
+
+    def settle(self) -> None:
+        metrics = self.metrics
+        self.judged = [with_real_values(run, metrics) for run in self.runs]
+        self._errors = {errors_of(run) for run in self.judged if run.status in ("ok", "stopped")}
+        if len(self._errors) > 1:
+            self.judged = with_early_exits(self.judged, self.objectives[0], self.space.inputs)
+        self.measurements = self._counting(self.judged)
+        self.by_identity = index_runs(self.measurements)
+
+    def _counting(self, runs: list[Measurement]) -> list[Measurement]:
+        runs = [run for run in runs if not run.doubtful and (run.purpose != RECHECK or run.id in self.rechecks)]
+        if self.space_edited:
+            runs = [run for run in runs if self.allows(run.configuration)]
+        for scaling in self.scalings:
+            runs = [_scaled(run, scaling.factors) if run.id < scaling.before else run for run in runs]
+        if self.other_goal:  # the formula favours those no longer
+            runs = [replace(r, purpose="") if r.purpose == CHECK and r.id <= self.other_goal else r for r in runs]
+        return runs
+
+    def allows(self, configuration: Configuration) -> bool:
+        try:
+            return self.space.normalise(configuration) == configuration and self.space.is_valid(configuration)
+        except InfluenceError:
+            return False
+
+
+def goals(header: Mapping[str, Any]) -> list[tuple[str, str]]:
+    return [(metric["name"], metric["goal"]) for metric in header["metrics"] if metric["name"] in header["objectives"]]
+
+
+def _scaled(run: Measurement, factors: Mapping[str, float]) -> Measurement:
+    """An estimate, so that it cannot win before it has been run again."""
+    metrics = {name: value * factors.get(name, 1.0) for name, value in run.metrics.items()}
+    return replace(run, metrics=metrics, estimated=run.status == "ok")

@@ -1,0 +1,121 @@
+"""Appending to a journal: a line is on the disk before anything else happens."""
+
+import json
+import os
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from influence.core.errors import InfluenceError
+from influence.core.notices import Notice
+from influence.measure.journal.reader import JOURNAL, KIND, VERSION, Journal, load_journal
+from influence.measure.journal.revision import Scaling
+from influence.trials import Measurement, Result
+
+_RESERVE_BYTES = 1 << 18
+_SETTLING = ("space", "metrics", "objectives")  # the parts of the header that decide which runs count
+
+
+class JournalWriter:
+    """The folder's journal, for whoever holds its lock. `journal` stays equal to the file."""
+
+    def __init__(self, folder: Path) -> None:
+        path = folder / JOURNAL
+        self.journal = load_journal(path) if path.exists() else Journal(path)
+        self.trouble: OSError | None = None
+        """Set once a line needed the reserve: the study must stop."""
+        self._reserve = folder / ".reserve"
+        self._file: int | None = None
+
+    def open(self) -> None:
+        path = self.journal.path
+        self._file = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o666)
+        folder = os.open(path.parent, os.O_RDONLY)
+        with suppress(OSError):  # some network file systems cannot sync a folder
+            os.fsync(folder)
+        os.close(folder)
+        self._mend(self._file)
+        # Room that is given back when the disk fills, so that runs which have finished can still be recorded.
+        self._reserve.write_bytes(os.urandom(_RESERVE_BYTES))
+
+    def close(self) -> None:
+        if self._file is not None:
+            os.close(self._file)
+            self._file = None
+            self._reserve.unlink(missing_ok=True)
+
+    def describe(self, header: Mapping[str, Any]) -> None:
+        """Record what is new in the header."""
+        known, header = self.journal.header, {"format": f"influence-{KIND}", "version": VERSION, **header}
+        if news := {key: value for key, value in header.items() if key not in known or known[key] != value}:
+            self._enter({**news, "type": "study"}, settle=not news.keys().isdisjoint(_SETTLING))
+
+    def turn_to(self, number: int, moved: Collection[int] = ()) -> None:
+        """Begin a revision or return to one. The runs of a recheck can be `moved` to a new one."""
+        left = self.journal.revision
+        self._enter({"type": "revision", "number": number, "runs": sorted(moved)}, settle=False)
+        left.settle()
+        self.journal.revision.settle()
+
+    def close_recheck(self, counted: Collection[int], scaling: Scaling) -> None:
+        self._enter({"type": "recheck", "runs": sorted(counted), **asdict(scaling)}, settle=True)
+
+    def add(self, run: Measurement) -> list[Result]:
+        """Give the other configurations whose status this run changes."""
+        self._append({"type": "run", "id": run.id, **{key: value for key, value in vars(run).items() if value}})
+        self.journal.last_id = max(self.journal.last_id, run.id)
+        return self.journal.revision.add(run)
+
+    def note(self, notice: Notice) -> None:
+        if notice not in self.journal.revision.noted:
+            self._enter({"type": "notice", **asdict(notice)}, settle=False)
+
+    def _enter(self, entry: dict[str, Any], *, settle: bool) -> None:
+        self._append(entry)
+        self.journal.take(entry)
+        if settle:
+            self.journal.revision.settle()
+
+    def _mend(self, file: int) -> None:
+        """Set a torn last line aside, and end a whole one that lacks only its line break."""
+        length = self.journal.length
+        if torn := os.pread(file, os.fstat(file).st_size - length, length):
+            with open(self.journal.path.with_suffix(".torn"), "ab") as aside:
+                aside.write(torn + b"\n")
+            os.ftruncate(file, length)
+        if length and os.pread(file, 1, length - 1) != b"\n":
+            self._write(b"\n")
+
+    def _append(self, entry: Mapping[str, Any]) -> None:
+        assert self._file is not None
+        line = json.dumps(entry, allow_nan=False).encode() + b"\n"
+        if os.fstat(self._file).st_size != self.journal.length:
+            raise self._tampered("something else wrote to it")
+        try:
+            self._write(line)
+        except OSError as error:
+            self.trouble = error
+            self._reserve.unlink(missing_ok=True)
+            self._write(line)
+        # After the write, so that a journal which has moved takes the line along. In other cases the ticket has it.
+        path = self.journal.path
+        if not path.exists() or not os.path.samestat(os.fstat(self._file), path.stat()):
+            raise self._tampered("it was moved, replaced or deleted")
+
+    def _tampered(self, how: str) -> InfluenceError:
+        fix = "Run the same command again to resume; if the folder has moved, name it with --out."
+        return InfluenceError(f"{how} while the study ran", where=self.journal.path, fix=fix)
+
+    def _write(self, data: bytes) -> None:
+        assert self._file is not None
+        try:
+            written = 0
+            while written < len(data):
+                written += os.write(self._file, data[written:])
+            os.fsync(self._file)
+        except BaseException:
+            os.ftruncate(self._file, self.journal.length)
+            raise
+        self.journal.length += len(data)

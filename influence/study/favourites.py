@@ -1,0 +1,79 @@
+"""The models of a history, and the configurations that they favour."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from influence.core.metric import Metric
+from influence.optimize.goal import Goal
+from influence.optimize.optimum import find_optimum
+from influence.optimize.recommend import without_failures
+from influence.search.strategy import Observation, Problem
+from influence.space.inputs import input_settings
+from influence.space.option import Configuration
+from influence.space.space import Space
+
+if TYPE_CHECKING:
+    from influence.model.estimator import InfluenceRegressor
+
+_RUNS_FOR_AN_INPUT = 6  # with fewer, a default and a check for every input would crowd out the search
+_MOST_INPUTS = 64
+TIME_LIMIT = 10.0
+
+
+def fit_models(
+    space: Space, history: Sequence[Observation], metrics: Iterable[Metric], seed: int, **learning: Any
+) -> dict[str, InfluenceRegressor]:
+    """A model of each metric that a run which succeeded has a value of."""
+    from influence.model.fitting import fit_model
+
+    models = {}
+    for metric in metrics:
+        if metric.name not in models and any(seen.status == "ok" and seen.values.get(metric.name) for seen in history):
+            matrix, repeats, status = runs_of(space, history, metric.name)
+            models[metric.name] = fit_model(space, matrix, repeats, metric, status=status, seed=seed, **learning)
+    return models
+
+
+def runs_of(
+    space: Space, history: Sequence[Observation], metric: str
+) -> tuple[np.ndarray, list[tuple[float, ...]], list[str]]:
+    """The encoded configurations whose runs have ended, each one's values, and its status."""
+    ended = [seen for seen in history if seen.status != "pending"]
+    matrix = space.encode(seen.configuration for seen in ended)
+    return matrix, [seen.values.get(metric, ()) for seen in ended], [seen.status for seen in ended]
+
+
+def checked_inputs(problem: Problem) -> list[Configuration]:
+    """The settings of the inputs that get a default and a check of their own."""
+    most = _MOST_INPUTS if problem.budget is None else max(1, min(_MOST_INPUTS, problem.budget // _RUNS_FOR_AN_INPUT))
+    space = problem.space
+    return input_settings(space, most) or [{name: space.default[name] for name in space.inputs}]
+
+
+def favourites(
+    problem: Problem,
+    models: Mapping[str, InfluenceRegressor],
+    inputs: Configuration,
+    top: int,
+    *,
+    safe: bool = False,
+) -> list[Configuration]:
+    """The configurations predicted best for these inputs. Of a front, the ends come first and then its middle.
+
+    A formula learns only from runs that succeed, so it may favour a place where runs fail. `safe` passes over those.
+    """
+    signs = {metric.name: metric.sign for metric in problem.metrics}
+    goal = Goal(problem.space.restrict(inputs), models, signs, problem.bounds)
+    goal = without_failures(goal) if safe else goal
+    rows = find_optimum(goal, top, distinct=True, time_limit=TIME_LIMIT, seed=problem.seed).rows
+    found = problem.space.decode(rows)
+    if len(signs) == 1:
+        return found
+    middle = sorted(range(len(found)), key=lambda at: abs(at - len(found) / 2))
+    turns = zip_longest(range(len(found)), reversed(range(len(found))), middle)
+    return [found[at] for at in dict.fromkeys(at for turn in turns for at in turn)]

@@ -1,0 +1,211 @@
+"""The best configurations with predicted beside measured, and plain words on where the formula was wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from influence.api.study import observe
+from influence.core.errors import listed
+from influence.core.notices import Notice
+from influence.model.estimator import InfluenceRegressor
+from influence.model.text import amount_text
+from influence.optimize.candidates import candidate_of, candidates_of, passed_over_notice
+from influence.optimize.goal import Goal
+from influence.optimize.recommend import recommend
+from influence.search.strategy import Problem
+from influence.space.option import Configuration
+from influence.study.favourites import TIME_LIMIT, checked_inputs, favourites
+from influence.study.folder.record import Forecast
+from influence.study.leaders import SpeedUp, Standings, standings
+from influence.study.search import CHECK
+from influence.trials import Result
+
+_LEADERS = 5
+_MISS = 0.1  # a smaller relative error is not worth calling the formula wrong
+_WIDE_MISS = 0.25
+_ONLY_SUCCESS = "It learns only from runs that succeed: rule out the others with a constraint."
+
+
+@dataclass(frozen=True)
+class Leader:
+    """A configuration with its metrics, as the final model predicts them and as their repeats' medians.
+
+    `status` is None if it was never run. `forecast` was made before the run, so it alone tests the formula.
+    """
+
+    configuration: Configuration
+    predicted: dict[str, float]
+    measured: dict[str, float] = field(default_factory=dict)
+    status: str | None = None
+    repeats: int = 0
+    estimated: bool = False
+    forecast: Forecast | None = None
+    command: str | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The answer for one setting of the inputs.
+
+    `leaders` are best first; `ties` are those that the runs cannot tell from the best. `checks` were run because the
+    formula favoured them. `verdict` is significant, tie, unrepeated, none (no run meets the bounds) or predicted
+    (from a model alone).
+    """
+
+    inputs: Configuration
+    verdict: str
+    leaders: list[Leader]
+    default: Leader
+    speed_up: SpeedUp | None = None
+    ties: list[Leader] = field(default_factory=list)
+    checks: list[Leader] = field(default_factory=list)
+    front: list[Leader] = field(default_factory=list)
+    ranked: list[Configuration] = field(default_factory=list)  # every run that could have won, best first
+
+    @property
+    def best(self) -> Leader | None:
+        return self.leaders[0] if self.leaders else None
+
+
+class _Describer:
+    def __init__(
+        self,
+        problem: Problem,
+        models: Mapping[str, InfluenceRegressor],
+        results: Sequence[Result],
+        forecasts: Sequence[Forecast],
+        command: Callable[[Configuration], str | None],
+    ) -> None:
+        self._space, self._models, self._command = problem.space, models, command
+        self._results = {problem.space.key(result.configuration): result for result in results}
+        self._forecasts = {problem.space.key(forecast.configuration): forecast for forecast in forecasts}
+
+    def __call__(self, configuration: Configuration) -> Leader:
+        key, row = self._space.key(configuration), self._space.encode([configuration])
+        predicted = {name: float(model.predict_codes(row)[0]) for name, model in self._models.items()}
+        result, command = self._results.get(key), self._command(configuration)
+        if result is None:
+            return Leader(configuration, predicted, command=command)
+        measured = {name: value for name in self._models if (value := result.value(name)) is not None}
+        runs = (result.status, len(result.counted), result.estimated)
+        return Leader(configuration, predicted, measured, *runs, self._forecasts.get(key), command)
+
+    def default(self, inputs: Configuration) -> Leader:
+        return self(self._space.closest(inputs) or self._space.default)
+
+
+def predicted_findings(problem: Problem, models: dict[str, InfluenceRegressor]) -> tuple[list[Finding], list[Notice]]:
+    """What `optimize` recommends, and for the default inputs what it passed over."""
+    space, metric = problem.space, problem.metrics[0]
+
+    def leaders(rows: np.ndarray) -> list[Leader]:
+        found = candidates_of(models, rows)
+        return [Leader(one.configuration, one.predicted, one.measured, one.status, one.runs) for one in found]
+
+    findings: list[Finding] = []
+    notices = []
+    for inputs in checked_inputs(problem):
+        goal = Goal(space.restrict(inputs), models, {metric.name: metric.sign})
+        found = recommend(goal, _LEADERS, distinct=True, time_limit=TIME_LIMIT, seed=problem.seed)
+        for kind, row in () if findings else found.passed_over.items():
+            notices.append(passed_over_notice(kind, candidate_of(models, row), models[metric.name]))
+        default = leaders(space.encode([space.closest(inputs) or space.default]))[0]
+        findings.append(Finding(inputs, "predicted", leaders(found.optimum.rows), default))
+    return findings, notices
+
+
+def measured_findings(
+    problem: Problem,
+    results: Sequence[Result],
+    models: dict[str, InfluenceRegressor],
+    forecasts: Sequence[Forecast],
+    command: Callable[[Configuration], str | None],
+) -> tuple[list[Finding], list[Notice]]:
+    space = problem.space
+    valid = space.valid(space.encode(result.configuration for result in results))
+    results = [result for result, inside in zip(results, valid, strict=True) if inside]
+    describe = _Describer(problem, models, results, forecasts, command)
+    history = list(map(observe, results))
+    overall = standings(problem, history)
+
+    def finding(table: Standings) -> Finding:
+        default = describe.default(table.inputs)
+        checked = (r.configuration for r in results if r.runs[0].purpose == CHECK)
+        return Finding(
+            dict(table.inputs),
+            table.verdict,
+            [describe(entry.configuration) for entry in table.ranking[:_LEADERS]],
+            default,
+            table.speed_up(default.configuration),
+            [describe(entry.configuration) for entry in table.ties],
+            [describe(configuration) for configuration in checked if table.inputs.items() <= configuration.items()],
+            [describe(entry.configuration) for entry in table.front],
+            [entry.configuration for entry in table.ranking],
+        )
+
+    findings = [finding(overall), *(finding(table) for table in overall.by_input if table.inputs != overall.inputs)]
+    return findings, [*_doubts(problem, findings), *_untried(problem, findings[0], models, describe)]
+
+
+def _doubts(problem: Problem, findings: Sequence[Finding]) -> Iterator[Notice]:
+    metric, first = problem.metrics[0], findings[0]
+    if first.best is None and problem.bounds:
+        yield Notice("bounds-unmet", f"No run satisfied {listed(problem.bounds)}.", "Loosen the bound, or run more.")
+    if first.default.status in ("failed", "timeout"):
+        yield Notice("default-failed", "The default configuration did not finish, so there is no speed-up over it.")
+    checks = [check for finding in findings for check in finding.checks]
+    if failed := [check for check in checks if check.status in ("failed", "timeout")]:
+        message = f"The run failed for {_some(failed, checks)} that the formula favoured."
+        yield Notice("favourite-failed", message, _ONLY_SUCCESS)
+    pairs = [(c.forecast, c.measured[metric.name]) for c in checks if c.forecast and metric.name in c.measured]
+    if missed := [(forecast, value) for forecast, value in pairs if _missed(forecast, value)]:
+        forecast, value = max(missed, key=lambda pair: abs(pair[0].predicted - pair[1]))
+        predicted, measured = (amount_text(one, metric) for one in (forecast.predicted, value))
+        yield Notice(
+            "model-wrong",
+            f"The formula was wrong about {_some(missed, checks)} run to check it: "
+            f"it predicted {predicted} for one that measured {measured}.",
+            "It has since learned from the check, and the best configuration rests on measurements alone.",
+        )
+
+
+def _some(part: Sized, checks: Sized) -> str:
+    return "the one configuration" if len(checks) == 1 else f"{len(part)} of the {len(checks)} configurations"
+
+
+def _missed(forecast: Forecast, value: float) -> bool:
+    """An error counts if it is beyond the stated interval, or so large that no interval excuses it."""
+    inside = forecast.low is not None and forecast.high is not None and forecast.low <= value <= forecast.high
+    return abs(forecast.predicted - value) > (_WIDE_MISS if inside else _MISS) * abs(value)
+
+
+def _untried(
+    problem: Problem,
+    finding: Finding,
+    models: dict[str, InfluenceRegressor],
+    describe: _Describer,
+) -> Iterator[Notice]:
+    """Say so if the final formula and the runs disagree on what is best."""
+    metric, best = problem.metrics[0], finding.best
+    if best is None or len(problem.metrics) > 1:
+        return
+    for favourite in map(describe, favourites(problem, models, finding.inputs, 1)):
+        measured = best.measured[metric.name]
+        value = favourite.measured.get(metric.name, favourite.predicted[metric.name])
+        # A gain counts only if it is one over the best run both as measured and as predicted.
+        gain = min(metric.sign * (bar - value) for bar in (measured, best.predicted[metric.name]))
+        tied = any(tie.configuration == favourite.configuration for tie in finding.ties)
+        disagree = not tied and favourite.predicted[metric.name] != best.predicted[metric.name]
+        shown = amount_text(value, metric)
+        if favourite.status is None and gain > _MISS / 2 * abs(measured):
+            message = f"The final formula predicts {shown} for a configuration that has not been run."
+            if models[metric.name].experience_.failures(problem.space.encode([favourite.configuration]))[0]:
+                yield Notice("favourite-failed", f"{message} Runs like it have failed.", _ONLY_SUCCESS)
+            else:
+                yield Notice("untried-favourite", message, "Raise the budget and run tune again to check it.")
+        elif favourite.status == "ok" and disagree and metric.sign * (value - measured) > _MISS * abs(measured):
+            message = f"The formula is wrong about what is best: its favourite measured {shown}."
+            yield Notice("model-wrong", message, "Trust the measured best. More runs would improve the formula.")

@@ -1,0 +1,131 @@
+"""How far a study has come, from its folder alone."""
+
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from influence.core.metric import Metric
+from influence.core.notices import Notice
+from influence.measure.journal.reader import JOURNAL, Journal, default_folder, read_journal
+from influence.measure.lock import owner_of
+from influence.measure.tickets import read_tickets
+from influence.space.option import Configuration
+from influence.space.space import Space
+from influence.trials import FAILED, Result, Status
+
+
+@dataclass(frozen=True)
+class Flight:
+    """A run that the journal does not hold yet. It is queued, running, finished or, with its driver gone, abandoned."""
+
+    run: int
+    state: str
+    seconds: float
+    job: str | None
+    configuration: Configuration
+
+
+@dataclass(frozen=True)
+class Best:
+    """The best median so far of one objective, for one setting of the problem's inputs."""
+
+    metric: Metric
+    inputs: Configuration
+    measured: float
+    runs: int
+    configuration: Configuration
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`measurements` counts configurations, and `statuses` splits them up. `driver` is None if nobody is at work."""
+
+    folder: Path
+    driver: str | None
+    finished: bool
+    measurements: int
+    planned: int | None
+    runs: int
+    statuses: dict[str, int]
+    failures: dict[str, int]
+    in_flight: list[Flight]
+    seconds_left: float | None
+    best: list[Best]
+    notices: list[Notice]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "notices"}
+
+
+def read_status(path: Path) -> Progress:
+    """`path` is a study's folder, a file in it, or the study file whose default folder is meant."""
+    if path.is_file() and path.suffix == ".toml":
+        path = default_folder(path)
+    elif path.is_file() and path.with_name(JOURNAL).exists():
+        path = path.parent
+    return summarise(read_journal(path))
+
+
+def summarise(journal: Journal) -> Progress:
+    folder, results = journal.path.parent, journal.results
+    owner, planned = owner_of(folder), journal.header["planned"] or None
+    counts = Counter(result.status for result in results)
+    failures = Counter(result.failures[-1].detail for result in results if result.status in FAILED)
+    return Progress(
+        folder=folder,
+        driver=str(owner) if owner else None,
+        finished=bool(journal.header.get("ended")),
+        measurements=len(results),
+        planned=planned,
+        runs=len(journal.measurements),
+        statuses={status: counts[status] for status in get_args(Status)},
+        failures=dict(failures.most_common()),
+        in_flight=_in_flight(journal, driven=owner is not None),
+        seconds_left=_seconds_left(journal, results, planned) if owner and planned else None,
+        best=[best for metric in journal.objectives for best in _best(results, metric, journal.space)],
+        notices=journal.notices,
+    )
+
+
+def _in_flight(journal: Journal, driven: bool) -> list[Flight]:
+    journaled, flights = journal.ids, []
+    for ticket in read_tickets(journal.path.parent):
+        state = "running" if driven else "abandoned"
+        if ticket.submission:
+            state = "running" if ticket.start_path.exists() else "queued"
+        state = "finished" if ticket.outcome_path.exists() else state
+        with suppress(FileNotFoundError):  # the driver has just taken it
+            since = (ticket.start_path if ticket.start_path.exists() else ticket.path).stat().st_mtime
+            task, seconds = ticket.task, max(0.0, time.time() - since)
+            if task.id not in journaled:
+                flights.append(
+                    Flight(task.id, state, seconds, ticket.submission.get("job"), task.request.configuration)
+                )
+    return flights
+
+
+def _seconds_left(journal: Journal, results: list[Result], planned: int) -> float | None:
+    """At the pace since the study was last started."""
+    began, repeats = journal.header["resumed"], journal.header["repeats"]
+    recent = sum(run.started >= began for run in journal.measurements)
+    short = sum(max(0, repeats - len(result.runs)) for result in results if result.runs[-1].status == "ok")
+    left = max(0, planned - len(results)) * repeats + short
+    return left * (time.time() - began) / recent if recent and left else None
+
+
+def _best(results: list[Result], metric: Metric, space: Space) -> list[Best]:
+    """In the order of the inputs' values."""
+    inputs, columns = space.inputs, [space.index(name) for name in space.inputs]
+    found: dict[tuple[object, ...], Best] = {}
+    for result in results:
+        if result.status != "ok" or (value := result.value(metric.name)) is None:
+            continue
+        problem = tuple(map(result.configuration.get, inputs))
+        known = found.get(problem)
+        if known is None or metric.sign * value < metric.sign * known.measured:
+            given = dict(zip(inputs, problem, strict=True))
+            found[problem] = Best(metric, given, value, len(result.counted), result.configuration)
+    return sorted(found.values(), key=lambda best: space.encode([best.configuration])[0, columns].tolist())

@@ -1,0 +1,76 @@
+"""measurements.csv: the journal as a table, one row for each run."""
+
+import csv
+import io
+import itertools
+import re
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from influence.core.files import decode, read_text, write_atomic
+from influence.core.notices import Notice
+from influence.formats.table_writer import table_text
+from influence.measure.journal.reader import MEASUREMENTS, Journal
+from influence.trials import RUN_COLUMNS, Measurement
+
+_FLAGS = re.compile("outlier|retry| ")
+
+
+def write_measurements(journal: Journal, notify: Callable[[Notice], None]) -> None:
+    """A table that holds anything which the new one lacks, such as the user's own notes, is kept beside it."""
+    path, text = journal.path.with_name(MEASUREMENTS), table_text(_frame(journal, journal.revision.judged))
+    if path.is_file() and _holds_more(read_text(path), text, journal):
+        kept = path.rename(_free_name(path))
+        notify(Notice("table-kept", f"{MEASUREMENTS} held edits or runs that the journal lacks, so it is now {kept}."))
+    write_atomic(path, text)
+
+
+def _free_name(path: Path) -> Path:
+    names = (path.with_suffix(f".kept-{number}.csv") for number in itertools.count(1))
+    return next(name for name in names if not name.exists())
+
+
+def _holds_more(old: str, new: str, journal: Journal) -> bool:
+    """A later run can show that an earlier one had failed, so a row may also stand as the journal has it."""
+    if _as_read(new).startswith(old):
+        return False
+    try:
+        as_journaled = table_text(_frame(journal, journal.revision.runs))
+        return bool(_rows(old) - _rows(_as_read(new)) - _rows(_as_read(as_journaled)))
+    except csv.Error:
+        return True
+
+
+def _as_read(text: str) -> str:
+    return decode(text.encode(errors="replace"))
+
+
+def _rows(text: str) -> set[frozenset[tuple[str, str]]]:
+    """Each row's cells by column. The flags are left out, as later runs may change them."""
+    return {
+        frozenset((name, _FLAGS.sub("", str(cell)) if name == "run_flags" else str(cell)) for name, cell in row.items())
+        for row in csv.DictReader(io.StringIO(text))
+    }
+
+
+def _frame(journal: Journal, runs: Sequence[Measurement]) -> pd.DataFrame:
+    options, metrics = journal.space.names, [metric.name for metric in journal.metrics]
+    objectives = [metric.name for metric in journal.objectives]
+    repeated = (result for result in journal.results if len(result.runs) > 1)
+    outliers = {run.id for result in repeated for name in objectives for run in result.outliers(name)}
+    rows = [
+        [*map(run.configuration.get, options), *map(run.metrics.get, metrics), *_bookkeeping(run, run.id in outliers)]
+        for run in runs
+    ]
+    return pd.DataFrame(rows, columns=[*options, *metrics, *RUN_COLUMNS], dtype=object)
+
+
+def _bookkeeping(run: Measurement, outlier: bool) -> tuple[object, ...]:
+    flags = (
+        "outlier " * outlier + "estimated " * run.estimated + "doubtful " * run.doubtful + "retry" * run.retry
+    ).strip()
+    started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(run.started))
+    return run.status, run.id, run.purpose, started, round(run.seconds, 6), flags, run.detail

@@ -1,0 +1,96 @@
+"""The driver's decisions: when to repeat, when to cut a run short, and when to look at the reference again."""
+
+import time
+from collections.abc import Sequence
+
+from influence.measure.journal.diagnosis import shifts, uncertainty
+from influence.measure.settings import SECONDS_IN, Settings
+from influence.measure.settings.sources import as_columns
+from influence.space.expression import Expression
+from influence.space.option import Configuration
+from influence.trials import REFERENCE, Measurement, Request, Result
+
+_SHORTEST_CUT = 0.5  # seconds; below this, a hiccup of the machine would cut good runs
+_REFERENCE_RUNS = 20
+_REFERENCE_SECONDS = 60
+
+
+def wants_more(settings: Settings, result: Result) -> bool:
+    """Whether a configuration needs another run. A failure ends its repeats."""
+    if result.runs[-1].status != "ok" or result.status != "ok":
+        return False
+    run, done = settings.run, [measurement.status for measurement in result.runs].count("ok")
+    if done < run["repeats"] or "precision" not in run or done >= run["max_repeats"]:
+        return done < run["repeats"]
+    return any(uncertainty(result.values(m.name), run["confidence"]) > run["precision"] for m in settings.objectives)
+
+
+class Cutter:
+    """Knows the best time for each problem input, and how long a run takes beyond the time that it reports."""
+
+    def __init__(self, settings: Settings, inputs: Sequence[str], bounds: Sequence[Expression]) -> None:
+        self._bounds = bounds
+        self._factor = settings.run.get("cutoff")
+        self._metric = settings.objectives[0]
+        self._inputs = inputs
+        self._best: dict[tuple[object, ...], float] = {}
+        self._overhead: dict[tuple[object, ...], float] = {}
+
+    def _problem(self, configuration: Configuration) -> tuple[object, ...]:
+        return tuple(configuration[name] for name in self._inputs)
+
+    def learn(self, result: Result) -> None:
+        if result.status != "ok" or (value := result.value(self._metric.name)) is None:
+            return
+        latest = result.counted[-1]
+        if not all(bound.holds(as_columns(latest.configuration) | latest.metrics) for bound in self._bounds):
+            return  # a run that breaks a bound is no yardstick, however fast
+        problem = self._problem(result.configuration)
+        self._best[problem] = min(value, self._best.get(problem, value))
+        if self._factor:
+            unit = SECONDS_IN[self._metric.unit]
+            beyond = (run.seconds - run.metrics[self._metric.name] * unit for run in result.counted)
+            self._overhead[problem] = max(self._overhead.get(problem, 0.0), *beyond)
+
+    def cut_wrongly(self, result: Result) -> bool:
+        """Whether a run that was cut short might be the best after all, as the one that it lost to no longer counts."""
+        bound, best = result.value(self._metric.name), self._best.get(self._problem(result.configuration))
+        return bound is None or best is None or self._metric.goal == "max" or bound < best
+
+    def limits(self, request: Request) -> tuple[float, float] | tuple[None, None]:
+        """After how many seconds to stop this run, and what its objective then is at least."""
+        problem = self._problem(request.configuration)
+        if not self._factor or request.full or problem not in self._best:
+            return None, None
+        unit, overhead = SECONDS_IN[self._metric.unit], self._overhead[problem]
+        seconds = max(max(self._factor * self._best[problem], request.cutoff or 0) * unit + overhead, _SHORTEST_CUT)
+        return seconds, (seconds - overhead) / unit
+
+
+class Reference:
+    """The first configuration that succeeded, run again now and then to show drift."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.configuration: Configuration | None = None
+        self._metric = settings.objectives[0].name
+        self._every = settings.run.get("reference_every", _REFERENCE_RUNS) if settings.program else 0
+        self._seconds = 0 if "reference_every" in settings.run else _REFERENCE_SECONDS
+        self._runs_since = 0
+        self._last = 0.0
+
+    def learn(self, run: Measurement) -> None:
+        chosen = self.configuration is None and run.status == "ok" and not run.estimated
+        if chosen:
+            self.configuration = run.configuration
+        if chosen or run.purpose == REFERENCE:
+            self._runs_since, self._last = 0, run.started
+        else:
+            self._runs_since += 1
+
+    def due(self, reference: Result) -> bool:
+        if not self._every or reference.runs[-1].status != "ok" or reference.status != "ok":
+            return False
+        if not self._runs_since:  # a first odd value is looked at again at once
+            *_, before, latest = [0.0, 0.0, *shifts(reference, self._metric)]
+            return bool(latest) and not before
+        return self._runs_since >= self._every and time.time() - self._last >= self._seconds

@@ -1,0 +1,79 @@
+"""Before a study goes on, its leaders are built and measured again: file names cannot reveal every change."""
+
+from collections.abc import Sequence
+
+from influence.api.study import observe
+from influence.core.errors import InfluenceError, listed
+from influence.core.metric import Metric
+from influence.core.notices import Notice
+from influence.measure.journal.revision import Scaling
+from influence.measure.session import Session
+from influence.measure.watch import ProgramChanged
+from influence.search.strategy import Problem
+from influence.study.change_detection import RUNS, Pair, agrees, judge
+from influence.study.leaders import standings
+from influence.trials import Measurement, Result, identity, index_runs
+
+_LEADERS = 3
+
+
+def recheck(session: Session, problem: Problem) -> None:
+    """Raises ProgramChanged, with a new revision begun, if they now differ by more than a common factor."""
+    driver, journal = session.driver, session.driver.journal
+    if not driver.repeatable or not (chosen := _chosen(journal.results, problem)):
+        return
+    repeated = [result for result in journal.results if result.status == "ok" and len(result.counted) > 1]
+    configurations = [result.configuration for result in chosen]
+    runs = driver.rerun(configurations, rebuild=True)
+    if agrees(_pairs(chosen, runs), repeated, problem.metrics):
+        driver.close_recheck([], Scaling(runs[0].id, {}))
+        return
+    for _ in range(RUNS - 1):
+        runs += driver.rerun(configurations, rebuild=False)
+        if all(run.status != "ok" for run in runs):
+            raise _all_failed(runs[-1], journal.path.parent)
+    pairs = _pairs(chosen, runs)
+    verdict = judge(pairs, repeated, problem.metrics, journal.metrics)
+    if verdict.changed:
+        session.revise(_reason(pairs, problem.metrics[0]), [run.id for run in runs])
+        raise ProgramChanged(measured=True)
+    driver.close_recheck(runs, Scaling(min(run.id for run in runs), verdict.factors))
+    if factors := [
+        f"{verdict.factors[m.name]:.3g} times the {m.name}" for m in problem.metrics if m.name in verdict.factors
+    ]:
+        message = f"Measured again, the leaders all give about {listed(factors)}, which may be the machine's doing."
+        advice = "The earlier runs count as estimates, scaled by that factor; measurements.csv has them as measured."
+        session.tell(Notice("speed-changed", message, advice))
+
+
+def _chosen(results: Sequence[Result], problem: Problem) -> list[Result]:
+    """Leaders tend to share their settings, so one from the middle shows whether all else has moved with them."""
+    full = {identity(r.configuration): r for r in results if r.status == "ok" and not r.estimated}
+    table = standings(problem, list(map(observe, full.values())))
+    ranking = list(table.ranking or table.measured)
+    default = [entry for entry in ranking if entry.configuration == problem.space.default and entry.repeats > 1]
+    entries = [*ranking[:_LEADERS], *ranking[len(ranking) // 2 :][:1], *default]
+    return [full[key] for key in dict.fromkeys(identity(entry.configuration) for entry in entries)]
+
+
+def _pairs(before: Sequence[Result], runs: Sequence[Measurement]) -> list[Pair]:
+    now = index_runs(runs)
+    return [(result, now[identity(result.configuration)]) for result in before]
+
+
+def _reason(pairs: Sequence[Pair], metric: Metric) -> str:
+    if any(now.status != "ok" for _, now in pairs):
+        return "configurations that had succeeded now fail, so the program has changed"
+    old, new = (", ".join(f"{pair[side].value(metric.name):.3g}" for pair in pairs) for side in (0, 1))
+    return f"the program has changed: configurations whose {metric.label} was {old} now give {new}"
+
+
+def _all_failed(run: Measurement, out: object) -> InfluenceError:
+    """A licence server that is down looks the same, so it is no reason to give up the earlier runs."""
+    last = str(run.extra.get("output", "")).strip().rpartition("\n")[2]
+    cause = f"the configurations that led the study all fail now: {run.detail}" + (f" ({last})" if last else "")
+    fix = (
+        "Nothing is lost: mend that, then run the same command again. "
+        f"If they are no longer meant to work, choose another --out folder and add --from {out}."
+    )
+    return InfluenceError(cause, where=out, fix=fix)

@@ -1,0 +1,43 @@
+"""The order of runs: every open configuration once, in shuffled order, before any of them again."""
+
+import random
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from influence.trials import Request
+
+
+class Rounds:
+    """Without a `shuffler`, requests keep their order."""
+
+    def __init__(self, shuffler: random.Random | None) -> None:
+        self._shuffler = shuffler
+        self._current: deque[Request] = deque()
+        self._following: list[Request] = []
+
+    def __len__(self) -> int:
+        return len(self._current) + len(self._following)
+
+    def __iter__(self) -> Iterator[Request]:
+        return iter([*self._current, *self._following])
+
+    def add(self, request: Request) -> None:
+        self._following.append(request)
+
+    def take(self, can_start: Callable[[Request], bool]) -> Request | None:
+        """The next request that can start. The next round opens early rather than leave a slot idle."""
+        position = 0
+        while position < len(self._current) or self._open_next():
+            request = self._current[position]
+            if can_start(request):
+                del self._current[position]
+                return request
+            position += 1
+        return None
+
+    def _open_next(self) -> bool:
+        following, self._following = self._following, []
+        if self._shuffler:
+            self._shuffler.shuffle(following)
+        self._current += following
+        return bool(following)
