@@ -36,7 +36,7 @@ _HOMES = {
     "InfluenceWarning": "core.notices",
     "SchemeChooser": "model.hybrid.schemes",
     "Space": "space.space",
-    "Study": "study",
+    "Study": "api.study",
     "__version__": "core.version",
     "load_model": "model.estimator",
     "load_profile": "model.hybrid.profile",

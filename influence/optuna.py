@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.api.study import check_count
+from influence.api.arguments import check_count
 from influence.core.errors import InfluenceError, brief, require
 from influence.formats.measurements.optuna_study import Trials, objectives_of, table_of_studies, violation
 from influence.formats.tables.assembly import assemble
 from influence.formats.tables.roles import Wishes
 from influence.search.optuna_space import GivenParams, InferredParams, holds
-from influence.search.strategies import make_strategy
-from influence.search.strategy import Observation, Problem, Strategy
+from influence.search.strategy import Problem
 from influence.space.expression import Expression
 from influence.space.option import Configuration
 from influence.space.space import Space
+from influence.study.search import Search
+from influence.trials import Result, Trial, group_runs
 
 if TYPE_CHECKING:
     import optuna
@@ -70,7 +71,7 @@ class InfluenceSampler(optuna.samplers.BaseSampler):
         self._random = optuna.samplers.RandomSampler(self._seed % 2**32)
         self._lock = threading.Lock()
         self._open: dict[tuple[str, int], _Plan] = {}
-        self._search: tuple[object, Strategy] | None = None
+        self._search: tuple[object, Search] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Users pickle samplers to resume a study. All that this one knows is in the trials."""
@@ -117,34 +118,33 @@ class InfluenceSampler(optuna.samplers.BaseSampler):
         bounds = (Expression(f"{_VIOLATION} <= 0"),) if bounded else ()
         problem = Problem(space, objectives_of(study.directions), bounds, seed=self._seed)
         history, repeated = self._history(study, others, view, problem)
-        # A repeat taught the strategy nothing, so it would only make the same proposal again.
-        if not repeated and (proposal := self._strategy(problem).propose(history)) is not None:
-            return view.params(proposal.configuration)
         rng = np.random.default_rng([self._seed, trial.number])
-        rows = space.random(1, rng, [seen.configuration for seen in history])
-        # Optuna cannot be told that nothing is left, so a valid configuration is repeated.
-        if not len(rows) and not len(rows := space.random(1, rng)):
+        if not len(any_valid := space.random(1, rng)):
             fix = "Fix other values, or loosen the space's constraints."
             raise InfluenceError(f"no valid configuration has the fixed parameters {brief(fixed, 200)}", fix=fix)
-        return view.params(space.decode(rows)[0])
+        # A repeat taught the strategy nothing, so it would only make the same proposal again.
+        if not repeated and (proposal := self._search_for(problem).propose(history)) is not None:
+            return view.params(proposal.configuration)
+        rows = space.random(1, rng, [seen.configuration for seen in history])
+        # Optuna cannot be told that nothing is left, so a valid configuration is repeated.
+        return view.params(space.decode(rows if len(rows) else any_valid)[0])
 
     def _history(
         self, study: optuna.Study, trials: Sequence[Any], view: GivenParams, problem: Problem
-    ) -> tuple[list[Observation], bool]:
-        """An observation for each configuration, and whether the last trial repeated an earlier one."""
-        history: dict[tuple[Any, ...], Observation] = {}
-        before = None
+    ) -> tuple[list[Result], bool]:
+        """A result for each configuration, and whether the last trial repeated an earlier one."""
+        runs = []
         for trial in trials:
             plan = self._open.get((study.study_name, trial.number))
-            configuration = view.configuration((plan.params if plan else {}) | trial.params)
-            before = history.get(view.space.key(configuration))
-            history[view.space.key(configuration)] = _observe(configuration, trial, problem, before)
-        return list(history.values()), before is not None
+            runs.append(_as_ours(view.configuration((plan.params if plan else {}) | trial.params), trial, problem))
+        history = group_runs(runs)
+        return history, any(len(result.runs) > 1 and result.runs[-1] is runs[-1] for result in history)
 
-    def _strategy(self, problem: Problem) -> Strategy:
+    def _search_for(self, problem: Problem) -> Search:
         identity = problem.space.options, list(problem.space.constraints), problem.metrics, bool(problem.bounds)
         if self._search is None or self._search[0] != identity:
-            self._search = identity, make_strategy("auto", problem)
+            # Parameters that are learned from the trials have no default.
+            self._search = identity, Search(problem, "auto", check=self._space is not None)
         return self._search[1]
 
 
@@ -164,15 +164,15 @@ def _as_suggested(distribution: Any, value: Any) -> Any:
     return distribution.to_external_repr(distribution.to_internal_repr(value))
 
 
-def _observe(configuration: Configuration, trial: Any, problem: Problem, before: Observation | None) -> Observation:
-    """A trial, joined with the earlier ones of the same configuration. A pruned one counts as a timeout."""
-    status = _STATUS[trial.state.name]
-    if status != "ok" or not np.isfinite(trial.values).all():
-        return before or Observation(configuration, "failed" if status == "ok" else status)
+def _as_ours(configuration: Configuration, trial: Any, problem: Problem) -> Trial:
+    """A pruned trial counts as a timeout."""
+    run = Trial(configuration, _STATUS[trial.state.name], id=trial.number + 1)
+    if trial.datetime_start and trial.duration:
+        run = replace(run, started=trial.datetime_start.timestamp(), seconds=trial.duration.total_seconds())
+    if run.status != "ok" or not np.isfinite(trial.values).all():
+        return replace(run, status="failed") if run.status == "ok" else run
     told = {metric.name: value for metric, value in zip(problem.metrics, trial.values, strict=True)}
-    told[_VIOLATION] = violation(trial.system_attrs) or 0.0
-    known = before.values if before else {}
-    return Observation(configuration, "ok", {name: (*known.get(name, ()), value) for name, value in told.items()})
+    return replace(run, metrics=told | {_VIOLATION: violation(trial.system_attrs) or 0.0})
 
 
 def _restore(space: dict[str, Any] | None, seed: int) -> InfluenceSampler:

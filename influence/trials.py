@@ -1,123 +1,156 @@
-"""The one record of a measurement, and what the runs of one configuration add up to."""
+"""The one record of a run, from proposal to result, and what the runs of one configuration add up to."""
 
 import statistics
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from enum import StrEnum
+from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import Any, Literal
 
 from influence.core.failures import unreliable
 from influence.space.option import Configuration
 
-Status = Literal["ok", "failed", "timeout", "stopped"]
+Status = Literal["ok", "failed", "timeout", "stopped", "pending"]
+FAILED = ("failed", "timeout")
 
 # The columns of measurements.csv that follow the options and the metrics.
 RUN_COLUMNS = ("status", "run_id", "run_purpose", "run_started", "run_seconds", "run_flags", "run_detail")
-REFERENCE, RECHECK, CHECK = "reference", "recheck", "check"
-FAILED = ("failed", "timeout")
 
-_DECISIVE = ("default", CHECK, "confirm", REFERENCE)
 _OUTLIER_SCORE = 5.0  # robust standard deviations from the median
 _OUTLIER_SHARE = 0.1  # and this far from it in any case, as a few repeats can agree by chance
 
 
-# Measurement and Result are never altered. They are not frozen, as that would slow the loading of a long journal.
-@dataclass
-class Measurement:
-    """One run of one configuration. A `stopped` run was cut short, so its metrics are lower bounds.
+class Purpose(StrEnum):
+    """Why a run is made."""
 
-    `cause` is the step that failed: build, submit, start, exit, timeout, cutoff, metric, check or output.
-    A `retry` was asked for after failures, which then no longer count. A `doubtful` run overlapped an edit of the
-    program, so it belongs to neither version.
-    """
+    GIVEN = ""  # nobody asked for it: it was told, or read from a table
+    PLAN = "plan"
+    DEFAULT = "default"
+    START = "start"  # the initial design, before there is a surrogate
+    SEARCH = "search"
+    REFINE = "refine"  # to improve the formula
+    CHECK = "check"  # the formula predicts it to be the best
+    CONFIRM = "confirm"  # a repeat in the final comparison of the leaders
+    REFERENCE = "reference"  # a repeat that shows drift of the machine
+    RECHECK = "recheck"  # a repeat that shows whether the program has changed
+
+    @property
+    def is_repeat(self) -> bool:
+        """Whether it is one more run of a configuration that has had its repeats."""
+        return self in (Purpose.CONFIRM, Purpose.REFERENCE, Purpose.RECHECK)
+
+    @property
+    def is_decisive(self) -> bool:
+        """Whether a verdict rests on the run, so that it may be neither cut short nor estimated."""
+        return self.is_repeat or self in (Purpose.DEFAULT, Purpose.CHECK)
+
+
+# A Trial or Result is replaced, never altered. They are not frozen, as that would slow the loading of a long journal.
+@dataclass
+class Trial:
+    """One run of one configuration. A strategy proposes it as `pending`, and the journal keeps it once it has ended."""
 
     configuration: Configuration
-    status: Status = "ok"
+    status: Status = "pending"
     metrics: dict[str, float] = field(default_factory=dict)
-    purpose: str = ""
+    purpose: Purpose = Purpose.GIVEN
+    source: str = ""
+    """Which sampler or surrogate proposed it, where a strategy has several."""
+    bound: float | None = None
+    """The value of the objective at which it may be cut short. If it was `stopped`, its metrics hold this bound too."""
+    id: int = 0
     started: float = 0.0
+    """Seconds since the epoch."""
     seconds: float = 0.0
+    """How long it took. While it is pending: after how long it is to be cut short, or 0."""
+    cause: str = ""
+    """The step that failed: build, submit, start, exit, timeout, cutoff, metric, check, output or exception."""
     detail: str = ""
     estimated: bool = False
-    extra: dict[str, Any] = field(default_factory=dict)
-    id: int = 0
-    cause: str = ""
+    """Whether its metrics were worked out rather than measured, as when kernels were skipped."""
     retry: bool = False
+    """Whether it was asked for after failures, which then no longer count."""
     doubtful: bool = False
+    """Whether it overlapped an edit of the program, and so belongs to neither version."""
+    extra: dict[str, Any] = field(default_factory=dict)
+
+    def again(self) -> "Trial":
+        """A proposal of another run like this one."""
+        return Trial(self.configuration, purpose=self.purpose, source=self.source)
 
 
 @dataclass
 class Result:
-    """Every run of one configuration, oldest first."""
+    """Every trial of one configuration, oldest first. The last may be pending."""
 
     configuration: Configuration
-    runs: tuple[Measurement, ...]
+    runs: tuple[Trial, ...]
 
     @property
-    def failures(self) -> list[Measurement]:
+    def purpose(self) -> Purpose:
+        return self.runs[0].purpose
+
+    @property
+    def attempts(self) -> int:
+        """The runs that have ended, in any way."""
+        return sum(run.status != "pending" for run in self.runs)
+
+    @property
+    def failures(self) -> list[Trial]:
         """The failed runs since the last retry."""
         since = max((at for at, run in enumerate(self.runs) if run.retry), default=0)
         return [run for run in self.runs[since:] if run.status in FAILED]
 
-    @property
+    @cached_property
     def status(self) -> Status:
         """A configuration that fails too often has failed, whatever its other runs gave. So has one wrong answer."""
-        if len(self.runs) == 1:
-            return self.runs[0].status
+        if len(self.runs) == 1 or self.runs[-1].status == "pending":
+            return self.runs[-1].status
         failures, good = self.failures, sum(run.status == "ok" for run in self.runs)
         if unreliable(len(failures), len(failures) + good) or any(run.cause == "check" for run in failures):
             return failures[-1].status
         return "ok" if good else self.runs[-1].status
 
     @property
-    def counted(self) -> tuple[Measurement, ...]:
+    def counted(self) -> tuple[Trial, ...]:
         """The runs behind the values. Full runs replace estimates."""
         if len(self.runs) == 1:
             return self.runs
-        status = self.status
+        status = "ok" if self.status == "pending" else self.status
         runs = tuple(run for run in self.runs if run.status == status)
-        return tuple(run for run in runs if not run.estimated) or runs
+        return tuple(run for run in runs if not run.estimated) or runs or self.runs[-1:]
 
     @property
     def estimated(self) -> bool:
         return self.counted[0].estimated
 
+    @cached_property
+    def _repeats(self) -> dict[str, tuple[float, ...]]:
+        runs = self.counted
+        names = dict.fromkeys(name for run in runs for name in run.metrics)
+        return {name: tuple([run.metrics[name] for run in runs if name in run.metrics]) for name in names}
+
+    @cached_property
+    def medians(self) -> Mapping[str, float]:
+        """Each metric's median over the repeats, which one disturbed run does not move."""
+        return {name: float(statistics.median(values)) for name, values in self._repeats.items()}
+
     def values(self, metric: str) -> tuple[float, ...]:
-        return tuple([run.metrics[metric] for run in self.counted if metric in run.metrics])
+        return self._repeats.get(metric, ())
 
     def value(self, metric: str) -> float | None:
-        """The median of the repeats, which one disturbed run does not move."""
-        values = self.values(metric)
-        return statistics.median(values) if values else None
+        return self.medians.get(metric)
 
-    def outliers(self, metric: str) -> tuple[Measurement, ...]:
+    def outliers(self, metric: str) -> tuple[Trial, ...]:
         """The runs far from the others, by median absolute deviation. They are flagged, never dropped."""
         runs = [run for run in self.counted if metric in run.metrics]
         if len(runs) < 3:
             return ()
-        middle = statistics.median(run.metrics[metric] for run in runs)
+        middle = self.medians[metric]
         gaps = [abs(run.metrics[metric] - middle) for run in runs]
         limit = max(_OUTLIER_SCORE * 1.4826 * statistics.median(gaps), _OUTLIER_SHARE * abs(middle))
         return tuple(run for run, gap in zip(runs, gaps, strict=True) if gap > limit)
-
-
-@dataclass(frozen=True)
-class Request:
-    """A configuration to measure: up to the study's repeats, or once more if `again`.
-
-    Where the study allows it, a run is stopped once its objective must exceed `cutoff`.
-    """
-
-    configuration: Configuration
-    purpose: str = ""
-    again: bool = False
-    cutoff: float | None = None
-
-    @property
-    def full(self) -> bool:
-        """Whether a verdict rests on this run, so that it may be neither cut short nor estimated."""
-        return self.again or self.purpose in _DECISIVE
 
 
 Identity = Hashable
@@ -133,13 +166,18 @@ def _values_by_name(names: tuple[str, ...]) -> Callable[[Configuration], Identit
     return itemgetter(*sorted(names)) if names else len
 
 
-def group_runs(measurements: Iterable[Measurement]) -> list[Result]:
+def problem_of(configuration: Configuration, inputs: Sequence[str]) -> tuple[Any, ...]:
+    """The values of the inputs. Only runs on the same problem compete."""
+    return tuple(configuration[name] for name in inputs)
+
+
+def group_runs(trials: Iterable[Trial]) -> list[Result]:
     """One result for each distinct configuration, in the order of their first runs."""
-    return list(index_runs(measurements).values())
+    return list(index_runs(trials).values())
 
 
-def index_runs(measurements: Iterable[Measurement]) -> dict[Identity, Result]:
-    groups: dict[Identity, list[Measurement]] = {}
-    for run in measurements:
+def index_runs(trials: Iterable[Trial]) -> dict[Identity, Result]:
+    groups: dict[Identity, list[Trial]] = {}
+    for run in trials:
         groups.setdefault(identity(run.configuration), []).append(run)
     return {key: Result(runs[0].configuration, tuple(runs)) for key, runs in groups.items()}

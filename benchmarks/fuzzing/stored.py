@@ -15,7 +15,6 @@ from influence.core.files import stored_kind
 from influence.formats.selectors import WRITERS
 from influence.formats.selectors.openmpi import Layout, openmpi_rules
 from influence.measure.journal.reader import JOURNAL
-from influence.measure.runner import Task
 from influence.measure.tickets import PENDING, Ticket, ticket_path
 from influence.model.selector import load_selector
 from influence.search.selection.restriction import restricted_tree
@@ -23,7 +22,7 @@ from influence.selective import SelectiveError
 from influence.selective.profile import read_profile, write_profile
 from influence.study.folder.status import read_status
 from influence.study.outcome import load_outcome
-from influence.trials import Request
+from influence.trials import Purpose, Trial
 
 STORED = Path(__file__).resolve().parents[2] / "tests" / "release" / "stored" / "0.1.0"
 _MIXED = {"options": {"processes": [2, 64], "bytes": [1, 4096], "net": ["ib", "tcp"], "pinned": [False, True]}}
@@ -34,7 +33,7 @@ def seeds(folder: Path) -> list[bytes]:
     shutil.copy(STORED / "folder" / JOURNAL, folder)
     outcome = load_outcome(folder)
     outcome.model.save(folder / "model.json")  # so that reading the folder fits nothing
-    task = Task(999, Request(outcome.space.default, "search"))
+    task = Trial(outcome.space.default, purpose=Purpose.SEARCH, id=999)
     Ticket(folder / "ticket.json", task, {"sync": False, "build": None}, {"job": "17"}).save()
     selector = json.loads((STORED / "selector.json").read_text())
     selector |= {"space": _MIXED, "tree": {"if": ["processes", "power of two", 0], "then": _BRANCH, "else": "tree"}}

@@ -1,1 +1,1 @@
-"""TODO: one line."""
+"""The public classes that join all the layers below."""

@@ -1,273 +1,368 @@
-"""The loop: ask for a configuration, measure it, tell the result."""
+"""A study: the loop, with a folder, a way to run a configuration, and the answers."""
 
 from __future__ import annotations
 
-import math
-import numbers
-import os
-from collections.abc import Iterable, Mapping, Sequence
+import signal
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from influence.core.errors import InfluenceError, brief, listed, pick
-from influence.core.failures import is_sentinel, unreliable
+from influence.api import arguments
+from influence.core.errors import InfluenceError, brief, pick
 from influence.core.files import PathLike
-from influence.core.keys import one_or_many
-from influence.core.metric import Goal, Metric, named_metric
-from influence.optimize.bounds import check_bounds
-from influence.search.strategies import make_strategy
-from influence.search.strategy import Observation, Problem, Proposal, Strategy
-from influence.space.expression import Expression
+from influence.core.metric import named_metric
+from influence.measure.function import FunctionRunner, told_trials
+from influence.measure.runner import Runner
+from influence.measure.signals import Interrupted
+from influence.measure.watch import ProgramChanged
+from influence.report.progress_bar import progress_bar
+from influence.search.strategies import StrategyLike, needs_budget
+from influence.search.strategy import Problem
 from influence.space.option import Configuration
 from influence.space.space import Space
-from influence.study.earlier import carried_over, counterparts
-from influence.study.favourites import fit_models
-from influence.study.leaders import next_repeat, standings
-from influence.trials import Result, group_runs
+from influence.study.favourites import best_predicted, fit_models
+from influence.study.folder.models import write_models
+from influence.study.folder.record import Choices, read_record, write_record
+from influence.study.leaders import Standings, standings
+from influence.study.loop import Loop
+from influence.study.outcome import Outcome, forecasts_of, of_journal
+from influence.study.search import Search
+from influence.study.setup import DEFAULT_BUDGET, Setup, pose
+from influence.study.tuning import Progress, search_for, tune
+from influence.trials import Trial
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from influence.model.estimator import InfluenceRegressor
 
-_GOALS: dict[str, Goal] = {"min": "min", "max": "max"}
+_SHOWN = 5  # leaders in a notebook
 
 
 class Study:
-    """A search that you drive: `ask` for a configuration, run it, and `tell` what you measured.
+    """A search for the best configuration: the same as `influence tune` makes.
 
-    `budget` counts distinct configurations. `metrics` maps each objective's name to "min" or "max"; several ask for
-    their Pareto front. `bounds` are conditions on told metrics, such as "memory < 2000". `earlier` names a file of
-    measurements from elsewhere, to start from. With `repeatable`, the leaders are asked for again at the end, until
-    one has clearly won.
+    It runs the default, searches, and spends the end of its budget on the configurations that the formula predicts
+    to be best. Give it a function with `optimize`, or make the runs yourself with `ask` and `tell`.
+
+    Args:
+        space: The options and their constraints.
+        strategy: `auto`, `bliss`, `gp` or a sampler's name. Or an object whose `propose(history)` returns the next
+            configuration or None; if it has `prepare(problem)`, that is called first.
+        budget: How many distinct configurations to run. By default the folder's, and else 60 for `optimize`.
+        seed: The same seed gives the same search.
+        metrics: Each objective's name with "min" or "max". Several ask for their Pareto front. By default the
+            folder's, and else `{"value": "min"}`.
+        bounds: Conditions on metrics, such as `"memory < 2000"`.
+        earlier: Measurements from elsewhere that guide the search, but never win: a file, a study's folder or a
+            DataFrame, or a list of those. Each source keeps its own scale.
+        repeatable: Whether `ask` gives the leaders again at the end, until one has clearly won.
+        folder: Where every run is kept as it ends. A study on the same folder resumes, and the commands `status`,
+            `report`, `optimize` and `explain` read it. Without one, the study is in memory.
+
+    Example:
+        >>> space = Space.from_dict({"options": {"tile": [8, 16, 32, 64], "simd": [False, True]}})
+        >>> study = Study(space, budget=8, folder="out")
+        >>> study.optimize(lambda c: 10 + abs(c["tile"] - 32) - 4 * c["simd"])
+        >>> Study(space, folder="out").best
+        {'tile': 32, 'simd': True}
     """
 
     def __init__(
         self,
         space: Space,
-        strategy: str = "auto",
+        strategy: StrategyLike = "auto",
         budget: int | None = None,
         seed: int = 0,
         *,
         metrics: Mapping[str, str] | None = None,
         bounds: Iterable[str] = (),
-        earlier: PathLike | None = None,
+        earlier: PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame] | None = None,
         repeatable: bool = False,
+        folder: PathLike | None = None,
     ) -> None:
-        if not isinstance(space, Space):
-            raise InfluenceError(f"{brief(space)} is not a Space", fix="Use Space.load(path) or Space.from_table(X).")
-        check_count("budget", 0 if budget is None else budget)
-        check_count("seed", seed)
-        if not isinstance(earlier, str | os.PathLike | None):
-            raise InfluenceError(f"earlier cannot be a {type(earlier).__name__}", fix="Name one file of measurements.")
-        space.check()
-        objectives, rules = _objectives(metrics, space), _bounds(bounds, space)
-        problem = Problem(space, objectives, rules, None if budget is None else int(budget), int(seed), (), repeatable)
-        if earlier is not None:
-            problem = replace(problem, earlier=read_earlier(earlier, problem, named=metrics is not None))
-        self._loop = Loop(problem, make_strategy(strategy, problem))
+        setup = arguments.setup(space, seed, metrics, folder)
+        choices = arguments.choices(setup, strategy, budget, bounds, earlier)
+        problem = replace(arguments.problem(setup, choices, earlier, named=metrics is not None), repeatable=repeatable)
+        self._begin(setup, problem, choices, strategy)
+        with setup.open() as session:
+            self._use(Loop(session.writer, setup.settings))
+            self._search()  # it checks the strategy
+            session.writer.describe({"planned": choices.budget or 0})
+            self._keep_choices()
 
-    def ask(self) -> Configuration | None:
-        """The next configuration to run, or None when there is none before the open ones are told, or none at all."""
-        proposal = self._loop.propose()
-        return None if proposal is None else dict(proposal.configuration)
+    @classmethod
+    def of_file(cls, setup: Setup, choices: Choices) -> Study:
+        """The study of `influence tune`, which `run` carries out."""
+        study = cls.__new__(cls)
+        study._begin(setup, pose(setup, choices), choices, choices.strategy)
+        return study
+
+    def _begin(self, setup: Setup, problem: Problem, choices: Choices, strategy: StrategyLike) -> None:
+        self._setup, self._problem, self._choices, self._strategy = setup, problem, choices, strategy
+        self._outcome: tuple[int, Outcome] | None = None
+
+    def _use(self, loop: Loop) -> None:
+        self._loop = loop
+        self._searches: dict[object, Search] = {}
+
+    def _search(self, inputs: Configuration | None = None) -> Search:
+        if (key := tuple(sorted((inputs or {}).items()))) not in self._searches:
+            problem = replace(self._problem, inputs=inputs or {})
+            self._searches[key] = search_for(self._loop, problem, self._strategy, self._choices)
+        return self._searches[key]
+
+    def _keep_choices(self) -> None:
+        if folder := self._setup.folder:
+            write_record(folder, self._choices, read_record(folder)[1])
+
+    def optimize(
+        self, function: Callable[[Configuration], Any], *, repeatable: bool = True, progress: bool = True
+    ) -> None:
+        """Call a function on configurations until the budget is spent and the winner is settled.
+
+        Stop it with Ctrl-C at any time: every finished run is kept, and the next call goes on from there.
+
+        Args:
+            function: Takes a configuration, and returns what `tell` takes. An exception is a failed run. If the first
+                five all fail, the study stops and shows the exception.
+            repeatable: Whether the leaders are run again at the end, so that luck does not pick the winner.
+            progress: Whether to show a progress bar.
+
+        Example:
+            >>> study = Study(Space.from_dict({"options": {"n": [0, 1, 2, 4]}}))
+            >>> study.optimize(lambda c: 8 / c["n"])
+            >>> study.best, study.measurements["status"][0]
+            ({'n': 4}, 'failed')
+        """
+        if not callable(function):
+            raise InfluenceError(f"{brief(function)} is not a function", fix="Give one that takes a configuration.")
+        if self._choices.budget is None and needs_budget(self._strategy):
+            self._choices = replace(self._choices, budget=DEFAULT_BUDGET)
+        asked, self._problem = self._problem, replace(self._problem, budget=self._choices.budget, repeatable=repeatable)
+        try:
+            with _signals_as_usual():
+                self.run(partial(progress_bar, label="study", shown=progress), FunctionRunner(function, self._read))
+        finally:
+            self._problem = asked
+            self._use(Loop(self._loop.writer, self._setup.settings))  # a run that was interrupted is no longer open
+
+    def run(self, progress: Progress, runner: Runner | None = None) -> None:
+        """Carry out the search with a runner, or else with that of the study file."""
+        # A function cannot be built again, and its finished runs are never made twice.
+        trusted = runner is not None
+        while True:
+            try:
+                writer = self._loop.writer if runner else None
+                with self._setup.execute(self._problem.bounds, runner, writer) as execution:
+                    self._use(execution.loop)
+                    self._keep_choices()
+                    make_search = partial(search_for, self._loop, self._problem, self._strategy, self._choices)
+                    tune(execution, make_search, progress, trusted=trusted)
+                    if (folder := self._setup.folder) and self._loop.succeeded:
+                        write_models(folder, self.outcome().models)
+                        write_record(folder, self._choices, self.outcome().forecasts)
+                return
+            except ProgramChanged as change:
+                setup, trusted = self._setup.reread(), change.measured
+                self._begin(setup, pose(setup, self._choices), self._choices, self._strategy)
+
+    def ask(self, inputs: Mapping[str, Any] | None = None) -> Configuration | None:
+        """The next configuration to run. Ask several times to run several at once.
+
+        Args:
+            inputs: The problem to run it on, as values of the space's inputs. By default the study chooses.
+
+        Returns:
+            None if nothing is left, or nothing until the open configurations are told.
+
+        Example:
+            >>> options = {"tile": [8, 16], "size": {"values": [65, 129], "role": "input"}}
+            >>> Study(Space.from_dict({"options": options})).ask(inputs={"size": 129})
+            {'tile': 8, 'size': 129}
+        """
+        loop, search = self._loop, self._search(arguments.inputs(self._setup.space, inputs))
+        if (trial := loop.ask(partial(search.propose, patient=False), ahead=len(loop.running) + 1)) is None:
+            return None
+        trial.started = time.time()
+        return dict(trial.configuration)
 
     def tell(self, configuration: Mapping[str, Any], value: Any) -> None:
-        """Record a run: a number, a list of repeats, a dict of those by metric, or None if it failed.
+        """Record a run. The configuration need not have been asked for, and telling it again adds a repeat.
 
-        The configuration need not have been asked for. Telling it again adds a repeat. One that fails in more than
-        a tenth of its runs has failed.
+        Args:
+            configuration: A value for each active option.
+            value: A number, a list of repeats, a dict of those by metric, or None if the run failed. A configuration
+                that fails in more than a tenth of its runs has failed.
+
+        Example:
+            >>> study = Study(Space.from_dict({"options": {"n": [1, 2]}}), metrics={"rate": "max"})
+            >>> study.tell({"n": 1}, [3.0, 3.2])
+            >>> study.tell({"n": 2}, {"rate": 5.9, "memory": 140})
+            >>> study.best
+            {'n': 2}
         """
-        problem = self._loop.problem
-        if not hasattr(configuration, "items"):
-            raise InfluenceError(f"{brief(configuration)} is not a configuration", fix="Tell the dict that ask gave.")
-        configuration = problem.space.normalise(configuration)
-        if broken := problem.space.violations(configuration):
-            raise InfluenceError(f"the configuration breaks {listed(broken)}", fix="Tell only valid configurations.")
-        values = _read_values(value, problem)
-        known = self._loop.known(configuration)
-        runs = known.runs + _count_runs(value, problem.metrics[0].name)
-        values = {name: (*known.values.get(name, ()), *values.get(name, ())) for name in {**known.values, **values}}
-        failed = unreliable(runs - len(values.get(problem.metrics[0].name, ())), runs)
-        self._loop.record(replace(known, status="failed" if failed else "ok", values=values, runs=runs))
+        configuration = arguments.configuration(self._setup.space, configuration)
+        with _signals_as_usual(), self._setup.open(self._loop.writer, enter=False) as session, session.signals.held():
+            if session.writer is not self._loop.writer:  # another study has written to the folder
+                still_open = self._loop.running.values()
+                self._use(Loop(session.writer, self._setup.settings))
+                for trial in still_open:
+                    self._loop.start(replace(trial, id=0))
+            now = time.time()
+            asked = next(iter(self._loop.asked(configuration)), Trial(configuration, started=now))
+            for trial in self._read(replace(asked, seconds=max(now - asked.started, 0.0)), value):
+                self._loop.tell(trial)
+
+    def _read(self, trial: Trial, value: Any) -> list[Trial]:
+        """The trials of a told value. A metric that is new to the journal is declared there."""
+        problem, writer = self._problem, self._loop.writer
+        trials = told_trials(trial, value, [metric.name for metric in problem.metrics], problem.bounded)
+        told = [name for run in trials for name in run.metrics]
+        arguments.check_names(told, problem.space)
+        writer.declare(map(named_metric, told))
+        return trials
 
     @property
     def best(self) -> Configuration | None:
-        """The best measured configuration within the bounds. With inputs, it is the best for the default inputs."""
-        winner = standings(self._loop.problem, self._loop.history).winner
+        """The best measured configuration within the bounds, or None. With inputs, the best for the default inputs.
+
+        Example:
+            >>> study = Study(Space.from_dict({"options": {"n": [1, 2, 3]}}), bounds="memory < 25")
+            >>> study.optimize(lambda c: {"value": 6 / c["n"], "memory": 10 * c["n"]})
+            >>> study.best
+            {'n': 2}
+        """
+        winner = self._standings().winner
         return None if winner is None else dict(winner.configuration)
+
+    def best_for(self, inputs: Mapping[str, Any]) -> Configuration | None:
+        """The best configuration for one problem.
+
+        Args:
+            inputs: Values of the space's inputs. Those left out are at their defaults.
+
+        Returns:
+            The best that was measured on it. If nothing was, the model's prediction, with a warning that says so.
+            None if no run has succeeded within the bounds.
+
+        Example:
+            >>> options = {"tile": [8, 16, 32], "size": {"values": [16, 32], "role": "input"}}
+            >>> study = Study(Space.from_dict({"options": options}))
+            >>> study.optimize(lambda c: c["size"] + abs(c["tile"] - c["size"]))
+            >>> study.best_for({"size": 32})
+            {'tile': 32, 'size': 32}
+        """
+        space, table = self._setup.space, self._standings()
+        wanted = {name: space.default[name] for name in space.inputs} | arguments.inputs(space, inputs)
+        if found := next((each for each in table.by_input or (table,) if each.inputs == wanted), None):
+            return dict(found.winner.configuration) if found.winner else None
+        return best_predicted(self._problem, self._loop.journal.results, wanted)
 
     @property
     def front(self) -> list[Configuration]:
-        """The measured configurations that no other beats in every objective. With one objective, the best."""
-        table = standings(self._loop.problem, self._loop.history)
-        return [dict(entry.configuration) for entry in table.front or table.ranking[:1]]
+        """The measured configurations that no other beats in every objective. With one objective, the best.
+
+        Example:
+            >>> study = Study(Space.from_dict({"options": {"n": [1, 2, 8]}}), metrics={"time": "min", "cost": "min"})
+            >>> study.optimize(lambda c: {"time": 4 / c["n"] + c["n"] / 2, "cost": c["n"]})
+            >>> study.front
+            [{'n': 2}, {'n': 1}]
+        """
+        table = self._standings()
+        return [dict(result.configuration) for result in table.front or table.ranking[:1]]
+
+    def _standings(self) -> Standings:
+        return standings(self._problem, self._loop.journal.results)
 
     def model(self, metric: str | None = None, *, learner: str = "stepwise") -> InfluenceRegressor:
-        """A model of what was told so far, for the first objective unless `metric` names another."""
-        problem = self._loop.problem
-        known = {name: named_metric(name) for seen in self._loop.history for name in seen.values}
-        chosen = pick(known | {m.name: m for m in problem.metrics}, metric or problem.metrics[0].name, "metric")
-        models = fit_models(problem.space, self._loop.history, [chosen], problem.seed, learner=learner)
+        """A model of the runs so far.
+
+        Args:
+            metric: What to model. By default the first objective.
+            learner: `stepwise` for a short formula, `blend` for the most accurate predictions, or `tensor`.
+
+        Example:
+            >>> study = Study(Space.from_dict({"options": {"n": {"min": 1, "max": 9}}}))
+            >>> study.optimize(lambda c: 5 + 2 * c["n"])
+            >>> list(study.model().terms_["term"])
+            ['base', 'n']
+        """
+        problem, journal = self._problem, self._loop.journal
+        chosen = pick({known.name: known for known in journal.metrics}, metric or problem.metrics[0].name, "metric")
+        models = fit_models(journal.space, journal.results, [chosen], problem.seed, learner=learner)
         if not models:
             raise InfluenceError("no run has succeeded yet", fix="Tell some measurements first.")
         return models[chosen.name]
 
     @property
     def measurements(self) -> pd.DataFrame:
-        """A row for each told run, with the options, the metrics and `status`."""
+        """A row for each run, with a column for each option, then for each metric, and `status`.
+
+        Example:
+            >>> study = Study(Space.from_dict({"options": {"n": [1, 2]}}))
+            >>> study.tell({"n": 1}, [3.0, None])
+            >>> study.measurements
+               n  value  status
+            0  1    3.0      ok
+            1  1    NaN  failed
+        """
         import pandas as pd
 
-        history, options = self._loop.history, self._loop.problem.space.names
-        metrics = list(dict.fromkeys(name for seen in history for name in seen.values))
-        objective = self._loop.problem.metrics[0].name
-        status = "run_status" if "status" in (*options, *metrics) else "status"
-        rows = [
-            seen.configuration
-            | {name: repeats[at] for name, repeats in seen.values.items() if at < len(repeats)}
-            | {status: "ok" if at < len(seen.values.get(objective, ())) else "failed"}
-            for seen in history
-            for at in range(max(seen.runs, *map(len, seen.values.values()), 0))
-        ]
-        return pd.DataFrame(rows, columns=[*options, *metrics, status])
+        runs = [run for result in self._loop.journal.results for run in result.runs]
+        names = [*self._setup.space.names, *dict.fromkeys(name for run in runs for name in run.metrics)]
+        status = "run_status" if "status" in names else "status"
+        return pd.DataFrame(
+            [run.configuration | run.metrics | {status: run.status} for run in runs], None, [*names, status]
+        )
+
+    def report(self, path: PathLike = "report.html") -> None:
+        """Write the report of the runs so far.
+
+        Args:
+            path: Its ending says what to write: a page as `.html` or `.md`, or the formula as `.tex` or `.py`.
+
+        Example:
+            >>> study = Study(Space.from_dict({"options": {"n": {"min": 1, "max": 9}}}))
+            >>> study.optimize(lambda c: 5 + 2 * c["n"])
+            >>> study.report("formula.tex")
+        """
+        from influence.report.write import check_targets, write_reports
+
+        check_targets([Path(path)])
+        for notice in write_reports(self.outcome(), [Path(path)]):
+            notice.warn()
+
+    def outcome(self) -> Outcome:
+        """The models and findings of the runs so far: all that a report shows."""
+        journal, choices = self._loop.journal, self._choices
+        if self._outcome is None or self._outcome[0] != len(journal.revision.runs):
+            forecasts = forecasts_of(self._problem, journal.results, choices)
+            self._outcome = len(journal.revision.runs), of_journal(journal, None, choices, forecasts)
+        return self._outcome[1]
+
+    def __repr__(self) -> str:
+        journal = self._loop.journal
+        return f"<Study: {len(journal.results)} configurations, {len(journal.measurements)} runs, best {self.best}>"
+
+    def _repr_html_(self) -> str:
+        from influence.report.notebook import study_html
+
+        return study_html(self._standings(), self._loop.journal, _SHOWN)
 
 
-class Loop:
-    """The history of a search. Whatever the strategy, it keeps to the budget and proposes nothing twice unasked."""
-
-    def __init__(self, problem: Problem, strategy: Strategy) -> None:
-        self.problem = problem
-        self._strategy = strategy
-        self._seen: dict[tuple[Any, ...], Observation] = {}
-        self._ended_at: int | None = None  # the length of the history when the strategy last had nothing to add
-
-    @property
-    def history(self) -> list[Observation]:
-        return list(self._seen.values())
-
-    def known(self, configuration: Configuration) -> Observation:
-        return self._seen.get(self.problem.space.key(configuration)) or Observation(configuration, "pending")
-
-    def record(self, observation: Observation) -> None:
-        """Store all that is now known of a configuration."""
-        self._seen[self.problem.space.key(observation.configuration)] = observation
-
-    def start(self, configuration: Configuration, purpose: str) -> None:
-        known = self.known(configuration)
-        self.record(replace(known, status="pending", purpose=known.purpose or purpose))
-
-    def propose(self) -> Proposal | None:
-        problem, history = self.problem, self.history
-        # Finding that no new configuration is worth a run can take a fit, which is not made again for each repeat.
-        repeating = self._ended_at == len(history)
-        if repeating and any(seen.status == "pending" for seen in history):
-            return None
-        proposal = next_repeat(problem, history) if repeating else None
-        if proposal is None and (problem.budget is None or len(history) < problem.budget):
-            proposal = self._strategy.propose(history)
-        if proposal is None and not repeating:
-            proposal = next_repeat(problem, history)
-            self._ended_at = None if proposal is None else len(history)
-        if proposal is None:
-            return None
-        if not proposal.again and problem.space.key(proposal.configuration) in self._seen:
-            raise RuntimeError(f"the strategy proposed {proposal.configuration} twice")
-        self.start(proposal.configuration, proposal.purpose)
-        return proposal
-
-
-def observe(result: Result) -> Observation:
-    """A configuration's runs as a strategy sees them."""
-    names = dict.fromkeys(name for run in result.counted for name in run.metrics)
-    values = {name: result.values(name) for name in names}
-    return Observation(
-        result.configuration, result.status, values, result.runs[0].purpose, len(result.runs), result.estimated
-    )
-
-
-def read_earlier(path: PathLike, problem: Problem, *, named: bool = True) -> tuple[Observation, ...]:
-    """The runs of a file or a study's folder, whose options need not be the problem's."""
-    from influence.formats.datasets import read_dataset
-
-    names = [metric.name for metric in problem.metrics]
-    read = partial(read_dataset, path, metric=names if named else None)
+@contextmanager
+def _signals_as_usual() -> Iterator[None]:
+    """Once the journal is in order, a signal does what it would have done: Ctrl-C raises KeyboardInterrupt."""
     try:
-        dataset = read(space=problem.space)
-    except InfluenceError as misfit:
-        dataset = read()
-        if not counterparts(dataset.space, problem.space):
-            raise misfit from None
-    for notice in dataset.notices:
-        notice.warn()
-    earlier = carried_over(map(observe, group_runs(dataset.measurements)), dataset.space, problem.space)
-    first = dataset.metrics[0].name
-    return tuple(earlier if named else (replace(s, values={names[0]: s.values.get(first, ())}) for s in earlier))
-
-
-def check_count(name: str, number: object) -> None:
-    if not isinstance(number, numbers.Integral) or isinstance(number, bool) or int(number) < 0:
-        raise InfluenceError(f"{name} cannot be {brief(number)}", fix="Give a whole number, 0 or more.")
-
-
-def _objectives(metrics: Mapping[str, str] | None, space: Space) -> tuple[Metric, ...]:
-    goals = {"value": "min"} if metrics is None else metrics
-    if not isinstance(goals, Mapping) or not goals or not all(isinstance(name, str) for name in goals):
-        raise InfluenceError(f"metrics cannot be {brief(metrics)}", fix='Give names and goals, as in {"time": "min"}.')
-    _check_names(goals, space)
-    return tuple(Metric(name, pick(_GOALS, goal, "goal")) for name, goal in goals.items())
-
-
-def _check_names(metrics: Iterable[str], space: Space) -> None:
-    for name in metrics:
-        if name in space:
-            cause = f"an option and a metric are both named {brief(name)}"
-            raise InfluenceError(cause, fix='Give the metric another name, as in metrics={"time": "min"}.')
-
-
-def _bounds(texts: Iterable[str], space: Space) -> tuple[Expression, ...]:
-    bounds = []
-    for text in one_or_many(texts) if isinstance(texts, Iterable | None) else [texts]:
-        if not isinstance(text, str):
-            raise InfluenceError(f"a bound cannot be {brief(text)}", fix='Give text, as in "memory < 2000".')
-        bounds.append(Expression(text))
-        if all(name in space for name in bounds[-1].names):
-            cause = f"the bound {brief(text)} names no metric"
-            raise InfluenceError(cause, fix="Narrow the options with space.restrict(where=[...]).")
-    check_bounds(space, bounds)
-    return tuple(bounds)
-
-
-def _read_values(told: Any, problem: Problem) -> dict[str, tuple[float, ...]]:
-    """The finite repeats of each metric. A run without a value for every objective has failed."""
-    if told is None:
-        return {}
-    needed = list(dict.fromkeys((*(metric.name for metric in problem.metrics), *problem.bounded)))
-    by_metric = _by_metric(told, needed[0])
-    _check_names(by_metric, problem.space)
-    if missing := [name for name in needed if name not in by_metric]:
-        raise InfluenceError(f"no value for {listed(map(brief, missing))}", fix=f"Tell a dict with the keys {needed}.")
-    values = {name: repeats for name, value in by_metric.items() if (repeats := _repeats(value))}
-    return values if all(metric.name in values for metric in problem.metrics) else {}
-
-
-def _by_metric(told: Any, objective: str) -> dict[str, Any]:
-    # A pandas Series holds metrics if it is labelled with names, and else repeats.
-    named = hasattr(told, "keys") and all(isinstance(name, str) for name in told.keys())  # noqa: SIM118
-    return dict(told) if named else {objective: told}
-
-
-def _count_runs(told: Any, objective: str) -> int:
-    return len(_items(_by_metric(told, objective)[objective])) or 1
-
-
-def _items(value: Any) -> Sequence[Any]:
-    value = value.tolist() if hasattr(value, "tolist") else value
-    return value if isinstance(value, Sequence) and not isinstance(value, str) else [value]
-
-
-def _repeats(value: Any) -> tuple[float, ...]:
-    items = _items(value)
-    if not all(item is None or isinstance(item, numbers.Real) for item in items):
-        raise InfluenceError(f"{brief(value)} is not a number", fix="Tell a number, or None for a failed run.")
-    return tuple(float(item) for item in items if item is not None and math.isfinite(item) and not is_sentinel(item))
+        yield
+    except Interrupted as stop:
+        number = stop.number
+    else:
+        return
+    signal.raise_signal(number)
+    raise KeyboardInterrupt

@@ -11,7 +11,7 @@ import typer
 
 from influence.cli import commands
 from influence.cli.help import Command
-from influence.cli.output import say
+from influence.core.console import say
 from influence.core.errors import InfluenceError
 from influence.core.notices import InfluenceWarning
 from influence.core.version import __version__

@@ -4,17 +4,15 @@ import io
 import json
 import math
 import os
-import re
 import sys
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from influence.core.console import printable, say
 from influence.core.errors import InfluenceError
 from influence.core.notices import Notice
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class Output:
@@ -43,16 +41,6 @@ class Output:
             _print(text.removesuffix("\n"))
         else:
             _print(printable(text.removesuffix("\n")))
-
-
-def say(text: str) -> None:
-    """Print anything that is not the result."""
-    print(printable(text), file=sys.stderr)
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, so that a name or a program's output cannot drive the terminal."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def _print(text: str) -> None:

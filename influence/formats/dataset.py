@@ -15,7 +15,7 @@ from influence.core.notices import Notice
 from influence.formats.tables.table import status_name
 from influence.space.rows import row_keys
 from influence.space.space import Space
-from influence.trials import Measurement
+from influence.trials import Trial
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +49,11 @@ class Dataset:
         return pd.concat([frame, pd.Series(self.status, name=status_name(frame.columns))], axis=1)
 
     @cached_property
-    def measurements(self) -> list[Measurement]:
+    def measurements(self) -> list[Trial]:
         names = [metric.name for metric in self.metrics]
         runs = zip(self.space.decode(self.matrix), self.status.tolist(), self.values.tolist(), strict=True)
         return [
-            Measurement(configuration, status, {name: v for name, v in zip(names, values, strict=True) if v == v})
+            Trial(configuration, status, {name: v for name, v in zip(names, values, strict=True) if v == v})
             for configuration, status, values in runs
         ]
 

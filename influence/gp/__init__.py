@@ -1,1 +1,1 @@
-"""TODO: one line."""
+"""Gaussian processes and their kernels, for the learners and the search."""

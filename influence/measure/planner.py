@@ -1,13 +1,13 @@
-"""From a task to a job for the worker, and from the job's outcome to a measurement."""
+"""From a trial to a job for the worker, and from the job's outcome back to the trial."""
 
 import os
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from influence.core.notices import Notice
 from influence.measure.journal.provenance import digest
-from influence.measure.runner import Task
 from influence.measure.selective import Estimator
 from influence.measure.settings import Settings
 from influence.measure.settings.placeholders import RUN_DIR, Values
@@ -17,7 +17,7 @@ from influence.measure.tickets import Ticket, ticket_path
 from influence.measure.worker import store
 from influence.measure.worker.store import Document
 from influence.space.option import Configuration
-from influence.trials import Measurement
+from influence.trials import Trial
 
 BUILDS, RUNS = "builds", "runs"
 _STAMP = ".outcome.json"
@@ -70,12 +70,12 @@ class Planner:
     def run_dir(self, number: int) -> Path:
         return self._out / RUNS / f"{number:06d}"
 
-    def ticket(self, task: Task, *, warm: bool) -> Ticket:
+    def ticket(self, trial: Trial, *, warm: bool) -> Ticket:
         """Plan a run, clearing away what an unfinished attempt left."""
-        settings, program, configuration = self._settings, self._program, task.request.configuration
-        run_dir, build_dir = self.run_dir(task.id), self.builds.folder(configuration)
+        settings, program, configuration = self._settings, self._program, trial.configuration
+        run_dir, build_dir = self.run_dir(trial.id), self.builds.folder(configuration)
         values = values_for(configuration, build_dir, run_dir)
-        ticket = Ticket(ticket_path(self._out, task.id), task, {})
+        ticket = Ticket(ticket_path(self._out, trial.id), trial, {})
         ticket.forget_attempt()
         shutil.rmtree(run_dir, ignore_errors=True)
         build = None
@@ -90,12 +90,12 @@ class Planner:
             "save": True,
             "build": build,
             "run": self._step(program.run, values),
-            "timed_env": self._estimator.environment(task.request, run_dir) if self._estimator else {},
+            "timed_env": self._estimator.environment(trial, run_dir) if self._estimator else {},
             "check": program.check and self._step(program.check, values),
             "sources": self._sources(values),
             "warmup": 0 if warm else settings.run["warmup"],
             "grace": settings.run["grace"],
-            "cutoff": task.stop_after,
+            "cutoff": trial.seconds or None,
             "deadline": None,
             "linger": 0,
         }
@@ -121,29 +121,28 @@ class Planner:
             if source.is_read
         ]
 
-    def measurement(self, task: Task, outcome: Document) -> Measurement:
-        request, status, cause = task.request, outcome["status"], outcome.get("cause", "")
+    def ended(self, trial: Trial, outcome: Document) -> Trial:
+        status, cause = outcome["status"], outcome.get("cause", "")
         metrics = {}
         if status == "ok":
             metrics = {name: outcome[name] for name in BUILTINS} | outcome["values"]
         elif status == "stopped":
-            metrics = {self._settings.objectives[0].name: task.at_least}
+            metrics = {self._settings.objectives[0].name: trial.bound}
         extra = {key: outcome[key] for key in _EXTRAS if outcome.get(key)}
         if outcome.get("output"):
-            log = self.builds.folder(request.configuration) if cause == "build" else self.run_dir(task.id)
+            log = self.builds.folder(trial.configuration) if cause == "build" else self.run_dir(trial.id)
             extra["log"] = os.path.relpath(log or self._out, self._out)
-        run = Measurement(
-            request.configuration,
-            status,
-            metrics,
-            purpose=request.purpose,
+        run = replace(
+            trial,
+            status=status,
+            metrics=metrics,
+            bound=trial.bound if status == "stopped" else None,
             started=outcome["started"],
             seconds=outcome.get(WALL_TIME, 0.0),
             detail=outcome.get("detail", ""),
             extra=extra,
-            id=task.id,
             cause=cause,
         )
         if status == "ok" and self._estimator:
-            run = self._estimator.finish(run, self.run_dir(task.id))
+            run = self._estimator.finish(run, self.run_dir(trial.id))
         return with_metrics(run, self._settings.sources) if run.status == "ok" else run

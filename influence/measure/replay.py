@@ -3,54 +3,38 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from influence.measure.runner import Leftover, Task
+from influence.measure.journal.reader import Journal
+from influence.measure.runner import Runner
 from influence.measure.settings.sources import Source, with_metrics
-from influence.space.option import Configuration
-from influence.trials import Measurement, Result, identity, index_runs
+from influence.trials import Result, Trial, identity, index_runs
 
 
-class TableRunner:
-    """Gives a configuration's rows one by one, as its repeats."""
+class TableRunner(Runner):
+    """Gives a configuration's rows one by one, as its repeats. The journal says how many it has had."""
 
-    def __init__(self, rows: Sequence[Measurement], sources: Sequence[Source]) -> None:
+    def __init__(self, rows: Sequence[Trial], sources: Sequence[Source], journal: Journal) -> None:
         self._rows = {key: result.runs for key, result in index_runs(rows).items()}
-        self._sources = sources
-        self._started: list[Task] = []
+        self._sources, self._journal = sources, journal
+        self._started: list[Trial] = []
 
-    def wants_more(self, result: Result) -> bool:
+    def more_rows(self, result: Result) -> bool:
         return len(result.runs) < len(self._rows.get(identity(result.configuration), ()))
 
-    def leftovers(self) -> list[Leftover]:
-        return []
+    def start(self, trials: Sequence[Trial]) -> None:
+        self._started += trials
 
-    def claim(self, configuration: Configuration) -> bool:
-        return True
+    def wait(self) -> Iterator[Trial]:
+        trials, self._started = self._started, []
+        return map(self._replay, trials)
 
-    def start(self, tasks: Sequence[Task]) -> None:
-        self._started += tasks
-
-    def wait(self) -> Iterator[Measurement]:
-        tasks, self._started = self._started, []
-        return map(self._replay, tasks)
-
-    def forget(self, task: Task) -> None:
-        pass
-
-    def discard_builds(self, configurations: Sequence[Configuration]) -> None:
-        pass
-
-    def close(self) -> str:
-        return ""
-
-    def _replay(self, task: Task) -> Measurement:
-        configuration = task.request.configuration
-        absent = Measurement(configuration, "failed", detail="the table has no row for this configuration")
-        rows = self._rows.get(identity(configuration), (absent,))
-        row = rows[task.repeat % len(rows)]
+    def _replay(self, trial: Trial) -> Trial:
+        key = identity(trial.configuration)
+        absent = replace(trial, status="failed", detail="the table has no row for this configuration")
+        rows, known = self._rows.get(key, (absent,)), self._journal.by_identity.get(key)
+        row = rows[len(known.runs) % len(rows) if known else 0]
         detail = row.detail or ("" if row.status == "ok" else "so the table says")
         values = {name: value for name, value in row.metrics.items() if math.isfinite(value)}
-        run = Measurement(
-            configuration, row.status, values, task.request.purpose, time.time(), detail=detail, id=task.id
-        )
+        run = replace(trial, status=row.status, metrics=values, started=time.time(), seconds=0.0, detail=detail)
         return with_metrics(run, self._sources) if run.status == "ok" else run

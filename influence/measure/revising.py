@@ -94,7 +94,7 @@ class Revisions:
     def _collect(self) -> None:
         """Journal the runs that were in flight. A job may have started after the edit, so none of them counts."""
         journaled, tickets = self._journal.ids, read_tickets(self._site.out)
-        if open_tickets := [ticket for ticket in tickets if ticket.task.id not in journaled and _begun(ticket)]:
+        if open_tickets := [ticket for ticket in tickets if ticket.trial.id not in journaled and _begun(ticket)]:
             site = replace(self._site, settings=_collecting(self._journal.revision, self._site.settings))
             assert site.settings.program
             planner, executor = Planner(site.settings, site.settings.program, site.out, site.tell), open_executor(site)
@@ -114,7 +114,7 @@ class Revisions:
         for ticket, outcome in ended:
             with self._signals.held():
                 if outcome["status"] not in ("lost", "error"):
-                    self._writer.add(replace(planner.measurement(ticket.task, outcome), doubtful=True))
+                    self._writer.add(replace(planner.ended(ticket.trial, outcome), doubtful=True))
                 ticket.remove()
 
 

@@ -1,57 +1,36 @@
-"""What the driver needs of anything that can measure a configuration."""
+"""What a study needs of anything that can measure a configuration."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Protocol
 
 from influence.space.option import Configuration
-from influence.trials import Measurement, Request
+from influence.trials import Trial
 
 
-@dataclass(frozen=True)
-class Task:
-    """One run. `repeat` counts the configuration's earlier runs.
+class Runner(ABC):
+    """Takes pending trials, and gives them back once they have ended. By default nothing outlives the process."""
 
-    A run still going after `stop_after` seconds is stopped, and its objective recorded as `at_least`.
-    """
+    @abstractmethod
+    def start(self, trials: Sequence[Trial]) -> None: ...
 
-    id: int
-    request: Request
-    repeat: int = 0
-    stop_after: float | None = None
-    at_least: float | None = None
+    @abstractmethod
+    def wait(self) -> Iterator[Trial]:
+        """Wait for something to happen, and give the trials that have ended."""
 
-
-@dataclass(frozen=True)
-class Leftover:
-    """A task that an earlier driver started: finished if it has a `measurement`, else `running` or abandoned."""
-
-    task: Task
-    measurement: Measurement | None = None
-    running: bool = False
-
-
-class Runner(Protocol):
-    def leftovers(self) -> list[Leftover]: ...
+    def leftovers(self) -> list[tuple[Trial, bool]]:
+        """The trials that an earlier session started, and of each that is pending whether it is still running."""
+        return []
 
     def claim(self, configuration: Configuration) -> bool:
         """Whether a run of it can start now. If so, the next `start` must hold one."""
-        ...
+        return True
 
-    def start(self, tasks: Sequence[Task]) -> None: ...
+    def forget(self, trial: Trial) -> None:  # noqa: B027
+        """The trial is in the journal, or will not be."""
 
-    def wait(self) -> Iterator[Measurement]:
-        """Wait for something to happen, and give the finished runs, each with its task's id."""
-        ...
-
-    def forget(self, task: Task) -> None:
-        """The task is in the journal, or will not be."""
-        ...
-
-    def discard_builds(self, configurations: Sequence[Configuration]) -> None:
+    def discard_builds(self, configurations: Sequence[Configuration]) -> None:  # noqa: B027
         """Have them built again before their next runs."""
-        ...
 
     def close(self) -> str:
-        """Stop what cannot go on without the driver. The text tells the user of anything that does go on."""
-        ...
+        """Stop what cannot go on without us. The text tells the user of anything that does go on."""
+        return ""

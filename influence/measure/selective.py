@@ -12,7 +12,7 @@ from influence.measure.settings.sources import WALL_TIME
 from influence.selective import SelectiveError, handover
 from influence.selective.account import Account, critical_path, updated
 from influence.selective.profile import read_profile, this_machine, write_profile
-from influence.trials import Measurement, Request
+from influence.trials import Trial
 
 PROFILE = "profile.json"
 MOST_KERNELS = 20  # of a run's critical path, in the journal
@@ -35,14 +35,14 @@ class Estimator:
         except SelectiveError as error:
             raise InfluenceError(str(error)) from None
 
-    def environment(self, request: Request, run_dir: Path) -> dict[str, str]:
+    def environment(self, trial: Trial, run_dir: Path) -> dict[str, str]:
         """The variables of a timed run. A warm-up does not get them."""
-        if request.full or not self._enabled:
+        if trial.purpose.is_decisive or not self._enabled:
             return {handover.VARIABLE: ""}
         self._asked.add(run_dir)
         return handover.request(self._tolerance, self._policy, self._path, run_dir)
 
-    def finish(self, measurement: Measurement, run_dir: Path) -> Measurement:
+    def finish(self, measurement: Trial, run_dir: Path) -> Trial:
         """A successful run as an estimate, if it called marked kernels."""
         try:
             accounts = handover.read_accounts(run_dir, measurement.started)
@@ -90,7 +90,7 @@ class Estimator:
         self._notify(Notice("selective", message, advice))
 
 
-def _estimate(measurement: Measurement, accounts: Sequence[Account]) -> Measurement:
+def _estimate(measurement: Trial, accounts: Sequence[Account]) -> Trial:
     saved, path = critical_path(accounts)
     usages = [usage for account in accounts for usage in account.usage.values()]
     additions = {WALL_TIME: saved, "cpu_time": sum(usage.skipped_seconds for usage in usages)}

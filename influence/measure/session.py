@@ -1,8 +1,7 @@
 """Opening a study's folder for measuring, and leaving it in order however the study ends."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,72 +10,85 @@ from influence.core.errors import InfluenceError
 from influence.core.notices import Notice
 from influence.measure.command_runner import CommandRunner
 from influence.measure.executors import Site, open_executor
-from influence.measure.journal.reader import JOURNAL, MEASUREMENTS, Journal
+from influence.measure.journal.reader import JOURNAL, MEASUREMENTS
 from influence.measure.journal.writer import JournalWriter
 from influence.measure.lock import locked
 from influence.measure.planner import BUILDS, RUNS, Planner, last_run_folder
-from influence.measure.program_files import find_files
-from influence.measure.replay import TableRunner
+from influence.measure.program_files import ProgramFiles, find_files
 from influence.measure.revising import Outputs, Revisions
-from influence.measure.runner import Runner
 from influence.measure.settings import Settings
 from influence.measure.signals import Interrupted, Signals
 from influence.measure.tickets import PENDING
 from influence.measure.watch import Watch
-from influence.study.execution import Driver, Invocation
 
 
-@dataclass(frozen=True)
 class Session:
-    """An open study. `revise` begins a new revision with the runs of a recheck that found the program changed."""
+    """A journal that is ours to write. `notify` hears of trouble as it happens; `tell` also keeps it."""
 
-    driver: Driver
-    tell: Callable[[Notice], None]
-    revise: Callable[[str, Collection[int]], None]
+    def __init__(self, writer: JournalWriter, signals: Signals, notify: Callable[[Notice], None], lock: int) -> None:
+        self.writer, self.signals, self.notify, self._lock = writer, signals, notify, lock
+        self.watch = Watch(ProgramFiles, {})
+        self._told: set[Notice] = set()
+
+    def tell(self, notice: Notice) -> None:
+        if notice not in self._told:
+            self._told.add(notice)
+            with self.signals.held():
+                self.writer.note(notice)
+            self.notify(notice)
+
+    def enter(self, settings: Settings, header: Mapping[str, Any], outputs: Outputs, jobs: int = 1) -> None:
+        """Turn to the revision that fits the program as it is now."""
+        journal = self.writer.journal
+        if (out := journal.folder) is None:
+            if journal.header.get("gave_up"):
+                self.writer.turn_to(len(journal.revisions) + 1)
+            self.writer.describe({"created": header["updated"], "planned": 0, **header, "gave_up": False})
+            return
+        self._site = Site(settings, out.resolve(), jobs, self._lock, self.tell)
+        self.watch = Watch(partial(find_files, settings, out, out / header["study_path"]), journal.header)
+        self.revisions = Revisions(self.writer, self._site, self.signals, outputs, self.notify)
+        self.revisions.enter({**self.watch.header, **header})
+        journal.last_id = max(journal.last_id, last_run_folder(out))
+
+    def command_runner(self, *, retry_failed: bool) -> CommandRunner:
+        site, settings = self._site, self._site.settings
+        assert settings.program
+        planner = Planner(settings, settings.program, site.out, site.tell)
+        if retry_failed:
+            planner.builds.clear(only_failed=True)
+        return CommandRunner(planner, open_executor(site), site.out, settings.run["resubmit"], site.tell)
 
 
 @contextmanager
-def measuring(
-    settings: Settings,
-    header: Mapping[str, Any],
-    out: Path,
-    invocation: Invocation,
-    table: TableRunner | None,
-    outputs: Outputs,
+def open_session(
+    out: Path | None, outputs: Outputs, notify: Callable[[Notice], None], writer: JournalWriter | None = None
 ) -> Iterator[Session]:
-    """Yield the folder's session, in the revision that fits the program as it is now."""
-    with _disk_errors(out), Signals() as signals, locked(_made(out)) as lock:
-        writer = JournalWriter(out)
+    """Lock the folder, if there is one. An earlier `writer` is used again unless someone else has written since."""
+    with _disk_errors(out), Signals() as signals, ExitStack() as stack:
+        lock = -1 if out is None else stack.enter_context(locked(_made(out)))
+        writer = writer if writer and writer.current else JournalWriter(out)
 
-        def tell(notice: Notice) -> None:
-            if notice not in told:
-                told.add(notice)
-                with signals.held():
-                    writer.note(notice)
-                invocation.notify(notice)
+        def finish() -> None:
+            with signals.held():
+                writer.close()
+                if out and writer.journal.header:
+                    outputs.export(writer.journal)
 
-        told: set[Notice] = set()
-        site = Site(settings, out.resolve(), invocation.jobs, lock, tell)
-        watch = Watch(partial(find_files, settings, out, out / header["study_path"]), writer.journal.header)
-        revisions = Revisions(writer, site, signals, outputs, invocation.notify)
         try:
             with signals.held():
                 writer.open()
-            revisions.enter({**header, **watch.header})
-            writer.journal.last_id = max(writer.journal.last_id, last_run_folder(out))
-            for notice in invocation.notices:
-                tell(notice)
-            driver = Driver(settings, writer, table or _command_runner(site, invocation), invocation, signals, watch)
-            with _ending(driver, writer, out, signals, outputs.export):
-                driver.resume()
-                yield Session(driver, tell, revisions.begin)
-        finally:
-            writer.close()
+            yield Session(writer, signals, notify, lock)
+        except BaseException:
+            with suppress(InfluenceError, OSError, Interrupted):  # the first trouble is the one to report
+                finish()
+            raise
+        finish()
 
 
 def _made(out: Path) -> Path:
     if out.exists() and not out.is_dir():
-        raise InfluenceError("this is a file", where=out, fix="Give --out a folder.")
+        raise InfluenceError("this is a file", where=out, fix="Name a folder.")
     for path in () if (out / JOURNAL).exists() else (out / name for name in (MEASUREMENTS, RUNS, BUILDS, PENDING)):
         if any(path.iterdir()) if path.is_dir() else path.exists():
             cause = "it would be overwritten, and no journal beside it says that it is this study's"
@@ -86,7 +98,7 @@ def _made(out: Path) -> Path:
 
 
 @contextmanager
-def _disk_errors(out: Path) -> Iterator[None]:
+def _disk_errors(out: Path | None) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -94,40 +106,3 @@ def _disk_errors(out: Path) -> Iterator[None]:
             raise
         fix = "Finished runs are kept. Check free space, quota and permissions, then run the same command again."
         raise InfluenceError(f"cannot be written ({error.strerror})", where=error.filename or out, fix=fix) from None
-
-
-def _command_runner(site: Site, invocation: Invocation) -> Runner:
-    settings = site.settings
-    assert settings.program
-    planner = Planner(settings, settings.program, site.out, site.tell)
-    if invocation.retry_failed:
-        planner.builds.clear(only_failed=True)
-    return CommandRunner(planner, open_executor(site), site.out, settings.run["resubmit"], site.tell)
-
-
-@contextmanager
-def _ending(
-    driver: Driver, writer: JournalWriter, out: Path, signals: Signals, export: Callable[[Journal], None]
-) -> Iterator[None]:
-    def finish() -> str:
-        with signals.held():
-            goes_on = driver.close()
-            writer.close()
-            export(writer.journal)
-        return goes_on
-
-    try:
-        yield
-    except BaseException as error:
-        goes_on = ""
-        with suppress(InfluenceError, OSError, Interrupted):  # the first trouble is the one to report
-            goes_on = finish()
-        if isinstance(error, Interrupted):
-            kept = f"Finished runs kept in {out}: {len(driver.measurements):,}. Run the same command again to resume."
-            error.text = f"{error.text} {kept} {goes_on}".strip()
-        elif isinstance(error, InfluenceError) and goes_on:
-            error.fix = f"{error.fix or ''} {goes_on}".strip()
-        raise
-    with suppress(OSError):
-        writer.describe({"ended": True})
-    finish()

@@ -13,6 +13,7 @@ class Interrupted(BaseException):
 
     def __init__(self, number: int) -> None:
         super().__init__(number)
+        self.number = number
         self.code = 128 + number
         self.text = f"Stopped by {signal.Signals(number).name}."
 

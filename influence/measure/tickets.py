@@ -7,12 +7,13 @@ import msgspec
 
 from influence.core.errors import InfluenceError
 from influence.core.files import check_version
-from influence.measure.runner import Task
+from influence.measure.journal.migration import with_purpose
 from influence.measure.worker import store
 from influence.measure.worker.store import Document
+from influence.trials import Trial
 
 PENDING = "pending"
-KIND, VERSION = "ticket", 1
+KIND, VERSION = "ticket", 2
 
 
 @dataclass
@@ -20,7 +21,7 @@ class Ticket:
     """`job` is for the worker. `submission` is the executor's own note of where the job went."""
 
     path: Path
-    task: Task
+    trial: Trial
     job: Document
     submission: Document = field(default_factory=dict)
     losses: int = 0
@@ -38,7 +39,7 @@ class Ticket:
         return store.load(self.outcome_path)
 
     def save(self) -> None:
-        body = {"task": asdict(self.task), "job": self.job, "submission": self.submission, "losses": self.losses}
+        body = {"trial": asdict(self.trial), "job": self.job, "submission": self.submission, "losses": self.losses}
         # A batch job goes on through a power cut here, and a local one does not.
         store.save(self.path, {"format": f"influence-{KIND}", "version": VERSION, **body}, sync=bool(self.submission))
 
@@ -60,12 +61,19 @@ def read_ticket(path: Path) -> Ticket | None:
     stored = store.load(path)
     if stored is None:
         return None
-    check_version(stored, KIND, VERSION, path)
+    version = check_version(stored, KIND, VERSION, path)
     try:
-        fields = {name: stored[name] for name in ("task", "job", "submission", "losses")}
+        fields = {name: stored[name] for name in ("job", "submission", "losses")}
+        fields["trial"] = _from_version_1(stored["task"]) if version == 1 else stored["trial"]
         return msgspec.convert({"path": path, **fields}, Ticket)
-    except (KeyError, ValueError, msgspec.ValidationError):
+    except (KeyError, TypeError, ValueError, msgspec.ValidationError):
         raise InfluenceError("this record of a run in flight is damaged", where=path, fix="Delete it.") from None
+
+
+def _from_version_1(task: Document) -> Document:
+    request = task["request"]
+    trial = {"id": task["id"], "configuration": request["configuration"], "purpose": request["purpose"]}
+    return with_purpose(trial) | {"bound": task["at_least"], "seconds": task["stop_after"] or 0.0}
 
 
 def read_tickets(folder: Path) -> list[Ticket]:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from influence.core.errors import located
-from influence.search.strategy import Problem
 from influence.space.expression import Expression
 from influence.space.option import Option
 from influence.space.rules import check_types
@@ -38,16 +37,6 @@ def check_bounds(space: Space, bounds: Sequence[Expression]) -> None:
     for bound in bounds:
         named = {name: space[name] if name in space else Option(name, "numeric", bounds=(0, 1)) for name in bound.names}
         check_types(bound, named)
-
-
-def within_bounds(problem: Problem, matrix: np.ndarray, values: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Where the bounded metrics are known and the bounds hold. The values may have a leading axis of draws."""
-    within, columns = np.ones(len(matrix), bool), problem.space.columns(matrix)
-    for name in problem.bounded:
-        within = within & ~np.isnan(values[name])
-    for bound in problem.bounds:
-        within = within & bound.allows(with_metrics(columns, values))
-    return within
 
 
 def with_metrics(options: Mapping[str, np.ndarray], metrics: Mapping[str, np.ndarray]) -> Mapping[str, np.ndarray]:

@@ -5,10 +5,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from html import escape
 from time import monotonic
 from typing import Protocol
 
-from influence.cli.output import printable, say
+from influence.core.console import printable, say
 
 _LOG_LINES = 10
 
@@ -18,8 +19,14 @@ class Update(Protocol):
 
 
 @contextmanager
-def progress(total: int | None, label: str) -> Iterator[Update]:
-    """Yield `update(done, note)`. A terminal gets a bar with the time left, a log file a few plain lines."""
+def progress_bar(total: int | None, label: str, *, shown: bool = True) -> Iterator[Update]:
+    """Yield `update(done, note)`. A terminal or a notebook gets a bar, a log file a few plain lines."""
+    if not shown:
+        yield lambda done, note="": None
+        return
+    if "ipykernel" in sys.modules:
+        yield _in_notebook(total, label)
+        return
     if not sys.stderr.isatty():
         yield _line_by_line(total, label)
         return
@@ -48,6 +55,18 @@ def progress(total: int | None, label: str) -> Iterator[Update]:
             begun = True
 
         yield update
+
+
+def _in_notebook(total: int | None, label: str) -> Update:
+    from IPython.display import HTML, display
+
+    handle = display(HTML(""), display_id=True)
+
+    def update(done: int, note: str = "") -> None:
+        bar = f'<progress value="{done}" max="{total}"></progress> {done}/{total}' if total else str(done)
+        handle.update(HTML(f"{escape(label)} {bar} {escape(note)}"))
+
+    return update
 
 
 def _line_by_line(total: int | None, label: str) -> Update:

@@ -29,10 +29,7 @@ def report_on(source: Path, paths: Sequence[Path], figures: Path | None, *, anon
     if source.suffix == ".toml":
         fix = f"Name the folder that tune wrote, such as {source.with_suffix('.influence')}."
         raise InfluenceError("a study file holds no results", where=source, fix=fix)
-    for path in paths:
-        if path.suffix.lower() not in (*_HTML, *_MARKDOWN, *_EXPORTS):
-            fix = "End it in .html or .md for the report, or in .tex or .py for the formula."
-            raise InfluenceError("the name does not say what to write", where=path, fix=fix)
+    check_targets(paths)
     if figures and figures.exists() and not figures.is_dir():
         raise InfluenceError("this is a file", where=figures, fix="Give --figures a folder.")
     if stored_kind(source) == "selector":
@@ -40,6 +37,13 @@ def report_on(source: Path, paths: Sequence[Path], figures: Path | None, *, anon
             raise InfluenceError("a selector has no formula", where=export, fix="`influence export` writes it as code.")
         return write_document(selector_document(source), paths, figures)
     return write_reports(load_outcome(source), paths, figures, anonymous=anonymous)
+
+
+def check_targets(paths: Sequence[Path]) -> None:
+    for path in paths:
+        if path.suffix.lower() not in (*_HTML, *_MARKDOWN, *_EXPORTS):
+            fix = "End it in .html or .md for the report, or in .tex or .py for the formula."
+            raise InfluenceError("the name does not say what to write", where=path, fix=fix)
 
 
 def write_reports(

@@ -34,6 +34,9 @@ class Candidates:
     def turns(self, evidence: Evidence, rng: np.random.Generator) -> Iterator[Configuration]:
         """Settings of the inputs to search at, the least measured first. The last one leaves the inputs free."""
         space = self._space
+        if self._problem.inputs:
+            yield self._problem.inputs
+            return
         if self._settings is None:
             drawn = space.decode(space.random(1, rng))
             yield from ({name: configuration[name] for name in space.inputs} for configuration in drawn)

@@ -1,16 +1,15 @@
 """A history as arrays, which is how every model-based strategy reads it."""
 
-import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from influence.core.metric import Metric
-from influence.optimize.bounds import within_bounds
-from influence.search.strategy import Observation, Problem
+from influence.search.strategy import Problem
 from influence.space.option import Configuration
 from influence.space.space import Space
+from influence.trials import Result
 from samplers.space import differ
 
 
@@ -53,20 +52,20 @@ class EvidenceReader:
         self._problem = problem
         self._rows: dict[int, tuple[Configuration, np.ndarray]] = {}
 
-    def read(self, history: Sequence[Observation]) -> Evidence:
+    def read(self, history: Sequence[Result]) -> Evidence:
         problem, objectives = self._problem, [metric.name for metric in self._problem.metrics]
         matrix, names = self._encode(history), (*objectives, *problem.bounded)
-        values = {name: np.array([_median(seen, name) for seen in history]) for name in names}
+        values = {name: np.array([seen.medians.get(name, np.nan) for seen in history]) for name in names}
         # A configuration whose repeat is under way keeps what is known of it.
         status = np.array(
-            ["ok" if seen.status == "pending" and seen.values.get(objectives[0]) else seen.status for seen in history],
+            ["ok" if seen.status == "pending" and seen.values(objectives[0]) else seen.status for seen in history],
             dtype=str,
         )
         feasible = (status == "ok") & np.isfinite([values[name] for name in objectives]).all(axis=0)
-        repeats = np.array([len(seen.values.get(objectives[0], ())) for seen in history], int)
-        return Evidence(matrix, status, values, repeats, feasible & within_bounds(problem, matrix, values))
+        repeats = np.array([len(seen.values(objectives[0])) for seen in history], int)
+        return Evidence(matrix, status, values, repeats, feasible & problem.within_bounds(matrix, values))
 
-    def _encode(self, history: Sequence[Observation]) -> np.ndarray:
+    def _encode(self, history: Sequence[Result]) -> np.ndarray:
         space, rows = self._problem.space, []
         for at, seen in enumerate(history):
             if at not in self._rows or self._rows[at][0] != seen.configuration:
@@ -91,8 +90,3 @@ def is_ratio_scale(values: np.ndarray) -> bool:
 def step_generator(problem: Problem, step: int) -> np.random.Generator:
     """Chance for one step of a search, which is the same after a restart."""
     return np.random.default_rng([problem.seed % 2**63, step])
-
-
-def _median(seen: Observation, name: str) -> float:
-    finite = [value for value in seen.values.get(name, ()) if np.isfinite(value)]
-    return statistics.median(finite) if finite else np.nan

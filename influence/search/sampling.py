@@ -9,8 +9,9 @@ import numpy as np
 
 from influence.core.errors import InfluenceError, pick
 from influence.search.sampled_space import SampledSpace
-from influence.search.strategy import Observation, Problem, Proposal
+from influence.search.strategy import Problem
 from influence.space.space import Space
+from influence.trials import Purpose, Result, Trial
 from samplers import Recipe, SamplerError
 from samplers.crossing import check_crossing
 from samplers.plan import Plan
@@ -84,26 +85,30 @@ class SamplingStrategy:
     """Proposes a sampler's rows, and waits for each round to be told before it starts the next."""
 
     def __init__(self, name: str, problem: Problem) -> None:
-        self._space, self._metric = problem.space, problem.metrics[0]
-        self._view = SampledSpace(problem.space)
+        self._space, self._metric = problem.space.restrict(problem.inputs), problem.metrics[0]
+        self._view = SampledSpace(self._space)
         self._recipes = recipes(Recipe(name, problem.budget or None, problem.seed))
-        self._purpose = name
+        self._name, self._inputs = name, problem.inputs.items()
         self._start()
 
     @_as_our_error()
     def _start(self) -> None:
-        self._read: list[tuple[Observation, bytes]] = []
+        self._read: list[tuple[Result, bytes]] = []
         self._pending: set[bytes] = set()
         self._measured: dict[bytes, Sequence[float]] = {}
         self._plan = Plan(self._view, *self._recipes, self._measured)
 
     @_as_our_error()
-    def propose(self, history: Sequence[Observation]) -> Proposal | None:
-        self._catch_up(history)
+    def propose(self, history: Sequence[Result]) -> Trial | None:
+        self._catch_up(
+            [seen for seen in history if self._inputs <= seen.configuration.items()] if self._inputs else history
+        )
         row = next((row for row in self._plan.wanted() if key(row) not in self._pending), None)
-        return None if row is None else Proposal(self._space.decode(self._view.unfold(row[None]))[0], self._purpose)
+        if row is None:
+            return None
+        return Trial(self._space.decode(self._view.unfold(row[None]))[0], purpose=Purpose.SEARCH, source=self._name)
 
-    def _catch_up(self, history: Sequence[Observation]) -> None:
+    def _catch_up(self, history: Sequence[Result]) -> None:
         """Read only what has changed, unless this is no continuation of the history seen so far."""
         changed = [at for at, (old, _) in enumerate(self._read[: len(history)]) if history[at] is not old]
         if len(history) < len(self._read) or any(
@@ -121,4 +126,4 @@ class SamplingStrategy:
                 self._pending.add(name)
             else:
                 self._pending.discard(name)
-                self._measured[name] = [self._metric.sign * value for value in seen.values.get(self._metric.name, ())]
+                self._measured[name] = [self._metric.sign * value for value in seen.values(self._metric.name)]

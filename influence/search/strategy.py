@@ -2,66 +2,55 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Protocol
+
+import numpy as np
 
 from influence.core.metric import Metric
+from influence.optimize.bounds import with_metrics
 from influence.space.expression import Expression
 from influence.space.option import Configuration
 from influence.space.space import Space
-
-
-@dataclass(frozen=True)
-class Observation:
-    """All that is known of one configuration: the repeats of each metric, which are lower bounds if `stopped`.
-
-    `runs` counts failed repeats too, and `estimated` values come from runs that skipped kernels.
-    A configuration is `pending`, with its values, while a repeat is in flight.
-    """
-
-    configuration: Configuration
-    status: Literal["ok", "failed", "timeout", "stopped", "pending"]
-    values: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
-    purpose: str = ""
-    runs: int = 0
-    estimated: bool = False
+from influence.trials import Result, Trial
 
 
 @dataclass(frozen=True)
 class Problem:
-    """What to search for.
-
-    `metrics` are the objectives; several ask for their Pareto front. `bounds` are conditions on measured metrics.
-    `budget` counts distinct configurations. `earlier` was measured elsewhere and may mislead. `repeatable` says
-    whether a configuration may be proposed again.
-    """
+    """What to search for."""
 
     space: Space
     metrics: tuple[Metric, ...]
+    """The objectives. Several ask for their Pareto front."""
     bounds: tuple[Expression, ...] = ()
+    """Conditions on measured metrics."""
     budget: int | None = None
+    """In distinct configurations."""
     seed: int = 0
-    earlier: tuple[Observation, ...] = ()
+    earlier: tuple[tuple[Result, ...], ...] = ()
+    """What was measured elsewhere, source by source. Each has its own scale, and may mislead."""
     repeatable: bool = False
+    """Whether a configuration may be proposed again."""
+    inputs: Configuration = field(default_factory=dict)
+    """The values that a proposal's inputs must have, where the caller chooses them."""
 
     @property
     def bounded(self) -> tuple[str, ...]:
         """The metrics that the bounds name."""
         return tuple(dict.fromkeys(name for bound in self.bounds for name in bound.names if name not in self.space))
 
-
-@dataclass(frozen=True)
-class Proposal:
-    """The next run. `again` repeats a measured configuration; past `cutoff` (objective units) it may be stopped."""
-
-    configuration: Configuration
-    purpose: str = ""
-    again: bool = False
-    cutoff: float | None = None
+    def within_bounds(self, matrix: np.ndarray, values: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Where the bounded metrics are known and the bounds hold. Values are (rows,) or (draws, rows)."""
+        within, columns = np.ones(len(matrix), bool), self.space.columns(matrix)
+        for name in self.bounded:
+            within = within & ~np.isnan(values[name])
+        for bound in self.bounds:
+            within = within & bound.allows(with_metrics(columns, values))
+        return within
 
 
 class Strategy(Protocol):
     """Proposals depend on the problem and the history alone, so a study resumes from its journal."""
 
-    def propose(self, history: Sequence[Observation]) -> Proposal | None:
-        """The next run, or None when there is none to make before the pending ones are told."""
+    def propose(self, history: Sequence[Result]) -> Trial | None:
+        """The next run, or None when there is none to make before the pending ones have ended."""
         ...

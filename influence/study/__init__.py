@@ -1,1 +1,1 @@
-"""TODO: one line."""
+"""The one loop: budget, check, settling the winner, findings and the folder."""

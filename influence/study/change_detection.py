@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import permutations
 
 from influence.core.metric import Metric
-from influence.measure.journal.diagnosis import student
+from influence.core.noise import Noise
 from influence.trials import Result
 
 RUNS = 3  # of each configuration, where the first does not agree
@@ -17,7 +17,6 @@ _EXACT = 0.01  # the least change that counts, in a metric that repeats exactly
 _NOISY = math.log(1.1)  # and in one that does not: two sessions differ by more than two runs
 _SAME_ORDER = math.log(1.5)  # where the order is as it was, or all have moved
 _DISTURBED = math.log(3)  # by which a single run may have been slowed
-_MEDIAN_ERROR = 1.2  # the standard error of the median of a few runs, against that of their mean
 
 Pair = tuple[Result, Result]
 """One configuration, before and now."""
@@ -45,15 +44,13 @@ class _Comparison:
 
         self.old, self.new = ([costs(pair[side]) for pair in pairs] for side in (0, 1))
         self.moves = [statistics.median(b) - statistics.median(a) for a, b in zip(self.old, self.new, strict=True)]
-        groups = [group for group in (*map(costs, repeated), *self.new) if len(group) > 1]
-        self.freedom = sum(len(group) - 1 for group in groups)
-        self.noise = math.sqrt(sum(statistics.variance(g) * (len(g) - 1) for g in groups) / max(self.freedom, 1))
+        self._noise = Noise.of((*map(costs, repeated), *self.new), relative=False)
+        self.noise = self._noise.deviation
         self.least = _NOISY if self.noise else _EXACT
 
     def margin(self, *positions: int) -> float:
-        runs = [len(side[at]) for at in positions for side in (self.old, self.new)]
-        error = _MEDIAN_ERROR * self.noise * math.sqrt(sum(1 / count for count in runs))
-        return student(max(self.freedom, 1), _CONFIDENCE) * error
+        groups = (side[at] for at in positions for side in (self.old, self.new))
+        return self._noise.margin(*groups, confidence=_CONFIDENCE) if self.noise else 0.0
 
     def reordered(self, worse: int, better: int) -> bool:
         """Whether one has fallen behind the other. A busy machine only ever slows a run, so the best of each tells."""
@@ -97,7 +94,7 @@ def judge(
         return Verdict(changed=True)
     pairs = [(old, Result(now.configuration, tuple(r for r in now.runs if r.status == "ok"))) for old, now in pairs]
     factors = {}
-    for metric in metrics:
+    for metric in (m for m in metrics if all(result.values(m.name) for pair in pairs for result in pair)):
         comparison = _Comparison(pairs, repeated, metric)
         move = comparison.common_move
         if metric in objectives:

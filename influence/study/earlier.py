@@ -1,13 +1,45 @@
-"""Carrying measurements over to a space whose options have been added to, removed or renamed."""
+"""Measurements from elsewhere or from before, carried over to a space whose options may differ."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from influence.core.errors import InfluenceError
-from influence.search.strategy import Observation
+from influence.measure.journal.reader import Journal
+from influence.search.strategy import Problem
 from influence.space.option import Option, show_value
 from influence.space.space import Space
+from influence.trials import Result, group_runs
+
+
+def read_earlier(source: Any, space: Space, metrics: Sequence[str], *, named: bool = True) -> tuple[Result, ...]:
+    """The runs of a file, a study's folder or a DataFrame. Unless `named`, its own metric stands for the first."""
+    from influence.formats.datasets import read_dataset
+
+    read = partial(read_dataset, source, metric=metrics if named else None)
+    try:
+        dataset = read(space=space)
+    except InfluenceError as misfit:
+        dataset = read()
+        if not counterparts(dataset.space, space):
+            raise misfit from None
+    for notice in dataset.notices:
+        notice.warn()
+    runs, own = dataset.measurements, dataset.metrics[0].name
+    if not named:
+        runs = [replace(run, metrics={metrics[0]: run.metrics[own]}) if own in run.metrics else run for run in runs]
+    return carried_over(group_runs(runs), dataset.space, space)
+
+
+def earlier_revision(journal: Journal, problem: Problem) -> list[tuple[Result, ...]]:
+    """The runs of the latest revision that got far, if there is one."""
+    name = problem.metrics[0].name
+    others = [old for old in reversed(journal.revisions) if old is not journal.revision]
+    sizes = [sum(result.status == "ok" and name in result.medians for result in old.results) for old in others]
+    far = [old for old, size in zip(others, sizes, strict=True) if size > max(sizes) / 2]
+    return [carried_over(old.results, old.space, problem.space) for old in far[:1]]
 
 
 def counterparts(old: Space, new: Space) -> dict[str, str]:
@@ -34,12 +66,12 @@ def _takes_values(old: Option, new: Option) -> bool:
     return False
 
 
-def carried_over(observations: Iterable[Observation], old: Space, new: Space) -> list[Observation]:
+def carried_over(results: Iterable[Result], old: Space, new: Space) -> tuple[Result, ...]:
     """An option that is new is taken to have been at its default. Runs with a level that is gone are left out."""
     names, carried = counterparts(old, new), []
-    for seen in observations if names else ():
+    for seen in results if names else ():
         with suppress(InfluenceError):
             values = {name: new[name].parse(seen.configuration[before]) for name, before in names.items()}
             row = new.encode([{option.name: option.default for option in new.options} | values])
             carried.append(replace(seen, configuration=new.decode(new.settle(row))[0]))
-    return carried
+    return tuple(carried)

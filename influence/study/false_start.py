@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from textwrap import indent
 
 from influence.core.errors import InfluenceError
+from influence.measure.journal.reader import Journal
 from influence.measure.settings import Settings
-from influence.trials import Measurement
+from influence.trials import Trial
 
 _USUAL_LIMIT = 5
 _SET_UP_LIMIT = 3  # for failures that a configuration is seldom to blame for
@@ -22,11 +22,11 @@ _FIXES = {
 }
 
 
-def is_hopeless(settings: Settings, failures: Sequence[Measurement]) -> bool:
+def is_hopeless(settings: Settings, failures: Sequence[Trial]) -> bool:
     """Whether these runs, none of which succeeded, are enough to stop."""
-    if settings.program is None or not failures or settings.run.get("max_failures") == 0:
+    if settings.table or not failures or settings.run.get("max_failures") == 0:
         return False
-    build = settings.program.build
+    build = settings.program and settings.program.build
     if build and failures[-1].cause == "build" and not build.whole.options:
         return True
     tried = [run for run in failures if not run.extra.get("shared")]
@@ -34,14 +34,20 @@ def is_hopeless(settings: Settings, failures: Sequence[Measurement]) -> bool:
     return len(tried) >= settings.run.get("max_failures", usual)
 
 
-def explain(settings: Settings, failures: Sequence[Measurement], out: Path) -> InfluenceError:
+def explain(settings: Settings, journal: Journal) -> InfluenceError:
     """The error that shows the commonest kind of failure, with its command and output."""
+    failures, out = journal.measurements, journal.path.parent
     cause = Counter(run.cause for run in failures).most_common(1)[0][0]
     run = next(run for run in failures if run.cause == cause)
     count = "the first run failed" if len(failures) == 1 else f"the first {len(failures)} runs all failed"
     lines = [f"{count}: {run.detail}"]
-    if settings.program is None:
+    if settings.table:
         return InfluenceError(lines[0], where=settings.table, fix="Check that the table's rows fit the options.")
+    if settings.program is None:
+        lines += [f"  configuration: {run.configuration}", indent(run.extra.get("output", ""), "    | ")]
+        return InfluenceError(
+            "\n".join(lines).rstrip(), fix="Mend the function and call optimize again; it starts afresh."
+        )
     lines.append(f"  command: {settings.command_line(run.configuration)}")
     if output := run.extra.get("output"):
         lines += [

@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from influence.core.metric import Metric
+from influence.core.notices import Notice
 from influence.optimize.goal import Goal
 from influence.optimize.optimum import find_optimum
 from influence.optimize.recommend import without_failures
-from influence.search.strategy import Observation, Problem
+from influence.search.strategy import Problem
 from influence.space.inputs import input_settings
 from influence.space.option import Configuration
 from influence.space.space import Space
+from influence.trials import Result
 
 if TYPE_CHECKING:
     from influence.model.estimator import InfluenceRegressor
@@ -26,30 +28,43 @@ TIME_LIMIT = 10.0
 
 
 def fit_models(
-    space: Space, history: Sequence[Observation], metrics: Iterable[Metric], seed: int, **learning: Any
+    space: Space, history: Sequence[Result], metrics: Iterable[Metric], seed: int, **learning: Any
 ) -> dict[str, InfluenceRegressor]:
     """A model of each metric that a run which succeeded has a value of."""
     from influence.model.fitting import fit_model
 
     models = {}
     for metric in metrics:
-        if metric.name not in models and any(seen.status == "ok" and seen.values.get(metric.name) for seen in history):
+        if metric.name not in models and any(seen.status == "ok" and seen.values(metric.name) for seen in history):
             matrix, repeats, status = runs_of(space, history, metric.name)
             models[metric.name] = fit_model(space, matrix, repeats, metric, status=status, seed=seed, **learning)
     return models
 
 
 def runs_of(
-    space: Space, history: Sequence[Observation], metric: str
+    space: Space, history: Sequence[Result], metric: str
 ) -> tuple[np.ndarray, list[tuple[float, ...]], list[str]]:
     """The encoded configurations whose runs have ended, each one's values, and its status."""
     ended = [seen for seen in history if seen.status != "pending"]
     matrix = space.encode(seen.configuration for seen in ended)
-    return matrix, [seen.values.get(metric, ()) for seen in ended], [seen.status for seen in ended]
+    return matrix, [seen.values(metric) for seen in ended], [seen.status for seen in ended]
+
+
+def best_predicted(problem: Problem, history: Sequence[Result], inputs: Configuration) -> Configuration | None:
+    """The favourite for inputs at which nothing has been measured."""
+    metrics = (*problem.metrics, *map(Metric, problem.bounded))
+    models = fit_models(problem.space, history, metrics, problem.seed)
+    if any(metric.name not in models for metric in metrics):
+        return None
+    message = f"Nothing has succeeded with the inputs {inputs}, so this configuration is predicted, not measured."
+    Notice("predicted", message, "Measure some with ask(inputs=...).").warn()
+    return next(iter(favourites(problem, models, inputs, 1, safe=True)), None)
 
 
 def checked_inputs(problem: Problem) -> list[Configuration]:
     """The settings of the inputs that get a default and a check of their own."""
+    if problem.inputs:
+        return [problem.inputs]
     most = _MOST_INPUTS if problem.budget is None else max(1, min(_MOST_INPUTS, problem.budget // _RUNS_FOR_AN_INPUT))
     space = problem.space
     return input_settings(space, most) or [{name: space.default[name] for name in space.inputs}]

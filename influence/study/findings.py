@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from influence.api.study import observe
 from influence.core.errors import listed
 from influence.core.notices import Notice
 from influence.model.estimator import InfluenceRegressor
@@ -20,8 +19,7 @@ from influence.space.option import Configuration
 from influence.study.favourites import TIME_LIMIT, checked_inputs, favourites
 from influence.study.folder.record import Forecast
 from influence.study.leaders import SpeedUp, Standings, standings
-from influence.study.search import CHECK
-from influence.trials import Result
+from influence.trials import Purpose, Result
 
 _LEADERS = 5
 _MISS = 0.1  # a smaller relative error is not worth calling the formula wrong
@@ -128,12 +126,11 @@ def measured_findings(
     valid = space.valid(space.encode(result.configuration for result in results))
     results = [result for result, inside in zip(results, valid, strict=True) if inside]
     describe = _Describer(problem, models, results, forecasts, command)
-    history = list(map(observe, results))
-    overall = standings(problem, history)
+    overall = standings(problem, results)
 
     def finding(table: Standings) -> Finding:
         default = describe.default(table.inputs)
-        checked = (r.configuration for r in results if r.runs[0].purpose == CHECK)
+        checked = (r.configuration for r in results if r.purpose == Purpose.CHECK)
         return Finding(
             dict(table.inputs),
             table.verdict,

@@ -15,10 +15,11 @@ from influence.formats.table_writer import write_table
 from influence.measure.settings.sources import METRIC_KEYS, declared_metric, sole_objective
 from influence.optimize.bounds import narrow
 from influence.search.strategy import Problem
+from influence.study.favourites import fit_models
 from influence.study.folder.models import write_models
 from influence.study.folder.record import Choices
-from influence.study.outcome import Outcome, fit_results, of_runs
-from influence.study.tuning import resume, upcoming
+from influence.study.outcome import Outcome, of_runs
+from influence.study.search import Search
 from influence.trials import group_runs
 
 _BATCH = 8
@@ -40,12 +41,14 @@ def advise(
         objectives = objectives or (sole_objective(metrics[0]) if declared else metrics[0],)
     runs = [run for dataset in datasets for run in dataset.measurements]
     results = group_runs(runs)
-    models = fit_results(study.space, results, (*objectives, *metrics), choices)
+    models = fit_models(study.space, results, (*objectives, *metrics), choices.seed, **choices.learning)
     if objectives[0].name not in models:
         raise InfluenceError(f"no row has a value of {objectives[0].name}", where=choices.earlier[0], fix="Add some.")
     space, bounds = narrow(study.space, models, choices.fix, choices.where)
-    loop = resume(Problem(space, objectives, bounds, choices.budget, choices.seed), choices, results, [])
-    planned = upcoming(loop, batch if batch > 1 else _BATCH)
+    problem = Problem(space, objectives, bounds, choices.budget, choices.seed)
+    planned = Search(problem, choices.strategy, results, **choices.learning).upcoming(
+        results, batch if batch > 1 else _BATCH
+    )
     if not planned:
         message = "The plan is empty: the budget is spent, or nothing is left to run."
         notify(Notice("complete", message, "A larger --budget may go on."))

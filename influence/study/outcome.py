@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
-from influence.api.study import observe
-from influence.core.errors import InfluenceError
 from influence.core.files import PathLike
 from influence.core.metric import Metric
 from influence.core.notices import Notice
@@ -21,9 +21,9 @@ from influence.space.option import Configuration
 from influence.space.space import Space
 from influence.study.favourites import fit_models
 from influence.study.findings import Finding, measured_findings, predicted_findings
-from influence.study.folder.models import MODEL, read_models
+from influence.study.folder.models import fit_journal, read_models
 from influence.study.folder.record import Choices, Forecast, read_record
-from influence.trials import Measurement, Result, group_runs
+from influence.trials import Purpose, Result, Trial, group_runs
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,11 @@ class Outcome:
     findings: list[Finding]
     notices: list[Notice]
     bounds: tuple[Expression, ...] = ()
-    measurements: Sequence[Measurement] = ()
+    measurements: Sequence[Trial] = ()
     results: Sequence[Result] = ()
     provenance: dict[str, Any] = field(default_factory=dict)
     folder: Path | None = None
+    forecasts: Sequence[Forecast] = ()
 
     @property
     def metric(self) -> Metric:
@@ -75,28 +76,28 @@ def of_models(models: dict[str, InfluenceRegressor], title: str = "") -> Outcome
 
 
 def _of_folder(folder: Path) -> Outcome:
-    journal, (choices, forecasts) = read_journal(folder), read_record(folder)
-    models = read_models([folder]) if (folder / MODEL).exists() else {}
-    metrics = (*journal.objectives, *journal.metrics)
-    if not _covers(models, journal.results, metrics[0]):
-        models = fit_results(journal.space, journal.results, metrics, choices or Choices())
-    if metrics[0].name not in models:
-        raise InfluenceError("no run has succeeded yet", where=folder, fix=f"See why with: influence status {folder}")
-    return of_journal(journal, {m.name: models[m.name] for m in metrics if m.name in models}, choices, forecasts)
+    return of_journal(read_journal(folder), read_models([folder]), *read_record(folder))
 
 
 def of_journal(
-    journal: Journal, models: dict[str, InfluenceRegressor], choices: Choices | None, forecasts: Sequence[Forecast]
+    journal: Journal,
+    models: dict[str, InfluenceRegressor] | None,
+    choices: Choices | None,
+    forecasts: Sequence[Forecast],
 ) -> Outcome:
-    """There are no choices for a folder that only `measure` has filled."""
-    space, folder, runs = journal.space, journal.path.parent, journal.measurements
+    """Without `models`, they are fitted. There are no choices for a folder that only `measure` has filled."""
+    space, folder, runs = journal.space, journal.folder, journal.measurements
+    models = models or fit_journal(journal, choices or Choices())
+    names = dict.fromkeys(metric.name for metric in (*journal.objectives, *journal.metrics))
+    models = {name: models[name] for name in names if name in models}
     outcome = of_runs(space, journal.objectives, models, runs, choices or Choices(), forecasts, journal.command_line)
     return replace(
         outcome,
-        title=space.name or Path(journal.header.get("study_path") or folder).stem,
+        title=space.name or Path(journal.header.get("study_path") or folder or outcome.title).stem,
         notices=[*outcome.notices, *journal.notices],
         provenance=dict(journal.header) | ({"tune": asdict(choices), "seed": choices.seed} if choices else {}),
         folder=folder,
+        forecasts=forecasts,
     )
 
 
@@ -104,7 +105,7 @@ def of_runs(
     space: Space,
     objectives: tuple[Metric, ...],
     models: dict[str, InfluenceRegressor],
-    measurements: Sequence[Measurement],
+    measurements: Sequence[Trial],
     choices: Choices,
     forecasts: Sequence[Forecast] = (),
     command: Callable[[Configuration], str | None] = lambda _: None,
@@ -119,13 +120,16 @@ def of_runs(
     )
 
 
-def _covers(models: dict[str, InfluenceRegressor], results: Sequence[Result], metric: Metric) -> bool:
-    """Whether the stored models have seen every run. The study may have gone on since they were written."""
-    return metric.name in models and models[metric.name].rows_ == sum(result.status == "ok" for result in results)
-
-
-def fit_results(
-    space: Space, results: Sequence[Result], metrics: Iterable[Metric], choices: Choices
-) -> dict[str, InfluenceRegressor]:
-    """A model for each metric that has values."""
-    return fit_models(space, list(map(observe, results)), metrics, choices.seed, **choices.learning)
+def forecasts_of(problem: Problem, results: Sequence[Result], choices: Choices) -> list[Forecast]:
+    """What the formula of the search's runs alone says of the configurations that were run to check it."""
+    space = problem.space
+    results = list(compress(results, space.valid(space.encode(result.configuration for result in results))))
+    checked = [result.configuration for result in results if result.purpose == Purpose.CHECK]
+    searched = [result for result in results if result.purpose != Purpose.CHECK] if checked else []
+    forecasts = []
+    for model in fit_models(space, searched, problem.metrics[:1], problem.seed, **choices.learning).values():
+        rows = space.encode(checked)
+        for configuration, *values in zip(checked, model.predict_codes(rows), *model.interval_codes(rows), strict=True):
+            low, high = (float(end) if math.isfinite(end) else None for end in values[1:])
+            forecasts.append(Forecast(configuration, float(values[0]), low, high))
+    return forecasts

@@ -1,102 +1,29 @@
-"""Measuring for a study file: opening its folder, running a plan, and showing what would be run."""
+"""Measuring every configuration of a plan."""
 
 import math
-import os
-import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from influence.core.errors import InfluenceError, listed, located
 from influence.core.metric import Metric
 from influence.core.notices import Notice
-from influence.formats.datasets import read_configurations, read_dataset
-from influence.formats.study_file import StudyFile, read_study
-from influence.measure.executors import LOCAL
-from influence.measure.journal.provenance import describe_study
-from influence.measure.journal.reader import Journal, default_folder
-from influence.measure.planner import RUNS, Builds
-from influence.measure.replay import TableRunner
-from influence.measure.revising import Outputs
-from influence.measure.session import Session, measuring
-from influence.measure.settings import Settings
-from influence.measure.settings.preflight import check_programs_exist, check_side_by_side, unused_options
+from influence.formats.datasets import read_configurations
+from influence.measure.journal.reader import Journal
 from influence.measure.watch import ProgramChanged
-from influence.model.text import number_text
-from influence.space.expression import Expression
+from influence.model.text import amount_text
+from influence.search.strategy import Problem
 from influence.space.option import Configuration
-from influence.study.execution import Driver, Invocation
-from influence.study.folder.archive import archive, withdraw
-from influence.study.folder.table import write_measurements
-from influence.trials import Identity, Measurement, Request, Result, identity
-
-__all__ = ["default_folder", "dry_run", "measure", "open_session", "read_plan", "until_unchanged"]
-
-T = TypeVar("T")
+from influence.space.space import Space
+from influence.study.execution import Execution
+from influence.study.recheck import recheck
+from influence.study.setup import Setup
+from influence.study.tuning import Progress
+from influence.trials import Identity, Purpose, Result, Trial, identity
 
 
-@contextmanager
-def open_session(
-    study: StudyFile,
-    out: Path,
-    *,
-    jobs: int = 1,
-    seed: int = 0,
-    retry_failed: bool = False,
-    notify: Callable[[Notice], None] | None = None,
-    bounds: Sequence[Expression] = (),
-) -> Iterator[Session]:
-    """Lock the folder and open or resume its journal. However the block ends, measurements.csv is left up to date.
-
-    A run that breaks one of the `bounds` does not count as the best when slow runs are cut short.
-    """
-    settings, out = _settings(study), Path(out)
-    with located(study.path):
-        if settings.run["executor"] == LOCAL:
-            check_programs_exist(settings)
-        check_side_by_side(settings, jobs)
-    rows = _table_rows(study, settings)
-    header = describe_study(study.space, settings, rows)
-    header |= {"study": study.text, "study_path": os.path.relpath(study.path, out), "seed": seed, "jobs": jobs}
-    invocation = Invocation(
-        jobs, seed, retry_failed, notify or (lambda _: None), tuple(bounds), unused_options(settings, study.space)
-    )
-    table = None if rows is None else TableRunner(rows, settings.sources)
-    tell = invocation.notify
-    outputs = Outputs(partial(write_measurements, notify=tell), partial(archive, notify=tell), withdraw)
-    with measuring(settings, header, out, invocation, table, outputs) as session:
-        yield session
-
-
-def until_unchanged(study: StudyFile, work: Callable[[StudyFile, bool], T]) -> T:
-    """Do the work, and again whenever the program changes under it. It hears whether a recheck has just been made."""
-    rechecked = False
-    while True:
-        try:
-            return work(study, rechecked)
-        except ProgramChanged as change:
-            study, rechecked = read_study(study.path), change.measured  # a template may be what was edited
-
-
-def _settings(study: StudyFile) -> Settings:
-    if study.settings is None:
-        fix = 'Add [run] with command = "./program {option}", or with table = "runs.csv".'
-        raise InfluenceError("it does not say how to run a configuration", where=study.path, fix=fix)
-    return study.settings
-
-
-def _table_rows(study: StudyFile, settings: Settings) -> list[Measurement] | None:
-    if settings.table is None:
-        return None
-    columns = [source.metric.name for source in settings.sources if not source.expression]
-    return read_dataset(settings.table, space=study.space, metric=columns or None).measurements
-
-
-def read_plan(study: StudyFile, path: Path) -> tuple[list[Configuration], list[Notice]]:
+def read_plan(space: Space, path: Path) -> tuple[list[Configuration], list[Notice]]:
     """The distinct configurations of a plan. One that is not valid is refused before anything runs."""
-    space, plan = study.space, read_configurations(path, study.space)
+    plan = read_configurations(path, space)
     matrix = space.settle(plan.matrix)
     configurations, valid = space.decode(matrix), space.valid(matrix)
     if not valid.all():
@@ -113,55 +40,40 @@ def read_plan(study: StudyFile, path: Path) -> tuple[list[Configuration], list[N
     return distinct, notices
 
 
-def measure(
-    study: StudyFile,
-    plan: Path,
-    out: Path,
-    *,
-    progress: Callable[[int], AbstractContextManager[Callable[[int, str], None]]],
-    notify: Callable[[Notice], None],
-    jobs: int = 1,
-    seed: int = 0,
-    retry_failed: bool = False,
-) -> Journal:
-    """Run every configuration of a plan. `progress` is given the number of planned runs."""
-
-    def work(study: StudyFile, _: bool) -> Journal:
-        configurations, notices = read_plan(study, plan)
+def measure_plan(setup: Setup, path: Path, progress: Progress) -> Journal:
+    """Measure what the journal lacks of a plan, and all of it again if the program changes meanwhile."""
+    while True:
+        plan, notices = read_plan(setup.space, path)
         for notice in notices:
-            notify(notice)
-        with open_session(study, out, jobs=jobs, seed=seed, retry_failed=retry_failed, notify=notify) as session:
-            journal = session.driver.journal
-            if journal.header["suspect"]:
-                from influence.search.strategy import Problem
-                from influence.study.recheck import recheck
-
-                recheck(session, Problem(study.space, journal.objectives))
-            with progress(len(configurations) * _settings(study).repeats) as update:
-                _measure_plan(session.driver, configurations, update)
-        return journal
-
-    return until_unchanged(study, work)
+            setup.notify(notice)
+        try:
+            with setup.execute() as execution:
+                journal = execution.loop.journal
+                if journal.header["suspect"]:
+                    recheck(execution, Problem(setup.space, journal.objectives))
+                _run(execution, plan, progress)
+            return journal
+        except ProgramChanged:
+            setup = setup.reread()
 
 
-def _measure_plan(driver: Driver, plan: Sequence[Configuration], report: Callable[[int, str], None]) -> None:
-    """Measure what the journal lacks of a plan. `report` hears how many planned runs are settled, and the best."""
-    journal, wanted = driver.journal, {identity(configuration) for configuration in plan}
-    unfinished = {identity(request.configuration) for request in driver.pending}
-    begun = unfinished | journal.by_identity.keys()
-    requests = (Request(configuration, "plan") for configuration in plan if identity(configuration) not in begun)
-    driver.expect(len(wanted | begun))
-    tally = _Tally(journal.objectives[0], journal.header["repeats"], wanted)
-    for key in wanted & journal.by_identity.keys():
-        tally.count(journal.by_identity[key], finished=key not in unfinished)
+def _run(execution: Execution, plan: Sequence[Configuration], progress: Progress) -> None:
+    loop = execution.loop
+    wanted, begun = set(map(identity, plan)), {identity(result.configuration) for result in loop.history}
+    trials = (Trial(one, purpose=Purpose.PLAN) for one in plan if identity(one) not in begun)
+    loop.writer.describe({"planned": len(wanted | begun)})
+    tally = _Tally(loop.journal.objectives[0], loop.settings.repeats, wanted)
+    for result in loop.history:
+        tally.count(result)
 
-    def show(result: Result, finished: bool = True) -> None:
-        tally.count(result, finished)
-        report(*tally.standing)
+    def show(trial: Trial) -> None:
+        if result := loop.result(trial.configuration):
+            tally.count(result)
+        update(*tally.standing)
 
-    report(*tally.standing)
-    driver.run(lambda: next(requests, None), show, on_repeat=lambda result: show(result, False), ahead=len(plan))
-    driver.require_success()
+    with progress(len(plan) * loop.settings.repeats) as update:
+        update(*tally.standing)
+        execution.run(lambda _: next(trials, None), show, ahead=len(plan))
 
 
 class _Tally:
@@ -173,34 +85,17 @@ class _Tally:
         self._total = 0
         self._best = math.inf
 
-    def count(self, result: Result, finished: bool) -> None:
+    def count(self, result: Result) -> None:
         if (key := identity(result.configuration)) not in self._settled:
             return
-        settled = self._repeats if finished else min(len(result.runs), self._repeats - 1)
+        settled = self._repeats if result.status != "pending" else min(result.attempts, self._repeats - 1)
         self._total += settled - self._settled[key]
         self._settled[key] = settled
-        if finished and result.status == "ok" and (value := result.value(self._metric.name)) is not None:
+        if result.status == "ok" and (value := result.value(self._metric.name)) is not None:
             self._best = min(self._best, self._metric.sign * value)
 
     @property
     def standing(self) -> tuple[int, str]:
         if self._best == math.inf:
             return self._total, ""
-        return self._total, f"best {number_text(self._metric.sign * self._best)} {self._metric.unit}".strip()
-
-
-def dry_run(study: StudyFile, configurations: Iterable[Configuration], out: Path) -> list[str]:
-    """The commands that measuring these would run, each build once. Nothing is run or written."""
-    settings, out = _settings(study), Path(out).resolve()
-    if settings.program is None:
-        return [f"# nothing is run: {settings.table} is replayed"]
-    builds, built, lines = Builds(settings.program.build, out), set(), []
-    for number, configuration in enumerate(configurations, 1):
-        folder = builds.folder(configuration)
-        keys = ("command", "check") if folder in built else ("build", "command", "check")
-        built.add(folder)
-        steps = settings.command_lines(configuration, folder, out / RUNS / f"{number:06d}", keys, sys.executable)
-        if settings.run["executor"] != LOCAL and (request := settings.resources.render(configuration)):
-            lines.append("# sbatch " + " ".join(f"--{k}" if v is True else f"--{k}={v}" for k, v in request.items()))
-        lines += steps.values()
-    return lines
+        return self._total, f"best {amount_text(self._metric.sign * self._best, self._metric)}"

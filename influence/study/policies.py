@@ -1,14 +1,14 @@
-"""The driver's decisions: when to repeat, when to cut a run short, and when to look at the reference again."""
+"""The loop's decisions: when to repeat, when to cut a run short, and when to look at the reference again."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from influence.measure.journal.diagnosis import shifts, uncertainty
 from influence.measure.settings import SECONDS_IN, Settings
 from influence.measure.settings.sources import as_columns
 from influence.space.expression import Expression
 from influence.space.option import Configuration
-from influence.trials import REFERENCE, Measurement, Request, Result
+from influence.trials import Identity, Purpose, Result, Trial, identity, problem_of
 
 _SHORTEST_CUT = 0.5  # seconds; below this, a hiccup of the machine would cut good runs
 _REFERENCE_RUNS = 20
@@ -36,34 +36,35 @@ class Cutter:
         self._best: dict[tuple[object, ...], float] = {}
         self._overhead: dict[tuple[object, ...], float] = {}
 
-    def _problem(self, configuration: Configuration) -> tuple[object, ...]:
-        return tuple(configuration[name] for name in self._inputs)
-
     def learn(self, result: Result) -> None:
         if result.status != "ok" or (value := result.value(self._metric.name)) is None:
             return
         latest = result.counted[-1]
         if not all(bound.holds(as_columns(latest.configuration) | latest.metrics) for bound in self._bounds):
             return  # a run that breaks a bound is no yardstick, however fast
-        problem = self._problem(result.configuration)
+        problem = problem_of(result.configuration, self._inputs)
         self._best[problem] = min(value, self._best.get(problem, value))
         if self._factor:
             unit = SECONDS_IN[self._metric.unit]
-            beyond = (run.seconds - run.metrics[self._metric.name] * unit for run in result.counted)
+            beyond = (
+                run.seconds - run.metrics[self._metric.name] * unit
+                for run in result.counted
+                if self._metric.name in run.metrics
+            )
             self._overhead[problem] = max(self._overhead.get(problem, 0.0), *beyond)
 
     def cut_wrongly(self, result: Result) -> bool:
         """Whether a run that was cut short might be the best after all, as the one that it lost to no longer counts."""
-        bound, best = result.value(self._metric.name), self._best.get(self._problem(result.configuration))
+        bound, best = result.value(self._metric.name), self._best.get(problem_of(result.configuration, self._inputs))
         return bound is None or best is None or self._metric.goal == "max" or bound < best
 
-    def limits(self, request: Request) -> tuple[float, float] | tuple[None, None]:
+    def limits(self, trial: Trial) -> tuple[float, float | None]:
         """After how many seconds to stop this run, and what its objective then is at least."""
-        problem = self._problem(request.configuration)
-        if not self._factor or request.full or problem not in self._best:
-            return None, None
+        problem = problem_of(trial.configuration, self._inputs)
+        if not self._factor or trial.purpose.is_decisive or problem not in self._best:
+            return 0.0, trial.bound
         unit, overhead = SECONDS_IN[self._metric.unit], self._overhead[problem]
-        seconds = max(max(self._factor * self._best[problem], request.cutoff or 0) * unit + overhead, _SHORTEST_CUT)
+        seconds = max(max(self._factor * self._best[problem], trial.bound or 0) * unit + overhead, _SHORTEST_CUT)
         return seconds, (seconds - overhead) / unit
 
 
@@ -78,16 +79,22 @@ class Reference:
         self._runs_since = 0
         self._last = 0.0
 
-    def learn(self, run: Measurement) -> None:
+    def learn(self, run: Trial) -> None:
         chosen = self.configuration is None and run.status == "ok" and not run.estimated
         if chosen:
             self.configuration = run.configuration
-        if chosen or run.purpose == REFERENCE:
+        if chosen or run.purpose == Purpose.REFERENCE:
             self._runs_since, self._last = 0, run.started
         else:
             self._runs_since += 1
 
-    def due(self, reference: Result) -> bool:
+    def due(self, results: Mapping[Identity, Result]) -> Trial | None:
+        """The next run of the reference, if it is time for one."""
+        if self.configuration is None or not self._is_due(results[identity(self.configuration)]):
+            return None
+        return Trial(self.configuration, purpose=Purpose.REFERENCE)
+
+    def _is_due(self, reference: Result) -> bool:
         if not self._every or reference.runs[-1].status != "ok" or reference.status != "ok":
             return False
         if not self._runs_since:  # a first odd value is looked at again at once

@@ -2,42 +2,41 @@
 
 from collections.abc import Sequence
 
-from influence.api.study import observe
 from influence.core.errors import InfluenceError, listed
 from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.measure.journal.revision import Scaling
-from influence.measure.session import Session
 from influence.measure.watch import ProgramChanged
 from influence.search.strategy import Problem
 from influence.study.change_detection import RUNS, Pair, agrees, judge
+from influence.study.execution import Execution
 from influence.study.leaders import standings
-from influence.trials import Measurement, Result, identity, index_runs
+from influence.trials import Result, Trial, identity, index_runs
 
 _LEADERS = 3
 
 
-def recheck(session: Session, problem: Problem) -> None:
+def recheck(execution: Execution, problem: Problem) -> None:
     """Raises ProgramChanged, with a new revision begun, if they now differ by more than a common factor."""
-    driver, journal = session.driver, session.driver.journal
-    if not driver.repeatable or not (chosen := _chosen(journal.results, problem)):
+    session, journal = execution.session, execution.loop.journal
+    if not execution.loop.repeatable or not (chosen := _chosen(journal.results, problem)):
         return
     repeated = [result for result in journal.results if result.status == "ok" and len(result.counted) > 1]
     configurations = [result.configuration for result in chosen]
-    runs = driver.rerun(configurations, rebuild=True)
+    runs = execution.rerun(configurations, rebuild=True)
     if agrees(_pairs(chosen, runs), repeated, problem.metrics):
-        driver.close_recheck([], Scaling(runs[0].id, {}))
+        _close(execution, [], Scaling(runs[0].id, {}))
         return
     for _ in range(RUNS - 1):
-        runs += driver.rerun(configurations, rebuild=False)
+        runs += execution.rerun(configurations, rebuild=False)
         if all(run.status != "ok" for run in runs):
             raise _all_failed(runs[-1], journal.path.parent)
     pairs = _pairs(chosen, runs)
     verdict = judge(pairs, repeated, problem.metrics, journal.metrics)
     if verdict.changed:
-        session.revise(_reason(pairs, problem.metrics[0]), [run.id for run in runs])
+        session.revisions.begin(_reason(pairs, problem.metrics[0]), [run.id for run in runs])
         raise ProgramChanged(measured=True)
-    driver.close_recheck(runs, Scaling(min(run.id for run in runs), verdict.factors))
+    _close(execution, runs, Scaling(min(run.id for run in runs), verdict.factors))
     if factors := [
         f"{verdict.factors[m.name]:.3g} times the {m.name}" for m in problem.metrics if m.name in verdict.factors
     ]:
@@ -46,17 +45,25 @@ def recheck(session: Session, problem: Problem) -> None:
         session.tell(Notice("speed-changed", message, advice))
 
 
+def _close(execution: Execution, counted: Sequence[Trial], scaling: Scaling) -> None:
+    loop = execution.loop
+    with execution.session.signals.held():
+        loop.writer.close_recheck([run.id for run in counted], scaling)
+        loop.writer.describe({"suspect": ""})
+    loop.reread()
+    loop.take_up()
+
+
 def _chosen(results: Sequence[Result], problem: Problem) -> list[Result]:
     """Leaders tend to share their settings, so one from the middle shows whether all else has moved with them."""
-    full = {identity(r.configuration): r for r in results if r.status == "ok" and not r.estimated}
-    table = standings(problem, list(map(observe, full.values())))
+    table = standings(problem, [result for result in results if not result.estimated])
     ranking = list(table.ranking or table.measured)
-    default = [entry for entry in ranking if entry.configuration == problem.space.default and entry.repeats > 1]
-    entries = [*ranking[:_LEADERS], *ranking[len(ranking) // 2 :][:1], *default]
-    return [full[key] for key in dict.fromkeys(identity(entry.configuration) for entry in entries)]
+    default = [one for one in ranking if one.configuration == problem.space.default and len(one.counted) > 1]
+    chosen = [*ranking[:_LEADERS], *ranking[len(ranking) // 2 :][:1], *default]
+    return list({identity(result.configuration): result for result in chosen}.values())
 
 
-def _pairs(before: Sequence[Result], runs: Sequence[Measurement]) -> list[Pair]:
+def _pairs(before: Sequence[Result], runs: Sequence[Trial]) -> list[Pair]:
     now = index_runs(runs)
     return [(result, now[identity(result.configuration)]) for result in before]
 
@@ -68,7 +75,7 @@ def _reason(pairs: Sequence[Pair], metric: Metric) -> str:
     return f"the program has changed: configurations whose {metric.label} was {old} now give {new}"
 
 
-def _all_failed(run: Measurement, out: object) -> InfluenceError:
+def _all_failed(run: Trial, out: object) -> InfluenceError:
     """A licence server that is down looks the same, so it is no reason to give up the earlier runs."""
     last = str(run.extra.get("output", "")).strip().rpartition("\n")[2]
     cause = f"the configurations that led the study all fail now: {run.detail}" + (f" ({last})" if last else "")

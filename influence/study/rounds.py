@@ -4,34 +4,34 @@ import random
 from collections import deque
 from collections.abc import Callable, Iterator
 
-from influence.trials import Request
+from influence.trials import Trial
 
 
 class Rounds:
-    """Without a `shuffler`, requests keep their order."""
+    """Without a `shuffler`, trials keep their order."""
 
     def __init__(self, shuffler: random.Random | None) -> None:
         self._shuffler = shuffler
-        self._current: deque[Request] = deque()
-        self._following: list[Request] = []
+        self._current: deque[Trial] = deque()
+        self._following: list[Trial] = []
 
     def __len__(self) -> int:
         return len(self._current) + len(self._following)
 
-    def __iter__(self) -> Iterator[Request]:
+    def __iter__(self) -> Iterator[Trial]:
         return iter([*self._current, *self._following])
 
-    def add(self, request: Request) -> None:
-        self._following.append(request)
+    def add(self, trial: Trial) -> None:
+        self._following.append(trial)
 
-    def take(self, can_start: Callable[[Request], bool]) -> Request | None:
-        """The next request that can start. The next round opens early rather than leave a slot idle."""
+    def take(self, can_start: Callable[[Trial], bool]) -> Trial | None:
+        """The next trial that can start. The next round opens early rather than leave a slot idle."""
         position = 0
         while position < len(self._current) or self._open_next():
-            request = self._current[position]
-            if can_start(request):
+            trial = self._current[position]
+            if can_start(trial):
                 del self._current[position]
-                return request
+                return trial
             position += 1
         return None
 

@@ -1,4 +1,4 @@
-"""What `tune` puts around a strategy: the default first, and at the end real runs of the formula's favourites."""
+"""What every study puts around its strategy: the default first, the budget, the check and the final comparison."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,52 +8,92 @@ from typing import Any
 import numpy as np
 
 from influence.core.metric import Metric
-from influence.search.strategies import make_strategy
-from influence.search.strategy import Observation, Problem, Proposal
+from influence.search.strategies import StrategyLike, make_strategy
+from influence.search.strategy import Problem
 from influence.space.option import Configuration
 from influence.space.space import Space
 from influence.study.favourites import checked_inputs, favourites, fit_models
-
-DEFAULT, CHECK = "default", "check"
+from influence.study.leaders import next_repeat
+from influence.trials import Purpose, Result, Trial, identity
 
 _LEADERS = 3
 _MOST_CHECKS = 12
 _HAIR = 0.005  # of a range
 
 
-class CheckedStrategy:
-    """Some of the budget is held back for the check. A strategy that ends early leaves it more."""
+class Search:
+    """Some of the budget is held back for real runs of the formula's favourites. A strategy that ends early leaves
+    them more. Without `check`, the strategy has the whole budget, and the default is not run.
 
-    def __init__(self, name: str, problem: Problem, **learning: Any) -> None:
-        self._problem, self._learning = problem, learning
-        self._settings = checked_inputs(problem)
+    Those of the `known` results that the problem's space rules out inform the search, but cost none of its budget.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        strategy: StrategyLike,
+        known: Sequence[Result] = (),
+        *,
+        check: bool = True,
+        **learning: Any,
+    ) -> None:
+        valid = problem.space.valid(problem.space.encode(result.configuration for result in known))
+        outside = tuple(result for result, inside in zip(known, valid, strict=True) if not inside)
+        self._outside = {identity(result.configuration) for result in outside}
+        self.problem = problem = replace(problem, earlier=(*problem.earlier, *[outside] * bool(outside)))
+        self._learning = learning
+        self._settings = checked_inputs(problem) if check else []
         self._defaults = [problem.space.closest(inputs) or problem.space.default for inputs in self._settings]
-        wanted = max(_LEADERS, len(self._settings))
+        wanted = max(_LEADERS, len(self._settings)) * check
         self._held = wanted if problem.budget is None else min(wanted, (problem.budget + 2) // 6)
         self._search_budget = None if problem.budget is None else problem.budget - self._held
-        self._search = make_strategy(name, replace(problem, budget=self._search_budget))
+        self._strategy = make_strategy(strategy, replace(problem, budget=self._search_budget))
+        self._ended_at: int | None = None  # the length of the history when there was last nothing new to run
 
-    def propose(self, history: Sequence[Observation]) -> Proposal | None:
+    def within(self, history: Sequence[Result]) -> Sequence[Result]:
+        return (
+            [seen for seen in history if identity(seen.configuration) not in self._outside]
+            if self._outside
+            else history
+        )
+
+    def propose(self, history: Sequence[Result], *, patient: bool = True) -> Trial | None:
+        """The check waits for the search's last results, unless the caller is not `patient` and wants a run now."""
+        problem, history = self.problem, self.within(history)
+        # Finding that no new configuration is worth a run can take a fit, which is not made again for each repeat.
+        comparing = self._ended_at == len(history)
+        if comparing and any(seen.status == "pending" for seen in history):
+            return None
+        trial = next_repeat(problem, history) if comparing else None
+        if trial is None and (problem.budget is None or len(history) < problem.budget):
+            trial = self._new(history, patient)
+        if trial is None and not comparing:
+            trial = next_repeat(problem, history)
+            self._ended_at = None if trial is None else len(history)
+        return trial
+
+    def _new(self, history: Sequence[Result], patient: bool) -> Trial | None:
         for default in self._defaults:
             if all(seen.configuration != default for seen in history):
-                return Proposal(default, DEFAULT)
+                return Trial(default, purpose=Purpose.DEFAULT)
         searching = self._search_budget is None or len(history) < self._search_budget
-        if searching and (proposal := self._search.propose(history)) is not None:
-            return proposal
-        if any(seen.status == "pending" and seen.purpose != CHECK for seen in history):
+        if searching and (trial := self._strategy.propose(history)) is not None:
+            return trial
+        unfinished = any(seen.status == "pending" and seen.purpose != Purpose.CHECK for seen in history)
+        if not self._settings or (unfinished and (patient or searching)):
             return None
         checks = _latest_checks(history)
-        if checks >= max(_MOST_CHECKS, self._held) or self._problem.space.listing(len(history)) is not None:
+        if checks >= max(_MOST_CHECKS, self._held) or self.problem.space.listing(len(history)) is not None:
             return None
         # Runs that were held back are spent: on lesser favourites if the first are measured, and else on the search.
         favourite = self._untried(history, checks, [_LEADERS] if searching else [_LEADERS, _MOST_CHECKS])
         if favourite is not None:
-            return Proposal(favourite, CHECK)
-        return None if searching else self._search.propose(history)
+            return Trial(favourite, purpose=Purpose.CHECK)
+        return None if searching else self._strategy.propose(history)
 
-    def _untried(self, history: Sequence[Observation], turn: int, depths: Sequence[int]) -> Configuration | None:
+    def _untried(self, history: Sequence[Result], turn: int, depths: Sequence[int]) -> Configuration | None:
         """The best favourite that has not been run, and may well succeed. The settings of the inputs take turns."""
-        problem, space = self._problem, self._problem.space
+        problem, space = self.problem, self.problem.space
         metrics = (*problem.metrics, *map(Metric, problem.bounded))
         models = fit_models(space, history, metrics, problem.seed, **self._learning)
         if any(metric.name not in models for metric in metrics):
@@ -66,6 +106,13 @@ class CheckedStrategy:
                     return configuration
         return None
 
+    def upcoming(self, history: Sequence[Result], most: int) -> list[Configuration]:
+        """The runs that can be started before another result is known."""
+        history, known = list(history), len(history)
+        while len(history) < known + most and (trial := self.propose(history)):
+            history.append(Result(trial.configuration, (trial,)))
+        return [seen.configuration for seen in history[known:]]
+
 
 def _tried(space: Space, configuration: Configuration, rows: np.ndarray) -> bool:
     """Whether it is one of the rows, or only a hair's breadth from one in its continuous options."""
@@ -76,6 +123,6 @@ def _tried(space: Space, configuration: Configuration, rows: np.ndarray) -> bool
     return bool(((np.abs(rows - row) <= reach) | (np.isnan(rows) & np.isnan(row))).all(axis=1).any())
 
 
-def _latest_checks(history: Sequence[Observation]) -> int:
+def _latest_checks(history: Sequence[Result]) -> int:
     """The checks since the last run of the search. A larger budget starts a new round of them."""
-    return next((at for at, seen in enumerate(reversed(history)) if seen.purpose != CHECK), len(history))
+    return next((at for at, seen in enumerate(reversed(history)) if seen.purpose != Purpose.CHECK), len(history))

@@ -4,20 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from influence.api.study import Study
 from influence.core.errors import InfluenceError, located
-from influence.core.metric import Goal
+from influence.core.metric import Goal, Metric
 from influence.core.notices import Notice
 from influence.formats.dataset import Dataset
 from influence.formats.datasets import read_dataset
+from influence.measure.function import FunctionRunner, told_trials
+from influence.measure.settings import Settings
 from influence.model.learners import find_learner
+from influence.search.sampling import is_sampler
 from influence.search.strategies import check_strategy, needs_budget
+from influence.search.strategy import Problem
 from influence.space.option import Configuration
 from influence.space.space import Space
+from influence.study.favourites import fit_models
+from influence.study.search import Search
+from influence.study.setup import Setup
 
 
 @dataclass(frozen=True)
@@ -72,16 +79,29 @@ def evaluate_file(
     if len(matrix) < 2:
         raise InfluenceError("fewer than two configurations have a value", where=path, fix="Name a complete table.")
     positions = {table.key(configuration): at for at, configuration in enumerate(table.decode(matrix))}
-    study = Study(table, strategy, n, seed, metrics={name: goal})
+    # A sampler is scored on its own plan, as it was published. A search is run as `tune` runs it.
+    metric_ = Metric(name, goal)
+    search = Search(Problem(table, (metric_,), budget=n, seed=seed), strategy, check=not is_sampler(strategy))
     asked: list[int | None] = []
-    while (configuration := study.ask()) is not None:
+
+    def look_up(configuration: Configuration) -> np.ndarray | None:
         asked.append(at := positions.get(table.key(configuration)))
-        study.tell(configuration, None if at is None else repeats[at])
-        on_run(len(asked))
-    if all(at is None for at in asked):
-        raise InfluenceError(f"every run that {strategy} asked for had failed", where=path, fix="Raise -n.")
+        return None if at is None else repeats[at]
+
+    setup = Setup(table, Settings.of_function([metric_], max_failures=0), None, seed)
+    runner = FunctionRunner(look_up, partial(told_trials, objectives=[name], bounded=()))
+    with setup.execute(runner=runner) as execution:
+        try:
+            execution.run(search.propose, lambda _: on_run(len(asked)))
+        except InfluenceError:
+            if not asked or execution.loop.succeeded:
+                raise
+            raise InfluenceError(
+                f"every run that {strategy} asked for had failed", where=path, fix="Raise -n."
+            ) from None
     with located(path):
-        predicted = study.model(learner=learner).predict_codes(matrix)
+        model = fit_models(table, execution.loop.history, [metric_], seed, learner=learner)[name]
+        predicted = model.predict_codes(matrix)
     truth = np.array([np.median(values) for values in repeats])
     seen = np.isin(np.arange(len(matrix)), [at for at in asked if at is not None])
     sign = -1 if goal == "max" else 1

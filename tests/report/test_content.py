@@ -11,7 +11,7 @@ from influence.report.interactions import hot_spots
 from influence.report.subject import Subject
 from influence.report.terminal import summary
 from influence.study.outcome import of_models
-from influence.trials import Measurement, group_runs
+from influence.trials import Trial, group_runs
 
 SPACE = Space.from_dict(
     {"options": {"tile": [8, 16, 32, 64, 128], "solver": ["cg", "gmres", "lu"], "ranks": [1, 2, 4, 8], "x": [0, 1, 2]}}
@@ -25,7 +25,7 @@ def flowing(text):
 def results(fails, count=70):
     runs = []
     for configuration in SPACE.decode(SPACE.random(count, np.random.default_rng(0))):
-        runs.append(Measurement(configuration, "failed" if fails(configuration) else "ok", detail="exit 1"))
+        runs.append(Trial(configuration, "failed" if fails(configuration) else "ok", detail="exit 1"))
     return group_runs(runs)
 
 
@@ -74,7 +74,7 @@ def test_failures_by_chance_are_seldom_given_a_cause():
 
 
 def test_a_few_failures_are_described_by_what_they_share():
-    runs = [Measurement(configuration) for configuration in SPACE.decode(SPACE.random(12, np.random.default_rng(0)))]
+    runs = [Trial(configuration, "ok") for configuration in SPACE.decode(SPACE.random(12, np.random.default_rng(0)))]
     shared = [{"tile": 8, "solver": "cg", "ranks": 1, "x": 0}, {"tile": 128, "solver": "cg", "ranks": 8, "x": 2}]
-    sentence = failure_sentence(SPACE, group_runs([*runs, *(Measurement(one, "timeout") for one in shared)]))
+    sentence = failure_sentence(SPACE, group_runs([*runs, *(Trial(one, "timeout") for one in shared)]))
     assert "They all have \x01solver = cg\x02" in sentence and "may be chance" in sentence

@@ -1,11 +1,13 @@
 import math
+from dataclasses import replace
 
 import pytest
 
 from influence import Space
 from influence.core.metric import Metric
 from influence.search.strategies import make_strategy
-from influence.search.strategy import Observation, Problem
+from influence.search.strategy import Problem
+from influence.trials import Result, Trial
 
 
 @pytest.fixture(scope="session")
@@ -39,6 +41,14 @@ def pose():
 
 
 @pytest.fixture(scope="session")
+def timed():
+    def result(configuration, time, **more):
+        return Result(configuration, (Trial(configuration, "ok", {"time": time}, **more),))
+
+    return result
+
+
+@pytest.fixture(scope="session")
 def drive():
     """Run a strategy on a function that gives a time, a dict of metrics, or a status. Returns the history."""
 
@@ -48,8 +58,7 @@ def drive():
             told = function(proposal.configuration)
             values = {} if isinstance(told, str) else told if isinstance(told, dict) else {"time": told}
             status = told if isinstance(told, str) else "ok"
-            repeats = {metric: (value,) for metric, value in values.items()}
-            history.append(Observation(proposal.configuration, status, repeats, proposal.purpose))
+            history.append(Result(proposal.configuration, (replace(proposal, status=status, metrics=values),)))
             if until is not None and values and values["time"] <= until:
                 break
         return history

@@ -12,7 +12,6 @@ from influence.search.acquisition import log_improvement
 from influence.search.auto.axes import Axes
 from influence.search.auto.covariance import AdditiveCovariance
 from influence.search.auto.habits import Habits
-from influence.search.strategy import Observation
 from influence.space.expression import Expression
 
 
@@ -27,7 +26,7 @@ def goal(everything, solver_time):
 
 
 def best_of(history):
-    return min(seen.values["time"][0] for seen in history if seen.status == "ok")
+    return min(seen.values("time")[0] for seen in history if seen.status == "ok")
 
 
 def test_an_optimum_away_from_every_end_is_found_in_few_runs(solver_space, solver_time, everything, goal, pose, drive):
@@ -93,7 +92,7 @@ def test_it_turns_to_the_formula_once_search_stops_paying(solver_space, solver_t
     study = Study(solver_space, budget=90)
     history = drive("auto", pose(solver_space), solver_time, 90)
     for seen in history:
-        study.tell(seen.configuration, seen.values["time"])
+        study.tell(seen.configuration, seen.values("time"))
     purposes = [seen.purpose for seen in history]
     assert "refine" not in purposes[:12]
     assert purposes.count("refine") >= 20
@@ -107,7 +106,7 @@ def test_a_bound_on_another_metric_is_met(solver_space, solver_time, everything,
 
     history = drive("auto", pose(solver_space, bounds=(Expression("memory < 60"),)), measure, 45)
     optimum = min(told["time"] for told in map(measure, everything) if told["memory"] < 60)
-    assert best_of([seen for seen in history if seen.values["memory"][0] < 60]) <= 1.05 * optimum
+    assert best_of([seen for seen in history if seen.values("memory")[0] < 60]) <= 1.05 * optimum
 
 
 def test_the_front_of_time_against_energy_is_found(pose, drive):
@@ -144,9 +143,9 @@ def test_each_input_gets_its_own_best(pose, drive):
     assert {"size": 1000, "threads": 16, "pad": 0} in found
 
 
-def test_earlier_runs_help_and_do_no_lasting_harm(solver_space, solver_time, everything, goal, pose, drive):
+def test_earlier_runs_help_and_do_no_lasting_harm(solver_space, solver_time, everything, goal, pose, drive, timed):
     def runs(elsewhere):
-        earlier = tuple(Observation(c, "ok", {"time": (elsewhere(c),)}) for c in everything[::13])
+        earlier = ([timed(c, elsewhere(c)) for c in everything[::13]],)
         return len(drive("auto", pose(solver_space, earlier=earlier), solver_time, 80, goal))
 
     assert runs(lambda c: 40 * solver_time(c) * (1 + 0.01 * c["post"])) <= 8

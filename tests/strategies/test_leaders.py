@@ -1,19 +1,18 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from influence import Space, Study
 from influence.core.metric import Metric
-from influence.search.strategy import Observation
 from influence.space.expression import Expression
-from influence.study.leaders import MOST_RUNS, next_repeat, standings
+from influence.study.leaders import next_repeat, standings
+from influence.trials import Result, Trial
 
 SPACE = Space.from_dict({"options": {"x": {"min": 0, "max": 9}}})
 
 
-def seen(x, *times, **more):
-    return Observation({"x": x}, "ok", {"time": times} | {name: (value,) for name, value in more.items()})
+def seen(x, *times, status="ok", estimated=False, **more):
+    runs = (Trial({"x": x}, status, {"time": time} | more, estimated=estimated) for time in times)
+    return Result({"x": x}, tuple(runs))
 
 
 def settle(truth, noise, seed=0):
@@ -49,10 +48,10 @@ def test_a_tie_is_stated_after_a_bounded_number_of_repeats(pose):
     assert next_repeat(problem, history) is None
 
 
-def test_repeats_that_fail_are_not_asked_for_again_and_again(pose):
+def test_a_leader_that_fails_when_it_is_repeated_is_not_asked_for_again(pose):
     problem = pose(SPACE, repeatable=True)
-    assert next_repeat(problem, [seen(0, 1.0)]).again
-    assert next_repeat(problem, [replace(seen(0, 1.0), runs=MOST_RUNS)]) is None
+    assert next_repeat(problem, [seen(0, 1.0)]).purpose == "confirm"
+    assert next_repeat(problem, [Result({"x": 0}, (*seen(0, 1.0).runs, Trial({"x": 0}, "failed")))]) is None
 
 
 def test_the_interval_of_the_speed_up_covers_the_truth(pose):
@@ -73,8 +72,8 @@ def test_only_full_runs_within_the_bounds_can_win(pose):
     problem = pose(SPACE, bounds=(Expression("memory < 10"),), repeatable=True)
     history = [
         seen(0, 1.0, memory=50),
-        replace(seen(1, 0.5, memory=1), status="stopped"),
-        replace(seen(2, 2.0, memory=1), estimated=True),
+        seen(1, 0.5, memory=1, status="stopped"),
+        seen(2, 2.0, memory=1, estimated=True),
         seen(3, 3.0, memory=1),
         seen(4, 0.1),
     ]
@@ -90,9 +89,9 @@ def test_the_front_is_measured_again(pose):
     assert next_repeat(problem, history).configuration == {"x": 2}
 
 
-def test_each_input_has_its_own_standings(pose):
+def test_each_input_has_its_own_standings(pose, timed):
     space = Space.from_dict({"options": {"n": {"values": [1, 2], "default": 2, "role": "input"}, "x": [0, 1]}})
     times = {(2, 0): 30.0, (2, 1): 20.0, (1, 0): 1.0, (1, 1): 2.0}
-    table = standings(pose(space), [Observation({"n": n, "x": x}, "ok", {"time": (t,)}) for (n, x), t in times.items()])
-    assert table.winner.value == pytest.approx(20)
+    table = standings(pose(space), [timed({"n": n, "x": x}, t) for (n, x), t in times.items()])
+    assert table.winner.value("time") == pytest.approx(20)
     assert [each.winner.configuration for each in table.by_input] == [{"n": 1, "x": 0}, {"n": 2, "x": 1}]

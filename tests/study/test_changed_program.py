@@ -12,7 +12,7 @@ import pytest
 from influence import Space, Study, load_model
 from influence.core.metric import Metric
 from influence.study.change_detection import RUNS, agrees, judge
-from influence.trials import Measurement, Result
+from influence.trials import Result, Trial
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
 
@@ -265,7 +265,7 @@ def recheck_finds_a_change(rng, noise, factors):
 
     def result(at, factor, count):
         values = (1.03**at * factor * math.exp(rng.gauss(0, noise)) for _ in range(count))
-        runs = (Measurement({"n": at}, metrics={"t": v * (1 + (rng.random() < 0.05) * rng.random())}) for v in values)
+        runs = (Trial({"n": at}, "ok", {"t": v * (1 + (rng.random() < 0.05) * rng.random())}) for v in values)
         return Result({"n": at}, tuple(runs))
 
     ranked = sorted((result(at, 1, 1) for at in range(40)), key=lambda one: one.value("t"))

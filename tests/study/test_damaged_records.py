@@ -6,10 +6,9 @@ import pytest
 
 from influence import InfluenceError, load_profile
 from influence.core.files import write_versioned
-from influence.measure.runner import Task
 from influence.measure.tickets import Ticket, read_ticket
 from influence.study.folder.record import FILE, Choices, Forecast, read_record, write_record
-from influence.trials import Request
+from influence.trials import Trial
 
 
 def edit(path, change):
@@ -36,9 +35,9 @@ def test_the_record_of_tuning(tmp_path, change):
         read_record(tmp_path)
 
 
-@pytest.mark.parametrize("change", [{"submission": True}, {"task": {"id": "1", "request": {"configuration": {}}}}])
+@pytest.mark.parametrize("change", [{"submission": True}, {"trial": {"id": "1", "configuration": {}}}])
 def test_a_ticket(tmp_path, change):
-    ticket = Ticket(tmp_path / "1.json", Task(1, Request({"a": True}, cutoff=2.0)), {"sync": False})
+    ticket = Ticket(tmp_path / "1.json", Trial({"a": True}, id=1, bound=2.0), {"sync": False})
     ticket.save()
     assert read_ticket(ticket.path) == ticket
     edit(ticket.path, change)

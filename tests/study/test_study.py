@@ -77,7 +77,7 @@ def test_a_bound_says_nothing_of_an_inactive_option_and_needs_its_metric():
         ({"bounds": "n < 3"}, "names no metric"),
         ({"bounds": "memory < 3 or s == 'z'"}, "never 'z'"),
         ({"strategy": "hot-spot+grid"}, "cannot be crossed"),
-        ({"earlier": ["a.csv"]}, "one file"),
+        ({"earlier": [3]}, "cannot hold 3"),
     ],
 )
 def test_a_bad_argument_is_refused(arguments, words):

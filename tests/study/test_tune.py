@@ -17,7 +17,7 @@ from influence.formats.study_file import read_study
 from influence.report import write
 from influence.study import search as checking
 from influence.study.folder.record import Choices, write_record
-from influence.study.tuning import choose
+from influence.study.setup import choose
 
 OPTIONS = """
 [options]

@@ -5,7 +5,8 @@ from typer import Argument, Option
 
 from influence.cli import flags
 from influence.cli.guard import guard_result
-from influence.cli.output import Output, say
+from influence.cli.output import Output
+from influence.core.console import say
 
 
 def command(

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from influence.cli import flags
 from influence.cli.output import Output
-from influence.report.progress_bar import progress
+from influence.report.progress_bar import progress_bar
 
 
 def command(
@@ -35,7 +35,7 @@ def command(
     from influence.report.score import score_text
     from influence.workflows.evaluate import evaluate_file
 
-    with progress(budget, "evaluate") as update:
+    with progress_bar(budget, "evaluate") as update:
         score, notices = evaluate_file(
             table,
             strategy,

@@ -6,7 +6,7 @@ from typer import Argument
 
 from influence.cli import flags
 from influence.cli.output import Output
-from influence.report.progress_bar import progress
+from influence.report.progress_bar import progress_bar
 
 
 def command(
@@ -26,24 +26,24 @@ def command(
     Example: influence measure study.toml plan.csv --out results
     """
     from influence.formats.study_file import read_study
+    from influence.measure.journal.reader import default_folder
     from influence.report.progress import status_text
-    from influence.study import plan as measure
+    from influence.study.dry_run import dry_run as commands_of
     from influence.study.folder.status import summarise
+    from influence.study.plan import measure_plan, read_plan
+    from influence.study.setup import Setup
 
     source, screen = read_study(study), Output(as_json)
-    out = out or measure.default_folder(study)
     screen.note(*source.notices)
+    out = out or default_folder(study)
+    setup = Setup.of_file(source, out, seed=seed, jobs=jobs, retry_failed=retry_failed, notify=screen.note)
     if dry_run:
-        configurations, notices = measure.read_plan(source, plan)
+        configurations, notices = read_plan(setup.space, plan)
         screen.note(*notices)
-        commands = measure.dry_run(source, configurations, out)
+        commands = commands_of(setup, configurations)
         screen.result({"commands": commands}, "\n".join(commands))
         return
-    bar = partial(progress, label="runs")
-    journal = measure.measure(
-        source, plan, out, progress=bar, notify=screen.note, jobs=jobs, seed=seed, retry_failed=retry_failed
-    )
-    status = summarise(journal)
+    status = summarise(measure_plan(setup, plan, partial(progress_bar, label="runs")))
     shown = {notice.kind for notice in screen.notices}
     screen.note(*(notice for notice in status.notices if notice.kind not in shown))
     screen.result(status.to_dict(), status_text(status))

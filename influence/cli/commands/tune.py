@@ -5,8 +5,9 @@ from typing import Annotated
 from typer import Option
 
 from influence.cli import flags
-from influence.cli.output import Output, say
-from influence.report.progress_bar import progress
+from influence.cli.output import Output
+from influence.core.console import say
+from influence.report.progress_bar import progress_bar
 
 
 def command(
@@ -45,16 +46,19 @@ def command(
 
     Example: influence tune study.toml --budget 80
     """
+    from influence.api.study import Study
     from influence.formats.study_file import read_study
+    from influence.measure.journal.reader import default_folder
     from influence.report.terminal import outcome_facts, summary
     from influence.report.write import write_reports
-    from influence.study import offline
-    from influence.study import plan as measure
-    from influence.study import tuning as tune
+    from influence.study.dry_run import dry_run as commands_of
+    from influence.study.dry_run import first_runs
+    from influence.study.offline import advise
+    from influence.study.setup import Setup, choose
 
     loaded, screen = read_study(study), Output(as_json)
     screen.note(*loaded.notices)
-    out = out or measure.default_folder(study)
+    out = out or default_folder(study)
     given = {
         "strategy": strategy,
         "budget": budget,
@@ -65,20 +69,20 @@ def command(
         "where": where,
         "earlier": [str(path) for path in earlier or ()],
     }
-    choices = tune.choose(loaded, out, given)
-    if dry_run:
-        commands = measure.dry_run(loaded, tune.first_runs(loaded, choices), out)
-        say("These runs come first. Later ones depend on what they measure.")
-        screen.result({"commands": commands}, "\n".join(commands))
-        return
+    choices = choose(loaded, out, given)
     report, plan = out / "report.html", None
-    if loaded.settings is None and earlier:
-        outcome, plan = offline.advise(loaded, out, choices, batch=jobs, notify=screen.note)
+    if loaded.settings is None and earlier and not dry_run:
+        outcome, plan = advise(loaded, out, choices, batch=jobs, notify=screen.note)
     else:
-        bar = partial(progress, label="tune")
-        outcome = tune.tune(
-            loaded, out, choices, progress=bar, notify=screen.note, jobs=jobs, retry_failed=retry_failed
-        )
+        setup = Setup.of_file(loaded, out, seed=choices.seed, jobs=jobs, retry_failed=retry_failed, notify=screen.note)
+        if dry_run:
+            commands = commands_of(setup, first_runs(setup, choices))
+            say("These runs come first. Later ones depend on what they measure.")
+            screen.result({"commands": commands}, "\n".join(commands))
+            return
+        tuning = Study.of_file(setup, choices)
+        tuning.run(partial(progress_bar, label="tune"))
+        outcome = tuning.outcome()
     if as_json:  # otherwise the summary shows them
         screen.note(*outcome.notices)
     screen.result(outcome_facts(outcome) | {"report": report, "next": plan}, "" if as_json else summary(outcome))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+import pandas as pd
+
 from influence.core.errors import InfluenceError, located, within_memory
 from influence.core.files import PathLike, stored_kind
 from influence.formats.measurements import (
@@ -22,7 +24,7 @@ from influence.formats.measurements import (
 from influence.formats.models import model_format
 from influence.formats.source import Source
 from influence.formats.study_file import is_study_file
-from influence.formats.tables.table import Table
+from influence.formats.tables.table import Table, cell_text
 from influence.measure.journal.reader import JOURNAL
 
 # The first that recognises a file reads it, so the plain table comes last.
@@ -40,7 +42,10 @@ READERS = {
 }
 
 
-def read_table(file: PathLike | Source) -> Table:
+def read_table(file: PathLike | Source | pd.DataFrame) -> Table:
+    if isinstance(file, pd.DataFrame):
+        cells = file.astype(object).where(file.notna(), None).map(cell_text).rename(columns=str)
+        return Table(Path("the DataFrame"), cells.set_axis(range(1, len(cells) + 1)), "row")
     if not isinstance(file, Source) and os.path.isdir(file):
         return study_folder.read_folder(Path(file))
     source = file if isinstance(file, Source) else Source(file)

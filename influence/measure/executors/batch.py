@@ -94,7 +94,7 @@ class BatchExecutor:
                 self._submit(dict(allocation), group[first : first + size])
 
     def _allocation(self, ticket: Ticket) -> Allocation:
-        allocation, job = self._site.settings.resources.render(ticket.task.request.configuration), ticket.job
+        allocation, job = self._site.settings.resources.render(ticket.trial.configuration), ticket.job
         steps = [step for step in (job["build"], job["check"], *[job["run"]] * (job["warmup"] + 1)) if step]
         limits = [step["timeout"] for step in steps if step["argv"]]
         if "time" not in allocation and all(limits):
@@ -120,7 +120,7 @@ class BatchExecutor:
             return
         for ticket, job in zip(tickets, jobs, strict=True):
             ticket.submission["job"] = job
-            self._watched[ticket.task.id] = ticket
+            self._watched[ticket.trial.id] = ticket
             ticket.save()
 
     def _refused(self, tickets: Sequence[Ticket], refusal: Refused) -> None:
@@ -135,7 +135,7 @@ class BatchExecutor:
         if ticket.submission:
             ticket.submission.setdefault("cluster", self._scheduler.cluster)
             self._adopted.add(ticket.submission["name"])
-            self._watched[ticket.task.id] = ticket
+            self._watched[ticket.trial.id] = ticket
         return bool(ticket.submission)
 
     def wait(self, enough: Callable[[], bool] | None) -> list[tuple[Ticket, Document]]:

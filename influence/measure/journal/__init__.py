@@ -1,1 +1,1 @@
-"""TODO: one line."""
+"""The journal: every trial of a study, on the disk before the study goes on."""

@@ -3,14 +3,12 @@
 import math
 import statistics
 from collections.abc import Mapping, Sequence
-from functools import cache
 from itertools import pairwise
 
 from influence.core.metric import Metric
+from influence.core.noise import FEWEST_RUNS, Noise
 from influence.core.notices import Notice
-from influence.trials import FAILED, REFERENCE, Result
-
-FEWEST_FOR_PRECISION = 3  # two runs agree by chance too often
+from influence.trials import FAILED, Purpose, Result
 
 _DRIFT_SHARE = 0.1
 _DRIFT_DEVIATIONS = 3
@@ -18,30 +16,22 @@ _DRIFT_DEVIATIONS = 3
 
 def uncertainty(values: Sequence[float], confidence: float) -> float:
     """Half the width of Student's interval for the mean, as a fraction of the mean."""
-    if len(values) < FEWEST_FOR_PRECISION:
+    if len(values) < FEWEST_RUNS:
         return math.inf
-    mean = statistics.fmean(values)
-    deviation = math.dist(values, [mean] * len(values)) / math.sqrt(len(values) - 1)
-    half = student(len(values) - 1, confidence) * deviation / math.sqrt(len(values))
+    mean, noise = statistics.fmean(values), Noise.of([values], relative=False)
+    half = noise.quantile(confidence) * noise.deviation / math.sqrt(len(values))
     return half / abs(mean) if mean else math.inf if half else 0.0
-
-
-@cache
-def student(freedom: int, confidence: float) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(freedom, (1 + confidence) / 2))
 
 
 def shifts(reference: Result, metric: str) -> list[float]:
     """For each reference run, its relative change since the first runs, or 0 where noise explains it."""
     runs = [run for run in reference.counted if metric in run.metrics]
-    first = next((position for position, run in enumerate(runs) if run.purpose == REFERENCE), 0)
+    first = next((position for position, run in enumerate(runs) if run.purpose == Purpose.REFERENCE), 0)
     base = [run.metrics[metric] for run in runs[:first]]
     if not base or not (middle := statistics.median(base)):
         return []
-    usual = max(_DRIFT_SHARE * abs(middle), _DRIFT_DEVIATIONS * statistics.stdev(base) if len(base) > 1 else 0)
-    gaps = (run.metrics[metric] - middle for run in runs if run.purpose == REFERENCE)
+    usual = max(_DRIFT_SHARE * abs(middle), _DRIFT_DEVIATIONS * Noise.of([base], relative=False).deviation)
+    gaps = (run.metrics[metric] - middle for run in runs if run.purpose == Purpose.REFERENCE)
     return [gap / abs(middle) if abs(gap) > usual else 0.0 for gap in gaps]
 
 

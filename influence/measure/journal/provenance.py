@@ -21,7 +21,7 @@ from influence.measure.settings.placeholders import Text
 from influence.measure.settings.program import Step
 from influence.measure.settings.sources import Source
 from influence.space.space import Space
-from influence.trials import Measurement
+from influence.trials import Trial
 
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "ortools", "python-sat")
 _SHAPING_RESOURCES = ("nodes", "ntasks", "cpus-per-task")
@@ -33,7 +33,7 @@ def digest(content: object) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def describe_study(space: Space, settings: Settings, replayed: Sequence[Measurement] | None) -> dict[str, Any]:
+def describe_study(space: Space, settings: Settings, replayed: Sequence[Trial] | None) -> dict[str, Any]:
     """The part of the header that the study and this machine decide."""
     precision = settings.run.get("precision")
     return {
@@ -51,6 +51,22 @@ def describe_study(space: Space, settings: Settings, replayed: Sequence[Measurem
         "updated": datetime.now(UTC).isoformat(timespec="seconds"),
         "resumed": time.time(),
     }
+
+
+def with_stored_program(header: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A study in Python does not say what its program is. If its options and objectives fit, it is the folder's."""
+    options, stored_options = (
+        {p: d for p, d in h.get("meaning", {}).items() if p.startswith("option ")} for h in (header, stored)
+    )
+    metrics = {metric["name"]: metric for metric in stored.get("metrics", ())}
+    if not stored or options != stored_options or not metrics.keys() >= set(header["objectives"]):
+        return dict(header)
+    for metric in header["metrics"]:
+        metrics[metric["name"]] = metrics[metric["name"]] | {"goal": metric["goal"]}
+    ours = {key: header[key] for key in ("space", "objectives", "seed", "updated", "resumed")}
+    return (
+        {key: value for key, value in stored.items() if key != "version"} | ours | {"metrics": list(metrics.values())}
+    )
 
 
 def changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
@@ -84,7 +100,7 @@ def _resources(settings: Settings) -> dict[str, object]:
     return asked | {"setup": list(settings.resources.setup)}
 
 
-def _meaning(space: Space, settings: Settings, replayed: Sequence[Measurement] | None) -> dict[str, str]:
+def _meaning(space: Space, settings: Settings, replayed: Sequence[Trial] | None) -> dict[str, str]:
     parts: dict[str, object] = {f"option {o.name}": [o.kind, o.flag, o.role] for o in space.options}
     parts |= {f"metric {source.metric.name}": _source(source) for source in settings.sources}
     if replayed is not None:

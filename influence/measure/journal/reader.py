@@ -1,6 +1,6 @@
 """Reading a study's journal: one JSON object on each line, only ever appended to.
 
-A `study` line holds what changed in the header, and the first holds all of it. A `run` line is a Measurement and a
+A `study` line holds what changed in the header, and the first holds all of it. A `run` line is a Trial and a
 `notice` line a Notice. A `revision` line turns to another version of the program, and a `recheck` line says what
 measuring the leaders again has shown.
 """
@@ -12,7 +12,6 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, get_args
 
@@ -24,11 +23,12 @@ from influence.core.files import PathLike, check_version, read_bytes
 from influence.core.metric import Goal, Metric
 from influence.core.notices import Notice
 from influence.measure.journal.diagnosis import noise_notices
+from influence.measure.journal.migration import mark_retries, with_purpose
 from influence.measure.journal.revision import Revision, Scaling
 from influence.measure.settings import read_settings
 from influence.space.option import Configuration
 from influence.space.space import Space
-from influence.trials import FAILED, Identity, Measurement, Result, group_runs
+from influence.trials import Identity, Result, Trial
 
 JOURNAL = "journal.jsonl"
 MEASUREMENTS = "measurements.csv"
@@ -36,7 +36,7 @@ KIND, VERSION = "journal", 2
 OPENING = b'{"format": "influence-journal"'
 
 _RUN_OPENING = b'{"type": "run"'
-_RUN_DECODER = msgspec.json.Decoder(Measurement)
+_RUN_DECODER = msgspec.json.Decoder(Trial)
 _HEADER_TYPES: dict[str, type] = {
     **dict.fromkeys(("space", "meaning", "commands", "resources", "files", "machine", "versions"), dict),
     **dict.fromkeys(("metrics", "objectives"), list),
@@ -56,11 +56,16 @@ class Journal:
     `length` counts the bytes of its whole lines, which a torn one may follow.
     """
 
-    path: Path
+    folder: Path | None
+    """None if it is in memory alone."""
     revisions: list[Revision] = field(default_factory=lambda: [Revision(1)])
     number: int = 1
     last_id: int = 0
     length: int = 0
+
+    @property
+    def path(self) -> Path:
+        return (self.folder or Path()) / JOURNAL
 
     @property
     def revision(self) -> Revision:
@@ -83,7 +88,7 @@ class Journal:
         return self.revision.objectives
 
     @property
-    def measurements(self) -> list[Measurement]:
+    def measurements(self) -> list[Trial]:
         return self.revision.measurements
 
     @property
@@ -120,7 +125,7 @@ class Journal:
         """Add one line's content, which this may alter. The revision is left to be settled."""
         kind, revision = entry.pop("type"), self.revision
         if kind == "run":
-            revision.runs.append(msgspec.convert(entry, Measurement))
+            revision.runs.append(msgspec.convert(with_purpose(entry), Trial))
         elif kind == "notice":
             revision.noted.append(Notice(*(str(entry[key]) for key in ("kind", "message", "advice"))))
         elif kind == "revision":
@@ -133,7 +138,7 @@ class Journal:
             if entry.pop("fresh", False):  # how version 1 left a false start behind
                 self._turn_to(len(self.revisions) + 1, set())
             if "version" in entry:
-                _mark_retries(self.revision)
+                mark_retries(self.revision)
             self.revision.describe(entry)
         else:
             raise ValueError(f"unknown type {brief(kind)}")
@@ -150,16 +155,6 @@ class Journal:
         self.number = number
 
 
-def _mark_retries(revision: Revision) -> None:
-    """Version 1 has no such mark. There, only `--retry-failed` ran a configuration again that had never succeeded."""
-    if revision.header.get("version") == 1 and "table" not in revision.header["meaning"]:
-        for result in group_runs(revision.runs):
-            for before, run in pairwise(result.runs):
-                if before.status not in FAILED:
-                    break
-                run.retry = True
-
-
 def default_folder(study: PathLike) -> Path:
     """Where a study file's results go without --out."""
     return Path(study).with_suffix(".influence")
@@ -168,7 +163,7 @@ def default_folder(study: PathLike) -> Path:
 def read_journal(folder: PathLike) -> Journal:
     """Read the journal in a study's folder, also while the study runs."""
     path = Path(folder) / JOURNAL
-    journal = load_journal(path) if path.is_file() else Journal(path)
+    journal = load_journal(path) if path.is_file() else Journal(path.parent)
     if not journal.header:
         fix = "Name the folder that `tune` or `measure` wrote, such as study.influence."
         raise InfluenceError("there is no study here", where=folder, fix=fix)
@@ -191,11 +186,11 @@ def _without_collection() -> Iterator[None]:
 def load_journal(path: Path) -> Journal:
     """The header is empty if the first line was never finished."""
     data = read_bytes(path)
-    journal, end = Journal(path, length=len(data)), 0
+    journal, end = Journal(path.parent, length=len(data)), 0
     for number, line in enumerate(io.BytesIO(data), 1):
         end += len(line)
         entry = _parse(line)
-        if type(entry) is Measurement and journal.header:
+        if type(entry) is Trial and journal.header:
             journal.revision.runs.append(entry)
         elif entry is None and not line.strip():
             continue
@@ -211,7 +206,7 @@ def load_journal(path: Path) -> Journal:
     return journal
 
 
-def _parse(line: bytes) -> Measurement | dict[str, Any] | None:
+def _parse(line: bytes) -> Trial | dict[str, Any] | None:
     """A sound run, as we write it, is decoded and checked in one step. None is a line that is no JSON object."""
     if line.startswith(_RUN_OPENING):
         try:
@@ -247,7 +242,7 @@ def _check_and_settle(revision: Revision) -> None:
     try:
         _check_header(revision)
         _check_runs(revision)
-        _mark_retries(revision)
+        mark_retries(revision)
         revision.settle()
     except _DAMAGE as error:
         raise InfluenceError(f"the journal is damaged ({error})", fix="Restore it from a copy.") from None
@@ -269,11 +264,11 @@ def _check_header(revision: Revision) -> None:
 
 def _check_runs(revision: Revision) -> None:
     """They must belong to its space, though its values may have been narrowed since."""
-    names, metrics = set(revision.space.names), {metric.name for metric in revision.metrics}
+    names = set(revision.space.names)
     settings: set[tuple[str, Any]] = set()
     for run in revision.runs:
-        if run.configuration.keys() != names or (run.status == "ok" and run.metrics.keys() != metrics):
-            raise ValueError(f"run {run.id} has other options or metrics than the study")
+        if run.configuration.keys() != names or run.status == "pending" or (run.status == "ok" and not run.metrics):
+            raise ValueError(f"run {run.id} has other options than the study, or no outcome")
         if not (0 <= run.started < 1e11 and 0 <= run.seconds < 1e11 and all(map(math.isfinite, run.metrics.values()))):
             raise ValueError(f"a number of run {run.id} is out of range")
         settings.update(run.configuration.items())

@@ -11,7 +11,7 @@ from influence.core.notices import Notice
 from influence.measure.journal.silent_failures import Errors, errors_of, with_early_exits, with_real_values
 from influence.space.option import Configuration
 from influence.space.space import Space
-from influence.trials import CHECK, RECHECK, Identity, Measurement, Result, identity, index_runs
+from influence.trials import Identity, Purpose, Result, Trial, identity, index_runs
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Revision:
 
     number: int
     header: dict[str, Any] = field(default_factory=dict)
-    runs: list[Measurement] = field(default_factory=list)
+    runs: list[Trial] = field(default_factory=list)
     noted: list[Notice] = field(default_factory=list)
     rechecks: set[int] = field(default_factory=set)
     """The runs of rechecks that count. The others only showed that nothing had changed."""
@@ -38,8 +38,8 @@ class Revision:
     other_goal: int = 0
     """The id of the last run that was chosen for another goal."""
     space_edited: bool = False
-    judged: list[Measurement] = field(default_factory=list)
-    measurements: list[Measurement] = field(default_factory=list)
+    judged: list[Trial] = field(default_factory=list)
+    measurements: list[Trial] = field(default_factory=list)
     by_identity: dict[Identity, Result] = field(default_factory=dict)
     _errors: set[Errors] = field(default_factory=set)
 
@@ -71,7 +71,7 @@ class Revision:
         for derived in news.keys() & {"space", "metrics"}:
             self.__dict__.pop(derived, None)
 
-    def add(self, run: Measurement) -> list[Result]:
+    def add(self, run: Trial) -> list[Result]:
         """Give the other configurations whose status this run changes, as it shows that they gave up early."""
         self.runs.append(run)
         self.judged.append(run := with_real_values(run, self.metrics))
@@ -97,14 +97,17 @@ class Revision:
         self.measurements = self._counting(self.judged)
         self.by_identity = index_runs(self.measurements)
 
-    def _counting(self, runs: list[Measurement]) -> list[Measurement]:
-        runs = [run for run in runs if not run.doubtful and (run.purpose != RECHECK or run.id in self.rechecks)]
+    def _counting(self, runs: list[Trial]) -> list[Trial]:
+        runs = [run for run in runs if not run.doubtful and (run.purpose != Purpose.RECHECK or run.id in self.rechecks)]
         if self.space_edited:
             runs = [run for run in runs if self.allows(run.configuration)]
         for scaling in self.scalings:
             runs = [_scaled(run, scaling.factors) if run.id < scaling.before else run for run in runs]
         if self.other_goal:  # the formula favours those no longer
-            runs = [replace(r, purpose="") if r.purpose == CHECK and r.id <= self.other_goal else r for r in runs]
+            runs = [
+                replace(r, purpose=Purpose.SEARCH) if r.purpose == Purpose.CHECK and r.id <= self.other_goal else r
+                for r in runs
+            ]
         return runs
 
     def allows(self, configuration: Configuration) -> bool:
@@ -118,7 +121,7 @@ def goals(header: Mapping[str, Any]) -> list[tuple[str, str]]:
     return [(metric["name"], metric["goal"]) for metric in header["metrics"] if metric["name"] in header["objectives"]]
 
 
-def _scaled(run: Measurement, factors: Mapping[str, float]) -> Measurement:
+def _scaled(run: Trial, factors: Mapping[str, float]) -> Trial:
     """An estimate, so that it cannot win before it has been run again."""
     metrics = {name: value * factors.get(name, 1.0) for name, value in run.metrics.items()}
     return replace(run, metrics=metrics, estimated=run.status == "ok")

@@ -9,7 +9,7 @@ from functools import cache
 from influence.core.failures import LARGEST, is_sentinel
 from influence.core.metric import Metric
 from influence.measure.settings import SECONDS_IN
-from influence.trials import Measurement
+from influence.trials import Trial, problem_of
 
 _BELOW_MEDIAN = 3.0  # times sooner than the typical run, where it is also in the fastest quarter,
 _BELOW_FASTEST = 2.0  # or than the very fastest
@@ -18,14 +18,14 @@ _SHORTEST = 1e-30  # of a duration; the smallest floats lie below it
 Errors = frozenset[str]
 
 
-def errors_of(run: Measurement) -> Errors:
+def errors_of(run: Trial) -> Errors:
     return frozenset(run.extra.get("errors", ()))
 
 
-def with_real_values(run: Measurement, metrics: Sequence[Metric]) -> Measurement:
+def with_real_values(run: Trial, metrics: Sequence[Metric]) -> Trial:
     """The run, or a failure if it gave a number that stands for no value."""
     for metric in metrics if run.status == "ok" else ():
-        value = run.metrics[metric.name]
+        value = run.metrics.get(metric.name, 0.0)
         if is_sentinel(value) or (value and value < _SHORTEST and _is_duration(metric)):
             return _failed(run, "metric", f"metric {metric.name!r}: {value:g} cannot be a measurement")
         if 0 < abs(value) < 1 / LARGEST:  # such as a residual that underflows, which no learner can scale
@@ -39,7 +39,7 @@ def _is_duration(metric: Metric) -> bool:
     return bool(named) or (metric.unit in SECONDS_IN and not re.search("(?i)diff|delta|offset|skew|slack", metric.name))
 
 
-def with_early_exits(runs: Sequence[Measurement], objective: Metric, inputs: Sequence[str]) -> list[Measurement]:
+def with_early_exits(runs: Sequence[Trial], objective: Metric, inputs: Sequence[str]) -> list[Trial]:
     """The runs, with a failure for each that reported an error which others did not, and ended far sooner than they.
 
     A run that was cut short is one of the others: it took at least as long as it ran.
@@ -47,7 +47,7 @@ def with_early_exits(runs: Sequence[Measurement], objective: Metric, inputs: Seq
     problems: dict[tuple[object, ...], dict[Errors, list[int]]] = {}
     for at, run in enumerate(runs):
         if run.status in ("ok", "stopped"):
-            problem = problems.setdefault(tuple(run.configuration[name] for name in inputs), {})
+            problem = problems.setdefault(problem_of(run.configuration, inputs), {})
             problem.setdefault(errors_of(run), []).append(at)
     judged = list(runs)
     for groups in problems.values():
@@ -67,7 +67,7 @@ def with_early_exits(runs: Sequence[Measurement], objective: Metric, inputs: Seq
     return judged
 
 
-def _cost(run: Measurement, objective: Metric) -> float:
+def _cost(run: Trial, objective: Metric) -> float:
     """A program that times itself shows an early exit there, however long it takes to start."""
     value = run.metrics.get(objective.name, 0.0)
     return value if objective.goal == "min" else 1 / value if value > 0 else float("inf")
@@ -80,5 +80,5 @@ def _far_below(values: Iterable[float]) -> float:
     return max(min(statistics.median(ordered) / _BELOW_MEDIAN, ordered[len(ordered) // 4]), ordered[0] / _BELOW_FASTEST)
 
 
-def _failed(run: Measurement, cause: str, detail: str) -> Measurement:
+def _failed(run: Trial, cause: str, detail: str) -> Trial:
     return replace(run, status="failed", metrics={}, cause=cause, detail=detail, estimated=False)

@@ -2,17 +2,18 @@
 
 import json
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from influence.core.errors import InfluenceError
+from influence.core.metric import Metric
 from influence.core.notices import Notice
 from influence.measure.journal.reader import JOURNAL, KIND, VERSION, Journal, load_journal
 from influence.measure.journal.revision import Scaling
-from influence.trials import Measurement, Result
+from influence.trials import Result, Trial
 
 _RESERVE_BYTES = 1 << 18
 _SETTLING = ("space", "metrics", "objectives")  # the parts of the header that decide which runs count
@@ -21,15 +22,22 @@ _SETTLING = ("space", "metrics", "objectives")  # the parts of the header that d
 class JournalWriter:
     """The folder's journal, for whoever holds its lock. `journal` stays equal to the file."""
 
-    def __init__(self, folder: Path) -> None:
-        path = folder / JOURNAL
-        self.journal = load_journal(path) if path.exists() else Journal(path)
+    def __init__(self, folder: Path | None) -> None:
+        self.journal = load_journal(folder / JOURNAL) if folder and (folder / JOURNAL).exists() else Journal(folder)
         self.trouble: OSError | None = None
         """Set once a line needed the reserve: the study must stop."""
-        self._reserve = folder / ".reserve"
+        self._reserve = self.journal.path.with_name(".reserve")
         self._file: int | None = None
 
+    @property
+    def current(self) -> bool:
+        """Whether nobody else has written to the journal."""
+        path = self.journal.path
+        return self.journal.folder is None or (path.exists() and path.stat().st_size == self.journal.length)
+
     def open(self) -> None:
+        if self.journal.folder is None:
+            return
         path = self.journal.path
         self._file = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o666)
         folder = os.open(path.parent, os.O_RDONLY)
@@ -52,6 +60,12 @@ class JournalWriter:
         if news := {key: value for key, value in header.items() if key not in known or known[key] != value}:
             self._enter({**news, "type": "study"}, settle=not news.keys().isdisjoint(_SETTLING))
 
+    def declare(self, metrics: Iterable[Metric]) -> None:
+        """Add those that are new. A function may give other metrics than its objectives."""
+        known = {metric.name: metric for metric in self.journal.metrics}
+        if new := {metric.name: metric for metric in metrics if metric.name not in known}:
+            self.describe({"metrics": [asdict(metric) for metric in (known | new).values()]})
+
     def turn_to(self, number: int, moved: Collection[int] = ()) -> None:
         """Begin a revision or return to one. The runs of a recheck can be `moved` to a new one."""
         left = self.journal.revision
@@ -62,7 +76,7 @@ class JournalWriter:
     def close_recheck(self, counted: Collection[int], scaling: Scaling) -> None:
         self._enter({"type": "recheck", "runs": sorted(counted), **asdict(scaling)}, settle=True)
 
-    def add(self, run: Measurement) -> list[Result]:
+    def add(self, run: Trial) -> list[Result]:
         """Give the other configurations whose status this run changes."""
         self._append({"type": "run", "id": run.id, **{key: value for key, value in vars(run).items() if value}})
         self.journal.last_id = max(self.journal.last_id, run.id)
@@ -89,6 +103,8 @@ class JournalWriter:
             self._write(b"\n")
 
     def _append(self, entry: Mapping[str, Any]) -> None:
+        if self.journal.folder is None:
+            return
         assert self._file is not None
         line = json.dumps(entry, allow_nan=False).encode() + b"\n"
         if os.fstat(self._file).st_size != self.journal.length:

@@ -1,7 +1,7 @@
 """The [run] and [metrics] tables of a study file, checked."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -60,6 +60,17 @@ class Settings:
     program: Program | None
     resources: Resources
     folder: Path
+
+    @classmethod
+    def of_function(cls, objectives: Sequence[Metric], **run: Any) -> "Settings":
+        """For a study whose runs are made in Python."""
+        return cls(
+            _DEFAULTS | run,
+            tuple(Source(metric, has_goal=True) for metric in objectives),
+            None,
+            Resources({}, ()),
+            Path(),
+        )
 
     @property
     def metrics(self) -> tuple[Metric, ...]:

@@ -13,7 +13,7 @@ from influence.measure.settings.placeholders import Placeholders, Text
 from influence.measure.worker.readers import TAKES
 from influence.space.expression import Expression
 from influence.space.option import Configuration
-from influence.trials import RUN_COLUMNS, Measurement
+from influence.trials import RUN_COLUMNS, Trial
 
 WALL_TIME = "wall_time"
 BUILTINS = {WALL_TIME: "s", "cpu_time": "s", "peak_memory": "MiB"}  # and their units
@@ -143,7 +143,7 @@ def as_columns(configuration: Configuration) -> dict[str, Any]:
     return {name: math.nan if value is None else value for name, value in configuration.items()}
 
 
-def with_metrics(run: Measurement, sources: Sequence[Source]) -> Measurement:
+def with_metrics(run: Trial, sources: Sequence[Source]) -> Trial:
     """A successful run with the study's metrics in place of its raw readings, or failed if one is undefined."""
     columns = run.metrics | as_columns(run.configuration)
     metrics = {}

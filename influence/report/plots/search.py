@@ -12,7 +12,7 @@ from influence.core.errors import pick
 from influence.report.failures import failed, patterns
 from influence.report.plots import canvas as c
 from influence.report.subject import Source, Subject, need, subject_of
-from influence.study.search import CHECK
+from influence.trials import Purpose
 
 _NO_RUNS = "a model alone holds no runs"
 
@@ -22,7 +22,7 @@ def progress(source: Source, *, ax: Axes | None = None) -> Axes:
     subject = subject_of(source)
     results, metric = need(subject.outcome.results, _NO_RUNS), subject.metric
     order, values, counts = np.arange(1, len(results) + 1), _values(subject, metric.name), _counting(subject)
-    checks = np.array([result.runs[0].purpose == CHECK for result in results]) & counts
+    checks = np.array([result.purpose == Purpose.CHECK for result in results]) & counts
     with c.canvas(ax) as ax:
         groups: tuple[tuple[np.ndarray, dict[str, Any]], ...] = (
             (

@@ -29,7 +29,7 @@ from influence.space.option import show_value
 from influence.space.space import Space
 from influence.study.findings import Leader
 from influence.study.outcome import Outcome
-from influence.trials import Measurement
+from influence.trials import Trial
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")  # it may stand in the middle of a path or a value
 
@@ -82,7 +82,7 @@ class _Redactor:
         match part:
             case str():
                 return self.levels.names.get(part, part)
-            case Measurement():
+            case Trial():
                 return self._run(part)
             case Notice():
                 return replace(part, message=self._message(part.message), advice=self._message(part.advice))
@@ -113,7 +113,7 @@ class _Redactor:
         shown = self._places.text(self._secrets.hide_in_output(self.levels.text(plain)))
         return text if shown == plain else shown
 
-    def _run(self, run: Measurement) -> Measurement:
+    def _run(self, run: Trial) -> Trial:
         if self.levels.names:
             run = replace(run, configuration=self.part(run.configuration))
         if "output" in run.extra:

@@ -9,7 +9,7 @@ from influence.core.metric import Metric
 from influence.report.document import Block, Cell, Paragraph, Table, code, strong
 from influence.report.subject import Subject
 from influence.report.wording import amount, assignments, counted, figure, number_cell, percent, times
-from influence.trials import Measurement, Result
+from influence.trials import Result, Trial
 
 _SECONDS = Metric("time", unit="s")
 _MOST_KERNELS = 10
@@ -34,11 +34,11 @@ def _best_estimated(subject: Subject) -> Result:
     )
 
 
-def _estimates(runs: Sequence[Measurement]) -> list[Measurement]:
+def _estimates(runs: Sequence[Trial]) -> list[Trial]:
     return [run for run in runs if run.status == "ok" and "selective" in run.extra]
 
 
-def _savings(runs: Sequence[Measurement], estimates: Sequence[Measurement]) -> Iterator[str]:
+def _savings(runs: Sequence[Trial], estimates: Sequence[Trial]) -> Iterator[str]:
     calls, skipped, saved = (
         sum(run.extra["selective"][key] for run in estimates) for key in ("calls", "skipped", "saved")
     )
@@ -67,7 +67,7 @@ def _accuracy(results: Sequence[Result], metric: str) -> str:
     )
 
 
-def _critical_path(run: Measurement) -> Table:
+def _critical_path(run: Trial) -> Table:
     account = run.extra["selective"]
     whole, kernels = run.seconds + account["saved"], account["path"][:_MOST_KERNELS]
 

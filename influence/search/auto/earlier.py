@@ -1,5 +1,7 @@
 """What measurements from another machine or problem size suggest."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from influence.search.auto.axes import Axes, Hint
@@ -9,14 +11,20 @@ from influence.search.auto.habits import Habits
 from influence.search.evidence import EvidenceReader, step_generator
 from influence.search.scale import Scale
 from influence.search.strategy import Problem
+from influence.trials import Result
 
 _BEST_ROWS = 100
 _OTHER_ROWS = 200
 
 
 def earlier_hint(problem: Problem) -> Hint | None:
-    """A prediction of the first objective's cost there, in standard deviations. Only its pattern is of use here."""
-    evidence, metric = EvidenceReader(problem).read(problem.earlier), problem.metrics[0]
+    """The first objective's cost there, in standard deviations: the mean of each source's own prediction."""
+    hints = [hint for source in problem.earlier if (hint := _of_source(problem, source))]
+    return (lambda matrix: np.mean([hint(matrix) for hint in hints], axis=0)) if hints else None
+
+
+def _of_source(problem: Problem, source: Sequence[Result]) -> Hint | None:
+    evidence, metric = EvidenceReader(problem).read(source), problem.metrics[0]
     values = evidence.values[metric.name]
     known = evidence.having("ok") & np.isfinite(values)
     if not known.any():

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from influence.gp.kernel import Covariance
-from influence.optimize.bounds import within_bounds
 from influence.search.auto.belief import Belief, fit_process
 from influence.search.auto.gain import normal_draws
 from influence.search.evidence import Evidence
@@ -58,5 +57,5 @@ class BoundRisk:
                     self._beliefs.items(), predictions, draws, strict=True
                 )
             }
-            chance += weight * np.atleast_2d(within_bounds(self._problem, matrix, values)).mean(axis=0)
+            chance += weight * np.atleast_2d(self._problem.within_bounds(matrix, values)).mean(axis=0)
         return np.log(chance)

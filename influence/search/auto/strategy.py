@@ -16,8 +16,9 @@ from influence.search.auto.risk import BoundRisk, FailureRisk
 from influence.search.candidates import Candidates
 from influence.search.climbing import Score
 from influence.search.evidence import Evidence, EvidenceReader, at_setting, step_generator
-from influence.search.strategy import Observation, Problem, Proposal
+from influence.search.strategy import Problem
 from influence.space.option import Configuration
+from influence.trials import Purpose, Result, Trial
 from samplers.space import differ
 
 _STARTS = 3
@@ -53,12 +54,12 @@ class AutoStrategy:
         grouped = {name for group in problem.space.groups for name in group}
         self.change_weights = np.array([0.5 if name in grouped else 1.0 for name in problem.space.names])
 
-    def propose(self, history: Sequence[Observation]) -> Proposal | None:
+    def propose(self, history: Sequence[Result]) -> Trial | None:
         step = _Step(self, self.reader.read(history))
         for setting in self.candidates.turns(step.evidence, step.rng):
             row, purpose = step.choose(setting)
             if row is not None:
-                return Proposal(self.problem.space.decode(row[None])[0], purpose)
+                return Trial(self.problem.space.decode(row[None])[0], purpose=purpose)
         return None
 
 
@@ -70,15 +71,15 @@ class _Step:
         self._modelled = evidence.thinned(MOST_MODELLED, auto.problem.metrics[0])
         self.rng = step_generator(auto.problem, len(evidence))
 
-    def choose(self, setting: Configuration) -> tuple[np.ndarray | None, str]:
+    def choose(self, setting: Configuration) -> tuple[np.ndarray | None, Purpose]:
         evidence = self.evidence
         if not len(evidence):
-            return self._best(self._first, setting), "start"
+            return self._best(self._first, setting), Purpose.START
         if evidence.having("ok").sum() < _STARTS:
-            return self._best(self._novelty, setting), "start"
+            return self._best(self._novelty, setting), Purpose.START
         rivals = evidence.feasible & at_setting(self._problem.space, evidence.matrix, setting)
         if not rivals.any():
-            return self._best(self._foothold, setting), "search"
+            return self._best(self._foothold, setting), Purpose.SEARCH
         stalled = self._stalled(rivals)
         nearby = stalled >= _LOOK_NEARBY and len(evidence) % 2 == 0 and len(self._beliefs) == 1
         gain = self._gain(evidence.matrix[rivals], _NEARBY_DOUBT if nearby else _DOUBT)
@@ -89,11 +90,11 @@ class _Step:
 
         row = self._best(appeal, setting)
         if row is None or stalled < max(_PATIENCE * self._auto.leisure, _LEAST_PATIENCE):
-            return row, "search"
+            return row, Purpose.SEARCH
         promise = gain.share(float((gain(row[None]) + self._safety(row[None]))[0]))
         if promise * self._auto.leisure >= _WORTH_A_RUN and any(belief.spread for belief in self._beliefs):
-            return row, "search"
-        return self._most_telling(setting, row), "refine"
+            return row, Purpose.SEARCH
+        return self._most_telling(setting, row), Purpose.REFINE
 
     def _gain(self, leaders: np.ndarray, doubt: float) -> SingleGain | FrontGain:
         beliefs = self._beliefs

@@ -38,7 +38,7 @@ class Member:
     acquisition: str
 
     @property
-    def purpose(self) -> str:
+    def name(self) -> str:
         """What the journal says of a run that this member proposed."""
         return f"search {self.kernel}-{self.acquisition}"
 

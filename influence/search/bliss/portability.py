@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from influence.search.evidence import EvidenceReader, is_ratio_scale
+from influence.core.metric import Metric
+from influence.search.evidence import Evidence, EvidenceReader, is_ratio_scale
 from influence.search.strategy import Problem
 
 _SLOW = 2.0  # times the best
@@ -16,13 +17,9 @@ class PortabilityAid:
     def __init__(self, problem: Problem) -> None:
         self._factors = [factor for factor in problem.space.factors if factor.name not in problem.space.inputs]
         self._radius = _NEAR * sum(len(factor.settings(_MOST_LEVELS)) for factor in self._factors)
-        evidence, metric = EvidenceReader(problem).read(problem.earlier), problem.metrics[0]
-        values, self._slow = evidence.values[metric.name], ~evidence.feasible
-        if len(good := values[evidence.feasible]):
-            ratio = is_ratio_scale(good)
-            costs = metric.sign * (np.log(good) if ratio else good)
-            self._slow[evidence.feasible] = costs > (costs.min() + np.log(_SLOW) if ratio else np.median(costs))
-        self._places = self._positions(evidence.matrix)
+        sources = [EvidenceReader(problem).read(source) for source in problem.earlier or [()]]
+        self._slow = np.concatenate([_slow(evidence, problem.metrics[0]) for evidence in sources])
+        self._places = self._positions(np.vstack([evidence.matrix for evidence in sources]))
 
     def rejects(self, row: np.ndarray) -> bool:
         if not len(self._places):
@@ -38,3 +35,12 @@ class PortabilityAid:
                 levels = np.array(factor.options[0].grid(_MOST_LEVELS), float)
                 positions[:, at] = np.interp(positions[:, at], levels, np.arange(len(levels)))
         return np.nan_to_num(positions, nan=-1)
+
+
+def _slow(evidence: Evidence, metric: Metric) -> np.ndarray:
+    slow = ~evidence.feasible
+    if len(good := evidence.values[metric.name][evidence.feasible]):
+        ratio = is_ratio_scale(good)
+        costs = metric.sign * (np.log(good) if ratio else good)
+        slow[evidence.feasible] = costs > (costs.min() + np.log(_SLOW) if ratio else np.median(costs))
+    return slow

@@ -8,7 +8,8 @@ import numpy as np
 from influence.search.bliss.advisor import Advisor, Guess
 from influence.search.bliss.pool import POOL, Member
 from influence.search.evidence import Evidence, EvidenceReader, step_generator
-from influence.search.strategy import Observation, Problem, Proposal
+from influence.search.strategy import Problem
+from influence.trials import Purpose, Result, Trial
 
 _TRIAL = range(15, 19)  # the 16th to the 19th run show how well the pool predicts
 _EARLIEST_MATURITY = 20
@@ -18,7 +19,7 @@ _MATURE_ROUND = 5
 _MOST_SKIPS = 10
 _CUTOFF = 2.5  # times the best
 
-_BY_PURPOSE = {member.purpose: member for member in POOL}
+_BY_NAME = {member.name: member for member in POOL}
 
 
 @dataclass(frozen=True)
@@ -38,19 +39,20 @@ class _OneObjective:
         self._reader = EvidenceReader(problem)
         self._advisor = Advisor(problem)
 
-    def _proposal(self, member: Member | None, evidence: Evidence, guesses: Sequence[Guess] = ()) -> Proposal | None:
+    def _proposal(self, member: Member | None, evidence: Evidence, guesses: Sequence[Guess] = ()) -> Trial | None:
         rng = step_generator(self._problem, len(evidence))
         # Rows that were skipped are run after all, once no others are left.
         pick = self._advisor.pick(member, evidence, guesses, rng) or self._advisor.pick(member, evidence, (), rng)
         if pick is None:
             return None
-        return Proposal(self._problem.space.decode(pick.row[None])[0], member.purpose if member else "start")
+        purpose, source = (Purpose.SEARCH, member.name) if member else (Purpose.START, "")
+        return Trial(self._problem.space.decode(pick.row[None])[0], purpose=purpose, source=source)
 
 
 class SingleProcessStrategy(_OneObjective):
     """Plain Bayesian optimization, as a baseline: one member of the pool proposes every run."""
 
-    def propose(self, history: Sequence[Observation]) -> Proposal | None:
+    def propose(self, history: Sequence[Result]) -> Trial | None:
         return self._proposal(Member("matern", "ei") if history else None, self._reader.read(history))
 
 
@@ -59,19 +61,19 @@ class BlissStrategy(_OneObjective):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self._read: list[Observation] = []
+        self._read: list[Result] = []
         self._progress = [Progress()]
 
-    def propose(self, history: Sequence[Observation]) -> Proposal | None:
+    def propose(self, history: Sequence[Result]) -> Trial | None:
         evidence = self._reader.read(history)
         progress = self.progress(history)
         proposal = self._proposal(self._member(progress, len(history)), evidence, progress.guesses)
         if proposal is None or len(history) < progress.maturity or self._problem.space.inputs:
             return proposal
         best = evidence.costs(self._metric, evidence.feasible).min(initial=np.inf)
-        return replace(proposal, cutoff=_CUTOFF * best) if self._metric.sign > 0 and 0 < best < np.inf else proposal
+        return replace(proposal, bound=_CUTOFF * best) if self._metric.sign > 0 and 0 < best < np.inf else proposal
 
-    def progress(self, history: Sequence[Observation]) -> Progress:
+    def progress(self, history: Sequence[Result]) -> Progress:
         changed = (at for at, (old, new) in enumerate(zip(self._read, history, strict=False)) if old != new)
         same = next(changed, min(len(self._read), len(history)))
         self._read = list(history)
@@ -85,7 +87,7 @@ class BlissStrategy(_OneObjective):
             return POOL[runs - 1] if runs else None
         return progress.member or progress.bag[step_generator(self._problem, runs).integers(len(progress.bag))]
 
-    def _after(self, progress: Progress, history: Sequence[Observation]) -> Progress:
+    def _after(self, progress: Progress, history: Sequence[Result]) -> Progress:
         at = len(history) - 1
         member = self._member(progress, at)
         if member is None or at <= len(POOL):
@@ -100,13 +102,13 @@ class BlissStrategy(_OneObjective):
             return replace(progress, member=member)
         return self._close_round(progress, history, evidence)
 
-    def _close_round(self, progress: Progress, history: Sequence[Observation], evidence: Evidence) -> Progress:
+    def _close_round(self, progress: Progress, history: Sequence[Result], evidence: Evidence) -> Progress:
         progress = replace(progress, bag=progress.bag + self._winner(history, evidence))
         if progress.member is None:
             return progress
         return replace(progress, member=None, errors=(), guesses=self._look_ahead(progress, evidence))
 
-    def _error(self, member: Member, history: Sequence[Observation], guesses: Sequence[Guess]) -> float:
+    def _error(self, member: Member, history: Sequence[Result], guesses: Sequence[Guess]) -> float:
         """The relative error with which the member predicted the last run; 1 if that has no value."""
         last = self._reader.read(history[-1:])
         measured = float(last.values[self._metric.name][0])
@@ -127,8 +129,8 @@ class BlissStrategy(_OneObjective):
             guesses += (guess,)
         return guesses
 
-    def _winner(self, history: Sequence[Observation], evidence: Evidence) -> tuple[Member, ...]:
+    def _winner(self, history: Sequence[Result], evidence: Evidence) -> tuple[Member, ...]:
         """The member that has proposed the best run so far, if any has."""
-        own = [at for at in np.flatnonzero(evidence.feasible).tolist() if history[at].purpose in _BY_PURPOSE]
+        own = [at for at in np.flatnonzero(evidence.feasible).tolist() if history[at].runs[0].source in _BY_NAME]
         costs = evidence.costs(self._metric, evidence.feasible)
-        return (_BY_PURPOSE[history[min(own, key=lambda at: costs[at])].purpose],) if own else ()
+        return (_BY_NAME[history[min(own, key=lambda at: costs[at])].runs[0].source],) if own else ()

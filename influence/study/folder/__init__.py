@@ -1,1 +1,1 @@
-"""TODO: one line."""
+"""The files in a study's folder that are derived from its journal."""

@@ -1,24 +1,18 @@
 """Where a study's models are kept: `model.json` for the first objective, `model.METRIC.json` for each other metric."""
 
-import shlex
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from influence.api.study import observe
 from influence.core.errors import InfluenceError, pick
 from influence.core.notices import Notice
-from influence.measure.journal.reader import JOURNAL, read_journal
+from influence.measure.journal.reader import JOURNAL, Journal, read_journal
 from influence.model.estimator import InfluenceRegressor, load_model
 from influence.model.measured import Measured
-from influence.search.strategy import Observation
-from influence.space.space import Space
-from influence.study.favourites import runs_of
+from influence.study.favourites import fit_models, runs_of
+from influence.study.folder.record import Choices, read_record
 
 MODEL = "model.json"
-
-_History = tuple[Space, list[Observation]]
 
 
 def _other(folder: Path, metric: str) -> Path:
@@ -26,25 +20,48 @@ def _other(folder: Path, metric: str) -> Path:
 
 
 def open_model(path: Path) -> InfluenceRegressor:
-    """A model file, or the first model in a study's folder."""
-    file = _first(path) if path.is_dir() else path
-    return _with_journal(load_model(file), file, _history)
+    """A model file, or the first model of a study's folder."""
+    return next(iter(read_models([path]).values()))
 
 
-def _history(folder: Path) -> _History:
+def fit_journal(journal: Journal, choices: Choices) -> dict[str, InfluenceRegressor]:
+    """A model for each metric that has values, the first objective's first."""
+    metrics = (*journal.objectives, *journal.metrics)
+    models = fit_models(journal.space, journal.results, metrics, choices.seed, **choices.learning)
+    if metrics[0].name not in models:
+        fix = f"See why with: influence status {journal.folder}" if journal.folder else "Tell some measurements first."
+        raise InfluenceError("no run has succeeded yet", where=journal.folder, fix=fix)
+    return models
+
+
+def _of_folder(folder: Path) -> list[InfluenceRegressor]:
+    """The stored models, unless the study has gone on since they were written, or stopped before."""
+    stored = list(map(load_model, model_files(folder))) if (folder / MODEL).exists() else []
+    if stored and not (folder / JOURNAL).is_file():
+        return stored
     journal = read_journal(folder)
-    return journal.space, list(map(observe, journal.results))
+    metric = journal.objectives[0]
+    good = sum(result.status == "ok" and metric.name in result.medians for result in journal.results)
+    if stored and (stored[0].metric_.name, stored[0].metric_.goal, stored[0].rows_) == (metric.name, metric.goal, good):
+        return [_with_journal(model, journal) for model in stored]
+    return list(fit_journal(journal, read_record(folder)[0] or Choices()).values())
 
 
-def _with_journal(model: InfluenceRegressor, file: Path, history_of: Callable[[Path], _History]) -> InfluenceRegressor:
+def _of_file(file: Path, wanted: Iterable[str]) -> list[InfluenceRegressor]:
+    """The model, and beside a study's `model.json` those of the wanted metrics."""
+    others = filter(Path.is_file, (_other(file.parent, name) for name in wanted)) if file.name == MODEL else ()
+    models = list(map(load_model, (file, *others)))
+    if file.name in (MODEL, _other(file.parent, models[0].metric_.name).name) and file.with_name(JOURNAL).is_file():
+        journal = read_journal(file.parent)
+        return [_with_journal(model, journal) for model in models]
+    return models
+
+
+def _with_journal(model: InfluenceRegressor, journal: Journal) -> InfluenceRegressor:
     """A study's journal has every run: those made since the model was written, and those that version 1 left out."""
-    folder, space, metric = file.parent, model.space_, model.metric_.name
-    if file.name not in (MODEL, _other(folder, metric).name) or not (folder / JOURNAL).is_file():
+    if journal.space.to_dict()["options"] != model.space_.to_dict()["options"]:
         return model
-    journal_space, history = history_of(folder)
-    if journal_space.to_dict()["options"] != space.to_dict()["options"]:
-        return model
-    measured = Measured.of(*runs_of(space, history, metric))
+    measured = Measured.of(*runs_of(model.space_, journal.results, model.metric_.name))
     # A model that was fitted to other runs and saved here keeps its own.
     return model.with_measured(measured) if (measured.find(model.measured_.matrix) >= 0).all() else model
 
@@ -62,13 +79,6 @@ def lost_measurements(models: Iterable[InfluenceRegressor]) -> list[Notice]:
     ]
 
 
-def _first(folder: Path) -> Path:
-    if not (folder / MODEL).exists():
-        fix = f"If it has measurements, make one: influence fit {shlex.quote(str(folder))} -o model.json"
-        raise InfluenceError("this folder has no model", where=folder, fix=fix)
-    return folder / MODEL
-
-
 def model_files(folder: Path) -> list[Path]:
     return [*folder.glob(MODEL), *sorted(folder.glob("model.*.json"))]
 
@@ -84,20 +94,13 @@ def read_models(
 ) -> dict[str, InfluenceRegressor]:
     """Models by metric, from files and study folders. Beside a study's `model.json`, `wanted` metrics are found too."""
     models: dict[str, InfluenceRegressor] = {}
-    history_of = cache(_history)
     for path in paths:
-        files = [path]
-        if path.is_dir():
-            files = [_first(path), *model_files(path)[1:]]
-        elif path.name == MODEL:
-            others = (_other(path.parent, name) for name in (*sorted(wanted), first) if name)
-            files += [file for file in others if file.is_file()]
-        for file in files:
-            model = _with_journal(load_model(file), file, history_of)
+        found = _of_folder(path) if path.is_dir() else _of_file(path, filter(None, (*sorted(wanted), first)))
+        if not path.is_dir() and found[0].metric_.name in models and paths[0].parent != path.parent:
+            raise InfluenceError(f"a second model of {found[0].metric_.name}", where=path, fix="Name one a metric.")
+        for model in found:
             if models and model.space_.to_dict()["options"] != next(iter(models.values())).space_.to_dict()["options"]:
                 cause = f"its options differ from those of {paths[0]}"
-                raise InfluenceError(cause, where=file, fix="Fit all the models with the same --space.")
-            if file == path and model.metric_.name in models and paths[0].parent != path.parent:
-                raise InfluenceError(f"a second model of {model.metric_.name}", where=file, fix="Name one a metric.")
+                raise InfluenceError(cause, where=path, fix="Fit all the models with the same --space.")
             models.setdefault(model.metric_.name, model)
     return models if first is None else {first: pick(models, first, "metric"), **models}

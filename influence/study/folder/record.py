@@ -1,6 +1,7 @@
 """`tune.json`: how a study was tuned, and what its formula foretold before the check. The journal has the runs."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -43,10 +44,14 @@ class Forecast:
     high: float | None
 
 
-def write_record(folder: Path, choices: Choices, forecasts: list[Forecast]) -> None:
+def write_record(folder: Path, choices: Choices, forecasts: Sequence[Forecast]) -> None:
     # Paths are kept as seen from the folder, so that the study can be resumed from anywhere.
     earlier = [os.path.relpath(os.path.realpath(path), folder.resolve()) for path in choices.earlier]
-    body = asdict(choices) | {"earlier": earlier, "forecasts": list(map(asdict, forecasts))}
+    body = asdict(choices) | {
+        "earlier": earlier,
+        "budget": choices.budget or None,
+        "forecasts": list(map(asdict, forecasts)),
+    }
     write_versioned(folder / FILE, "tuning", VERSION, body)
 
 

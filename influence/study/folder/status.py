@@ -99,11 +99,9 @@ def _in_flight(journal: Journal, driven: bool) -> list[Flight]:
         state = "finished" if ticket.outcome_path.exists() else state
         with suppress(FileNotFoundError):  # the driver has just taken it
             since = (ticket.start_path if ticket.start_path.exists() else ticket.path).stat().st_mtime
-            task, seconds = ticket.task, max(0.0, time.time() - since)
-            if task.id not in journaled:
-                flights.append(
-                    Flight(task.id, state, seconds, ticket.submission.get("job"), task.request.configuration)
-                )
+            trial, seconds = ticket.trial, max(0.0, time.time() - since)
+            if trial.id not in journaled:
+                flights.append(Flight(trial.id, state, seconds, ticket.submission.get("job"), trial.configuration))
     return flights
 
 

@@ -14,7 +14,7 @@ from influence.core.files import decode, read_text, write_atomic
 from influence.core.notices import Notice
 from influence.formats.table_writer import table_text
 from influence.measure.journal.reader import MEASUREMENTS, Journal
-from influence.trials import RUN_COLUMNS, Measurement
+from influence.trials import RUN_COLUMNS, Trial
 
 _FLAGS = re.compile("outlier|retry| ")
 
@@ -56,7 +56,7 @@ def _rows(text: str) -> set[frozenset[tuple[str, str]]]:
     }
 
 
-def _frame(journal: Journal, runs: Sequence[Measurement]) -> pd.DataFrame:
+def _frame(journal: Journal, runs: Sequence[Trial]) -> pd.DataFrame:
     options, metrics = journal.space.names, [metric.name for metric in journal.metrics]
     objectives = [metric.name for metric in journal.objectives]
     repeated = (result for result in journal.results if len(result.runs) > 1)
@@ -68,9 +68,9 @@ def _frame(journal: Journal, runs: Sequence[Measurement]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*options, *metrics, *RUN_COLUMNS], dtype=object)
 
 
-def _bookkeeping(run: Measurement, outlier: bool) -> tuple[object, ...]:
+def _bookkeeping(run: Trial, outlier: bool) -> tuple[object, ...]:
     flags = (
         "outlier " * outlier + "estimated " * run.estimated + "doubtful " * run.doubtful + "retry" * run.retry
     ).strip()
     started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(run.started))
-    return run.status, run.id, run.purpose, started, round(run.seconds, 6), flags, run.detail
+    return run.status, run.id, run.source or str(run.purpose), started, round(run.seconds, 6), flags, run.detail

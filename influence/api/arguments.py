@@ -1,0 +1,123 @@
+"""What a caller hands to a `Study`, checked and put in the shape that a study file gives."""
+
+import numbers
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from influence.core.errors import InfluenceError, brief, did_you_mean, listed, pick
+from influence.core.keys import one_or_many
+from influence.core.metric import Goal, Metric
+from influence.measure.journal.reader import JOURNAL, load_journal
+from influence.measure.settings import Settings
+from influence.optimize.bounds import check_bounds
+from influence.search.strategies import StrategyLike, check_strategy
+from influence.search.strategy import Problem
+from influence.space.expression import Expression
+from influence.space.option import Configuration
+from influence.space.space import Space
+from influence.study.earlier import read_earlier
+from influence.study.folder.record import Choices, read_record
+from influence.study.setup import Setup
+from influence.trials import RUN_COLUMNS
+
+_GOALS: dict[str, Goal] = {"min": "min", "max": "max"}
+
+
+def check_count(name: str, number: object) -> None:
+    if not isinstance(number, numbers.Integral) or isinstance(number, bool) or int(number) < 0:
+        raise InfluenceError(f"{name} cannot be {brief(number)}", fix="Give a whole number, 0 or more.")
+
+
+def setup(space: Any, seed: Any, metrics: Any, folder: Any) -> Setup:
+    if not isinstance(space, Space):
+        raise InfluenceError(f"{brief(space)} is not a Space", fix="Use Space.load(path) or Space.from_table(X).")
+    check_count("seed", seed)
+    if not isinstance(folder, str | os.PathLike | None):
+        raise InfluenceError(f"folder cannot be {brief(folder)}", fix='Give a path, such as "out".')
+    space.check()
+    out = None if folder is None else Path(folder).absolute()  # a notebook may change its directory
+    stored = load_journal(out / JOURNAL) if out and (out / JOURNAL).is_file() else None
+    objectives = stored.objectives if metrics is None and stored and stored.header else _objectives(metrics, space)
+    if out and (taken := [name for name in (*space.names, *(m.name for m in objectives)) if name in RUN_COLUMNS]):
+        raise InfluenceError(f"measurements.csv needs the name {brief(taken[0])}", fix="Rename it, or give no folder.")
+    return Setup(space, Settings.of_function(objectives), out, int(seed))
+
+
+def _objectives(metrics: Any, space: Space) -> tuple[Metric, ...]:
+    goals = {"value": "min"} if metrics is None else metrics
+    if not isinstance(goals, Mapping) or not goals or not all(isinstance(name, str) for name in goals):
+        raise InfluenceError(f"metrics cannot be {brief(metrics)}", fix='Give names and goals, as in {"time": "min"}.')
+    check_names(goals, space)
+    return tuple(Metric(name, pick(_GOALS, goal, "goal")) for name, goal in goals.items())
+
+
+def check_names(metrics: Iterable[str], space: Space) -> None:
+    for name in metrics:
+        if name in space:
+            cause = f"an option and a metric are both named {brief(name)}"
+            raise InfluenceError(cause, fix='Give the metric another name, as in metrics={"time": "min"}.')
+
+
+def choices(setup: Setup, strategy: StrategyLike, budget: Any, bounds: Any, earlier: Any) -> Choices:
+    check_count("budget", 0 if budget is None else budget)
+    check_strategy(strategy, len(setup.settings.objectives))
+    texts = list(one_or_many(bounds) if isinstance(bounds, Iterable | None) else [bounds])
+    if wrong := [text for text in texts if not isinstance(text, str)]:
+        raise InfluenceError(f"a bound cannot be {brief(wrong[0])}", fix='Give text, as in "memory < 2000".')
+    before = (setup.folder and read_record(setup.folder)[0]) or Choices()
+    return replace(
+        before,
+        strategy=strategy if isinstance(strategy, str) else type(strategy).__name__,
+        budget=before.budget if budget is None else int(budget),
+        seed=setup.seed,
+        fix={},
+        where=texts,
+        earlier=[os.path.abspath(source) for source in _sources(earlier) if isinstance(source, str | os.PathLike)],
+    )
+
+
+def problem(setup: Setup, choices: Choices, earlier: Any, *, named: bool) -> Problem:
+    """Unless the objectives were `named`, each source of `earlier` gives its own metric for the first."""
+    space, objectives = setup.space, setup.settings.objectives
+    bounds = tuple(map(Expression, choices.where))
+    for bound in bounds:
+        if all(name in space for name in bound.names):
+            cause = f"the bound {brief(bound.text)} names no metric"
+            raise InfluenceError(cause, fix="Narrow the options with space.restrict(where=[...]).")
+    check_bounds(space, bounds)
+    names = [metric.name for metric in objectives]
+    sources = tuple(read_earlier(source, space, names, named=named) for source in _sources(earlier))
+    return Problem(space, objectives, bounds, choices.budget, choices.seed, sources)
+
+
+def _sources(earlier: Any) -> list[Any]:
+    sources = list(earlier) if isinstance(earlier, list | tuple) else [] if earlier is None else [earlier]
+    for source in sources:
+        if not isinstance(source, str | os.PathLike) and not hasattr(source, "columns"):
+            fix = "Give a file, a study's folder or a DataFrame, or a list of those."
+            raise InfluenceError(f"earlier cannot hold {brief(source)}", fix=fix)
+    return sources
+
+
+def inputs(space: Space, given: Any) -> Configuration:
+    if not isinstance(given, Mapping | None):
+        raise InfluenceError(f"inputs cannot be {brief(given)}", fix='Give a dict, such as {"size": 129}.')
+    for name in given or ():
+        if name not in space.inputs:
+            fix = did_you_mean(name, space.inputs) or 'Give an option of the space role = "input".'
+            raise InfluenceError(f"{brief(name)} is not an input", fix=fix)
+    values = space.accept(given or {})
+    if values and space.closest(values) is None:
+        raise InfluenceError(f"no valid configuration has the inputs {values}", fix="Check the space's constraints.")
+    return values
+
+
+def configuration(space: Space, given: Any) -> Configuration:
+    if not hasattr(given, "items"):
+        raise InfluenceError(f"{brief(given)} is not a configuration", fix="Tell the dict that ask gave.")
+    if broken := space.violations(found := space.normalise(given)):
+        raise InfluenceError(f"the configuration breaks {listed(broken)}", fix="Tell only valid configurations.")
+    return found

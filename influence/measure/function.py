@@ -1,0 +1,77 @@
+"""A Python function as a runner, and the values that it or the caller of `tell` gives."""
+
+import math
+import numbers
+import statistics
+import time
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from influence.core.errors import InfluenceError, brief, listed
+from influence.measure.runner import Runner
+from influence.space.option import Configuration
+from influence.trials import Trial
+
+_SHOWN_FRAMES = 4
+
+
+class FunctionRunner(Runner):
+    """Calls the function in this process, one trial at a time. `read` makes trials of what it returns."""
+
+    def __init__(self, function: Callable[[Configuration], Any], read: Callable[[Trial, Any], list[Trial]]) -> None:
+        self._function, self._read = function, read
+        self._started: list[Trial] = []
+
+    def start(self, trials: Sequence[Trial]) -> None:
+        self._started += trials
+
+    def wait(self) -> Iterator[Trial]:
+        trial, began = replace(self._started.pop(0), started=time.time()), time.perf_counter()
+        try:
+            value = self._function(dict(trial.configuration))
+        except Exception as error:
+            detail = f"the function raised {brief(error, 200)}"
+            frames = error.__traceback__ and error.__traceback__.tb_next
+            output = "".join(traceback.format_exception(type(error), error, frames, -_SHOWN_FRAMES, chain=False))
+            trial = replace(trial, status="failed", cause="exception", detail=detail, extra={"output": output.strip()})
+            yield replace(trial, seconds=time.perf_counter() - began)
+        else:
+            yield from self._read(replace(trial, seconds=time.perf_counter() - began), value)
+
+
+def told_trials(trial: Trial, told: Any, objectives: Sequence[str], bounded: Sequence[str]) -> list[Trial]:
+    """A trial for each repeat in a number, a list, a dict of those by metric, or None. They share the trial's time.
+
+    A repeat without a finite value for every objective has failed.
+    """
+    # A pandas Series holds metrics if it is labelled with names, and else repeats.
+    named = hasattr(told, "keys") and all(isinstance(name, str) for name in told.keys())  # noqa: SIM118
+    by_metric = dict(told) if named else {objectives[0]: told}
+    needed = list(dict.fromkeys((*objectives, *bounded)))
+    if told is not None and (missing := [name for name in needed if name not in by_metric]):
+        raise InfluenceError(f"no value for {listed(map(brief, missing))}", fix=f"Give a dict with the keys {needed}.")
+    repeats = {name: _repeats(value) for name, value in by_metric.items()}
+    count = len(repeats[objectives[0]])
+    trials = []
+    for at in range(count):
+        values = {name: found[at] if len(found) == count else _median(found) for name, found in repeats.items()}
+        metrics = {name: value for name, value in values.items() if math.isfinite(value)}
+        run = replace(trial, id=0 if at else trial.id, status="ok", metrics=metrics, seconds=trial.seconds / count)
+        if lacking := [name for name in objectives if name not in metrics]:
+            run = replace(run, status="failed", metrics={}, cause="metric", detail=f"it gave no {listed(lacking)}")
+        trials.append(run)
+    return trials
+
+
+def _repeats(value: Any) -> list[float]:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    items = value if isinstance(value, Sequence) and not isinstance(value, str) else [value]
+    if not all(item is None or isinstance(item, numbers.Real) for item in items):
+        raise InfluenceError(f"{brief(value)} is not a number", fix="Give a number, or None for a failed run.")
+    return [math.nan if item is None else float(item) for item in items] or [math.nan]
+
+
+def _median(values: Sequence[float]) -> float:
+    return statistics.median(list(filter(math.isfinite, values)) or [math.nan])

@@ -1,0 +1,37 @@
+"""A study as a notebook shows it."""
+
+from html import escape
+
+import pandas as pd
+
+from influence.core.direction import BETTER
+from influence.measure.journal.reader import Journal
+from influence.model.text import number_text
+from influence.report.wording import counted
+from influence.space.option import show_value
+from influence.study.leaders import Standings
+from influence.trials import FAILED
+
+_VERDICTS = {
+    "significant": "The lead is larger than the noise.",
+    "tie": "The runs cannot tell the first from the next.",
+    "unrepeated": "Nothing was repeated, so the noise is unknown.",
+    "none": "No run has succeeded within the bounds yet.",
+}
+
+
+def study_html(table: Standings, journal: Journal, most: int) -> str:
+    """The leaders with their measured medians; with inputs, the best for each setting."""
+    results = [each.winner for each in table.by_input if each.winner] or table.front or table.ranking[:most]
+    rows = [
+        {name: "" if value is None else show_value(value) for name, value in result.configuration.items()}
+        | {name: number_text(value) for name, value in result.medians.items()}
+        | {"runs": len(result.counted)}
+        for result in results
+    ]
+    failed = sum(result.status in FAILED for result in journal.results)
+    done = f"{counted(len(journal.results), 'configuration')} in {counted(len(journal.measurements), 'run')}"
+    goals = "; ".join(f"{metric.name}: {BETTER[metric.goal]}" for metric in journal.objectives)
+    verdict = "" if table.by_input or table.front else _VERDICTS[table.verdict]
+    caption = f"{done}{f', {failed:,} failed' * bool(failed)} ({goals}). {verdict}".strip()
+    return f"<p>{escape(caption)}</p>" + pd.DataFrame(rows).to_html(index=False, na_rep="") * bool(rows)

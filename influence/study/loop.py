@@ -1,0 +1,151 @@
+"""The one loop. A trial is proposed, waits its turn, runs, and ends in the journal."""
+
+import random
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from influence.core.errors import InfluenceError
+from influence.measure.journal.reader import Journal
+from influence.measure.journal.writer import JournalWriter
+from influence.measure.settings import Settings
+from influence.space.expression import Expression
+from influence.space.option import Configuration
+from influence.study.policies import Cutter, Reference, wants_more
+from influence.study.rounds import Rounds
+from influence.trials import FAILED, Identity, Purpose, Result, Trial, identity
+
+Propose = Callable[[Sequence[Result]], Trial | None]
+
+_INTERLEAVED = 3  # configurations open at once, so that their repeats can alternate
+
+
+class Loop:
+    """The state of a study: the journal, the trials that wait, and those that are `running`.
+
+    `history` has a result for each configuration, in the order of their proposals. `more_rows` is for a replayed
+    table, whose rows decide how often a configuration is run.
+    """
+
+    def __init__(
+        self,
+        writer: JournalWriter,
+        settings: Settings,
+        *,
+        seed: int = 0,
+        bounds: Sequence[Expression] = (),
+        more_rows: Callable[[Result], bool] | None = None,
+    ) -> None:
+        self.writer, self.settings, self.repeatable = writer, settings, more_rows is None
+        self.running: dict[int, Trial] = {}
+        self.history: list[Result] = []
+        self._bounds = bounds
+        self._wants_more = more_rows or partial(wants_more, settings)
+        interleaves = self.repeatable and (settings.repeats > 1 or "precision" in settings.run)
+        self._least_open = _INTERLEAVED if interleaves else 1
+        self._waiting = Rounds(random.Random(f"{seed} {len(self.journal.measurements)}") if interleaves else None)
+        self._positions: dict[Identity, int] = {}
+        self._open: dict[Identity, Trial] = {}
+        self.reread()
+
+    @property
+    def journal(self) -> Journal:
+        return self.writer.journal
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._open)
+
+    def reread(self) -> None:
+        """Take all that is known from the journal, as when a verdict on earlier runs has changed."""
+        self._cutter = Cutter(self.settings, self.journal.space.inputs, self._bounds)
+        self._reference = Reference(self.settings)
+        self.succeeded = self.journal.revision.succeeded
+        for result in self.journal.results:
+            self._cutter.learn(result)
+            self._update(result.configuration)
+        for run in self.journal.measurements:
+            self._reference.learn(run)
+
+    def take_up(self, *, retry_failed: bool = False) -> None:
+        """Queue the configurations that are short of repeats, or were cut short by a best that no longer counts."""
+        for key, result in self.journal.by_identity.items():
+            cut = result.status == "stopped" and self.succeeded and self._cutter.cut_wrongly(result)
+            again = self.repeatable and (cut or (retry_failed and result.status in FAILED))
+            if key not in self._open and (again or self._wants_more(result)):
+                self.queue(replace(result.runs[0].again(), retry=result.status in FAILED))
+
+    def queue(self, trial: Trial) -> None:
+        self._waiting.add(trial)
+        self._open[identity(trial.configuration)] = trial
+        self._update(trial.configuration)
+
+    def ask(
+        self, propose: Propose, *, ahead: int = 1, can_start: Callable[[Configuration], bool] = lambda _: True
+    ) -> Trial | None:
+        """Start the next trial, if one can start now. Proposals are taken until `ahead` trials are open."""
+        while len(self._waiting) + len(self.running) < max(ahead, self._least_open) and (new := propose(self.history)):
+            if not new.purpose.is_repeat and identity(new.configuration) in self._positions:
+                cause = f"the strategy proposed {new.configuration} twice"
+                raise InfluenceError(cause, fix="Propose only what is not in the history, or None.")
+            self.queue(new)
+        taken = {identity(trial.configuration) for trial in self.running.values()}
+
+        def ready(trial: Trial) -> bool:
+            return identity(trial.configuration) not in taken and can_start(trial.configuration)
+
+        reference = self._reference.due(self.journal.by_identity) if self._waiting else None
+        trial = reference if reference and ready(reference) else self._waiting.take(ready)
+        return trial and self.start(trial)
+
+    def start(self, trial: Trial) -> Trial:
+        """Give a trial its id and its limit. One that has them, such as an earlier session's, is only noted."""
+        key, journal = identity(trial.configuration), self.journal
+        if not trial.id:
+            repeat = key in journal.by_identity and journal.by_identity[key].status == "ok"
+            seconds, bound = (0.0, None) if repeat else self._cutter.limits(trial)
+            trial = replace(trial, id=journal.last_id + 1, seconds=seconds, bound=bound)
+        journal.last_id = max(journal.last_id, trial.id)
+        self.running[trial.id] = trial
+        if trial.purpose not in (Purpose.REFERENCE, Purpose.RECHECK):
+            self._open[key] = trial
+            self._update(trial.configuration)
+        return trial
+
+    def tell(self, trial: Trial) -> None:
+        """Journal a trial that has ended, and queue the next repeat if its configuration needs one."""
+        journal, key = self.journal, identity(trial.configuration)
+        before = journal.by_identity.get(key)
+        overturned = self.writer.add(trial := replace(trial, id=trial.id or journal.last_id + 1))
+        if self.running.pop(trial.id, None) and key in self._open and self._open[key].id == trial.id:
+            del self._open[key]
+        result = journal.by_identity.get(key)
+        if result is None or result.runs[-1].id != trial.id:  # it does not count
+            return
+        self._update(trial.configuration)
+        if not trial.purpose.is_repeat and key not in self._open and self._wants_more(result):
+            self.queue(trial.again())
+        if overturned or (before and before.status == "ok" != result.status):  # the best so far may be among them
+            self.reread()
+            self.take_up()
+        else:
+            self.succeeded |= result.runs[-1].status == "ok"
+            self._cutter.learn(result)
+            self._reference.learn(result.runs[-1])
+
+    def result(self, configuration: Configuration) -> Result | None:
+        at = self._positions.get(identity(configuration))
+        return None if at is None else self.history[at]
+
+    def asked(self, configuration: Configuration) -> Iterable[Trial]:
+        """The running trials of a configuration."""
+        return (trial for trial in self.running.values() if trial.configuration == configuration)
+
+    def _update(self, configuration: Configuration) -> None:
+        key = identity(configuration)
+        result = self.journal.by_identity.get(key)
+        if key in self._open:
+            result = Result(configuration, (*(result.runs if result else ()), self._open[key]))
+        if result is not None:
+            at = self._positions.setdefault(key, len(self.history))
+            self.history[at : at + 1] = [result]

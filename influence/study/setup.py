@@ -1,0 +1,156 @@
+"""Everything that defines a study, from a study file or from Python, checked before a run is spent."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from influence.core.errors import InfluenceError, listed, located, pick
+from influence.core.notices import Notice
+from influence.formats.datasets import read_dataset
+from influence.formats.study_file import StudyFile, read_study
+from influence.measure.executors import LOCAL
+from influence.measure.journal.provenance import describe_study, with_stored_program
+from influence.measure.journal.writer import JournalWriter
+from influence.measure.replay import TableRunner
+from influence.measure.revising import Outputs
+from influence.measure.runner import Runner
+from influence.measure.session import Session, open_session
+from influence.measure.settings import Settings
+from influence.measure.settings.preflight import check_programs_exist, check_side_by_side, unused_options
+from influence.model.estimator import MOST_TERMS
+from influence.model.learners import LEARNERS
+from influence.optimize.bounds import narrow
+from influence.search.strategies import check_strategy, needs_budget
+from influence.search.strategy import Problem
+from influence.space.expression import Expression
+from influence.space.space import Space
+from influence.study.earlier import read_earlier
+from influence.study.execution import Execution, executing
+from influence.study.folder.archive import archive, withdraw
+from influence.study.folder.record import Choices, read_record
+from influence.study.folder.table import write_measurements
+from influence.study.loop import Loop
+from influence.trials import Trial
+
+DEFAULT_BUDGET = 60
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What is measured, and where the results go. A study from Python has no `file`, and need have no `folder`."""
+
+    space: Space
+    settings: Settings
+    folder: Path | None
+    seed: int = 0
+    file: StudyFile | None = None
+    jobs: int = 1
+    retry_failed: bool = False
+    notify: Callable[[Notice], None] = Notice.warn
+
+    @classmethod
+    def of_file(cls, study: StudyFile, folder: Path, **how: Any) -> "Setup":
+        if study.settings is None:
+            fix = 'Add it with command = "./program {option}", or give tune the runs that you made with --from FILE.'
+            raise InfluenceError("there is no [run] that says how to run a configuration", where=study.path, fix=fix)
+        return cls(study.space, study.settings, Path(folder), file=study, **how)
+
+    def reread(self) -> "Setup":
+        """As the study file is now: a template may be what was edited."""
+        assert self.file and self.folder
+        kept = {name: getattr(self, name) for name in ("seed", "jobs", "retry_failed", "notify")}
+        return Setup.of_file(read_study(self.file.path), self.folder, **kept)
+
+    @cached_property
+    def _rows(self) -> list[Trial] | None:
+        if self.settings.table is None:
+            return None
+        columns = [source.metric.name for source in self.settings.sources if not source.expression]
+        return read_dataset(self.settings.table, space=self.space, metric=columns or None).measurements
+
+    @contextmanager
+    def open(self, writer: JournalWriter | None = None, *, enter: bool = True) -> Iterator[Session]:
+        """Hold the folder. However the block ends, measurements.csv is left up to date.
+
+        Without `enter`, a `writer` that nobody has overtaken stays in its revision.
+        """
+        outputs = Outputs(
+            partial(write_measurements, notify=self.notify), partial(archive, notify=self.notify), withdraw
+        )
+        header = self._header() if enter else None
+        with open_session(self.folder, outputs, self.notify, writer) as session:
+            if header or session.writer is not writer:
+                header = header or self._header()
+                header = header if self.file else with_stored_program(header, session.writer.journal.header)
+                session.enter(self.settings, header, outputs, self.jobs)
+            yield session
+
+    def _header(self) -> dict[str, Any]:
+        if self.file:
+            with located(self.file.path):
+                if self.settings.run["executor"] == LOCAL:
+                    check_programs_exist(self.settings)
+                check_side_by_side(self.settings, self.jobs)
+        text, path = (self.file.text, os.path.relpath(self.file.path, self.folder)) if self.file else ("", "")
+        about = {"study": text, "study_path": path, "seed": self.seed, "jobs": self.jobs}
+        return describe_study(self.space, self.settings, self._rows) | about
+
+    @contextmanager
+    def execute(
+        self, bounds: Sequence[Expression] = (), runner: Runner | None = None, writer: JournalWriter | None = None
+    ) -> Iterator[Execution]:
+        """Open the study with the given runner, or else that of its file.
+
+        A run that breaks one of the `bounds` does not count as the best when slow runs are cut short.
+        """
+        with self.open(writer) as session:
+            for notice in unused_options(self.settings, self.space):
+                session.tell(notice)
+            table = (
+                None if self._rows is None else TableRunner(self._rows, self.settings.sources, session.writer.journal)
+            )
+            loop = Loop(
+                session.writer,
+                self.settings,
+                seed=self.seed,
+                bounds=bounds,
+                more_rows=table.more_rows if table else None,
+            )
+            runner = runner or table or session.command_runner(retry_failed=self.retry_failed)
+            with executing(loop, runner, session, self.jobs, retry_failed=self.retry_failed) as execution:
+                yield execution
+
+
+def choose(study: StudyFile, out: Path, flags: Mapping[str, Any]) -> Choices:
+    """Flags win over the study file, and that over what the folder was last tuned with."""
+    before = read_record(out)[0] or Choices()
+    given = {name: value for name, value in flags.items() if value not in (None, [], {})}
+    from_file = {name: value for name, value in study.tune.items() if name != "bounds"}
+    gone = [path for path in before.earlier if not os.path.exists(path)]
+    if gone and "earlier" not in given:
+        Notice("earlier", f"The search goes on without {listed(gone)}.", "If it has moved, name it with --from.").warn()
+    kept: dict[str, Any] = {"fix": {}, "earlier": [path for path in before.earlier if path not in gone]}
+    choices = replace(before, **(kept | from_file | given))
+    choices = replace(choices, where=list(dict.fromkeys([*study.tune["bounds"], *given.get("where", [])])))
+    # The learner would complain only once the budget is spent. `hybrid` needs terms.
+    pick({name: None for name in LEARNERS if name != "hybrid"}, choices.learner, "learner")
+    if (choices.max_terms or 0) > MOST_TERMS:
+        raise InfluenceError(f"a formula cannot have {choices.max_terms:,} terms", fix=f"Allow at most {MOST_TERMS}.")
+    if choices.budget is None and needs_budget(choices.strategy):
+        return replace(choices, budget=DEFAULT_BUDGET)
+    return choices
+
+
+def pose(setup: Setup, choices: Choices) -> Problem:
+    """The problem of a study file."""
+    assert setup.file
+    study, objectives = setup.file, setup.settings.objectives
+    check_strategy(choices.strategy, len(objectives))
+    with located(study.path):
+        space, bounds = narrow(study.space, (m.name for m in setup.settings.metrics), choices.fix, choices.where)
+    earlier = tuple(read_earlier(path, study.space, [metric.name for metric in objectives]) for path in choices.earlier)
+    return Problem(space, objectives, bounds, choices.budget, choices.seed, earlier, setup.settings.table is None)
