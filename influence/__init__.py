@@ -4,19 +4,16 @@ The names in `__all__` are the public interface. Each is imported when first use
 `influence.selective` start quickly.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from influence.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from influence.api.study import Study
-    from influence.core.errors import InfluenceError
-    from influence.core.notices import InfluenceWarning
-    from influence.core.version import __version__ as __version__
-    from influence.formats.datasets import read_measurements
-    from influence.model.estimator import InfluenceRegressor, load_model
-    from influence.model.hybrid.profile import load_profile
-    from influence.model.hybrid.schemes import SchemeChooser
-    from influence.space.space import Space
+    from influence.api import Study
+    from influence.core import InfluenceError, InfluenceWarning, __version__
+    from influence.formats import read_measurements
+    from influence.model import InfluenceRegressor, SchemeChooser, load_model, load_profile
+    from influence.space import Space
 
 __all__ = [
     "InfluenceError",
@@ -30,24 +27,7 @@ __all__ = [
     "read_measurements",
 ]
 
-_HOMES = {
-    "InfluenceError": "core.errors",
-    "InfluenceRegressor": "model.estimator",
-    "InfluenceWarning": "core.notices",
-    "SchemeChooser": "model.hybrid.schemes",
-    "Space": "space.space",
-    "Study": "api.study",
-    "__version__": "core.version",
-    "load_model": "model.estimator",
-    "load_profile": "model.hybrid.profile",
-    "read_measurements": "formats.datasets",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'influence' has no attribute {name!r}")
-    return getattr(import_module(f"influence.{_HOMES[name]}"), name)
+__getattr__ = lazy_exports(__name__)
 
 
 def __dir__() -> list[str]:

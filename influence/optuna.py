@@ -10,17 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.api.arguments import check_count
-from influence.core.errors import InfluenceError, brief, require
-from influence.formats.measurements.optuna_study import Trials, objectives_of, table_of_studies, violation
-from influence.formats.tables.assembly import assemble
-from influence.formats.tables.roles import Wishes
-from influence.search.optuna_space import GivenParams, InferredParams, holds
-from influence.search.strategy import Problem
-from influence.space.expression import Expression
-from influence.space.option import Configuration
-from influence.space.space import Space
-from influence.study.search import Search
+from influence.api import check_count
+from influence.core import InfluenceError, brief, require
+from influence.formats import Trials, Wishes, assemble, objectives_of, table_of_studies, violation
+from influence.search import GivenParams, InferredParams, Problem, holds
+from influence.space import Configuration, Expression, Space
+from influence.study import Search
 from influence.trials import Result, Trial, group_runs
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import Any, Literal
 
-from influence.core.failures import unreliable
-from influence.space.option import Configuration
+from influence.core import unreliable
+from influence.space import Configuration
 
 Status = Literal["ok", "failed", "timeout", "stopped", "pending"]
 FAILED = ("failed", "timeout")

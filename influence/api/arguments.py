@@ -7,20 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from influence.core.errors import InfluenceError, brief, did_you_mean, listed, pick
-from influence.core.keys import one_or_many
-from influence.core.metric import Goal, Metric
-from influence.measure.journal.reader import JOURNAL, load_journal
-from influence.measure.settings import Settings
-from influence.optimize.bounds import check_bounds
-from influence.search.strategies import StrategyLike, check_strategy
-from influence.search.strategy import Problem
-from influence.space.expression import Expression
-from influence.space.option import Configuration
-from influence.space.space import Space
-from influence.study.earlier import read_earlier
-from influence.study.folder.record import Choices, read_record
-from influence.study.setup import Setup
+from influence.core import Goal, InfluenceError, Metric, brief, did_you_mean, listed, one_or_many, pick
+from influence.measure import JOURNAL, Settings, load_journal
+from influence.optimize import check_bounds
+from influence.search import Problem, StrategyLike, check_strategy
+from influence.space import Configuration, Expression, Space
+from influence.study import Choices, Setup, read_earlier, read_record
 from influence.trials import RUN_COLUMNS
 
 _GOALS: dict[str, Goal] = {"min": "min", "max": "max"}

@@ -12,33 +12,38 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from influence.api import arguments
-from influence.core.errors import InfluenceError, brief, pick
-from influence.core.files import PathLike
-from influence.core.metric import named_metric
-from influence.measure.function import FunctionRunner, told_trials
-from influence.measure.runner import Runner
-from influence.measure.signals import Interrupted
-from influence.measure.watch import ProgramChanged
-from influence.report.progress_bar import progress_bar
-from influence.search.strategies import StrategyLike, needs_budget
-from influence.search.strategy import Problem
-from influence.space.option import Configuration
-from influence.space.space import Space
-from influence.study.favourites import best_predicted, fit_models
-from influence.study.folder.models import write_models
-from influence.study.folder.record import Choices, read_record, write_record
-from influence.study.leaders import Standings, standings
-from influence.study.loop import Loop
-from influence.study.outcome import Outcome, forecasts_of, of_journal
-from influence.study.search import Search
-from influence.study.setup import DEFAULT_BUDGET, Setup, pose
-from influence.study.tuning import Progress, search_for, tune
+from influence.core import InfluenceError, PathLike, brief, named_metric, pick
+from influence.measure import FunctionRunner, Interrupted, ProgramChanged, Runner, told_trials
+from influence.report import progress_bar
+from influence.search import Problem, StrategyLike, needs_budget
+from influence.space import Configuration, Space
+from influence.study import (
+    DEFAULT_BUDGET,
+    Choices,
+    Loop,
+    Outcome,
+    Progress,
+    Search,
+    Setup,
+    Standings,
+    best_predicted,
+    fit_models,
+    forecasts_of,
+    of_journal,
+    pose,
+    read_record,
+    search_for,
+    standings,
+    tune,
+    write_models,
+    write_record,
+)
 from influence.trials import Trial
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from influence.model.estimator import InfluenceRegressor
+    from influence.model import InfluenceRegressor
 
 _SHOWN = 5  # leaders in a notebook
 
@@ -331,7 +336,7 @@ class Study:
             >>> study.optimize(lambda c: 5 + 2 * c["n"])
             >>> study.report("formula.tex")
         """
-        from influence.report.write import check_targets, write_reports
+        from influence.report import check_targets, write_reports
 
         check_targets([Path(path)])
         for notice in write_reports(self.outcome(), [Path(path)]):
@@ -350,7 +355,7 @@ class Study:
         return f"<Study: {len(journal.results)} configurations, {len(journal.measurements)} runs, best {self.best}>"
 
     def _repr_html_(self) -> str:
-        from influence.report.notebook import study_html
+        from influence.report import study_html
 
         return study_html(self._standings(), self._loop.journal, _SHOWN)
 

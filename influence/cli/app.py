@@ -11,11 +11,8 @@ import typer
 
 from influence.cli import commands
 from influence.cli.help import Command
-from influence.core.console import say
-from influence.core.errors import InfluenceError
-from influence.core.notices import InfluenceWarning
-from influence.core.version import __version__
-from influence.measure.signals import Interrupted
+from influence.core import InfluenceError, InfluenceWarning, __version__, say
+from influence.measure import Interrupted
 from samplers.errors import SamplerError
 
 # The order of a first study, then of the other jobs. A command that is not named comes last.

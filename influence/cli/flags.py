@@ -6,8 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from influence.core.direction import Goal
-from influence.core.errors import InfluenceError, brief
+from influence.core import Goal, InfluenceError, brief
 
 LARGEST_SEED = 2**32 - 1
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from influence.core.errors import InfluenceError
+from influence.core import InfluenceError
 
 _STUDY_FILES = ("journal.jsonl", "measurements.csv")
 # The header that `predict` writes, whose table would otherwise pass for measurements.
@@ -33,8 +33,7 @@ def guard_result(path: Path | None, *inputs: Path | None, writes_study: bool = F
 
 
 def _holds_measurements(path: Path) -> bool:
-    from influence.formats.datasets import read_dataset
-    from influence.formats.tables.table import UnclearTableError
+    from influence.formats import UnclearTableError, read_dataset
 
     with open(path, "rb") as file:
         if _PREDICTIONS.search(file.readline(1 << 20)):

@@ -10,9 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from influence.core.console import printable, say
-from influence.core.errors import InfluenceError
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice, printable, say
 
 
 class Output:

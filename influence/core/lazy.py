@@ -14,7 +14,7 @@ def lazy_exports(package: str) -> Callable[[str], Any]:
     """
 
     def export(name: str) -> Any:
-        if (name.startswith("__") and name != "__version__") or name not in _homes(package):
+        if name not in _homes(package):
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         return getattr(import_module(_homes(package)[name]), name)
 

@@ -9,12 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from influence.core.errors import located, pick
-from influence.core.metric import Goal, Metric, undecided
-from influence.core.notices import Notice
+from influence.core import Goal, Metric, Notice, located, pick, undecided
 from influence.formats.tables.table import status_name
-from influence.space.rows import row_keys
-from influence.space.space import Space
+from influence.space import Space, row_keys
 from influence.trials import Trial
 
 

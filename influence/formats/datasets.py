@@ -8,10 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from influence.core.errors import InfluenceError, within_memory
-from influence.core.files import PathLike
-from influence.core.keys import one_or_many
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice, PathLike, one_or_many, within_memory
 from influence.formats.dataset import Dataset
 from influence.formats.measurements import read_table
 from influence.formats.spaces import read_space
@@ -19,7 +16,7 @@ from influence.formats.tables.assembly import assemble
 from influence.formats.tables.binding import bind, match_columns
 from influence.formats.tables.roles import Wishes, assign_roles
 from influence.formats.tables.table import Table
-from influence.space.space import Space
+from influence.space import Space
 
 __all__ = ["Configurations", "Dataset", "has_metric", "read_configurations", "read_dataset", "read_measurements"]
 

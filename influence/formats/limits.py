@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from influence.core.errors import InfluenceError
+from influence.core import InfluenceError
 
 MAX_COLUMNS = 100_000
 MAX_CELLS = 100_000_000

@@ -4,12 +4,10 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from influence.core.keys import Key
+from influence.core import Key
 from influence.formats.study_file import STUDY_KEYS, TUNE_KEYS
-from influence.measure.settings import RUN_KEYS
-from influence.measure.settings.selective import SELECTIVE_KEYS
-from influence.measure.settings.sources import METRIC_KEYS
-from influence.space.spec import OPTION_KEYS
+from influence.measure import METRIC_KEYS, RUN_KEYS, SELECTIVE_KEYS
+from influence.space import OPTION_KEYS
 
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
 

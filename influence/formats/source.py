@@ -19,8 +19,18 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
-from influence.core.errors import InfluenceError, brief, located, within_memory
-from influence.core.files import CHUNK, MAX_BYTES, PathLike, decode, read_bytes, read_chunks
+from influence.core import (
+    CHUNK,
+    MAX_BYTES,
+    InfluenceError,
+    PathLike,
+    brief,
+    decode,
+    located,
+    read_bytes,
+    read_chunks,
+    within_memory,
+)
 from influence.formats.limits import check_cells
 
 MAX_MODEL_BYTES = 64 << 20

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 
-from influence.core.errors import InfluenceError
-from influence.core.files import PathLike, stored_kind
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice, PathLike, stored_kind
 from influence.formats.models import read_model
 from influence.formats.source import Source
 from influence.formats.study_file import is_study_file, read_study
-from influence.space.space import Space
+from influence.space import Space
 
 
 def load_space(path: PathLike) -> Space:
@@ -29,7 +27,7 @@ def read_space(path: PathLike, *, study_files: bool = True) -> tuple[Space, list
             raise InfluenceError("this is a study file", where=path, fix="Name a feature model or a table instead.")
         return read_study(path, runnable=False).space, []
     if source and source.is_json and stored_kind(path) == "model":
-        from influence.model.estimator import load_model
+        from influence.model import load_model
 
         return load_model(path).space_, []
     if source and (found := read_model(source)):

@@ -8,15 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from influence.core.errors import InfluenceError, brief, located
-from influence.core.files import PathLike, read_text
-from influence.core.keys import Key, check_table
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Key, Notice, PathLike, brief, check_table, located, read_text
 from influence.formats.source import Source
-from influence.space.space import Space
+from influence.space import Space
 
 if TYPE_CHECKING:
-    from influence.measure.settings import Settings
+    from influence.measure import Settings
 
 VERSION = 1
 MAX_BYTES = 16 << 20
@@ -74,7 +71,7 @@ def read_study(path: PathLike, *, runnable: bool = True) -> StudyFile:
         space.check()
         settings = None
         if runnable and "run" in document:
-            from influence.measure.settings import read_settings
+            from influence.measure import read_settings
 
             settings = read_settings(document["run"], metrics, space, path.resolve().parent)
     return StudyFile(path, space, settings, tune, text, tuple(notices), metrics)

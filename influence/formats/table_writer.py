@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from influence.core.errors import InfluenceError
-from influence.core.files import write_atomic
+from influence.core import InfluenceError, write_atomic
 from influence.formats.tables.cells import cell_text, is_number
 
 # A spreadsheet computes a cell that starts with one of these signs, unless an apostrophe comes first.

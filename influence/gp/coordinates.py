@@ -10,8 +10,7 @@ import numpy as np
 from scipy.sparse import eye_array
 
 if TYPE_CHECKING:
-    from influence.space.factors import Factor
-    from influence.space.space import Space
+    from influence.space import Factor, Space
 
 _MOST_KNOTS = 17
 

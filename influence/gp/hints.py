@@ -11,8 +11,7 @@ import numpy as np
 from influence.gp.coordinates import Coordinates
 
 if TYPE_CHECKING:
-    from influence.space.option import Option
-    from influence.space.space import Space
+    from influence.space import Option, Space
 
 _NUMBER = re.compile(r"[0-9]{1,15}(?:\.[0-9]{1,15})?")
 _MOST_NUMBERS = 4

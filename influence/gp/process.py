@@ -12,7 +12,7 @@ from influence.gp.coordinates import Coordinates
 from influence.gp.kernel import Covariance, Kernel, Priors
 
 if TYPE_CHECKING:
-    from influence.space.space import Space
+    from influence.space import Space
 
 _BATCH_ROWS = 320  # settings are learned from batches, since the cost of one grows with the cube of its rows
 _MOST_BATCHES = 3

@@ -7,3 +7,40 @@
     worker          builds, runs, times and checks the program, and saves the outcome beside the Ticket
     journal         appends the trial. Only then is the Ticket removed
 """
+
+from typing import TYPE_CHECKING
+
+from influence.core.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from influence.measure.executors import LOCAL
+    from influence.measure.function import FunctionRunner, told_trials
+    from influence.measure.journal.diagnosis import drift_notice, shifts, uncertainty
+    from influence.measure.journal.provenance import describe_study, with_stored_program
+    from influence.measure.journal.reader import (
+        JOURNAL,
+        MEASUREMENTS,
+        Journal,
+        default_folder,
+        load_journal,
+        read_journal,
+    )
+    from influence.measure.journal.revision import Scaling
+    from influence.measure.journal.writer import JournalWriter
+    from influence.measure.lock import owner_of
+    from influence.measure.planner import RUNS, Builds
+    from influence.measure.replay import TableRunner
+    from influence.measure.revising import Outputs
+    from influence.measure.runner import Runner
+    from influence.measure.selective import PROFILE
+    from influence.measure.session import Session, open_session
+    from influence.measure.settings import RUN_KEYS, SECONDS_IN, Settings, read_settings
+    from influence.measure.settings.placeholders import Placeholders, Slot, Text
+    from influence.measure.settings.preflight import check_programs_exist, check_side_by_side, unused_options
+    from influence.measure.settings.selective import SELECTIVE_KEYS
+    from influence.measure.settings.sources import METRIC_KEYS, as_columns, declared_metric, sole_objective
+    from influence.measure.signals import Interrupted
+    from influence.measure.tickets import read_tickets
+    from influence.measure.watch import ProgramChanged
+else:
+    __getattr__ = lazy_exports(__name__)

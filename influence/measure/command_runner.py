@@ -4,14 +4,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from influence.core.errors import InfluenceError, listed
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice, listed
 from influence.measure.executors import Executor
 from influence.measure.planner import Planner
 from influence.measure.runner import Runner
 from influence.measure.tickets import PENDING, Ticket, read_tickets
 from influence.measure.worker.store import Document
-from influence.space.option import Configuration
+from influence.space import Configuration
 from influence.trials import Identity, Trial, identity
 
 _NOT_MEASURED = ("lost", "error")  # outcomes that say nothing of the configuration

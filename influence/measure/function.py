@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from influence.core.errors import InfluenceError, brief, listed
+from influence.core import InfluenceError, brief, listed
 from influence.measure.runner import Runner
-from influence.space.option import Configuration
+from influence.space import Configuration
 from influence.trials import Trial
 
 _SHOWN_FRAMES = 4

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import psutil
 
-from influence.core.errors import InfluenceError
+from influence.core import InfluenceError
 from influence.measure.worker import store
 
 _LOCK, _WORKERS = ".lock", ".workers"

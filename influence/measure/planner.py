@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from influence.core.notices import Notice
+from influence.core import Notice
 from influence.measure.journal.provenance import digest
 from influence.measure.selective import Estimator
 from influence.measure.settings import Settings
@@ -16,7 +16,7 @@ from influence.measure.settings.sources import BUILTINS, WALL_TIME, with_metrics
 from influence.measure.tickets import Ticket, ticket_path
 from influence.measure.worker import store
 from influence.measure.worker.store import Document
-from influence.space.option import Configuration
+from influence.space import Configuration
 from influence.trials import Trial
 
 BUILDS, RUNS = "builds", "runs"

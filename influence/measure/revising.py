@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from influence.core.errors import InfluenceError, listed
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice, listed
 from influence.measure.executors import Site, open_executor
 from influence.measure.journal.provenance import changes, suspicion
 from influence.measure.journal.reader import Journal

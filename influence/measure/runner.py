@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
-from influence.space.option import Configuration
+from influence.space import Configuration
 from influence.trials import Trial
 
 

@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from influence.core.errors import InfluenceError, listed
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice, listed
 from influence.measure.settings import Settings
 from influence.measure.settings.selective import read_rule
 from influence.measure.settings.sources import WALL_TIME

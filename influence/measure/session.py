@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from influence.core.errors import InfluenceError
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice
 from influence.measure.command_runner import CommandRunner
 from influence.measure.executors import Site, open_executor
 from influence.measure.journal.reader import JOURNAL, MEASUREMENTS

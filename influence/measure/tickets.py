@@ -5,8 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from influence.core.errors import InfluenceError
-from influence.core.files import check_version
+from influence.core import InfluenceError, check_version
 from influence.measure.journal.migration import with_purpose
 from influence.measure.worker import store
 from influence.measure.worker.store import Document

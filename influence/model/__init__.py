@@ -1,1 +1,49 @@
 """Formulas, the learners that find them, and what can be said of their uncertainty."""
+
+from typing import TYPE_CHECKING
+
+from influence.core.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from influence.model.attribution import Attribution, shap_values
+    from influence.model.comparison import FEWEST_ROWS, Change, Comparison, compare
+    from influence.model.difference import Part, parts_of_difference
+    from influence.model.direct import find_formula
+    from influence.model.estimator import MOST_TERMS, InfluenceRegressor, load_model
+    from influence.model.experience import Experience, region_reason
+    from influence.model.failure_patterns import MOST_CONDITIONS, Pattern, conditions, find_patterns
+    from influence.model.fitting import fit_model, model_from_formula
+    from influence.model.forms import ABSOLUTE, ADDITIVE, Form
+    from influence.model.formula import Block, Formula, Term, product
+    from influence.model.hybrid.collectives import COSTS
+    from influence.model.hybrid.hierarchy import MAX_PROCESSES, find_hierarchy
+    from influence.model.hybrid.learner import Hybrid
+    from influence.model.hybrid.profile import Level, Profile, describe_profile, fit_profile, load_profile
+    from influence.model.hybrid.schemes import SchemeChooser
+    from influence.model.learners import LEARNERS, find_learner
+    from influence.model.measured import FAILURES, Measured
+    from influence.model.run_comparison import Best, Pair, RunComparison, compare_runs
+    from influence.model.selector import (
+        MAX_DEPTH,
+        Path,
+        Restriction,
+        Selector,
+        Split,
+        Test,
+        Tree,
+        Validation,
+        follow,
+        is_power_of_two,
+        leaves,
+        load_selector,
+    )
+    from influence.model.tensor.completion import complete
+    from influence.model.tensor.learner import Tensor
+    from influence.model.tensor.tuning import choose_shape
+    from influence.model.text import amount_text, columns_text, direction_text, effect_text, number_text, terms_text
+    from influence.model.threads import one_thread
+    from influence.model.training import Training
+    from influence.model.validation import error_pct
+    from influence.model.vocabulary import Vocabulary, Word
+else:
+    __getattr__ = lazy_exports(__name__)

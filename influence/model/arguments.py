@@ -13,11 +13,8 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.validation import validate_data
 
-from influence.core.direction import split_stated
-from influence.core.errors import InfluenceError, brief, listed
-from influence.core.files import PathLike
-from influence.core.metric import Metric, objective
-from influence.space.space import Space
+from influence.core import InfluenceError, Metric, PathLike, brief, listed, objective, split_stated
+from influence.space import Space
 
 
 def read_training(estimator: Any, X: Any, y: Any) -> tuple[pd.DataFrame, np.ndarray, Metric]:

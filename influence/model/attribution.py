@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, require
+from influence.core import InfluenceError, require
 from influence.model import shapley
 
 if TYPE_CHECKING:

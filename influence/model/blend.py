@@ -20,7 +20,7 @@ from influence.model.smoother import UNEVEN
 from influence.model.training import USUAL_TERMS, Settings, Training
 
 if TYPE_CHECKING:
-    from influence.space.space import Space
+    from influence.space import Space
 
 _POWERS = (-0.5, 1.0)
 _UNEVEN_WEIGHT = 0.4  # fixed, since its error on rows left out flatters it

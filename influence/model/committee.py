@@ -11,10 +11,10 @@ import numpy as np
 from influence.model.formula import Formula
 from influence.model.smoother import Smoother
 from influence.model.training import Training
-from influence.space.rows import pack, unpack
+from influence.space import pack, unpack
 
 if TYPE_CHECKING:
-    from influence.space.space import Space
+    from influence.space import Space
 
 _TRIMMED = 0.25  # this part of the weight, at each end, has no say
 _FARTHEST = 50.0  # keeps a weight above zero

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from influence.core.errors import InfluenceError
+from influence.core import InfluenceError
 from influence.model.contrast import Side, shift_errors
 from influence.model.drift import FALSE_ALARMS
 from influence.model.forms import ABSOLUTE, Form, form_of
@@ -19,7 +19,7 @@ from influence.model.training import Training
 
 if TYPE_CHECKING:
     from influence.model.estimator import InfluenceRegressor
-    from influence.space.space import Space
+    from influence.space import Space
 
 FEWEST_ROWS = 3
 _KEPT = 2.0  # a term nearer to zero than this many standard errors, in both models, only blurs the others

@@ -7,18 +7,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from influence.core.errors import listed
-from influence.core.notices import Notice
+from influence.core import Notice, listed
 from influence.model.formula import Block, Formula, Term, product, product_label
 from influence.model.least_squares import LeastSquares
 from influence.model.text import number_text
 from influence.model.training import Training
 from influence.model.unmeasured import knows_more
 from influence.model.vocabulary import Product, Vocabulary
-from influence.space.option import show_value
+from influence.space import show_value
 
 if TYPE_CHECKING:
-    from influence.space.space import Space
+    from influence.space import Space
 
 _MOST_ALIASES = 5
 _RIVALS_TRIED = 3

@@ -12,10 +12,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from influence.core.errors import InfluenceError, brief
-from influence.core.files import PathLike
-from influence.core.metric import Metric
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Metric, Notice, PathLike, brief
 from influence.model import arguments
 from influence.model.experience import Experience
 from influence.model.fitted import Fitted
@@ -30,7 +27,7 @@ from influence.model.support import Support
 from influence.model.text import model_html, model_text
 from influence.model.threads import one_thread
 from influence.model.training import USUAL_TERMS, Settings, Training
-from influence.space.space import Space
+from influence.space import Space
 
 if TYPE_CHECKING:
     import shap

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from influence.gp.kernel import Priors
+from influence.gp import Priors
 from influence.model.committee import Committee, limits_of
 from influence.model.direct import Found, best_formula, restarted
 from influence.model.formula import Formula

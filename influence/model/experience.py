@@ -10,15 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from influence.core.notices import Notice
+from influence.core import Notice
 from influence.model.failure_patterns import Condition, Pattern, find_patterns
 from influence.model.measured import FAILURES, Measured
-from influence.space.expression import Expression
-from influence.space.rows import row_keys
-from influence.space.wording import spread_out
+from influence.space import Expression, row_keys, spread_out
 
 if TYPE_CHECKING:
-    from influence.space.space import Space
+    from influence.space import Space
 
 _MOST_CELLS = 64  # into which the values of one number are divided
 _FEWEST_FAILURES = 3  # to expect failure where no option value explains it

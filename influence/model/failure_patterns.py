@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from influence.space.expression import quote_name, quote_value
-from influence.space.wording import level_text, spread_out
+from influence.space import level_text, quote_name, quote_value, spread_out
 
 if TYPE_CHECKING:
-    from influence.space.factors import Factor
-    from influence.space.space import Space
+    from influence.space import Factor, Space
 
 MOST_CONDITIONS = 3
 _MOST_PATTERNS = 4

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from influence.core.metric import Metric
-from influence.core.notices import Notice
+from influence.core import Metric, Notice
 from influence.model import validation
 from influence.model.diagnosis import diagnose
 from influence.model.experience import Experience

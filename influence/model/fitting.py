@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from influence.core.metric import Metric, named_metric
+from influence.core import Metric, named_metric
 from influence.model.estimator import InfluenceRegressor
 from influence.model.fitted import Fitted
 from influence.model.formula import Formula
 from influence.model.measured import Measured, Repeats
 from influence.model.stepwise import Stepwise
 from influence.model.training import Settings, Training
-from influence.space.space import Space
+from influence.space import Space
 
 
 def fit_model(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
-    from influence.space.space import Space
+    from influence.space import Space
 
 # Each kind of block: its value on an option's codes `x` given the block's own code `c`, and how it is written.
 _KINDS: dict[str, tuple[Callable[[np.ndarray, float], np.ndarray], str]] = {

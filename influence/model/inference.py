@@ -17,7 +17,7 @@ from influence.model.training import Settings, Training
 from influence.model.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
-    from influence.space.space import Space
+    from influence.space import Space
 
 COLUMNS = ("term", "coefficient", "effect", "options", "std_error", "low", "high", "stability", "share", "levels")
 CONFIDENCE = 0.95

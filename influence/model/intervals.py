@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief
+from influence.core import InfluenceError, brief
 from influence.model.formula import Formula
 from influence.model.selection import Selection, rules_for
 from influence.model.training import Training
 from influence.model.vocabulary import Vocabulary, Word
-from influence.space.rows import pack, unpack
+from influence.space import pack, unpack
 
 if TYPE_CHECKING:
-    from influence.space.space import Space
+    from influence.space import Space
 
 _MOST_SCORES = 199
 _ROWS_PER_SPREAD_TERM = 60

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from influence.core.errors import pick
+from influence.core import pick
 
 if TYPE_CHECKING:
-    from influence.core.notices import Notice
+    from influence.core import Notice
     from influence.model.formula import Formula
     from influence.model.training import Settings, Training
-    from influence.space.space import Space
+    from influence.space import Space
 
 LEARNERS = {
     "stepwise": "influence.model.stepwise:Stepwise",

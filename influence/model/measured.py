@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from influence.core.failures import unreliable
+from influence.core import unreliable
 from influence.model.training import Training, read_rows
-from influence.space.rows import pack, row_keys, unpack
+from influence.space import pack, row_keys, unpack
 
 if TYPE_CHECKING:
-    from influence.space.space import Space
+    from influence.space import Space
 
 FAILURES = ("failed", "timeout")
 _UNFINISHED = (*FAILURES, "stopped")

@@ -10,11 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, located
-from influence.core.files import PathLike, read_versioned, write_versioned
-from influence.core.metric import Metric
-from influence.core.notices import Notice
-from influence.core.version import __version__
+from influence.core import (
+    InfluenceError,
+    Metric,
+    Notice,
+    PathLike,
+    __version__,
+    located,
+    read_versioned,
+    write_versioned,
+)
 from influence.model.fitted import Fitted
 from influence.model.formula import Formula
 from influence.model.inference import COLUMNS
@@ -23,8 +28,7 @@ from influence.model.learners import find_learner
 from influence.model.measured import Measured
 from influence.model.support import Support
 from influence.model.training import Settings, Training
-from influence.space.rows import pack, unpack
-from influence.space.space import Space
+from influence.space import Space, pack, unpack
 
 VERSION = 2
 _NUMBERS = ("coefficient", "std_error", "low", "high", "stability", "share")

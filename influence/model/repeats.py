@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from influence.core.errors import InfluenceError
-from influence.core.failures import TOLERATED
+from influence.core import TOLERATED, InfluenceError
 from influence.model.measured import Measured, Repeats
 from influence.model.training import Training
 
 if TYPE_CHECKING:
-    from influence.space.space import Space
+    from influence.space import Space
 
 _POOLED_RUNS = 4  # a row's own variance is mixed with the usual one, as if that came from this many runs
 _MAGNITUDES = 1e-100, 1e100

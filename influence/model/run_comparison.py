@@ -12,11 +12,11 @@ from scipy import stats
 
 from influence.model.drift import FALSE_ALARMS, last_digit, noise_limits, own_noise
 from influence.model.measured import FAILURES
-from influence.space.expression import Expression
+from influence.space import Expression
 
 if TYPE_CHECKING:
     from influence.model.estimator import InfluenceRegressor
-    from influence.space.option import Configuration
+    from influence.space import Configuration
 
     Winners = dict[tuple[Any, ...], tuple[int, Configuration, float]]
 

@@ -10,10 +10,8 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from influence.core.errors import InfluenceError
-from influence.core.files import PathLike, read_versioned, write_versioned
-from influence.core.metric import Metric
-from influence.space.space import Space
+from influence.core import InfluenceError, Metric, PathLike, read_versioned, write_versioned
+from influence.space import Space
 
 VERSION = 2
 MAX_DEPTH = 48

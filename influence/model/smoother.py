@@ -9,11 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from influence.gp.hints import HintedCoordinates
-from influence.gp.kernel import Kernel, Priors
-from influence.gp.process import GaussianProcess
+from influence.gp import GaussianProcess, HintedCoordinates, Kernel, Priors
 from influence.model.training import Training
-from influence.space.rows import pack, unpack
+from influence.space import pack, unpack
 
 # A broad kernel for trends and a short one for detail.
 EVEN = Priors(reach=(0.5, 5), variance=(1.5, 0.03), factor_spread=1.3, shared_spread=1.5, level_spread=1.5, noise=0.003)

@@ -20,7 +20,7 @@ from influence.model.training import USUAL_TERMS, Settings, Training
 from influence.model.unmeasured import plausible_rows
 
 if TYPE_CHECKING:
-    from influence.space.space import Space
+    from influence.space import Space
 
 _CLEAR_LEAD = 8.0  # nats
 _LAG_PER_ROW = 0.25

@@ -9,13 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief, listed
-from influence.core.notices import Notice
-from influence.space.expression import Expression, quote_name, quote_value
-from influence.space.wording import value_text
+from influence.core import InfluenceError, Notice, brief, listed
+from influence.space import Expression, quote_name, quote_value, value_text
 
 if TYPE_CHECKING:
-    from influence.space.space import Space
+    from influence.space import Space
 
 
 @dataclass(frozen=True)

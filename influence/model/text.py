@@ -12,7 +12,7 @@ from rich.cells import cell_len
 from influence.model.formula import LARGEST_EXPONENT
 
 if TYPE_CHECKING:
-    from influence.core.metric import Metric
+    from influence.core import Metric
     from influence.model.estimator import InfluenceRegressor
 
 _WIDEST_LABEL = 56

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.space.rows import pack, unpack
+from influence.space import pack, unpack
 
 if TYPE_CHECKING:
-    from influence.space.space import Space
+    from influence.space import Space
 
 USUAL_TERMS = 40
 

@@ -12,8 +12,7 @@ import numpy as np
 from influence.model.formula import Block, Formula, Term
 
 if TYPE_CHECKING:
-    from influence.space.option import Option
-    from influence.space.space import Space
+    from influence.space import Option, Space
 
 Product = tuple[int, ...]  # positions in a vocabulary, in rising order
 

@@ -5,12 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from influence.core.errors import located
-from influence.space.expression import Expression
-from influence.space.option import Option
-from influence.space.rules import check_types
-from influence.space.space import Space
-from influence.space.syntax import conjuncts
+from influence.core import located
+from influence.space import Expression, Option, Space, check_types, conjuncts
 
 
 def narrow(

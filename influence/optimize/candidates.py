@@ -8,14 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from influence.core.errors import listed
-from influence.core.notices import Notice
-from influence.model.estimator import InfluenceRegressor
-from influence.model.text import amount_text
-from influence.optimize.recommend import Kind
-from influence.space.option import Configuration
-from influence.space.space import Space
-from influence.space.wording import level_text
+from influence.core import Notice, listed
+from influence.model import InfluenceRegressor, amount_text
+from influence.optimize.recommendation import Kind
+from influence.space import Configuration, Space, level_text
 
 _MOST_NAMED = 12
 

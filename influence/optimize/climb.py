@@ -6,8 +6,7 @@ import numpy as np
 
 from influence.optimize.front import non_dominated
 from influence.optimize.goal import Goal
-from influence.space.moves import neighbours
-from influence.space.rows import distinct_rows, row_keys
+from influence.space import distinct_rows, neighbours, row_keys
 
 _STARTS = 4000
 _START_CELLS = 200_000

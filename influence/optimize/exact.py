@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 from ortools.sat.python import cp_model
 
-from influence.model.experience import Experience
-from influence.model.formula import Formula
+from influence.model import Experience, Formula
 from influence.optimize.goal import Goal
 from influence.optimize.linear import LinearFormula, Variables
-from influence.space.expression import Expression, value_of
+from influence.space import Expression, value_of
 
 _PRECISION = 1e-6  # rounding to integers may hide a better configuration by at most this, relative
 _ROUNDING = 1e-12  # equal predictions differ by this much with the order of their sums

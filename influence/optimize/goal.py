@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from influence.optimize.bounds import with_metrics
-from influence.space.expression import Expression, numbers_of, value_of
-from influence.space.space import Space
+from influence.space import Expression, Space, numbers_of, value_of
 
 if TYPE_CHECKING:
-    from influence.model.estimator import InfluenceRegressor
+    from influence.model import InfluenceRegressor
 
 
 @dataclass(frozen=True)

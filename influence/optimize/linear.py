@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from ortools.sat.python import cp_model
 
-from influence.model.formula import Formula, Term
-from influence.space.circuit import TooLargeError
-from influence.space.cnf import Cnf
+from influence.model import Formula, Term
+from influence.space import Cnf, TooLargeError
 
 _RANGE = 2**40  # of the whole sum: far inside 64 bits, and exact in the doubles that the solver reports
 _MAX_CELLS = 400_000

@@ -8,7 +8,7 @@ import numpy as np
 from influence.optimize.climb import climb
 from influence.optimize.goal import Goal
 from influence.optimize.ranking import best_rows
-from influence.space.circuit import TooLargeError
+from influence.space import TooLargeError
 
 TIME_LIMIT = 30.0
 _LISTED_CELLS = 2_000_000

@@ -1,1 +1,22 @@
 """Results for people: text, Markdown, HTML and plots."""
+
+from typing import TYPE_CHECKING
+
+from influence.core.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from influence.report.advice import advice_facts, advice_text
+    from influence.report.changes import comparison_facts, comparison_text
+    from influence.report.description import description_text
+    from influence.report.differences import explanation_text
+    from influence.report.machine import machine_facts, machine_text
+    from influence.report.notebook import study_html
+    from influence.report.progress import progress_bar
+    from influence.report.score import score_text
+    from influence.report.selector import selection_facts, selection_text
+    from influence.report.status import status_text
+    from influence.report.terminal import outcome_facts, summary
+    from influence.report.wording import counted
+    from influence.report.write import check_targets, report_on, write_reports
+else:
+    __getattr__ = lazy_exports(__name__)

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from influence.core.metric import Metric
-from influence.model.estimator import InfluenceRegressor
-from influence.model.text import amount_text, columns_text, direction_text, number_text
-from influence.optimize.candidates import Candidate, assignments_text, outside_text, passed_over_notice
+from influence.core import Metric
+from influence.model import InfluenceRegressor, amount_text, columns_text, direction_text, number_text
+from influence.optimize import Candidate, assignments_text, outside_text, passed_over_notice
 from influence.report.wording import counted
-from influence.space.option import Configuration, show_value
-from influence.workflows.optimize import Advice, Answer
+from influence.space import Configuration, show_value
+from influence.workflows import Advice, Answer
 
 _PROOFS = {"listing": "every valid configuration was compared", "cp-sat": "CP-SAT has proven it"}
 _MOST_OPTIONS = 30

@@ -11,19 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from influence.core.metric import with_unit
-from influence.model.estimator import InfluenceRegressor
-from influence.model.experience import region_reason
-from influence.model.formula import Formula
-from influence.model.validation import error_pct
+from influence.core import with_unit
+from influence.model import Formula, InfluenceRegressor, error_pct, region_reason
 from influence.report.subject import Subject
 from influence.report.wording import percent
-from influence.space.expression import Expression, Node
-from influence.space.factors import Factor
-from influence.space.option import Option
-from influence.space.space import Space
-from influence.space.steps import Steps
-from influence.space.wording import level_text
+from influence.space import Expression, Factor, Node, Option, Space, Steps, level_text
 
 _LEVEL = 0.9
 _MOST_BYTES = 1_300_000

@@ -7,13 +7,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from influence.core.metric import Metric
-from influence.model.comparison import Change, Comparison
-from influence.model.run_comparison import Best, Pair
-from influence.model.text import amount_text, columns_text, direction_text, effect_text, number_text
-from influence.optimize.candidates import assignments_text
+from influence.core import Metric
+from influence.model import (
+    Best,
+    Change,
+    Comparison,
+    Pair,
+    amount_text,
+    columns_text,
+    direction_text,
+    effect_text,
+    number_text,
+)
+from influence.optimize import assignments_text
 from influence.report.wording import counted
-from influence.workflows.compare import Differences
+from influence.workflows import Differences
 
 _MOST_ROWS = 10
 _ENDS = {None: "not run", "failed": "failed", "timeout": "timed out"}

@@ -7,7 +7,7 @@ from importlib import import_module
 from influence.report.document import Document, Section
 from influence.report.subject import Subject
 from influence.report.wording import better, counted
-from influence.study.outcome import Outcome
+from influence.study import Outcome
 
 # A module of influence.report.sections, and its title.
 SECTIONS = {

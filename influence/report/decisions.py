@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from influence.model.selector import Selector, is_power_of_two
-from influence.space.option import Configuration, Option, Value, whole_if_possible
+from influence.model import Selector, is_power_of_two
+from influence.space import Configuration, Option, Value, whole_if_possible
 
 BEYOND = "*"  # marks a value outside the measured range
 _MOST_OTHER_VALUES = 4  # of a number that is not on the map

@@ -6,8 +6,8 @@ from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
-from influence.core.errors import listed
-from influence.space.option import show_value
+from influence.core import listed
+from influence.space import show_value
 
 _MOST_LINES = 40
 

@@ -6,14 +6,13 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from influence.model.measured import FAILURES
-from influence.model.text import amount_text, columns_text, direction_text, effect_text, number_text
-from influence.space.option import show_value
+from influence.model import FAILURES, amount_text, columns_text, direction_text, effect_text, number_text
+from influence.space import show_value
 
 if TYPE_CHECKING:
-    from influence.core.metric import Metric
-    from influence.optimize.candidates import Candidate
-    from influence.workflows.explain import Explanation
+    from influence.core import Metric
+    from influence.optimize import Candidate
+    from influence.workflows import Explanation
 
 
 def explanation_text(found: Explanation, metric: Metric) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from influence.core.notices import Notice
+from influence.core import Notice
 
 _MARKED = re.compile("\x01(?P<code>[^\x01-\x04]*)\x02|\x03(?P<strong>[^\x01-\x04]*)\x04")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from influence.model.failure_patterns import MOST_CONDITIONS, Pattern, conditions, find_patterns
+from influence.model import MOST_CONDITIONS, Pattern, conditions, find_patterns
 from influence.report.document import code, strong
 from influence.report.wording import series
-from influence.space.space import Space
+from influence.space import Space
 from influence.trials import Result
 
 _LONGEST_LINE = 160

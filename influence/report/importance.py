@@ -12,8 +12,7 @@ from influence.report.reliability import is_weak
 from influence.report.responses import response
 from influence.report.subject import Subject
 from influence.report.wording import amount, fitting, percent, series
-from influence.space.factors import Factor
-from influence.space.wording import level_text
+from influence.space import Factor, level_text
 
 _LEADING = 3
 _NEGLIGIBLE = 0.01

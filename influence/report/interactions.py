@@ -10,8 +10,8 @@ from itertools import combinations
 
 import numpy as np
 
-from influence.model.formula import Block, Formula, Term, product
-from influence.space.factors import Factor
+from influence.model import Block, Formula, Term, product
+from influence.space import Factor
 
 _FALLING = ("<", "inactive", "inverse", "inverse1p")
 _CROSSINGS = 5

@@ -8,9 +8,8 @@ from influence.report.document import Block, Cell, Heading, Table
 from influence.report.levels import level_texts
 from influence.report.subject import Subject
 from influence.report.wording import figure, fitting, gain_name, number_cell, times
-from influence.space.option import Configuration
-from influence.space.wording import spread_out, value_text
-from influence.study.findings import Leader
+from influence.space import Configuration, spread_out, value_text
+from influence.study import Leader
 
 _LONGEST_CHANGES = 140  # letters
 _MOST_ROWS = 20

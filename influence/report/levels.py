@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from influence.space.factors import Factor
-from influence.space.option import Configuration
-from influence.space.space import Space
-from influence.space.wording import level_text
+from influence.space import Configuration, Factor, Space, level_text
 
 
 def level_texts(space: Space, configuration: Configuration) -> dict[str, str]:

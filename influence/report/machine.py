@@ -3,8 +3,7 @@
 from itertools import groupby
 from typing import Any
 
-from influence.model.hybrid.collectives import COSTS
-from influence.model.hybrid.profile import Level, Profile, describe_profile
+from influence.model import COSTS, Level, Profile, describe_profile
 from influence.report.wording import counted, figure, percent
 
 _SIZES = [4**power for power in range(1, 14)]

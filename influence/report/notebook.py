@@ -4,12 +4,12 @@ from html import escape
 
 import pandas as pd
 
-from influence.core.direction import BETTER
-from influence.measure.journal.reader import Journal
-from influence.model.text import number_text
+from influence.core import BETTER
+from influence.measure import Journal
+from influence.model import number_text
 from influence.report.wording import counted
-from influence.space.option import show_value
-from influence.study.leaders import Standings
+from influence.space import show_value
+from influence.study import Standings
 from influence.trials import FAILED
 
 _VERDICTS = {

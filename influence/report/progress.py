@@ -1,60 +1,89 @@
-"""A study's progress in words."""
+"""The progress of a long command, on standard error."""
 
+import math
+import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
-from itertools import islice
+from html import escape
+from time import monotonic
+from typing import Protocol
 
-from influence.core.errors import listed
-from influence.model.text import number_text
-from influence.space.option import Configuration, show_value
-from influence.study.folder.status import Best, Flight, Progress
+from influence.core import printable, say
 
-_MOST_LINES = 10
-_STATUS_WORDS = {"ok": "ok", "failed": "failed", "timeout": "timed out", "stopped": "cut short"}
+_LOG_LINES = 10
 
 
-def status_text(progress: Progress) -> str:
-    return "\n".join(_lines(progress))
+class Update(Protocol):
+    def __call__(self, done: int, note: str = "") -> None: ...
 
 
-def _lines(progress: Progress) -> Iterator[str]:
-    yield f"{progress.folder}: {_state(progress)}"
-    planned = f" of {progress.planned:,}" if progress.planned else ""
-    counts = ", ".join(f"{count:,} {_STATUS_WORDS[status]}" for status, count in progress.statuses.items() if count)
-    yield f"Configurations: {progress.measurements:,}{planned}{counts and f' ({counts})'}. Runs: {progress.runs:,}."
-    yield from map(_best, progress.best[:_MOST_LINES])
-    if progress.failures:
-        yield "Failures:"
-        yield from (f"  {count:>4,}  {why}" for why, count in islice(progress.failures.items(), _MOST_LINES))
-    if flights := progress.in_flight:
-        yield f"In flight: {len(flights):,}"
-        yield from map(_flight, flights[:_MOST_LINES])
+@contextmanager
+def progress_bar(total: int | None, label: str, *, shown: bool = True) -> Iterator[Update]:
+    """Yield `update(done, note)`. A terminal or a notebook gets a bar, a log file a few plain lines."""
+    if not shown:
+        yield lambda done, note="": None
+        return
+    if "ipykernel" in sys.modules:
+        yield _in_notebook(total, label)
+        return
+    if not sys.stderr.isatty():
+        yield _line_by_line(total, label)
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(bar_width=24),
+        bars.MofNCompleteColumn(),
+        bars.TextColumn("{task.fields[note]}", markup=False),
+        bars.TimeRemainingColumn(),
+        bars.TextColumn("left"),
+    )
+    # Redrawing takes a core from the program being timed, so it is rare. Runs can be hours apart.
+    with bars.Progress(
+        *columns, console=Console(stderr=True), transient=True, refresh_per_second=1, speed_estimate_period=math.inf
+    ) as bar:
+        task = bar.add_task(label, total=total, note="")
+        begun = False
+
+        def update(done: int, note: str = "") -> None:
+            nonlocal begun
+            # The first call may bring runs from before a resume, which say nothing about the pace.
+            (bar.update if begun else bar.reset)(task, completed=done, note=printable(note))
+            begun = True
+
+        yield update
 
 
-def _state(progress: Progress) -> str:
-    if progress.driver:
-        left = f", about {_duration(progress.seconds_left)} left" if progress.seconds_left else ""
-        return f"running ({progress.driver}){left}"
-    return "finished" if progress.finished else "stopped; run the same command again to resume"
+def _in_notebook(total: int | None, label: str) -> Update:
+    from IPython.display import HTML, display
+
+    handle = display(HTML(""), display_id=True)
+
+    def update(done: int, note: str = "") -> None:
+        bar = f'<progress value="{done}" max="{total}"></progress> {done}/{total}' if total else str(done)
+        handle.update(HTML(f"{escape(label)} {bar} {escape(note)}"))
+
+    return update
 
 
-def _best(best: Best) -> str:
-    value = f"{number_text(best.measured)} {best.metric.unit}".strip()
-    tuned = {name: setting for name, setting in best.configuration.items() if name not in best.inputs}
-    problem = f" for {_settings(best.inputs)}" if best.inputs else ""
-    runs = f" (median of {best.runs})" if best.runs > 1 else ""
-    return f"Best {best.metric.name}{problem}: {value}{runs} with {_settings(tuned)}"
+def _line_by_line(total: int | None, label: str) -> Update:
+    stride = max(1, total // _LOG_LINES) if total else _LOG_LINES
+    first: tuple[int, float] | None = None
+    shown = 0
 
+    def update(done: int, note: str = "") -> None:
+        nonlocal first, shown
+        first = first or (done, monotonic())
+        if done // stride == shown // stride:
+            return
+        shown = done
+        parts = [f"{label} {done}/{total}" if total else f"{label} {done}", note]
+        if total and first[0] < done < total:
+            left = (monotonic() - first[1]) / (done - first[0]) * (total - done)
+            parts.append(f"{timedelta(seconds=round(left))} left")
+        say(", ".join(filter(None, parts)))
 
-def _flight(flight: Flight) -> str:
-    job = f", job {flight.job}" if flight.job else ""
-    lasted = f" for {_duration(flight.seconds)}" if flight.state in ("queued", "running") else ""
-    return f"  run {flight.run}{job}, {flight.state}{lasted}: {_settings(flight.configuration)}"
-
-
-def _settings(configuration: Configuration) -> str:
-    return listed((f"{name}={show_value(value)}" for name, value in configuration.items() if value is not None), 24)
-
-
-def _duration(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
+    return update

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from influence.model.estimator import InfluenceRegressor
+from influence.model import InfluenceRegressor
 from influence.report.document import strong
 from influence.report.subject import Subject
 from influence.report.wording import counted, percent

@@ -11,9 +11,7 @@ import numpy as np
 
 from influence.report.levels import with_level
 from influence.report.subject import Subject
-from influence.space.factors import Factor
-from influence.space.rows import matching
-from influence.space.space import Space
+from influence.space import Factor, Space, matching
 
 _ROWS = 40
 _DENSE = 0.5

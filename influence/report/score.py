@@ -2,8 +2,8 @@
 
 import math
 
-from influence.core.direction import BETTER
-from influence.workflows.evaluate import Score
+from influence.core import BETTER
+from influence.workflows import Score
 
 
 def score_text(score: Score, strategy: str) -> str:

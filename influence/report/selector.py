@@ -8,15 +8,15 @@ from itertools import islice
 from string import ascii_letters
 from typing import TYPE_CHECKING, Any
 
-from influence.formats.selectors.rules import rule_rows, rules_text
-from influence.model.selector import Selector, leaves
+from influence.formats import rule_rows, rules_text
+from influence.model import Selector, leaves
 from influence.report.decisions import BEYOND, DecisionMap, count_maps, decision_maps
 from influence.report.document import Paragraph, code, plain, strong
 from influence.report.render.text import render_text
 from influence.report.wording import assignments, counted, percent, times
 
 if TYPE_CHECKING:
-    from influence.workflows.select import Selection
+    from influence.workflows import Selection
 
 _MOST_MAPS = 3
 _MOST_RULES = 12

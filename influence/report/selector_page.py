@@ -5,8 +5,8 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from influence.formats.selectors.rules import rule_rows
-from influence.model.selector import Selector, load_selector
+from influence.formats import rule_rows
+from influence.model import Selector, load_selector
 from influence.report.decisions import count_maps, decision_maps
 from influence.report.document import Block, Document, Figure, Paragraph, Section, Table, code, plain
 from influence.report.plots.decision_map import draw_map

@@ -8,15 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, pick
-from influence.core.files import PathLike
-from influence.model.attribution import Attribution, shap_values
-from influence.model.estimator import InfluenceRegressor
+from influence.core import InfluenceError, PathLike, pick
+from influence.model import Attribution, InfluenceRegressor, shap_values
 from influence.report.interactions import Interaction, interactions_of
 from influence.report.levels import level_texts
-from influence.space.factors import Factor
-from influence.space.wording import spread_out
-from influence.study.outcome import Outcome, load_outcome, of_models
+from influence.space import Factor, spread_out
+from influence.study import Outcome, load_outcome, of_models
 
 T = TypeVar("T")
 

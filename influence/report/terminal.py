@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from influence.model.text import terms_text
+from influence.model import terms_text
 from influence.report.document import Block, Heading, Listing, Paragraph, Warnings
 from influence.report.failures import failed
 from influence.report.leaders import leader_tables
 from influence.report.render.text import render_text
 from influence.report.sections import answer, formula
 from influence.report.subject import Subject
-from influence.study.findings import Finding, Leader
-from influence.study.outcome import Outcome
+from influence.study import Finding, Leader, Outcome
 
 _LEADING_TERMS = 8
 

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from typing import Any
 
-from influence.core.metric import Metric
+from influence.core import Metric
 from influence.report.document import Cell, code
-from influence.space.wording import value_text
+from influence.space import value_text
 
 _TIMED = re.compile(
     r"time|sec|latency|duration|elapsed|wall|cycles|speed|perf|flops|throughput|/s\b|\b([mnuµ]?s|t|min|h)\b"

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from influence.core.errors import InfluenceError, listed
-from influence.core.files import stored_kind, write_atomic
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice, listed, stored_kind, write_atomic
 from influence.report.contents import build_document
 from influence.report.document import Document
 from influence.report.export import to_latex
@@ -18,7 +16,7 @@ from influence.report.render.html import render_html
 from influence.report.render.images import Images, draw_figures
 from influence.report.render.markdown import render_markdown
 from influence.report.selector_page import selector_document
-from influence.study.outcome import Outcome, load_outcome
+from influence.study import Outcome, load_outcome
 
 _HTML, _MARKDOWN = (".html", ".htm"), (".md", ".markdown")
 _LATEX, _PYTHON = _EXPORTS = (".tex", ".py")

@@ -7,10 +7,7 @@ import numpy as np
 from influence.search.climbing import Climb, Score, jittered
 from influence.search.evidence import Evidence, at_setting, step_generator
 from influence.search.strategy import Problem
-from influence.space.inputs import input_settings
-from influence.space.moves import repaired
-from influence.space.option import Configuration
-from influence.space.rows import distinct_rows, row_keys
+from influence.space import Configuration, distinct_rows, input_settings, repaired, row_keys
 
 _MOST_LISTED = 25_000
 _LISTED_CELLS = 1 << 20

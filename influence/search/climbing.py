@@ -5,10 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from influence.search.evidence import at_setting
-from influence.space.moves import repaired, single_moves
-from influence.space.option import Configuration
-from influence.space.rows import row_keys
-from influence.space.space import Space
+from influence.space import Configuration, Space, repaired, row_keys, single_moves
 from samplers.space import differ
 
 Score = Callable[[np.ndarray], np.ndarray]

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from influence.core.metric import Metric
+from influence.core import Metric
 from influence.search.strategy import Problem
-from influence.space.option import Configuration
-from influence.space.space import Space
+from influence.space import Configuration, Space
 from influence.trials import Result
 from samplers.space import differ
 

@@ -10,12 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from influence.space.expression import quote_name, quote_value
-from influence.space.option import MAX_WHOLE, Configuration, Option
-from influence.space.space import Space
-from influence.space.spec import kind_of
-from influence.space.steps import Steps
-from influence.space.table import with_conditions
+from influence.space import (
+    MAX_WHOLE,
+    Configuration,
+    Option,
+    Space,
+    Steps,
+    kind_of,
+    quote_name,
+    quote_value,
+    with_conditions,
+)
 
 _RECENT = 10
 _MOST_RANGE_RULES = 64

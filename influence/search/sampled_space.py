@@ -4,10 +4,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from influence.space.factors import Factor as SpaceFactor
-from influence.space.numbering import number_models
-from influence.space.option import Configuration, Option
-from influence.space.space import Space
+from influence.space import Configuration, Option, Space, number_models
+from influence.space import Factor as SpaceFactor
 from samplers.space import Factor, Fixed, Logic, Row
 
 _MOST_LEVELS = 32  # a number with more values than this is wide,

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, pick
+from influence.core import InfluenceError, pick
 from influence.search.sampled_space import SampledSpace
 from influence.search.strategy import Problem
-from influence.space.space import Space
+from influence.space import Space
 from influence.trials import Purpose, Result, Trial
 from samplers import Recipe, SamplerError
 from samplers.crossing import check_crossing

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
-from influence.core.errors import InfluenceError, brief, listed, located, pick
-from influence.model.threads import one_thread
+from influence.core import InfluenceError, brief, listed, located, pick
+from influence.model import one_thread
 from influence.search.auto.strategy import AutoStrategy
 from influence.search.bliss.strategy import BlissStrategy, SingleProcessStrategy
 from influence.search.sampling import SAMPLERS, SamplingStrategy, is_sampler, recipes

@@ -6,11 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
-from influence.core.metric import Metric
-from influence.optimize.bounds import with_metrics
-from influence.space.expression import Expression
-from influence.space.option import Configuration
-from influence.space.space import Space
+from influence.core import Metric
+from influence.optimize import with_metrics
+from influence.space import Configuration, Expression, Space
 from influence.trials import Result, Trial
 
 

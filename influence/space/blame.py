@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief, listed
+from influence.core import InfluenceError, brief, listed
 
 if TYPE_CHECKING:
     from influence.space.space import Space

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief
+from influence.core import InfluenceError, brief
 from influence.space.circuit import FALSE, Circuit, Selector, TooLargeError
 from influence.space.expression import Expression, activity
 from influence.space.levels import MAX_LEVELS, solver_levels

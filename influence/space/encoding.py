@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief, did_you_mean
+from influence.core import InfluenceError, brief, did_you_mean
 from influence.space.option import Option
 
 if TYPE_CHECKING:

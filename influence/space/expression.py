@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief, did_you_mean
+from influence.core import InfluenceError, brief, did_you_mean
 from influence.space.syntax import COMPARISONS, Node, parse, quote_name, quote_value
 
 __all__ = ["Expression", "Node", "quote_name", "quote_value"]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief, did_you_mean, listed
+from influence.core import InfluenceError, brief, did_you_mean, listed
 from influence.space.steps import Steps
 
 Value = bool | int | float | str

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief, did_you_mean, located
+from influence.core import InfluenceError, brief, did_you_mean, located
 from influence.space.expression import LOGIC, TESTS, Expression, Node, activity
 from influence.space.option import Option
 

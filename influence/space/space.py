@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief, did_you_mean
-from influence.core.files import PathLike
-from influence.core.keys import one_or_many
+from influence.core import InfluenceError, PathLike, brief, did_you_mean, one_or_many
 from influence.space import blame, counting, drawing, encoding, listing, nearest, table
 from influence.space.cnf import Cnf
 from influence.space.expression import Expression, quote_name, quote_value
@@ -71,7 +69,7 @@ class Space:
     @classmethod
     def load(cls, path: PathLike) -> Space:
         """Read a study file, a model in any supported format, or a table of configurations."""
-        from influence.formats.spaces import load_space
+        from influence.formats import load_space
 
         return load_space(path)
 

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief, located
-from influence.core.keys import Key, check_table
+from influence.core import InfluenceError, Key, brief, check_table, located
 from influence.space.option import MAX_WHOLE, Kind, Option, show_value, whole_if_possible
 from influence.space.steps import Steps
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief, did_you_mean
+from influence.core import InfluenceError, brief, did_you_mean
 from influence.space.groups import find_groups
 from influence.space.option import Kind, Option, is_blank, show_value, whole_if_possible
 from influence.space.spec import kind_of

@@ -1,1 +1,24 @@
 """The one loop: budget, check, settling the winner, findings and the folder."""
+
+from typing import TYPE_CHECKING
+
+from influence.core.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from influence.study.dry_run import commands_of, first_runs
+    from influence.study.earlier import read_earlier
+    from influence.study.favourites import best_predicted, fit_models
+    from influence.study.findings import Finding, Leader
+    from influence.study.folder.models import lost_measurements, open_model, read_models, write_models
+    from influence.study.folder.record import Choices, read_record, write_record
+    from influence.study.folder.status import Best, Flight, StudyStatus, read_status, summarise
+    from influence.study.leaders import Standings, standings
+    from influence.study.loop import Loop
+    from influence.study.offline import advise
+    from influence.study.outcome import Outcome, forecasts_of, load_outcome, of_journal, of_models
+    from influence.study.plan import measure_plan, read_plan
+    from influence.study.search import Search
+    from influence.study.setup import DEFAULT_BUDGET, Setup, choose, pose
+    from influence.study.tuning import Progress, search_for, tune
+else:
+    __getattr__ = lazy_exports(__name__)

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import permutations
 
-from influence.core.metric import Metric
-from influence.core.noise import Noise
+from influence.core import Metric, Noise
 from influence.trials import Result
 
 RUNS = 3  # of each configuration, where the first does not agree

@@ -3,10 +3,9 @@
 import sys
 from collections.abc import Iterable
 
-from influence.measure.executors import LOCAL
-from influence.measure.planner import RUNS, Builds
-from influence.search.sampling import is_sampler
-from influence.space.option import Configuration
+from influence.measure import LOCAL, RUNS, Builds
+from influence.search import is_sampler
+from influence.space import Configuration
 from influence.study.folder.record import Choices
 from influence.study.search import Search
 from influence.study.setup import Setup, pose
@@ -21,7 +20,7 @@ def first_runs(setup: Setup, choices: Choices) -> list[Configuration]:
     return search.upcoming([], _MOST_PLANNED if is_sampler(choices.strategy) else _MOST_SEARCHED)
 
 
-def dry_run(setup: Setup, configurations: Iterable[Configuration]) -> list[str]:
+def commands_of(setup: Setup, configurations: Iterable[Configuration]) -> list[str]:
     """The commands that measuring these would run, each build once."""
     assert setup.folder
     settings, out = setup.settings, setup.folder.resolve()

@@ -6,17 +6,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from influence.core.errors import InfluenceError
-from influence.measure.journal.reader import Journal
-from influence.search.strategy import Problem
-from influence.space.option import Option, show_value
-from influence.space.space import Space
+from influence.core import InfluenceError
+from influence.measure import Journal
+from influence.search import Problem
+from influence.space import Option, Space, show_value
 from influence.trials import Result, group_runs
 
 
 def read_earlier(source: Any, space: Space, metrics: Sequence[str], *, named: bool = True) -> tuple[Result, ...]:
     """The runs of a file, a study's folder or a DataFrame. Unless `named`, its own metric stands for the first."""
-    from influence.formats.datasets import read_dataset
+    from influence.formats import read_dataset
 
     read = partial(read_dataset, source, metric=metrics if named else None)
     try:

@@ -4,13 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from influence.core.errors import InfluenceError
-from influence.measure.journal.diagnosis import drift_notice
-from influence.measure.runner import Runner
-from influence.measure.session import Session
-from influence.measure.signals import Interrupted
-from influence.measure.watch import ProgramChanged
-from influence.space.option import Configuration
+from influence.core import InfluenceError
+from influence.measure import Interrupted, ProgramChanged, Runner, Session, drift_notice
+from influence.space import Configuration
 from influence.study import false_start
 from influence.study.loop import Loop, Propose
 from influence.trials import Purpose, Trial, identity

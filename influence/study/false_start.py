@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from textwrap import indent
 
-from influence.core.errors import InfluenceError
-from influence.measure.journal.reader import Journal
-from influence.measure.settings import Settings
+from influence.core import InfluenceError
+from influence.measure import Journal, Settings
 from influence.trials import Trial
 
 _USUAL_LIMIT = 5

@@ -8,19 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.core.metric import Metric
-from influence.core.notices import Notice
-from influence.optimize.goal import Goal
-from influence.optimize.optimum import find_optimum
-from influence.optimize.recommend import without_failures
-from influence.search.strategy import Problem
-from influence.space.inputs import input_settings
-from influence.space.option import Configuration
-from influence.space.space import Space
+from influence.core import Metric, Notice
+from influence.optimize import Goal, find_optimum, without_failures
+from influence.search import Problem
+from influence.space import Configuration, Space, input_settings
 from influence.trials import Result
 
 if TYPE_CHECKING:
-    from influence.model.estimator import InfluenceRegressor
+    from influence.model import InfluenceRegressor
 
 _RUNS_FOR_AN_INPUT = 6  # with fewer, a default and a check for every input would crowd out the search
 _MOST_INPUTS = 64
@@ -31,7 +26,7 @@ def fit_models(
     space: Space, history: Sequence[Result], metrics: Iterable[Metric], seed: int, **learning: Any
 ) -> dict[str, InfluenceRegressor]:
     """A model of each metric that a run which succeeded has a value of."""
-    from influence.model.fitting import fit_model
+    from influence.model import fit_model
 
     models = {}
     for metric in metrics:

@@ -7,15 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from influence.core.errors import listed
-from influence.core.notices import Notice
-from influence.model.estimator import InfluenceRegressor
-from influence.model.text import amount_text
-from influence.optimize.candidates import candidate_of, candidates_of, passed_over_notice
-from influence.optimize.goal import Goal
-from influence.optimize.recommend import recommend
-from influence.search.strategy import Problem
-from influence.space.option import Configuration
+from influence.core import Notice, listed
+from influence.model import InfluenceRegressor, amount_text
+from influence.optimize import Goal, candidate_of, candidates_of, passed_over_notice, recommend
+from influence.search import Problem
+from influence.space import Configuration
 from influence.study.favourites import TIME_LIMIT, checked_inputs, favourites
 from influence.study.folder.record import Forecast
 from influence.study.leaders import SpeedUp, Standings, standings

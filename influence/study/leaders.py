@@ -7,12 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from influence.core.metric import Metric
-from influence.core.noise import FEWEST_RUNS, Noise
-from influence.optimize.front import non_dominated
-from influence.search.evidence import EvidenceReader
-from influence.search.strategy import Problem
-from influence.space.option import Configuration
+from influence.core import FEWEST_RUNS, Metric, Noise
+from influence.optimize import non_dominated
+from influence.search import EvidenceReader, Problem
+from influence.space import Configuration
 from influence.trials import Purpose, Result, Trial, problem_of
 
 MOST_RUNS = 10

@@ -5,12 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from influence.core.errors import InfluenceError
-from influence.measure.journal.reader import Journal
-from influence.measure.journal.writer import JournalWriter
-from influence.measure.settings import Settings
-from influence.space.expression import Expression
-from influence.space.option import Configuration
+from influence.core import InfluenceError
+from influence.measure import Journal, JournalWriter, Settings
+from influence.space import Configuration, Expression
 from influence.study.policies import Cutter, Reference, wants_more
 from influence.study.rounds import Rounds
 from influence.trials import FAILED, Identity, Purpose, Result, Trial, identity

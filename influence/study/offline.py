@@ -6,15 +6,11 @@ from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
 
-from influence.core.errors import InfluenceError, located
-from influence.core.keys import check_table
-from influence.core.notices import Notice
-from influence.formats.datasets import read_dataset
-from influence.formats.study_file import StudyFile
-from influence.formats.table_writer import write_table
-from influence.measure.settings.sources import METRIC_KEYS, declared_metric, sole_objective
-from influence.optimize.bounds import narrow
-from influence.search.strategy import Problem
+from influence.core import InfluenceError, Notice, check_table, located
+from influence.formats import StudyFile, read_dataset, write_table
+from influence.measure import METRIC_KEYS, declared_metric, sole_objective
+from influence.optimize import narrow
+from influence.search import Problem
 from influence.study.favourites import fit_models
 from influence.study.folder.models import write_models
 from influence.study.folder.record import Choices

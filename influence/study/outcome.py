@@ -9,16 +9,12 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
-from influence.core.files import PathLike
-from influence.core.metric import Metric
-from influence.core.notices import Notice
-from influence.measure.journal.reader import JOURNAL, Journal, read_journal
-from influence.model.estimator import InfluenceRegressor
-from influence.optimize.bounds import narrow
-from influence.search.strategy import Problem
-from influence.space.expression import Expression
-from influence.space.option import Configuration
-from influence.space.space import Space
+from influence.core import Metric, Notice, PathLike
+from influence.measure import JOURNAL, Journal, read_journal
+from influence.model import InfluenceRegressor
+from influence.optimize import narrow
+from influence.search import Problem
+from influence.space import Configuration, Expression, Space
 from influence.study.favourites import fit_models
 from influence.study.findings import Finding, measured_findings, predicted_findings
 from influence.study.folder.models import fit_journal, read_models

@@ -4,16 +4,12 @@ import math
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from influence.core.errors import InfluenceError, listed, located
-from influence.core.metric import Metric
-from influence.core.notices import Notice
-from influence.formats.datasets import read_configurations
-from influence.measure.journal.reader import Journal
-from influence.measure.watch import ProgramChanged
-from influence.model.text import amount_text
-from influence.search.strategy import Problem
-from influence.space.option import Configuration
-from influence.space.space import Space
+from influence.core import InfluenceError, Metric, Notice, listed, located
+from influence.formats import read_configurations
+from influence.measure import Journal, ProgramChanged
+from influence.model import amount_text
+from influence.search import Problem
+from influence.space import Configuration, Space
 from influence.study.execution import Execution
 from influence.study.recheck import recheck
 from influence.study.setup import Setup

@@ -3,11 +3,8 @@
 import time
 from collections.abc import Mapping, Sequence
 
-from influence.measure.journal.diagnosis import shifts, uncertainty
-from influence.measure.settings import SECONDS_IN, Settings
-from influence.measure.settings.sources import as_columns
-from influence.space.expression import Expression
-from influence.space.option import Configuration
+from influence.measure import SECONDS_IN, Settings, as_columns, shifts, uncertainty
+from influence.space import Configuration, Expression
 from influence.trials import Identity, Purpose, Result, Trial, identity, problem_of
 
 _SHORTEST_CUT = 0.5  # seconds; below this, a hiccup of the machine would cut good runs

@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 
-from influence.core.errors import InfluenceError, listed
-from influence.core.metric import Metric
-from influence.core.notices import Notice
-from influence.measure.journal.revision import Scaling
-from influence.measure.watch import ProgramChanged
-from influence.search.strategy import Problem
+from influence.core import InfluenceError, Metric, Notice, listed
+from influence.measure import ProgramChanged, Scaling
+from influence.search import Problem
 from influence.study.change_detection import RUNS, Pair, agrees, judge
 from influence.study.execution import Execution
 from influence.study.leaders import standings

@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from influence.core.metric import Metric
-from influence.search.strategies import StrategyLike, make_strategy
-from influence.search.strategy import Problem
-from influence.space.option import Configuration
-from influence.space.space import Space
+from influence.core import Metric
+from influence.search import Problem, StrategyLike, make_strategy
+from influence.space import Configuration, Space
 from influence.study.favourites import checked_inputs, favourites, fit_models
 from influence.study.leaders import next_repeat
 from influence.trials import Purpose, Result, Trial, identity

@@ -8,26 +8,27 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from influence.core.errors import InfluenceError, listed, located, pick
-from influence.core.notices import Notice
-from influence.formats.datasets import read_dataset
-from influence.formats.study_file import StudyFile, read_study
-from influence.measure.executors import LOCAL
-from influence.measure.journal.provenance import describe_study, with_stored_program
-from influence.measure.journal.writer import JournalWriter
-from influence.measure.replay import TableRunner
-from influence.measure.revising import Outputs
-from influence.measure.runner import Runner
-from influence.measure.session import Session, open_session
-from influence.measure.settings import Settings
-from influence.measure.settings.preflight import check_programs_exist, check_side_by_side, unused_options
-from influence.model.estimator import MOST_TERMS
-from influence.model.learners import LEARNERS
-from influence.optimize.bounds import narrow
-from influence.search.strategies import check_strategy, needs_budget
-from influence.search.strategy import Problem
-from influence.space.expression import Expression
-from influence.space.space import Space
+from influence.core import InfluenceError, Notice, listed, located, pick
+from influence.formats import StudyFile, read_dataset, read_study
+from influence.measure import (
+    LOCAL,
+    JournalWriter,
+    Outputs,
+    Runner,
+    Session,
+    Settings,
+    TableRunner,
+    check_programs_exist,
+    check_side_by_side,
+    describe_study,
+    open_session,
+    unused_options,
+    with_stored_program,
+)
+from influence.model import LEARNERS, MOST_TERMS
+from influence.optimize import narrow
+from influence.search import Problem, check_strategy, needs_budget
+from influence.space import Expression, Space
 from influence.study.earlier import read_earlier
 from influence.study.execution import Execution, executing
 from influence.study.folder.archive import archive, withdraw

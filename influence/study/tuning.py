@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
-from influence.measure.journal.reader import Journal
-from influence.model.text import amount_text
-from influence.search.strategies import StrategyLike
-from influence.search.strategy import Problem
+from influence.measure import Journal
+from influence.model import amount_text
+from influence.search import Problem, StrategyLike
 from influence.study.earlier import earlier_revision
 from influence.study.execution import Execution
 from influence.study.folder.record import Choices

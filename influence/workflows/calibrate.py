@@ -9,14 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief, listed, located, require
-from influence.core.notices import Notice
-from influence.formats.measurements import read_table
-from influence.formats.tables.quantities import read_quantities
-from influence.formats.tables.table import Table
-from influence.measure.settings import SECONDS_IN
-from influence.model.hybrid.hierarchy import MAX_PROCESSES
-from influence.model.hybrid.profile import Profile, fit_profile
+from influence.core import InfluenceError, Notice, brief, listed, located, require
+from influence.formats import Table, read_quantities, read_table
+from influence.measure import SECONDS_IN
+from influence.model import MAX_PROCESSES, Profile, fit_profile
 from influence.workflows import pingpong
 
 _SOURCE = ("source", "src", "sender", "from")

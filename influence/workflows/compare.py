@@ -5,14 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from influence.core.errors import InfluenceError, located
-from influence.core.notices import Notice
-from influence.measure.settings import SECONDS_IN
-from influence.model.comparison import FEWEST_ROWS, Comparison, compare
-from influence.model.estimator import InfluenceRegressor
-from influence.model.fitting import fit_model
-from influence.model.run_comparison import RunComparison, compare_runs
-from influence.study.folder.models import lost_measurements, open_model
+from influence.core import InfluenceError, Notice, located
+from influence.measure import SECONDS_IN
+from influence.model import FEWEST_ROWS, Comparison, InfluenceRegressor, RunComparison, compare, compare_runs, fit_model
+from influence.study import lost_measurements, open_model
 
 
 @dataclass(frozen=True)

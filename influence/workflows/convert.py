@@ -11,22 +11,24 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from influence.core.direction import BETTER, read_direction
-from influence.core.errors import InfluenceError, located, pick
-from influence.core.files import read_text, stored_kind, write_atomic
-from influence.core.metric import Metric
-from influence.core.notices import Notice
-from influence.formats.source import MAX_MODEL_BYTES
-from influence.formats.spaces import read_space
+from influence.core import (
+    BETTER,
+    InfluenceError,
+    Metric,
+    Notice,
+    located,
+    pick,
+    read_direction,
+    read_text,
+    stored_kind,
+    write_atomic,
+)
+from influence.formats import MAX_MODEL_BYTES, dimacs_text, lost, read_space, splconqueror_text, study_text
 from influence.formats.splconqueror.layout import Layout
-from influence.formats.writers.dimacs import dimacs_text
-from influence.formats.writers.losses import lost
-from influence.formats.writers.splconqueror import splconqueror_text
-from influence.formats.writers.study import study_text
-from influence.space.space import Space
+from influence.space import Space
 
 if TYPE_CHECKING:
-    from influence.formats.dataset import Dataset
+    from influence.formats import Dataset
 
 _IMITATED_ROWS = 2000
 _IMITATING_TERMS = 70
@@ -83,15 +85,14 @@ def _run_settings(study: Path) -> list[Notice]:
 
 
 def _dataset(job: Conversion) -> Dataset:
-    from influence.formats.datasets import read_dataset
+    from influence.formats import read_dataset
 
     return read_dataset(job.source, space=job.space, metric=job.metric)
 
 
 def _write_csv(job: Conversion) -> list[Notice]:
     """The chosen metric comes last of the numbers, where every command looks for it."""
-    from influence.formats.datasets import has_metric
-    from influence.formats.table_writer import write_table
+    from influence.formats import has_metric, write_table
 
     if not (job.metric or has_metric(job.source, job.space)):
         space, matrix, notices = _configurations(job)
@@ -109,7 +110,7 @@ def _write_csv(job: Conversion) -> list[Notice]:
 
 def _heading(metric: Metric, dataset: Dataset) -> str:
     """A table has only its header to keep what a name does not tell: the direction, and that this is the metric."""
-    from influence.formats.tables.names import sounds_like_spread, sounds_measured
+    from influence.formats import sounds_like_spread, sounds_measured
 
     direction, is_chosen = read_direction(metric.name), metric is dataset.metrics[0]
     if is_chosen and dataset.conflict:
@@ -120,7 +121,7 @@ def _heading(metric: Metric, dataset: Dataset) -> str:
 
 
 def _configurations(job: Conversion) -> tuple[Space, np.ndarray, list[Notice]]:
-    from influence.formats.datasets import read_configurations
+    from influence.formats import read_configurations
 
     space, notices = read_space(job.space or job.source)
     rows = read_configurations(job.source, space)
@@ -128,7 +129,7 @@ def _configurations(job: Conversion) -> tuple[Space, np.ndarray, list[Notice]]:
 
 
 def _write_configurations(job: Conversion) -> list[Notice]:
-    from influence.formats.splconqueror.printing import configurations_text
+    from influence.formats import configurations_text
 
     space, matrix, notices = _configurations(job)
     write_atomic(job.output, configurations_text(Layout(space), matrix))
@@ -137,8 +138,7 @@ def _write_configurations(job: Conversion) -> list[Notice]:
 
 def _write_splconqueror_csv(job: Conversion) -> list[Notice]:
     """SPL Conqueror keeps the first of equal rows and knows no failures, so it gets each configuration's mean."""
-    from influence.formats.datasets import has_metric
-    from influence.formats.splconqueror.printing import configurations_csv
+    from influence.formats import configurations_csv, has_metric
 
     measured = {}
     if job.metric or has_metric(job.source, job.space):
@@ -154,8 +154,8 @@ def _write_splconqueror_csv(job: Conversion) -> list[Notice]:
 
 
 def _write_model(job: Conversion) -> list[Notice]:
-    from influence.formats.splconqueror.formula_reader import formula_lines, read_formula
-    from influence.model.fitting import model_from_formula
+    from influence.formats import formula_lines, read_formula
+    from influence.model import model_from_formula
 
     if job.space is None:
         fix = "Name its feature model with --space. To learn a model from measurements, use fit."
@@ -171,9 +171,8 @@ def _write_model(job: Conversion) -> list[Notice]:
 
 
 def _write_formula(job: Conversion) -> list[Notice]:
-    from influence.formats.splconqueror.formula_writer import formula_text
-    from influence.formats.splconqueror.learning import plain_formula
-    from influence.model.estimator import load_model
+    from influence.formats import formula_text, plain_formula
+    from influence.model import load_model
 
     model = load_model(job.source)
     space, layout, notices = model.space_, Layout(model.space_), []

@@ -3,14 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from influence.core.errors import located
-from influence.core.notices import Notice
-from influence.formats.source import Source
-from influence.formats.spaces import read_space
-from influence.formats.study_file import is_study_file, read_study
-from influence.space.counting import fixed_options
-from influence.space.option import Option
-from influence.space.space import Space
+from influence.core import Notice, located
+from influence.formats import Source, is_study_file, read_space, read_study
+from influence.space import Option, Space, fixed_options
 
 
 def describe(path: Path) -> tuple[dict[str, Any], list[Notice]]:

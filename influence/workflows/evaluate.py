@@ -9,22 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, located
-from influence.core.metric import Goal, Metric
-from influence.core.notices import Notice
-from influence.formats.dataset import Dataset
-from influence.formats.datasets import read_dataset
-from influence.measure.function import FunctionRunner, told_trials
-from influence.measure.settings import Settings
-from influence.model.learners import find_learner
-from influence.search.sampling import is_sampler
-from influence.search.strategies import check_strategy, needs_budget
-from influence.search.strategy import Problem
-from influence.space.option import Configuration
-from influence.space.space import Space
-from influence.study.favourites import fit_models
-from influence.study.search import Search
-from influence.study.setup import Setup
+from influence.core import Goal, InfluenceError, Metric, Notice, located
+from influence.formats import Dataset, read_dataset
+from influence.measure import FunctionRunner, Settings, told_trials
+from influence.model import find_learner
+from influence.search import Problem, check_strategy, is_sampler, needs_budget
+from influence.space import Configuration, Space
+from influence.study import Search, Setup, fit_models
 
 
 @dataclass(frozen=True)

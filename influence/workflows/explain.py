@@ -8,14 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, listed, located
-from influence.core.notices import Notice
-from influence.formats.datasets import read_configurations
-from influence.model.difference import Part, parts_of_difference
-from influence.model.estimator import InfluenceRegressor
-from influence.optimize.candidates import Candidate, candidates_of
-from influence.space.option import Configuration
-from influence.space.space import Space
+from influence.core import InfluenceError, Notice, listed, located
+from influence.formats import read_configurations
+from influence.model import InfluenceRegressor, Part, parts_of_difference
+from influence.optimize import Candidate, candidates_of
+from influence.space import Configuration, Space
 
 
 @dataclass(frozen=True)

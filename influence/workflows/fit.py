@@ -5,13 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from influence.core.errors import located
-from influence.core.metric import Goal
-from influence.core.notices import Notice
-from influence.formats.datasets import read_dataset
-from influence.model.estimator import InfluenceRegressor
-from influence.model.fitting import fit_model
-from influence.model.learners import find_learner
+from influence.core import Goal, Notice, located
+from influence.formats import read_dataset
+from influence.model import InfluenceRegressor, find_learner, fit_model
 
 
 def fit_file(

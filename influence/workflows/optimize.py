@@ -4,19 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from influence.core.errors import InfluenceError, listed
-from influence.core.metric import Goal as Direction
-from influence.core.notices import Notice
-from influence.optimize.bounds import narrow
-from influence.optimize.candidates import Candidate, assignments_text, candidate_of, candidates_of
-from influence.optimize.goal import Goal
-from influence.optimize.optimum import TIME_LIMIT
-from influence.optimize.recommend import Kind, Recommendation, recommend
-from influence.space.expression import Expression
-from influence.space.inputs import input_settings
-from influence.space.option import Configuration
-from influence.space.space import Space
-from influence.study.folder.models import lost_measurements, read_models
+from influence.core import Goal as Direction
+from influence.core import InfluenceError, Notice, listed
+from influence.optimize import (
+    TIME_LIMIT,
+    Candidate,
+    Goal,
+    Kind,
+    Recommendation,
+    assignments_text,
+    candidate_of,
+    candidates_of,
+    narrow,
+    recommend,
+)
+from influence.space import Configuration, Expression, Space, input_settings
+from influence.study import lost_measurements, read_models
 
 MAX_INPUT_SETTINGS = 256
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from influence.core.errors import InfluenceError
-from influence.model.hybrid.hierarchy import MAX_PROCESSES, find_hierarchy
+from influence.core import InfluenceError
+from influence.model import MAX_PROCESSES, find_hierarchy
 
 COLUMNS = ("source", "target", "bytes", "seconds")
 REDUCTION = "reduce_per_byte"
@@ -80,8 +80,8 @@ def main(path: str) -> None:
     if world.rank == 0:
         import pandas as pd
 
-        from influence.core.files import write_atomic
-        from influence.formats.table_writer import table_text
+        from influence.core import write_atomic
+        from influence.formats import table_text
 
         write_atomic(path, table_text(pd.DataFrame(rows, columns=list(COLUMNS)).assign(**{REDUCTION: _addition()})))
 

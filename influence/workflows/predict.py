@@ -9,12 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, listed
-from influence.core.files import stored_kind
-from influence.core.metric import Metric
-from influence.core.notices import Notice
-from influence.formats.datasets import read_configurations
-from influence.study.folder.models import lost_measurements, open_model
+from influence.core import InfluenceError, Metric, Notice, listed, stored_kind
+from influence.formats import read_configurations
+from influence.study import lost_measurements, open_model
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,16 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from influence.core.direction import BETTER
-from influence.core.errors import InfluenceError, listed
-from influence.core.metric import Goal
-from influence.core.notices import Notice
-from influence.formats.datasets import read_dataset
-from influence.formats.measurements import read_table
-from influence.formats.spaces import read_space
-from influence.formats.table_writer import write_table
-from influence.search.sampling import SAMPLERS, Runs, draw, is_sampler, recipes
-from influence.space.space import Space
+from influence.core import BETTER, Goal, InfluenceError, Notice, listed
+from influence.formats import read_dataset, read_space, read_table, write_table
+from influence.search import SAMPLERS, Runs, draw, is_sampler, recipes
+from influence.space import Space
 from influence.trials import group_runs
 from samplers import Recipe
 
@@ -63,7 +57,7 @@ def sample_file(
 
 
 def _refuse_search(name: str) -> None:
-    from influence.search.strategies import STRATEGIES
+    from influence.search import STRATEGIES
 
     if name in STRATEGIES:
         raise InfluenceError(

@@ -8,17 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from influence.core.errors import InfluenceError, brief, located, pick
-from influence.core.files import PathLike
-from influence.core.notices import Notice
-from influence.formats.datasets import read_configurations
-from influence.formats.selectors import WRITERS
-from influence.formats.selectors.openmpi import Layout, openmpi_rules
-from influence.model.selector import Measured, Selector, load_selector
-from influence.search.selection.learning import learn_tree, next_inputs, validate
-from influence.search.selection.restriction import restricted_tree
-from influence.search.selection.timings import Timings, fill_in
-from influence.space.option import Configuration
+from influence.core import InfluenceError, Notice, PathLike, brief, located, pick
+from influence.formats import WRITERS, Layout, openmpi_rules, read_configurations
+from influence.model import Selector, load_selector
+from influence.model.selector import Measured
+from influence.search import Timings, fill_in, learn_tree, next_inputs, restricted_tree, validate
+from influence.space import Configuration
 from influence.workflows.timings import Roles, read_timings
 
 

@@ -10,15 +10,10 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
-from influence.core.errors import InfluenceError, brief, did_you_mean, listed, located
-from influence.core.files import PathLike
-from influence.core.metric import Goal, Metric
-from influence.core.notices import Notice
-from influence.formats.dataset import Dataset
-from influence.formats.datasets import read_dataset
-from influence.search.selection.timings import Timings
-from influence.space.option import Option, show_value
-from influence.space.space import Space
+from influence.core import Goal, InfluenceError, Metric, Notice, PathLike, brief, did_you_mean, listed, located
+from influence.formats import Dataset, read_dataset
+from influence.search import Timings
+from influence.space import Option, Space, show_value
 
 MAX_ALGORITHMS = 500
 MAX_INPUTS = 32

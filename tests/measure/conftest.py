@@ -17,7 +17,7 @@ _PRELOADED = [
     "influence.cli.app",
     "typer._adapters",
     "influence.study.plan",
-    "influence.report.progress",
+    "influence.report.status",
     "influence.study.tuning",
 ]
 _DRIVER = """

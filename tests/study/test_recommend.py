@@ -232,7 +232,7 @@ def test_a_run_that_was_stopped_is_at_least_as_slow_as_its_bound(cli, fit):
 def test_the_solver_agrees_with_the_listing(seed, sign, top):
     from influence.optimize import optimum
     from influence.optimize.goal import Goal
-    from influence.optimize.recommend import recommend
+    from influence.optimize.recommendation import recommend
 
     options = {"a": [False, True], "idle": [False, True], "s": ["x", "y", "z"], "m": {"min": 1, "max": 8}}
     space = Space.from_dict({"options": options | {"n": {"values": [1, 4, 16], "when": "s != 'x'"}}})

@@ -6,7 +6,7 @@ from typer import Argument, Option
 from influence.cli import flags
 from influence.cli.guard import guard_result
 from influence.cli.output import Output
-from influence.core.console import say
+from influence.core import say
 
 
 def command(
@@ -26,7 +26,7 @@ def command(
 
     Example: influence calibrate pingpong.csv --launcher "mpirun -np 8" -o machine.json
     """
-    from influence.report.machine import machine_facts, machine_text
+    from influence.report import machine_facts, machine_text
     from influence.workflows.calibrate import calibrate
 
     guard_result(output, times)

@@ -18,8 +18,8 @@ def command(
 
     Example: influence compare v1.json v2.json
     """
-    from influence.report.changes import comparison_facts, comparison_text
-    from influence.workflows.compare import compare_files
+    from influence.report import comparison_facts, comparison_text
+    from influence.workflows import compare_files
 
     found, screen = compare_files(first, second), Output(as_json)
     screen.note(*found.notices)

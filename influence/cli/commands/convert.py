@@ -33,7 +33,8 @@ def command(
 
     Example: influence convert FeatureModel.xml -o study.toml
     """
-    from influence.workflows.convert import Conversion, convert
+    from influence.workflows import Conversion
+    from influence.workflows.convert import convert
 
     guard_result(output, source, space, writes_study=target in (None, "study"))
     written, notices = convert(Conversion(source, output, space, metric), target)

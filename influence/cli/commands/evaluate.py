@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from influence.cli import flags
 from influence.cli.output import Output
-from influence.report.progress_bar import progress_bar
+from influence.report import progress_bar
 
 
 def command(
@@ -32,8 +32,8 @@ def command(
 
     Example: influence evaluate runs.csv --strategy random -n 100
     """
-    from influence.report.score import score_text
-    from influence.workflows.evaluate import evaluate_file
+    from influence.report import score_text
+    from influence.workflows import evaluate_file
 
     with progress_bar(budget, "evaluate") as update:
         score, notices = evaluate_file(

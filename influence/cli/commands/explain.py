@@ -28,8 +28,8 @@ def command(
 
     Example: influence explain model.json --fix smoother=sor --fix pre=4 --against smoother=gs
     """
-    from influence.report.differences import explanation_text
-    from influence.study.folder.models import open_model
+    from influence.report import explanation_text
+    from influence.study import open_model
     from influence.workflows.explain import explain
 
     these, those = flags.read_pairs(fix), flags.read_pairs(against, "--against")

@@ -44,9 +44,9 @@ def command(
 
     Example: influence export selector.json --format openmpi --collective bcast -o bcast.rules
     """
-    from influence.core.files import write_atomic
-    from influence.formats.selectors.openmpi import Layout
-    from influence.workflows.select import export_selector
+    from influence.core import write_atomic
+    from influence.formats import Layout
+    from influence.workflows import export_selector
 
     guard_output(output, selector)
     names = {name: meaning.strip() for name, meaning in flags.read_pairs(algorithm, "--algorithm").items()}

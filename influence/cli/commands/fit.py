@@ -6,7 +6,7 @@ from typer import Option
 from influence.cli import flags
 from influence.cli.guard import guard_result
 from influence.cli.output import Output
-from influence.core.console import say
+from influence.core import say
 
 
 def command(
@@ -32,7 +32,7 @@ def command(
 
     Example: influence fit runs.csv --metric time --max-terms 10 -o model.json
     """
-    from influence.workflows.fit import fit_file
+    from influence.workflows import fit_file
 
     guard_result(output, data, space)
     model, notices = fit_file(

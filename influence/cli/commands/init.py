@@ -7,8 +7,7 @@ from typer import Argument
 
 from influence.cli import flags
 from influence.cli.output import Output
-from influence.core.errors import InfluenceError
-from influence.core.files import write_atomic
+from influence.core import InfluenceError, write_atomic
 
 _STUDY = Path("study.toml")
 
@@ -21,7 +20,7 @@ def command(
 
     Example: influence init
     """
-    from influence.formats.schema import schema_text
+    from influence.formats import schema_text
 
     path = path / _STUDY if path.is_dir() or not path.suffix else path
     if path.exists():

@@ -6,7 +6,7 @@ from typer import Argument
 
 from influence.cli import flags
 from influence.cli.output import Output
-from influence.report.progress_bar import progress_bar
+from influence.report import progress_bar
 
 
 def command(
@@ -25,13 +25,10 @@ def command(
 
     Example: influence measure study.toml plan.csv --out results
     """
-    from influence.formats.study_file import read_study
-    from influence.measure.journal.reader import default_folder
-    from influence.report.progress import status_text
-    from influence.study.dry_run import dry_run as commands_of
-    from influence.study.folder.status import summarise
-    from influence.study.plan import measure_plan, read_plan
-    from influence.study.setup import Setup
+    from influence.formats import read_study
+    from influence.measure import default_folder
+    from influence.report import status_text
+    from influence.study import Setup, commands_of, measure_plan, read_plan, summarise
 
     source, screen = read_study(study), Output(as_json)
     screen.note(*source.notices)

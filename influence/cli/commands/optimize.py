@@ -35,7 +35,7 @@ def command(
 
     Example: influence optimize model.json --fix cores=64 --where "tile <= 128" --top 3
     """
-    from influence.report.advice import advice_facts, advice_text
+    from influence.report import advice_facts, advice_text
     from influence.workflows.optimize import optimize
 
     advice = optimize(

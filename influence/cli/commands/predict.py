@@ -6,7 +6,7 @@ from typer import Argument, Option
 from influence.cli import flags
 from influence.cli.guard import guard_result
 from influence.cli.output import Output
-from influence.core.console import say
+from influence.core import say
 
 
 def command(
@@ -24,10 +24,10 @@ def command(
 
     Example: influence predict model.json configs.csv -o predicted.csv
     """
-    from influence.formats.table_writer import table_text, write_table
-    from influence.model.text import direction_text
-    from influence.report.wording import counted
-    from influence.workflows.predict import predict_file
+    from influence.formats import table_text, write_table
+    from influence.model import direction_text
+    from influence.report import counted
+    from influence.workflows import predict_file
 
     guard_result(output, model, configurations)
     found, screen = predict_file(model, configurations, level), Output(as_json)

@@ -26,7 +26,7 @@ def command(
 
     Example: influence report study.influence -o report.html -o formula.tex --figures figures
     """
-    from influence.report.write import report_on
+    from influence.report import report_on
 
     paths = output or [source / "report.html" if source.is_dir() else source.with_suffix(".html")]
     for path in paths:

@@ -51,9 +51,9 @@ def command(
 
     Example: influence sample study.toml --strategy pair-wise -o plan.csv
     """
-    from influence.formats.table_writer import table_text
-    from influence.report.wording import counted
-    from influence.workflows.sample import sample_file, write_plan
+    from influence.formats import table_text
+    from influence.report import counted
+    from influence.workflows import sample_file, write_plan
     from samplers import Recipe
 
     guard_output(output, space, *(measured or ()))

@@ -6,7 +6,7 @@ from typer import Option
 from influence.cli import flags
 from influence.cli.guard import guard_result
 from influence.cli.output import Output
-from influence.core.console import say
+from influence.core import say
 
 
 def command(
@@ -43,9 +43,9 @@ def command(
 
     Example: influence select runs.csv --choice algorithm --inputs processes,bytes -o selector.json
     """
-    from influence.report.selector import selection_facts, selection_text
+    from influence.report import selection_facts, selection_text
+    from influence.workflows import Roles
     from influence.workflows.select import select
-    from influence.workflows.timings import Roles
 
     guard_result(output, data)
     goal = flags.read_goal(maximize, minimize)

@@ -9,7 +9,7 @@ def command(space: flags.SpaceFile, as_json: flags.Json = False) -> None:
 
     Example: influence space study.toml
     """
-    from influence.report.description import description_text
+    from influence.report import description_text
     from influence.workflows.describe import describe
 
     description, notices = describe(space)

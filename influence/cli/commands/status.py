@@ -17,8 +17,8 @@ def command(
 
     Example: influence status study.influence
     """
-    from influence.report.progress import status_text
-    from influence.study.folder.status import read_status
+    from influence.report import status_text
+    from influence.study import read_status
 
     status, screen = read_status(folder), Output(as_json)
     screen.note(*status.notices)

@@ -6,8 +6,8 @@ from typer import Option
 
 from influence.cli import flags
 from influence.cli.output import Output
-from influence.core.console import say
-from influence.report.progress_bar import progress_bar
+from influence.core import say
+from influence.report import progress_bar
 
 
 def command(
@@ -46,15 +46,11 @@ def command(
 
     Example: influence tune study.toml --budget 80
     """
-    from influence.api.study import Study
-    from influence.formats.study_file import read_study
-    from influence.measure.journal.reader import default_folder
-    from influence.report.terminal import outcome_facts, summary
-    from influence.report.write import write_reports
-    from influence.study.dry_run import dry_run as commands_of
-    from influence.study.dry_run import first_runs
-    from influence.study.offline import advise
-    from influence.study.setup import Setup, choose
+    from influence.api import Study
+    from influence.formats import read_study
+    from influence.measure import default_folder
+    from influence.report import outcome_facts, summary, write_reports
+    from influence.study import Setup, advise, choose, commands_of, first_runs
 
     loaded, screen = read_study(study), Output(as_json)
     screen.note(*loaded.notices)

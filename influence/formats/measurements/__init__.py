@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from influence.core.errors import InfluenceError, located, within_memory
-from influence.core.files import PathLike, stored_kind
+from influence.core import InfluenceError, PathLike, located, stored_kind, within_memory
 from influence.formats.measurements import (
     csv_table,
     excel,
@@ -25,7 +24,7 @@ from influence.formats.models import model_format
 from influence.formats.source import Source
 from influence.formats.study_file import is_study_file
 from influence.formats.tables.table import Table, cell_text
-from influence.measure.journal.reader import JOURNAL
+from influence.measure import JOURNAL
 
 # The first that recognises a file reads it, so the plain table comes last.
 READERS = {

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from influence.core.errors import InfluenceError
+from influence.core import InfluenceError
 from influence.formats.limits import MAX_CELLS, check_size
 from influence.formats.source import Source
 from influence.formats.tables.cells import clean, is_number

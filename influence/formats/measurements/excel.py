@@ -9,9 +9,7 @@ import zipfile
 from dataclasses import replace
 from typing import Any
 
-from influence.core.errors import InfluenceError, brief, listed
-from influence.core.files import MAX_BYTES
-from influence.core.notices import Notice
+from influence.core import MAX_BYTES, InfluenceError, Notice, brief, listed
 from influence.formats.limits import check_size
 from influence.formats.source import Source, refuse_entities
 from influence.formats.tables.cells import cell_text, clean

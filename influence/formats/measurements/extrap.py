@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
 
-from influence.core.errors import InfluenceError, brief, located
-from influence.core.metric import Metric, named_metric
+from influence.core import InfluenceError, Metric, brief, located, named_metric
 from influence.formats.source import Source, field, parse_json
 from influence.formats.tables.cells import cell_text, is_number
 from influence.formats.tables.table import Run, Table, check_size, table_of_runs

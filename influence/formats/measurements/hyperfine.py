@@ -10,9 +10,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from influence.core.errors import InfluenceError, located
-from influence.core.metric import Metric
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Metric, Notice, located
 from influence.formats.measurements import csv_table
 from influence.formats.source import Source, field, parse_json
 from influence.formats.tables.cells import is_number

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from influence.core.errors import InfluenceError, located
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice, located
 from influence.formats.measurements.objectives import ranked_metrics
 from influence.formats.source import Source, field, parse_json
 from influence.formats.tables.cells import is_number

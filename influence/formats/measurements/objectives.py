@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from influence.core.metric import Metric
+from influence.core import Metric
 from influence.formats.tables.table import Run
 
 

@@ -14,9 +14,7 @@ from typing import Any
 
 import pandas as pd
 
-from influence.core.errors import InfluenceError, brief, listed, require
-from influence.core.metric import Metric
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Metric, Notice, brief, listed, require
 from influence.formats.measurements import csv_table
 from influence.formats.source import Source, parse_json
 from influence.formats.tables.cells import is_absent

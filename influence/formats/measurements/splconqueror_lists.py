@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 
-from influence.core.errors import InfluenceError, located
-from influence.core.metric import Metric
+from influence.core import InfluenceError, Metric, located
 from influence.formats.source import Source
 from influence.formats.splconqueror.selections import KEY_SEPARATOR, Selection, selection_table, with_point
 from influence.formats.tables.table import Run, Table

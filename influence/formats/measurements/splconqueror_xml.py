@@ -5,8 +5,7 @@ from __future__ import annotations
 from itertools import zip_longest
 from xml.etree.ElementTree import Element
 
-from influence.core.errors import InfluenceError, located
-from influence.core.metric import Metric
+from influence.core import InfluenceError, Metric, located
 from influence.formats.source import Source
 from influence.formats.splconqueror.selections import Selection, selection_table, with_point
 from influence.formats.tables.cells import is_number

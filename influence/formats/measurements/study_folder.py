@@ -9,7 +9,7 @@ from influence.formats.measurements import csv_table
 from influence.formats.source import Source
 from influence.formats.tables.evidence import combinations
 from influence.formats.tables.table import Run, Table, table_of_runs
-from influence.measure.journal.reader import JOURNAL, read_journal
+from influence.measure import JOURNAL, read_journal
 from influence.trials import RUN_COLUMNS
 
 _STATUS, *_BOOKKEEPING = RUN_COLUMNS

@@ -5,7 +5,7 @@ from __future__ import annotations
 import statistics
 from typing import Any
 
-from influence.core.errors import located
+from influence.core import located
 from influence.formats.measurements.objectives import ranked_metrics
 from influence.formats.source import Source, field, parse_json
 from influence.formats.tables.cells import is_number

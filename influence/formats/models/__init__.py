@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from influence.core.errors import InfluenceError, located
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice, located
 from influence.formats.models import configspace, dimacs, featureide, splconqueror, sxfm, t1, uvl
 from influence.formats.source import MAX_MODEL_BYTES, Source
-from influence.space.space import Space
+from influence.space import Space
 
 READERS = {
     "SXFM": sxfm,

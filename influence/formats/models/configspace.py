@@ -7,14 +7,12 @@ import operator
 import re
 from typing import Any
 
-from influence.core.errors import InfluenceError, brief, listed, located, pick
+from influence.core import InfluenceError, brief, listed, located, pick
 from influence.formats.models.feature_tree import FeatureTree, Reading
 from influence.formats.models.logic import check_depth
 from influence.formats.source import Source, field, parse_json, parse_yaml
 from influence.formats.tables.cells import is_number
-from influence.space.expression import quote_name, quote_value
-from influence.space.option import Option, whole_if_possible
-from influence.space.spec import read_option
+from influence.space import Option, quote_name, quote_value, read_option, whole_if_possible
 
 _LISTS = {"categorical": "choices", "ordinal": "sequence"}
 _RANGES = [f"{prior}_{kind}" for prior in ("uniform", "normal", "beta") for kind in ("int", "float")]

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 
-from influence.core.errors import InfluenceError, brief
+from influence.core import InfluenceError, brief
 from influence.formats.models.feature_tree import FeatureTree, Reading
 from influence.formats.source import Source
-from influence.space.expression import quote_name
-from influence.space.space import MAX_OPTIONS
+from influence.space import MAX_OPTIONS, quote_name
 
 _HEADER = re.compile(r"^[ \t]*p[ \t]+cnf[ \t]+([0-9]{1,18})[ \t]+([0-9]{1,18})[ \t]*$", re.MULTILINE)
 _NAMING = re.compile(r"c\s+([0-9]{1,9})(\$?)\s+(\S.*)")

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from influence.core.errors import InfluenceError, brief, listed
-from influence.core.notices import Notice
-from influence.space.expression import quote_name
-from influence.space.option import Option
-from influence.space.space import MAX_OPTIONS, Space
+from influence.core import InfluenceError, Notice, brief, listed
+from influence.space import MAX_OPTIONS, Option, Space, quote_name
 
 Reading = tuple[Space, list[Notice]]
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from xml.etree.ElementTree import Element
 
-from influence.core.errors import InfluenceError, located, pick
+from influence.core import InfluenceError, located, pick
 from influence.formats.models.feature_tree import FeatureTree, Reading
 from influence.formats.models.logic import check_depth
 from influence.formats.source import Source
-from influence.space.expression import quote_name
+from influence.space import quote_name
 
 _FEATURES = ("and", "or", "alt", "feature")
 _REMARKS = ("description", "graphics", "tags", "property", "attribute")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from influence.core.errors import InfluenceError
-from influence.space.syntax import MAX_DEPTH, MAX_LENGTH
+from influence.core import InfluenceError
+from influence.space import MAX_DEPTH, MAX_LENGTH
 
 OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
 _SIGNS = {"!": "not", "&": "and", "|": "or"}

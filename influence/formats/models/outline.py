@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from influence.core.errors import located
+from influence.core import located
 from influence.formats.source import check_nesting
 
 

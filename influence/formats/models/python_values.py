@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from influence.core.errors import InfluenceError, brief
+from influence.core import InfluenceError, brief
 
 MAX_VALUES = 100_000
 _MAX_STEPS = 5 * MAX_VALUES

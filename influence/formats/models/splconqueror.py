@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from xml.etree.ElementTree import Element
 
-from influence.core.errors import InfluenceError, brief, listed, located, pick
+from influence.core import InfluenceError, brief, listed, located, pick
 from influence.formats.models.feature_tree import FeatureTree, Reading, clause
 from influence.formats.source import Source
 from influence.formats.splconqueror.arithmetic import ROOT, plain_name

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from html import escape, unescape
 
-from influence.core.errors import InfluenceError, brief, listed, located, pick
+from influence.core import InfluenceError, brief, listed, located, pick
 from influence.formats.models.feature_tree import FeatureTree, Reading, clause
 from influence.formats.models.outline import Entry, outline
 from influence.formats.source import Source, refuse_entities

@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from influence.core.errors import brief, located
+from influence.core import brief, located
 from influence.formats.models.feature_tree import FeatureTree, Reading
 from influence.formats.models.python_values import python_values
 from influence.formats.source import Source, field, parse_json
-from influence.space.option import Option
-from influence.space.spec import read_option
+from influence.space import Option, read_option
 
 
 def recognises(source: Source) -> bool:

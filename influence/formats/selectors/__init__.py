@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from influence.formats.selectors.functions import c_function, python_function
 from influence.formats.selectors.rules import rules_text
-from influence.model.selector import Selector
+from influence.model import Selector
 
 # Open MPI's file is apart, in openmpi.py, as it needs to know what the columns mean.
 WRITERS: dict[str, Callable[[Selector], str]] = {"rules": rules_text, "python": python_function, "c": c_function}

@@ -4,8 +4,8 @@ import keyword
 import re
 from collections.abc import Collection, Iterator
 
-from influence.model.selector import Selector, Split, Test, Tree
-from influence.space.option import Option, show_value, whole_if_possible
+from influence.model import Selector, Split, Test, Tree
+from influence.space import Option, show_value, whole_if_possible
 
 _OWN_NAMES = ("choose_algorithm", "is_power_of_two")
 # Keywords of C and C++, and macros that compilers or common headers define.

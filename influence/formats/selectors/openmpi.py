@@ -10,11 +10,10 @@ from itertools import groupby
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief, did_you_mean, listed, pick
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice, brief, did_you_mean, listed, pick
 from influence.formats.selectors.openmpi_file import COLLECTIVES, LARGEST, Blocks, Method, file_text, look_up, read_file
-from influence.model.selector import Restriction, Selector, Tree, follow, leaves
-from influence.space.option import Option, Value, show_value
+from influence.model import Restriction, Selector, Tree, follow, leaves
+from influence.space import Option, Value, show_value
 
 _SPELLING = re.compile(r"([\w-]+)((?::(?:fanout|segment)=[0-9]{1,9})*)", re.ASCII)
 # Those of the forced algorithms. With 0, a chain would be a pipeline, and newer sources' bruck would never end.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from influence.core.errors import InfluenceError
+from influence.core import InfluenceError
 
 LARGEST = 2**31 - 1  # Open MPI 4 keeps a file's numbers in an int
 

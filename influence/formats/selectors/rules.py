@@ -1,7 +1,7 @@
 """A selector as rules for people: one line for each leaf, and exactly one line fits any input."""
 
-from influence.model.selector import Path, Selector, Test, leaves
-from influence.space.option import Option, show_value, whole_if_possible
+from influence.model import Path, Selector, Test, leaves
+from influence.space import Option, show_value, whole_if_possible
 
 
 def rules_text(selector: Selector) -> str:

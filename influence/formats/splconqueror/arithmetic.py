@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
-from influence.core.errors import InfluenceError, brief, did_you_mean
-from influence.space.syntax import MAX_DEPTH, MAX_LENGTH
+from influence.core import InfluenceError, brief, did_you_mean
+from influence.space import MAX_DEPTH, MAX_LENGTH
 
 ROOT = "root"
 

@@ -6,12 +6,12 @@ import re
 from functools import partial
 from xml.etree.ElementTree import Element
 
-from influence.core.errors import InfluenceError, brief, located, pick
+from influence.core import InfluenceError, brief, located, pick
 from influence.formats.models.feature_tree import FeatureTree, clause
 from influence.formats.models.logic import Logic
 from influence.formats.splconqueror import arithmetic
 from influence.formats.splconqueror.arithmetic import ROOT
-from influence.space.expression import quote_name
+from influence.space import quote_name
 
 _COMPARISON = re.compile(r"(>=|<=|!=|==|=|>|<)")
 _WORD = re.compile(r"<=>|=>|->|&&|\|\||[!~&|()-]|[^\s!~&|()](?:(?!->)[^!~&|()<=>])*")

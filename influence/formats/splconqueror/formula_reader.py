@@ -8,12 +8,12 @@ from collections import defaultdict
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief
+from influence.core import InfluenceError, brief
 from influence.formats.splconqueror import arithmetic
 from influence.formats.splconqueror.arithmetic import ROOT, Factor, Product, Sum
 from influence.formats.splconqueror.layout import Binary, Layout
-from influence.model.formula import Block, Formula, Term
-from influence.space.expression import Expression
+from influence.model import Block, Formula, Term
+from influence.space import Expression
 
 MAX_TERMS = 10_000
 _MOST_TABULATED = 256

@@ -11,8 +11,8 @@ import numpy as np
 
 from influence.formats.splconqueror.arithmetic import ROOT, number_text
 from influence.formats.splconqueror.layout import Layout, is_switch
-from influence.model.formula import Block, Formula, Term
-from influence.space.option import Option
+from influence.model import Block, Formula, Term
+from influence.space import Option
 
 _MOST_INTERPOLATED = 12
 _MOST_TERMS = 1000

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from influence.formats.splconqueror.arithmetic import ROOT, plain_name
-from influence.space.option import Option, show_value
-from influence.space.space import Space
+from influence.space import Option, Space, show_value
 
 
 @dataclass(frozen=True)

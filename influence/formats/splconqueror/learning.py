@@ -6,12 +6,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from influence.model.direct import find_formula
-from influence.model.forms import ABSOLUTE, ADDITIVE, Form
-from influence.model.formula import Formula
-from influence.model.training import Training
-from influence.model.vocabulary import Vocabulary, Word
-from influence.space.space import Space
+from influence.model import ABSOLUTE, ADDITIVE, Form, Formula, Training, Vocabulary, Word, find_formula
+from influence.space import Space
 
 SHAPES = ("linear", "square", "cube", "log", "inverse")
 

@@ -8,12 +8,10 @@ from decimal import Decimal
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from influence.core.errors import InfluenceError, brief, located
+from influence.core import InfluenceError, brief, located
 from influence.formats.models.feature_tree import FeatureTree
 from influence.formats.splconqueror import arithmetic
-from influence.space.expression import Expression
-from influence.space.option import Option, whole_if_possible
-from influence.space.spec import read_option
+from influence.space import Expression, Option, read_option, whole_if_possible
 
 MAX_STEPS = 10_000
 

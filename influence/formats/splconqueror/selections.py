@@ -7,8 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from influence.core.errors import InfluenceError, brief
-from influence.core.metric import Metric
+from influence.core import InfluenceError, Metric, brief
 from influence.formats.splconqueror.arithmetic import ROOT, plain_name
 from influence.formats.tables.cells import is_number
 from influence.formats.tables.table import Run, Table, check_size, table_of_runs

@@ -8,10 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from influence.core.direction import read_direction
-from influence.core.errors import InfluenceError, brief, listed, located
-from influence.core.metric import Metric, named_metric
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Metric, Notice, brief, listed, located, named_metric, read_direction
 from influence.formats.dataset import Dataset
 from influence.formats.tables import binding
 from influence.formats.tables.failures import placeholders, read_status
@@ -22,7 +19,7 @@ from influence.formats.tables.roles import Roles, Wishes, assign_roles
 from influence.formats.tables.table import Table
 from influence.formats.tables.units import goal_of_mode, in_one_unit
 from influence.formats.tables.values import doubts, typed, without_slips
-from influence.space.space import Space
+from influence.space import Space
 
 
 def assemble(table: Table, space: Space | None, wishes: Wishes, where: Sequence[str]) -> Dataset:

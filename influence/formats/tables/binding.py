@@ -9,13 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from influence.core.errors import InfluenceError, brief, did_you_mean, listed
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice, brief, did_you_mean, listed
 from influence.formats.splconqueror.arithmetic import plain_name
 from influence.formats.tables.cells import clean, is_absent
 from influence.formats.tables.table import Table
-from influence.space.option import Option
-from influence.space.space import Space
+from influence.space import Option, Space
 
 _MOST_ENUMERATED = 6
 _MOST_CAUSES = 5

@@ -8,9 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from influence.core.direction import is_time
-from influence.core.failures import is_sentinel
-from influence.core.metric import Metric
+from influence.core import Metric, is_sentinel, is_time
 from influence.formats.tables import names
 from influence.formats.tables.cells import is_absent, truth
 from influence.formats.tables.evidence import Evidence

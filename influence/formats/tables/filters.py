@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief, listed, located
+from influence.core import InfluenceError, brief, listed, located
 from influence.formats.tables.cells import is_number, truth
 from influence.formats.tables.quantities import holds_quantities, read_quantities
 from influence.formats.tables.table import Table
 from influence.formats.tables.values import map_cells, typed
-from influence.space.expression import Expression, quote_name, quote_value
+from influence.space import Expression, quote_name, quote_value
 
 
 def matching_rows(table: Table, conditions: Sequence[str], metrics: Sequence[str]) -> np.ndarray:

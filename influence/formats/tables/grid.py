@@ -8,9 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from influence.core.direction import split_stated
-from influence.core.errors import InfluenceError
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice, split_stated
 from influence.formats.limits import check_size
 from influence.formats.table_writer import unprotect
 from influence.formats.tables.cells import is_absent, truth

@@ -2,7 +2,7 @@
 
 import re
 
-from influence.core.direction import is_time, read_direction
+from influence.core import is_time, read_direction
 
 _MEASURED = frozenset(
     """time times runtime walltime wallclock exectime elapsed duration latency seconds secs sec

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from influence.core.errors import InfluenceError
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice
 
 
 def _notation(decimal: str, thousands: str) -> re.Pattern[str]:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from influence.core.errors import InfluenceError, brief, did_you_mean, listed
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice, brief, did_you_mean, listed
 from influence.formats.tables import bookkeeping, names
 from influence.formats.tables.cells import is_absent, is_number
 from influence.formats.tables.evidence import Evidence
@@ -15,7 +14,7 @@ from influence.formats.tables.outputs import Outputs, is_switch
 from influence.formats.tables.quantities import holds_quantities, is_nearly_a_number, outcome
 from influence.formats.tables.table import Table, UnclearTableError
 from influence.formats.tables.units import has_unit_in, unit_column
-from influence.space.expression import quote_name
+from influence.space import quote_name
 
 _OVERRIDE = "If that is wrong, list the options with --options."
 

@@ -10,14 +10,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from influence.core.errors import InfluenceError
-from influence.core.metric import Goal, Metric
-from influence.core.notices import Notice
+from influence.core import Goal, InfluenceError, Metric, Notice
 from influence.formats.limits import check_size
 from influence.formats.tables.cells import cell_text, clean
 
 if TYPE_CHECKING:
-    from influence.space.space import Space
+    from influence.space import Space
 
 
 class UnclearTableError(InfluenceError):

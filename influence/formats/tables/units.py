@@ -6,13 +6,12 @@ import re
 
 import numpy as np
 
-from influence.core.direction import Goal, is_time
-from influence.core.errors import InfluenceError, listed
+from influence.core import Goal, InfluenceError, is_time, listed
 from influence.formats.tables.names import words
 from influence.formats.tables.quantities import SECONDS, Quantities
 from influence.formats.tables.table import Table, UnclearTableError
 from influence.formats.tables.values import map_cells
-from influence.space.expression import quote_name, quote_value
+from influence.space import quote_name, quote_value
 
 _NAME = re.compile(r"(\w+[ _])?units?", re.IGNORECASE)
 _UNIT = re.compile(r"\S{1,12}/\w{1,6}|[nuµμm]?s|secs?|(nano|micro|milli)?seconds|%|[kKMGT]?(i?B|Hz|J|W|(?i:flops?))|")

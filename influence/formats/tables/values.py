@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from influence.core.notices import Notice
+from influence.core import Notice
 from influence.formats.tables.cells import is_absent, is_number, number, truth
 from influence.formats.tables.table import Table
 

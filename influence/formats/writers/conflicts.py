@@ -7,12 +7,9 @@ from dataclasses import replace
 
 from pysat.solvers import Solver
 
-from influence.core.errors import InfluenceError, listed
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice, listed
 from influence.formats.writers.losses import lost
-from influence.space.expression import Expression, Node, quote_name
-from influence.space.option import Configuration, Option, Value
-from influence.space.space import Space
+from influence.space import Configuration, Expression, Node, Option, Space, Value, quote_name
 
 MAX_CONFLICTS = 20_000
 _GRID = 64

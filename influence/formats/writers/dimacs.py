@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import itertools
 
-from influence.core.errors import listed
-from influence.core.notices import Notice
+from influence.core import Notice, listed
 from influence.formats.writers.conflicts import Conflicts
 from influence.formats.writers.losses import lost, unheld_details
-from influence.space.option import Value, show_value
-from influence.space.space import Space
+from influence.space import Space, Value, show_value
 
 _MOST_LEVELS = 256  # the clauses that keep levels apart grow with the square of this
 

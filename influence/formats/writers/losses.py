@@ -1,8 +1,7 @@
 """Telling the user what a format cannot hold."""
 
-from influence.core.errors import listed
-from influence.core.notices import Notice
-from influence.space.space import Space
+from influence.core import Notice, listed
+from influence.space import Space
 
 
 def lost(message: str) -> Notice:

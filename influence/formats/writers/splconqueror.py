@@ -8,15 +8,13 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from influence.core.errors import listed
-from influence.core.notices import Notice
+from influence.core import Notice, listed
 from influence.formats.splconqueror.arithmetic import number_text
 from influence.formats.splconqueror.layout import Binary, Layout, Numeric, is_switch
 from influence.formats.writers.conflicts import Conflicts
 from influence.formats.writers.losses import lost, unheld_details
 from influence.formats.writers.splconqueror_rules import Constraint, comparison, forbidding
-from influence.space.option import Value
-from influence.space.space import Space
+from influence.space import Space, Value
 
 _MOST_LEVELS = 4096
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -5,9 +5,7 @@ from __future__ import annotations
 from influence.formats.splconqueror.arithmetic import number_text
 from influence.formats.splconqueror.formula_writer import difference_text
 from influence.formats.splconqueror.layout import Layout, Numeric, is_switch
-from influence.space.expression import Node
-from influence.space.option import Configuration
-from influence.space.syntax import COMPARISONS
+from influence.space import COMPARISONS, Configuration, Node
 
 Constraint = tuple[str, str, str]
 """The section, the value of `req` if it has one, and the text."""

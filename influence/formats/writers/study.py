@@ -5,7 +5,7 @@ from typing import Any
 import tomli_w
 
 from influence.formats.study_file import VERSION
-from influence.space.space import Space
+from influence.space import Space
 
 
 def study_text(space: Space) -> str:

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from influence.core.notices import Notice
+from influence.core import Notice
 
 if TYPE_CHECKING:
     from influence.measure.settings import Settings

@@ -9,8 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from influence.core.errors import InfluenceError
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice
 from influence.measure.executors import Site
 from influence.measure.settings.resources import seconds_in
 from influence.measure.tickets import PENDING, Ticket

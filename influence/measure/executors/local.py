@@ -5,7 +5,7 @@ import selectors
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from influence.core.notices import Notice
+from influence.core import Notice
 from influence.measure.executors import Site
 from influence.measure.executors.handle import Worker
 from influence.measure.tickets import Ticket

@@ -11,8 +11,7 @@ from typing import NamedTuple
 import submitit
 from submitit.core.utils import FailedJobError, FailedSubmissionError
 
-from influence.core.errors import InfluenceError, located
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice, located
 from influence.measure.executors import Site
 from influence.measure.executors.batch import LOGS, Allocation, BatchExecutor, Refused, State
 from influence.measure.executors.batch_job import run_ticket

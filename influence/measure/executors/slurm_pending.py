@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 
-from influence.core.errors import InfluenceError
+from influence.core import InfluenceError
 from influence.measure.executors.slurm_commands import show
 from influence.measure.settings.resources import seconds_in
 

@@ -5,9 +5,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from influence.core.metric import Metric
-from influence.core.noise import FEWEST_RUNS, Noise
-from influence.core.notices import Notice
+from influence.core import FEWEST_RUNS, Metric, Noise, Notice
 from influence.trials import FAILED, Purpose, Result
 
 _DRIFT_SHARE = 0.1

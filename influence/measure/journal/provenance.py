@@ -13,14 +13,13 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from influence.core.errors import listed
-from influence.core.version import __version__
+from influence.core import __version__, listed
 from influence.measure.executors import LOCAL
 from influence.measure.settings import Settings
 from influence.measure.settings.placeholders import Text
 from influence.measure.settings.program import Step
 from influence.measure.settings.sources import Source
-from influence.space.space import Space
+from influence.space import Space
 from influence.trials import Trial
 
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "ortools", "python-sat")

@@ -17,17 +17,23 @@ from typing import Any, get_args
 
 import msgspec
 
-from influence.core.errors import InfluenceError, brief, located
-from influence.core.failures import LARGEST
-from influence.core.files import PathLike, check_version, read_bytes
-from influence.core.metric import Goal, Metric
-from influence.core.notices import Notice
+from influence.core import (
+    LARGEST,
+    Goal,
+    InfluenceError,
+    Metric,
+    Notice,
+    PathLike,
+    brief,
+    check_version,
+    located,
+    read_bytes,
+)
 from influence.measure.journal.diagnosis import noise_notices
 from influence.measure.journal.migration import mark_retries, with_purpose
 from influence.measure.journal.revision import Revision, Scaling
 from influence.measure.settings import read_settings
-from influence.space.option import Configuration
-from influence.space.space import Space
+from influence.space import Configuration, Space
 from influence.trials import Identity, Result, Trial
 
 JOURNAL = "journal.jsonl"

@@ -5,12 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from influence.core.errors import InfluenceError
-from influence.core.metric import Metric
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Metric, Notice
 from influence.measure.journal.silent_failures import Errors, errors_of, with_early_exits, with_real_values
-from influence.space.option import Configuration
-from influence.space.space import Space
+from influence.space import Configuration, Space
 from influence.trials import Identity, Purpose, Result, Trial, identity, index_runs
 
 

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
-from influence.core.failures import LARGEST, is_sentinel
-from influence.core.metric import Metric
+from influence.core import LARGEST, Metric, is_sentinel
 from influence.measure.settings import SECONDS_IN
 from influence.trials import Trial, problem_of
 

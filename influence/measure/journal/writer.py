@@ -8,9 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from influence.core.errors import InfluenceError
-from influence.core.metric import Metric
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Metric, Notice
 from influence.measure.journal.reader import JOURNAL, KIND, VERSION, Journal, load_journal
 from influence.measure.journal.revision import Scaling
 from influence.trials import Result, Trial

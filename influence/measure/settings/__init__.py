@@ -6,17 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from influence.core.errors import InfluenceError, brief, located
-from influence.core.keys import Key, check_table
-from influence.core.metric import Metric
+from influence.core import InfluenceError, Key, Metric, brief, check_table, located
 from influence.measure.executors import EXECUTORS, LOCAL
 from influence.measure.settings.placeholders import Placeholders
 from influence.measure.settings.program import Program, read_program, values_for
 from influence.measure.settings.resources import RESOURCE_KEYS, Resources, read_resources
 from influence.measure.settings.selective import read_rule
 from influence.measure.settings.sources import Source, read_sources
-from influence.space.option import Configuration
-from influence.space.space import Space
+from influence.space import Configuration, Space
 from influence.trials import RUN_COLUMNS
 
 SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0}

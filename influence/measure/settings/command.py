@@ -4,7 +4,7 @@ import re
 import shlex
 from dataclasses import dataclass
 
-from influence.core.errors import InfluenceError, brief
+from influence.core import InfluenceError, brief
 from influence.measure.settings.placeholders import Placeholders, Slot, Text, Values
 
 _SHELL = ("/bin/sh", "-c")

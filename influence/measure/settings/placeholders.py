@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from influence.core.errors import InfluenceError, brief, did_you_mean
-from influence.space.option import Configuration, Option, Value, show_value
+from influence.core import InfluenceError, brief, did_you_mean
+from influence.space import Configuration, Option, Value, show_value
 
 BUILD_DIR, RUN_DIR, PYTHON = "build_dir", "run_dir", "python"
 

@@ -4,12 +4,11 @@ import os
 import shutil
 from pathlib import Path
 
-from influence.core.errors import InfluenceError, brief, listed
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice, brief, listed
 from influence.measure.executors import LOCAL
 from influence.measure.settings import Settings
 from influence.measure.settings.placeholders import BUILD_DIR, RUN_DIR
-from influence.space.space import Space
+from influence.space import Space
 
 
 def check_programs_exist(settings: Settings) -> None:

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from influence.core.errors import InfluenceError, brief, located
-from influence.core.files import read_bytes
+from influence.core import InfluenceError, brief, located, read_bytes
 from influence.measure.settings.command import Command
 from influence.measure.settings.placeholders import BUILD_DIR, PYTHON, RUN_DIR, Placeholders, Text, Values
-from influence.space.option import Configuration, show_value
+from influence.space import Configuration, show_value
 
 MAX_TEMPLATE_BYTES = 16 << 20
 

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from influence.core.errors import InfluenceError, brief, located
-from influence.core.keys import Key
+from influence.core import InfluenceError, Key, brief, located
 from influence.measure.settings.placeholders import Placeholders, Text, Values
-from influence.space.option import Configuration
+from influence.space import Configuration
 
 RESOURCE_KEYS = {
     "partition": Key(str, "the Slurm partition"),

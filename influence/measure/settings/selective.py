@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from influence.core.errors import InfluenceError
-from influence.core.keys import Key, check_table
+from influence.core import InfluenceError, Key, check_table
 from influence.selective import SelectiveError
 from influence.selective.rule import DEFAULT_POLICY, DEFAULT_TOLERANCE, POLICIES, check_rule
 

@@ -6,13 +6,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from influence.core.errors import InfluenceError, brief, did_you_mean, listed, located
-from influence.core.keys import Key, check_table
-from influence.core.metric import Metric, named_metric, objective
+from influence.core import (
+    InfluenceError,
+    Key,
+    Metric,
+    brief,
+    check_table,
+    did_you_mean,
+    listed,
+    located,
+    named_metric,
+    objective,
+)
 from influence.measure.settings.placeholders import Placeholders, Text
 from influence.measure.worker.readers import TAKES
-from influence.space.expression import Expression
-from influence.space.option import Configuration
+from influence.space import Configuration, Expression
 from influence.trials import RUN_COLUMNS, Trial
 
 WALL_TIME = "wall_time"

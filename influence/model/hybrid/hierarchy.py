@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from influence.core.errors import InfluenceError
+from influence.core import InfluenceError
 
 MAX_PROCESSES = 4096
 TOLERANCE = 0.3

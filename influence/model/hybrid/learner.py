@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from influence.core.errors import listed
-from influence.core.notices import Notice
+from influence.core import Notice, listed
 from influence.model.hybrid.terms import CostTerm, fit_weights, read_terms, term_values
 from influence.model.learners import Learner
 from influence.model.tensor.axes import Axis, distance_outside, from_edge, make_axes
@@ -17,12 +16,11 @@ from influence.model.tensor.completion import Shape, complete
 from influence.model.tensor.decomposition import Decomposition
 from influence.model.tensor.learner import in_logarithms
 from influence.model.tensor.tuning import choose_shape
-from influence.space.expression import Expression
-from influence.space.rows import pack, unpack
+from influence.space import Expression, pack, unpack
 
 if TYPE_CHECKING:
     from influence.model.training import Settings, Training
-    from influence.space.space import Space
+    from influence.space import Space
 
 _NONE = Decomposition(0.0, (), (), np.zeros(0))
 _WORTHWHILE = 0.95  # a correction must lower the held-out error to this share

@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief, pick
-from influence.core.files import PathLike, read_versioned, write_versioned
+from influence.core import InfluenceError, PathLike, brief, pick, read_versioned, write_versioned
 from influence.model.hybrid.collectives import COSTS
 from influence.model.hybrid.hierarchy import TOLERANCE, find_hierarchy
 from influence.model.hybrid.links import Piece, fit_pieces, message_time
 from influence.model.hybrid.schemes import Choice, SchemeChooser
-from influence.space.expression import Expression
+from influence.space import Expression
 
 VERSION = 1
 

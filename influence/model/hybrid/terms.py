@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief, located, pick
+from influence.core import InfluenceError, brief, located, pick
 from influence.model.hybrid.collectives import COSTS
-from influence.space.expression import Expression
-from influence.space.option import show_value
+from influence.space import Expression, show_value
 
 if TYPE_CHECKING:
-    from influence.space.space import Space
+    from influence.space import Space
 
 MAX_TERMS = 200
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from influence.model.tensor.axes import Axis, read_table
-from influence.space.rows import pack, unpack
+from influence.space import pack, unpack
 
 if TYPE_CHECKING:
-    from influence.space.space import Space
+    from influence.space import Space
 
 _CHUNK_ROWS = 4096
 _DECIMALS = 4  # of a logarithm: a hundredth of a per cent

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from influence.core.errors import InfluenceError
+from influence.core import InfluenceError
 from influence.model.learners import Learner
 from influence.model.tensor.axes import distance_outside
 from influence.model.tensor.completion import Shape, complete
@@ -19,7 +19,7 @@ from influence.model.tensor.tuning import choose_shape
 
 if TYPE_CHECKING:
     from influence.model.training import Settings, Training
-    from influence.space.space import Space
+    from influence.space import Space
 
 _LARGEST_LOG = 700.0
 _SMALL_TABLE = 1000

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from influence.model.tensor.axes import Axis, distance_outside, from_edge, make_axes, read_table
-from influence.space.rows import pack
+from influence.space import pack
 
 if TYPE_CHECKING:
     from influence.model.tensor.decomposition import Decomposition
     from influence.model.training import Training
-    from influence.space.space import Space
+    from influence.space import Space
 
 # Rank, and the penalty on bending. Stiff factors make the model a sum of power laws.
 _KINDS = ((1, 1e-4), (1, 10.0), (2, 1e-3), (2, 10.0), (3, 10.0), (4, 10.0))

@@ -6,11 +6,9 @@ import math
 import re
 import unicodedata
 
-from influence.model.estimator import InfluenceRegressor
-from influence.model.formula import Block, Term
+from influence.model import Block, InfluenceRegressor, Term
 from influence.report.document import one_line
-from influence.space.space import Space
-from influence.space.wording import value_text
+from influence.space import Space, value_text
 
 _SPECIAL = re.compile(r"[\\{}$&#%_^~\"]")
 # Pairs that a font would join into another sign, and spaces that TeX would merge.

@@ -7,11 +7,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from influence.model.estimator import InfluenceRegressor
-from influence.model.formula import Block
+from influence.model import Block, InfluenceRegressor
 from influence.report.document import one_line
-from influence.space.option import Option
-from influence.space.space import Space
+from influence.space import Option, Space
 
 _SHAPES = {
     "linear": "{x}",

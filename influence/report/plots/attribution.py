@@ -15,8 +15,7 @@ from influence.report.plots import canvas as c
 from influence.report.plots.lettering import distinctive
 from influence.report.subject import Source, Step, need, subject_of
 from influence.report.wording import amount, percent
-from influence.space.factors import Factor
-from influence.space.wording import level_text
+from influence.space import Factor, level_text
 
 MOST_OPTIONS = 10
 MOST_STEPS = 8

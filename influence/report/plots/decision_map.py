@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 
-from influence.core.metric import with_unit
+from influence.core import with_unit
 from influence.report.decisions import BEYOND, DecisionMap
 from influence.report.plots import canvas as c
 

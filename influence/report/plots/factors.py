@@ -5,12 +5,11 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 
-from influence.core.errors import InfluenceError, pick
-from influence.core.metric import with_unit
-from influence.model.tensor.learner import Tensor
+from influence.core import InfluenceError, pick, with_unit
+from influence.model import Tensor
 from influence.report.plots import canvas as c
 from influence.report.subject import Source, subject_of
-from influence.space.wording import level_text, spread_out
+from influence.space import level_text, spread_out
 
 MOST_PRODUCTS = 3
 

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from influence.model.formula import product
+from influence.model import product
 from influence.report.plots import canvas as c
 from influence.report.subject import Source, Subject, need, subject_of
 from influence.report.wording import percent

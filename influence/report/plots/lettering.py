@@ -14,7 +14,7 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
 from influence.report.document import one_line
-from influence.space.factors import shared_stem
+from influence.space import shared_stem
 
 FONT = "DejaVu Sans"  # matplotlib brings it, so a layout is the same everywhere
 

@@ -12,14 +12,12 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from influence.core.errors import InfluenceError, brief
-from influence.core.metric import with_unit
+from influence.core import InfluenceError, brief, with_unit
 from influence.report import responses
 from influence.report.plots import canvas as c
 from influence.report.subject import Source, Subject, need, subject_of
 from influence.report.wording import figure
-from influence.space.factors import Factor
-from influence.space.wording import level_text, spread_out
+from influence.space import Factor, level_text, spread_out
 
 MOST_COLUMNS, MOST_ROWS = 8, 24
 MOST_CURVES = 4

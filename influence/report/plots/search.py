@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from influence.core.errors import pick
+from influence.core import pick
 from influence.report.failures import failed, patterns
 from influence.report.plots import canvas as c
 from influence.report.subject import Source, Subject, need, subject_of

@@ -8,10 +8,8 @@ from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import replace
 
-from influence.model.estimator import InfluenceRegressor
-from influence.space.expression import quote_value
-from influence.space.option import Option
-from influence.space.space import Space
+from influence.model import InfluenceRegressor
+from influence.space import Option, Space, quote_value
 
 _QUOTED = re.compile(r"""`(?:[^`]|``)*+`|(['"])((?:(?!\1).|\1\1)*+)\1""", re.DOTALL)
 _MOST_KEPT = 4

@@ -13,22 +13,16 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from influence.core.errors import InfluenceError
-from influence.core.files import read_bytes
-from influence.core.notices import Notice
-from influence.formats.writers.study import toml_text
-from influence.measure.journal.reader import JOURNAL
-from influence.measure.settings import Settings, read_settings
-from influence.model.estimator import InfluenceRegressor
+from influence.core import InfluenceError, Notice, read_bytes
+from influence.formats import toml_text
+from influence.measure import JOURNAL, Settings, read_settings
+from influence.model import InfluenceRegressor
 from influence.report.privacy.levels import Levels, distinct_names
 from influence.report.privacy.places import Places
 from influence.report.privacy.secrets import CREDENTIAL, Secrets, hide_credentials
 from influence.report.privacy.variables import Variables, from_environment
-from influence.space.expression import Expression
-from influence.space.option import show_value
-from influence.space.space import Space
-from influence.study.findings import Leader
-from influence.study.outcome import Outcome
+from influence.space import Expression, Space, show_value
+from influence.study import Leader, Outcome
 from influence.trials import Trial
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")  # it may stand in the middle of a path or a value

@@ -6,12 +6,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from influence.core.errors import InfluenceError
-from influence.measure.settings.placeholders import Placeholders, Slot, Text
+from influence.core import InfluenceError
+from influence.measure import Placeholders, Slot, Text
 from influence.report.privacy.commands import hide_in_line, hide_in_words
 from influence.report.privacy.secrets import HIDDEN
-from influence.space.option import show_value
-from influence.space.space import Space
+from influence.space import Space, show_value
 
 _COMMANDS = ("command", "build", "check")
 _HIDDEN_ASSIGNMENT = re.compile(rf"(\w+)='{re.escape(HIDDEN)}'")

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from influence.core.metric import Metric
+from influence.core import Metric
 from influence.report.document import Block, Folded, KeyFigures, Listing, Paragraph, Setting, Settings, code, strong
 from influence.report.failures import failed, failure_sentence
 from influence.report.importance import what_matters
@@ -15,7 +15,7 @@ from influence.report.privacy import MARKS
 from influence.report.reliability import trust_sentences
 from influence.report.subject import Subject
 from influence.report.wording import amount, assignments, better, counted, gain_name, percent, series, times
-from influence.study.findings import Finding, Leader
+from influence.study import Finding, Leader
 
 _MOST_SETTINGS = 24
 _FEW_SETTINGS = 9

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from influence.model.estimator import InfluenceRegressor
-from influence.model.text import effect_text
+from influence.model import InfluenceRegressor, effect_text
 from influence.report import plots
 from influence.report.document import Block, Cell, Figure, Folded, Paragraph, Table, code
 from influence.report.plots.attribution import MOST_OPTIONS

@@ -15,7 +15,7 @@ from influence.report.plots.responses import grid, grid_height
 from influence.report.responses import response
 from influence.report.subject import Subject
 from influence.report.wording import amount, counted, series
-from influence.space.wording import level_text
+from influence.space import level_text
 
 _HEAT_MAPS = 3
 

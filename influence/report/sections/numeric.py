@@ -11,8 +11,7 @@ from influence.report.document import Block, Figure, Paragraph, code
 from influence.report.plots.responses import MOST_CURVES, partner_of
 from influence.report.subject import Subject
 from influence.report.wording import series
-from influence.space.factors import Factor
-from influence.space.wording import level_text
+from influence.space import Factor, level_text
 
 _MOST_FIGURES = 6
 

@@ -8,11 +8,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import PurePath
 from typing import Any
 
-from influence.core.version import __version__
+from influence.core import __version__
 from influence.report.document import Block, Folded, Listing, Paragraph, Table, code
 from influence.report.subject import Subject
 from influence.report.wording import counted
-from influence.space.option import show_value
+from influence.space import show_value
 
 _LONGEST_STUDY = 100_000
 

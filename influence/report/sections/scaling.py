@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from influence.model.hybrid.learner import Hybrid
-from influence.model.tensor.learner import Tensor
+from influence.model import Hybrid, Tensor
 from influence.report.document import Block, Cell, Figure, Paragraph, Table, code
 from influence.report.plots.factors import MOST_PRODUCTS, factors
 from influence.report.subject import Subject

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from statistics import mean, median
 
-from influence.core.metric import Metric
+from influence.core import Metric
 from influence.report.document import Block, Cell, Paragraph, Table, code, strong
 from influence.report.subject import Subject
 from influence.report.wording import amount, assignments, counted, figure, number_cell, percent, times

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from influence.model.experience import region_reason
+from influence.model import region_reason
 from influence.report import plots
 from influence.report.document import Block, Figure, Paragraph, Warnings, strong
 from influence.report.plots.canvas import MOST_POINTS

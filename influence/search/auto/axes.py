@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from influence.gp.coordinates import Coordinates
+from influence.gp import Coordinates
 from influence.search.auto.habits import Habits, is_round
-from influence.space.space import Space
+from influence.space import Space
 
 Hint = Callable[[np.ndarray], np.ndarray]
 

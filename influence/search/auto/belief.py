@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from influence.core.metric import Metric
-from influence.gp.kernel import Covariance, Priors
-from influence.gp.process import GaussianProcess
+from influence.core import Metric
+from influence.gp import Covariance, GaussianProcess, Priors
 from influence.search.evidence import Evidence
 from influence.search.scale import Scale
-from influence.space.space import Space
+from influence.space import Space
 
 _STEPS = 15
 _MANY_CELLS = 60_000  # runs times coordinates, from which a fit gets half the steps

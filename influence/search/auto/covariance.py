@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from influence.gp.kernel import Covariance, likelihood
+from influence.gp import Covariance, likelihood
 from influence.search.auto.axes import Axes
 
 # Centres of log-normal priors, for a target of unit variance. The first two are shared out among the factors.

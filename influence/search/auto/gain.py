@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy.special import ndtri
 
-from influence.optimize.front import non_dominated
+from influence.optimize import non_dominated
 from influence.search.acquisition import log_improvement
 from influence.search.auto.belief import Belief
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from influence.space.option import Option
-from influence.space.space import Space
+from influence.space import Option, Space
 
 _END_ODDS = 1.2  # logarithms of how much likelier such a value is to be the best than another
 _POWER_ODDS = 0.7

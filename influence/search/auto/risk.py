@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import log_ndtr
 
-from influence.gp.kernel import Covariance
+from influence.gp import Covariance
 from influence.search.auto.belief import Belief, fit_process
 from influence.search.auto.gain import normal_draws
 from influence.search.evidence import Evidence

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from influence.core.metric import Metric
+from influence.core import Metric
 from influence.search.auto.axes import Axes
 from influence.search.auto.belief import Belief
 from influence.search.auto.covariance import AdditiveCovariance
@@ -17,7 +17,7 @@ from influence.search.candidates import Candidates
 from influence.search.climbing import Score
 from influence.search.evidence import Evidence, EvidenceReader, at_setting, step_generator
 from influence.search.strategy import Problem
-from influence.space.option import Configuration
+from influence.space import Configuration
 from influence.trials import Purpose, Result, Trial
 from samplers.space import differ
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from influence.gp.coordinates import Coordinates
+from influence.gp import Coordinates
 from influence.search.bliss.pool import FittedMember, Member
 from influence.search.bliss.portability import PortabilityAid
 from influence.search.candidates import Candidates
 from influence.search.evidence import Evidence
 from influence.search.scale import Scale
 from influence.search.strategy import Problem
-from influence.space.rows import row_keys
+from influence.space import row_keys
 
 _MOST_CANDIDATES = 1024
 _REJECTIONS = 10

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from influence.core.metric import Metric
+from influence.core import Metric
 from influence.search.evidence import Evidence, EvidenceReader, is_ratio_scale
 from influence.search.strategy import Problem
 

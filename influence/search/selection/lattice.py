@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from influence.model.selector import Test, is_power_of_two
+from influence.model import Test, is_power_of_two
 from influence.search.selection.timings import Timings
 
 _MOST_VALUES = 64

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from influence.model.selector import Tree, Validation, follow
+from influence.model import Tree, Validation, follow
 from influence.search.selection.lattice import make_lattice
 from influence.search.selection.models import Ruler
 from influence.search.selection.policy import Policy, choose_policy, judge, loss_of

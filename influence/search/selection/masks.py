@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from influence.model.selector import is_power_of_two
+from influence.model import is_power_of_two
 from influence.search.selection.models import Ruler
 from influence.search.selection.timings import Timings
 

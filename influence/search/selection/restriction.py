@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from influence.model.selector import Restriction, Selector, Split, Tree
+from influence.model import Restriction, Selector, Split, Tree
 from influence.search.selection.learning import learn_tree
 from influence.search.selection.timings import Timings
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from influence.model.selector import MAX_DEPTH, Split, Test, Tree
+from influence.model import MAX_DEPTH, Split, Test, Tree
 from influence.search.selection.lattice import Lattice
 from influence.search.selection.timings import Timings
 

@@ -7,12 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from influence.model.selector import is_power_of_two
-from influence.model.tensor.completion import complete
-from influence.model.tensor.tuning import choose_shape
-from influence.model.training import Training
-from influence.space.option import Option
-from influence.space.space import Space
+from influence.model import Training, choose_shape, complete, is_power_of_two
+from influence.space import Option, Space
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from itertools import chain, count
 from pathlib import Path
 
-from influence.core.notices import Notice
-from influence.measure.journal.reader import MEASUREMENTS, Journal
-from influence.measure.selective import PROFILE
+from influence.core import Notice
+from influence.measure import MEASUREMENTS, PROFILE, Journal
 from influence.study.folder.models import model_files
 from influence.study.folder.record import read_record, write_record
 from influence.study.folder.table import write_measurements

@@ -4,11 +4,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from influence.core.errors import InfluenceError, pick
-from influence.core.notices import Notice
-from influence.measure.journal.reader import JOURNAL, Journal, read_journal
-from influence.model.estimator import InfluenceRegressor, load_model
-from influence.model.measured import Measured
+from influence.core import InfluenceError, Notice, pick
+from influence.measure import JOURNAL, Journal, read_journal
+from influence.model import InfluenceRegressor, Measured, load_model
 from influence.study.favourites import fit_models, runs_of
 from influence.study.folder.record import Choices, read_record
 

@@ -8,9 +8,8 @@ from typing import Any
 
 import msgspec
 
-from influence.core.errors import InfluenceError
-from influence.core.files import read_versioned, write_versioned
-from influence.space.option import Configuration
+from influence.core import InfluenceError, read_versioned, write_versioned
+from influence.space import Configuration
 
 FILE = "tune.json"
 VERSION = 1

@@ -7,13 +7,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, get_args
 
-from influence.core.metric import Metric
-from influence.core.notices import Notice
-from influence.measure.journal.reader import JOURNAL, Journal, default_folder, read_journal
-from influence.measure.lock import owner_of
-from influence.measure.tickets import read_tickets
-from influence.space.option import Configuration
-from influence.space.space import Space
+from influence.core import Metric, Notice
+from influence.measure import JOURNAL, Journal, default_folder, owner_of, read_journal, read_tickets
+from influence.space import Configuration, Space
 from influence.trials import FAILED, Result, Status
 
 
@@ -40,7 +36,7 @@ class Best:
 
 
 @dataclass(frozen=True)
-class Progress:
+class StudyStatus:
     """`measurements` counts configurations, and `statuses` splits them up. `driver` is None if nobody is at work."""
 
     folder: Path
@@ -60,7 +56,7 @@ class Progress:
         return {name: value for name, value in asdict(self).items() if name != "notices"}
 
 
-def read_status(path: Path) -> Progress:
+def read_status(path: Path) -> StudyStatus:
     """`path` is a study's folder, a file in it, or the study file whose default folder is meant."""
     if path.is_file() and path.suffix == ".toml":
         path = default_folder(path)
@@ -69,12 +65,12 @@ def read_status(path: Path) -> Progress:
     return summarise(read_journal(path))
 
 
-def summarise(journal: Journal) -> Progress:
+def summarise(journal: Journal) -> StudyStatus:
     folder, results = journal.path.parent, journal.results
     owner, planned = owner_of(folder), journal.header["planned"] or None
     counts = Counter(result.status for result in results)
     failures = Counter(result.failures[-1].detail for result in results if result.status in FAILED)
-    return Progress(
+    return StudyStatus(
         folder=folder,
         driver=str(owner) if owner else None,
         finished=bool(journal.header.get("ended")),

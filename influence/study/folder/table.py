@@ -10,10 +10,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from influence.core.files import decode, read_text, write_atomic
-from influence.core.notices import Notice
-from influence.formats.table_writer import table_text
-from influence.measure.journal.reader import MEASUREMENTS, Journal
+from influence.core import Notice, decode, read_text, write_atomic
+from influence.formats import table_text
+from influence.measure import MEASUREMENTS, Journal
 from influence.trials import RUN_COLUMNS, Trial
 
 _FLAGS = re.compile("outlier|retry| ")

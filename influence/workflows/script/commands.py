@@ -8,14 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief, pick
-from influence.core.files import read_text
-from influence.formats.source import MAX_MODEL_BYTES
-from influence.formats.spaces import read_space
-from influence.formats.splconqueror.arithmetic import ROOT, plain_name
+from influence.core import InfluenceError, brief, pick, read_text
+from influence.formats import MAX_MODEL_BYTES, ROOT, configurations_csv, configurations_text, plain_name, read_space
 from influence.formats.splconqueror.layout import Layout
-from influence.formats.splconqueror.printing import configurations_csv, configurations_text
-from influence.space.rows import row_keys
+from influence.space import row_keys
 from influence.workflows.script import learning_commands as learning
 from influence.workflows.script import measured, sampling
 from influence.workflows.script.session import Choices, Loaded, Session

@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from influence.core.errors import InfluenceError
-from influence.core.files import write_atomic
-from influence.measure.journal.reader import JOURNAL
+from influence.core import InfluenceError, write_atomic
+from influence.measure import JOURNAL
 
 
 class Files:

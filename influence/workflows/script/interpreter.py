@@ -6,9 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from influence.core.errors import InfluenceError, brief, did_you_mean, located
-from influence.core.files import read_text
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice, brief, did_you_mean, located, read_text
 from influence.workflows.script.commands import COMMANDS
 from influence.workflows.script.session import Choices, Session
 from samplers.errors import SamplerError

@@ -9,14 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, located
-from influence.core.files import read_text
-from influence.formats.source import MAX_MODEL_BYTES
-from influence.formats.splconqueror.arithmetic import number_text
-from influence.formats.splconqueror.formula_reader import formula_lines, read_formula
-from influence.formats.splconqueror.formula_writer import formula_text
-from influence.formats.splconqueror.printing import configurations_csv
-from influence.model.formula import Formula
+from influence.core import InfluenceError, located, read_text
+from influence.formats import (
+    MAX_MODEL_BYTES,
+    configurations_csv,
+    formula_lines,
+    formula_text,
+    number_text,
+    read_formula,
+)
+from influence.model import Formula
 from influence.workflows.script import rounds
 from influence.workflows.script.measured import Measured, look_up
 from influence.workflows.script.session import Result, Session

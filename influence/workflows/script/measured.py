@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from influence.core.errors import listed
-from influence.formats.datasets import read_dataset
-from influence.space.rows import row_keys
-from influence.space.space import Space
+from influence.core import listed
+from influence.formats import read_dataset
+from influence.space import Space, row_keys
 
 # These advise flags that a script does not have.
 _ABOUT_COLUMNS = ("metric", "other-metrics", "inputs")

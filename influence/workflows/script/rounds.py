@@ -11,12 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from influence.formats.splconqueror.arithmetic import number_text
-from influence.formats.splconqueror.formula_writer import formula_text
+from influence.formats import formula_text, number_text, plain_form, plain_formula
 from influence.formats.splconqueror.layout import Layout
-from influence.formats.splconqueror.learning import plain_form, plain_formula
-from influence.model.formula import Formula, Term
-from influence.space.space import Space
+from influence.model import Formula, Term
+from influence.space import Space
 from influence.workflows.script.measured import Measured
 from influence.workflows.script.settings import Settings
 

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from influence.core.errors import InfluenceError, brief, did_you_mean
-from influence.search.sampling import draw
-from influence.space.rows import distinct_rows
-from influence.space.space import Space
+from influence.core import InfluenceError, brief, did_you_mean
+from influence.search import draw
+from influence.space import Space, distinct_rows
 from samplers import Recipe
 
 MAX_ROWS = 1_000_000

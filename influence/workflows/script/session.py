@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from influence.core.errors import InfluenceError
-from influence.core.notices import Notice
+from influence.core import InfluenceError, Notice
 from influence.formats.splconqueror.layout import Layout
 from influence.workflows.script import measured, sampling
 from influence.workflows.script.files import Files, Log

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from influence.core.errors import InfluenceError, brief, did_you_mean
+from influence.core import InfluenceError, brief, did_you_mean
 
 _FOLLOWED = {
     "lossFunction": "RELATIVE",

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from influence.core.errors import InfluenceError, brief, did_you_mean
+from influence.core import InfluenceError, brief, did_you_mean
 from influence.formats.models.logic import Logic, split_at
 from influence.formats.models.uvl.syntax import Declaration, reference
-from influence.space.expression import quote_name, quote_value
+from influence.space import quote_name, quote_value
 
 
 @dataclass(frozen=True)

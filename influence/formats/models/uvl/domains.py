@@ -6,9 +6,9 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from influence.core.errors import InfluenceError, brief
+from influence.core import InfluenceError, brief
 from influence.formats.models.uvl.syntax import Declaration
-from influence.space.expression import Expression, Node, value_of
+from influence.space import Expression, Node, value_of
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "=="}
 

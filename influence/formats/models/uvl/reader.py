@@ -6,15 +6,14 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from influence.core.errors import InfluenceError, brief, listed, located
+from influence.core import InfluenceError, brief, listed, located
 from influence.formats.models.feature_tree import FeatureTree, Reading
 from influence.formats.models.outline import Entry, outline
 from influence.formats.models.uvl import syntax
 from influence.formats.models.uvl.constraints import Scope
 from influence.formats.models.uvl.domains import domain
 from influence.formats.source import MAX_MODEL_BYTES, Source
-from influence.space.expression import Expression, quote_name
-from influence.space.spec import read_option
+from influence.space import Expression, quote_name, read_option
 
 _MAX_IMPORTS = 1000
 _GROUPS: dict[str, tuple[int, int | None]] = {"alternative": (1, 1), "or": (1, None), "optional": (0, None)}

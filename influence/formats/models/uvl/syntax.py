@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from influence.core.errors import InfluenceError, brief
+from influence.core import InfluenceError, brief
 from influence.formats.models.logic import CLOSERS, OPENERS, split_at
 
 _QUOTED = r""""[^"\n]*"|(?<!\w)'[^'\n]*'"""

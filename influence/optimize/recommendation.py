@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from influence.model.measured import FAILURES
+from influence.model import FAILURES
 from influence.optimize.goal import Goal
 from influence.optimize.optimum import TIME_LIMIT, Optimum, find_optimum
 from influence.optimize.ranking import best_rows
-from influence.space.expression import Expression
-from influence.space.space import Space
+from influence.space import Expression, Space
 
 if TYPE_CHECKING:
-    from influence.model.estimator import InfluenceRegressor
+    from influence.model import InfluenceRegressor
 
 _GAIN = 0.01  # a smaller promise is not worth a run
 _SURPRISE = 0.25  # a measurement this far from its prediction, and outside the interval, may have been disturbed
