@@ -10,9 +10,10 @@ from influence.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from influence.api import Study
+    from influence.calibrate import SchemeChooser, load_profile
     from influence.core import InfluenceError, InfluenceWarning, __version__
     from influence.formats import read_measurements
-    from influence.model import InfluenceRegressor, SchemeChooser, load_model, load_profile
+    from influence.model import InfluenceRegressor, load_model
     from influence.space import Space
 
 __all__ = [

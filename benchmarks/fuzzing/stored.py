@@ -12,12 +12,12 @@ import numpy as np
 
 from influence import InfluenceError, load_profile
 from influence.core.files import stored_kind
-from influence.formats.selectors import WRITERS
-from influence.formats.selectors.openmpi import Layout, openmpi_rules
 from influence.measure.journal.reader import JOURNAL
 from influence.measure.tickets import PENDING, Ticket, ticket_path
-from influence.model.selector import load_selector
-from influence.search.selection.restriction import restricted_tree
+from influence.select.export import WRITERS
+from influence.select.export.openmpi import Layout, openmpi_rules
+from influence.select.learning.restriction import restricted_tree
+from influence.select.selector import load_selector
 from influence.selective import SelectiveError
 from influence.selective.profile import read_profile, write_profile
 from influence.study.folder.status import read_status

@@ -10,14 +10,12 @@ if TYPE_CHECKING:
     from influence.formats.measurements import read_table
     from influence.formats.measurements.optuna_study import Trials, objectives_of, table_of_studies, violation
     from influence.formats.schema import schema_text
-    from influence.formats.selectors import WRITERS
-    from influence.formats.selectors.openmpi import Layout, openmpi_rules
-    from influence.formats.selectors.rules import rule_rows, rules_text
     from influence.formats.source import MAX_MODEL_BYTES, Source
     from influence.formats.spaces import load_space, read_space
     from influence.formats.splconqueror.arithmetic import ROOT, number_text, plain_name
     from influence.formats.splconqueror.formula_reader import formula_lines, read_formula
     from influence.formats.splconqueror.formula_writer import formula_text
+    from influence.formats.splconqueror.layout import Layout
     from influence.formats.splconqueror.learning import plain_form, plain_formula
     from influence.formats.splconqueror.printing import configurations_csv, configurations_text
     from influence.formats.study_file import StudyFile, is_study_file, read_study

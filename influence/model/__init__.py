@@ -16,27 +16,11 @@ if TYPE_CHECKING:
     from influence.model.forms import ABSOLUTE, ADDITIVE, Form
     from influence.model.formula import Block, Formula, Term, product
     from influence.model.hybrid.collectives import COSTS
-    from influence.model.hybrid.hierarchy import MAX_PROCESSES, find_hierarchy
     from influence.model.hybrid.learner import Hybrid
-    from influence.model.hybrid.profile import Level, Profile, describe_profile, fit_profile, load_profile
-    from influence.model.hybrid.schemes import SchemeChooser
+    from influence.model.hybrid.terms import fit_weights
     from influence.model.learners import LEARNERS, find_learner
     from influence.model.measured import FAILURES, Measured
     from influence.model.run_comparison import Best, Pair, RunComparison, compare_runs
-    from influence.model.selector import (
-        MAX_DEPTH,
-        Path,
-        Restriction,
-        Selector,
-        Split,
-        Test,
-        Tree,
-        Validation,
-        follow,
-        is_power_of_two,
-        leaves,
-        load_selector,
-    )
     from influence.model.tensor.completion import complete
     from influence.model.tensor.learner import Tensor
     from influence.model.tensor.tuning import choose_shape

@@ -9,14 +9,16 @@ if TYPE_CHECKING:
     from influence.report.changes import comparison_facts, comparison_text
     from influence.report.description import description_text
     from influence.report.differences import explanation_text
-    from influence.report.machine import machine_facts, machine_text
+    from influence.report.document import Block, Document, Figure, Paragraph, Section, Table, code, plain, strong
     from influence.report.notebook import study_html
+    from influence.report.plots.canvas import RULE, SERIES, SMALL, canvas, legend_above
+    from influence.report.plots.lettering import label
     from influence.report.progress import progress_bar
+    from influence.report.render.text import render_text
     from influence.report.score import score_text
-    from influence.report.selector import selection_facts, selection_text
     from influence.report.status import status_text
     from influence.report.terminal import outcome_facts, summary
-    from influence.report.wording import counted
-    from influence.report.write import check_targets, report_on, write_reports
+    from influence.report.wording import assignments, counted, figure, percent, series, times
+    from influence.report.write import FORMULA_SUFFIXES, check_targets, write_document, write_reports
 else:
     __getattr__ = lazy_exports(__name__)

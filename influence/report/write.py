@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from influence.core import InfluenceError, Notice, listed, stored_kind, write_atomic
+from influence.core import InfluenceError, Notice, listed, write_atomic
 from influence.report.contents import build_document
 from influence.report.document import Document
 from influence.report.export import to_latex
@@ -15,31 +15,15 @@ from influence.report.privacy import public_outcome
 from influence.report.render.html import render_html
 from influence.report.render.images import Images, draw_figures
 from influence.report.render.markdown import render_markdown
-from influence.report.selector_page import selector_document
-from influence.study import Outcome, load_outcome
+from influence.study import Outcome
 
 _HTML, _MARKDOWN = (".html", ".htm"), (".md", ".markdown")
-_LATEX, _PYTHON = _EXPORTS = (".tex", ".py")
-
-
-def report_on(source: Path, paths: Sequence[Path], figures: Path | None, *, anonymous: bool = False) -> list[Notice]:
-    """Write the files for a study's folder, a model or a selector. A wrong name is refused before any work is done."""
-    if source.suffix == ".toml":
-        fix = f"Name the folder that tune wrote, such as {source.with_suffix('.influence')}."
-        raise InfluenceError("a study file holds no results", where=source, fix=fix)
-    check_targets(paths)
-    if figures and figures.exists() and not figures.is_dir():
-        raise InfluenceError("this is a file", where=figures, fix="Give --figures a folder.")
-    if stored_kind(source) == "selector":
-        if export := next((path for path in paths if path.suffix.lower() in _EXPORTS), None):
-            raise InfluenceError("a selector has no formula", where=export, fix="`influence export` writes it as code.")
-        return write_document(selector_document(source), paths, figures)
-    return write_reports(load_outcome(source), paths, figures, anonymous=anonymous)
+_LATEX, _PYTHON = FORMULA_SUFFIXES = (".tex", ".py")
 
 
 def check_targets(paths: Sequence[Path]) -> None:
     for path in paths:
-        if path.suffix.lower() not in (*_HTML, *_MARKDOWN, *_EXPORTS):
+        if path.suffix.lower() not in (*_HTML, *_MARKDOWN, *FORMULA_SUFFIXES):
             fix = "End it in .html or .md for the report, or in .tex or .py for the formula."
             raise InfluenceError("the name does not say what to write", where=path, fix=fix)
 

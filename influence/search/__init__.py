@@ -8,9 +8,6 @@ if TYPE_CHECKING:
     from influence.search.evidence import EvidenceReader
     from influence.search.optuna_space import GivenParams, InferredParams, holds
     from influence.search.sampling import SAMPLERS, Runs, draw, is_sampler, recipes
-    from influence.search.selection.learning import learn_tree, next_inputs, validate
-    from influence.search.selection.restriction import restricted_tree
-    from influence.search.selection.timings import Timings, fill_in
     from influence.search.strategies import STRATEGIES, StrategyLike, check_strategy, make_strategy, needs_budget
     from influence.search.strategy import Problem
 else:

@@ -11,10 +11,8 @@ if TYPE_CHECKING:
     from influence.workflows.explain import Explanation
     from influence.workflows.fit import fit_file
     from influence.workflows.optimize import Advice, Answer
-    from influence.workflows.predict import predict_file
+    from influence.workflows.predict import Predictions, predict_file
     from influence.workflows.sample import sample_file, write_plan
     from influence.workflows.script import run_script
-    from influence.workflows.select import Selection, export_selector
-    from influence.workflows.timings import Roles
 else:
     __getattr__ = lazy_exports(__name__)

@@ -23,8 +23,7 @@ from influence.core import (
     stored_kind,
     write_atomic,
 )
-from influence.formats import MAX_MODEL_BYTES, dimacs_text, lost, read_space, splconqueror_text, study_text
-from influence.formats.splconqueror.layout import Layout
+from influence.formats import MAX_MODEL_BYTES, Layout, dimacs_text, lost, read_space, splconqueror_text, study_text
 from influence.space import Space
 
 if TYPE_CHECKING:

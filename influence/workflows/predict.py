@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.core import InfluenceError, Metric, Notice, listed, stored_kind
+from influence.core import InfluenceError, Metric, Notice, listed
 from influence.formats import read_configurations
 from influence.study import lost_measurements, open_model
 
@@ -32,12 +32,6 @@ class Predictions:
 
 
 def predict_file(model_path: Path, configurations: Path, level: float = 0.9) -> Predictions:
-    """Predict with a model, or choose with a selector."""
-    if stored_kind(model_path) == "selector":
-        from influence.workflows.select import predict_choices
-
-        frame, said = predict_choices(model_path, configurations)
-        return Predictions(frame, {"choice": frame["choice"]}, tuple(said))
     model = open_model(model_path)
     space = model.space_
     if clash := [name for name in _ADDED if name in space]:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from influence import Space
-from influence.model.selector import Selector
+from influence.select.selector import Selector
 from influence.space.option import Option
 
 SIZES = [4**power for power in range(2, 11)]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from influence import InfluenceError, SchemeChooser, load_profile
-from influence.model.hybrid.hierarchy import find_hierarchy
+from influence.calibrate.hierarchy import find_hierarchy
 
 LATENCY = np.array([0.4e-6, 1.1e-6, 6e-6])
 PER_BYTE = np.array([1e-10, 2e-10, 1e-9])

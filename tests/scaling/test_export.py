@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from influence import InfluenceError
-from influence.formats.selectors.openmpi_file import read_file
-from influence.model import selector
-from influence.model.selector import Split
+from influence.select import selector
+from influence.select.export.openmpi_file import read_file
+from influence.select.selector import Split
 from influence.space.option import Option
 
 ODD = 'x"\\??/*\nµ'

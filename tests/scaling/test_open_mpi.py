@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from influence import load_profile
-from influence.formats.selectors.openmpi_file import COLLECTIVES
-from influence.model import selector
+from influence.select import selector
+from influence.select.export.openmpi_file import COLLECTIVES
 
 pytestmark = pytest.mark.mpi
 

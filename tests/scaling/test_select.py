@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from influence.model import selector
-from influence.report.selector_page import selector_document
 from influence.report.write import write_document
-from influence.search.selection.rules import _joined
+from influence.select import selector
+from influence.select.learning.rules import _joined
+from influence.select.report.page import selector_document
 
 
 def tree(p, m):

@@ -26,8 +26,7 @@ def command(
 
     Example: influence calibrate pingpong.csv --launcher "mpirun -np 8" -o machine.json
     """
-    from influence.report import machine_facts, machine_text
-    from influence.workflows.calibrate import calibrate
+    from influence.calibrate import calibrate, machine_facts, machine_text
 
     guard_result(output, times)
     profile, notices = calibrate(times, launcher=launcher, tolerance=tolerance, output=output)

@@ -45,8 +45,7 @@ def command(
     Example: influence export selector.json --format openmpi --collective bcast -o bcast.rules
     """
     from influence.core import write_atomic
-    from influence.formats import Layout
-    from influence.workflows import export_selector
+    from influence.select import Layout, export_selector
 
     guard_output(output, selector)
     names = {name: meaning.strip() for name, meaning in flags.read_pairs(algorithm, "--algorithm").items()}

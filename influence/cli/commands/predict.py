@@ -6,7 +6,7 @@ from typer import Argument, Option
 from influence.cli import flags
 from influence.cli.guard import guard_result
 from influence.cli.output import Output
-from influence.core import say
+from influence.core import say, stored_kind
 
 
 def command(
@@ -27,10 +27,17 @@ def command(
     from influence.formats import table_text, write_table
     from influence.model import direction_text
     from influence.report import counted
-    from influence.workflows import predict_file
+    from influence.workflows import Predictions, predict_file
 
     guard_result(output, model, configurations)
-    found, screen = predict_file(model, configurations, level), Output(as_json)
+    screen = Output(as_json)
+    if stored_kind(model) == "selector":
+        from influence.select import predict_choices
+
+        frame, said = predict_choices(model, configurations)
+        found = Predictions(frame, {"choice": frame["choice"]}, tuple(said))
+    else:
+        found = predict_file(model, configurations, level)
     screen.note(*found.notices)
     facts = {"rows": len(found.frame), **found.added, "output": output}
     if found.metric:

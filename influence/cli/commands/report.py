@@ -6,6 +6,7 @@ from typer import Argument, Option
 from influence.cli import flags
 from influence.cli.guard import guard_output
 from influence.cli.output import Output
+from influence.core import InfluenceError, stored_kind
 
 _OUTPUT = (
     "The report as .html or .md, or the formula as .tex or .py. "
@@ -26,12 +27,25 @@ def command(
 
     Example: influence report study.influence -o report.html -o formula.tex --figures figures
     """
-    from influence.report import report_on
+    from influence.report import FORMULA_SUFFIXES, check_targets, write_document, write_reports
+    from influence.select import selector_document
+    from influence.study import load_outcome
 
     paths = output or [source / "report.html" if source.is_dir() else source.with_suffix(".html")]
     for path in paths:
         guard_output(path, source)
+    if source.suffix == ".toml":
+        fix = f"Name the folder that tune wrote, such as {source.with_suffix('.influence')}."
+        raise InfluenceError("a study file holds no results", where=source, fix=fix)
+    check_targets(paths)
+    if figures and figures.exists() and not figures.is_dir():
+        raise InfluenceError("this is a file", where=figures, fix="Give --figures a folder.")
     screen = Output(as_json)
-    screen.note(*report_on(source, paths, figures, anonymous=anonymous))
+    if stored_kind(source) != "selector":
+        screen.note(*write_reports(load_outcome(source), paths, figures, anonymous=anonymous))
+    elif export := next((path for path in paths if path.suffix.lower() in FORMULA_SUFFIXES), None):
+        raise InfluenceError("a selector has no formula", where=export, fix="`influence export` writes it as code.")
+    else:
+        screen.note(*write_document(selector_document(source), paths, figures))
     lines = [f"Wrote {path}" for path in paths] + ([f"Wrote the figures to {figures}"] if figures else [])
     screen.result({"files": paths, "figures": figures}, "\n".join(lines))

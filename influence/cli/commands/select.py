@@ -43,14 +43,12 @@ def command(
 
     Example: influence select runs.csv --choice algorithm --inputs processes,bytes -o selector.json
     """
-    from influence.report import selection_facts, selection_text
-    from influence.workflows import Roles
-    from influence.workflows.select import select
+    from influence.select import Roles, learn_selector, selection_facts, selection_text
 
     guard_result(output, data)
     goal = flags.read_goal(maximize, minimize)
     roles = Roles(choice, flags.read_names(inputs), metric, default, flags.read_names(within), leave_out, goal)
-    selection, screen = select(data, roles, where=where or (), suggest=suggest, seed=seed), Output(as_json)
+    selection, screen = learn_selector(data, roles, where=where or (), suggest=suggest, seed=seed), Output(as_json)
     screen.note(*selection.notices)
     if output:
         selection.selector.save(output)

@@ -9,8 +9,15 @@ from functools import partial
 import numpy as np
 
 from influence.core import InfluenceError, brief, pick, read_text
-from influence.formats import MAX_MODEL_BYTES, ROOT, configurations_csv, configurations_text, plain_name, read_space
-from influence.formats.splconqueror.layout import Layout
+from influence.formats import (
+    MAX_MODEL_BYTES,
+    ROOT,
+    Layout,
+    configurations_csv,
+    configurations_text,
+    plain_name,
+    read_space,
+)
 from influence.space import row_keys
 from influence.workflows.script import learning_commands as learning
 from influence.workflows.script import measured, sampling

@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from influence.formats import formula_text, number_text, plain_form, plain_formula
-from influence.formats.splconqueror.layout import Layout
+from influence.formats import Layout, formula_text, number_text, plain_form, plain_formula
 from influence.model import Formula, Term
 from influence.space import Space
 from influence.workflows.script.measured import Measured

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from influence.core import InfluenceError, Notice
-from influence.formats.splconqueror.layout import Layout
+from influence.formats import Layout
 from influence.workflows.script import measured, sampling
 from influence.workflows.script.files import Files, Log
 from influence.workflows.script.measured import Measured

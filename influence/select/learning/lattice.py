@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from influence.model import Test, is_power_of_two
-from influence.search.selection.timings import Timings
+from influence.select.selector import Test, is_power_of_two
+from influence.select.timings import Timings
 
 _MOST_VALUES = 64
 _MOST_PARTS = 4  # of the stretch between two measured values

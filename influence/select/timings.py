@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from influence.model import Training, choose_shape, complete, is_power_of_two
+from influence.model import Training, choose_shape, complete
+from influence.select.selector import is_power_of_two
 from influence.space import Option, Space
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from influence.core import InfluenceError, brief
-from influence.model.hybrid.terms import fit_weights
+from influence.model import fit_weights
 
 _PRIOR_RUNS = 0.5  # how many whole runs the given costs and the given error count for
 

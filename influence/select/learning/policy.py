@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from influence.search.selection.masks import applicable
-from influence.search.selection.models import Forecast, Smoothing, forecast
-from influence.search.selection.timings import Timings
+from influence.select.learning.masks import applicable
+from influence.select.learning.models import Forecast, Smoothing, forecast
+from influence.select.timings import Timings
 
 _SMOOTHINGS = (Smoothing(), Smoothing(1.5, (0.0,)), Smoothing(0.5, (0.0,)), Smoothing(4.0, (0.0,)))
 _MARGINS = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32)

@@ -9,12 +9,15 @@ import numpy as np
 import pandas as pd
 
 from influence.core import InfluenceError, Notice, PathLike, brief, located, pick
-from influence.formats import WRITERS, Layout, openmpi_rules, read_configurations
-from influence.model import Selector, load_selector
-from influence.model.selector import Measured
-from influence.search import Timings, fill_in, learn_tree, next_inputs, restricted_tree, validate
+from influence.formats import read_configurations
+from influence.select.export import WRITERS
+from influence.select.export.openmpi import Layout, openmpi_rules
+from influence.select.learning.restriction import restricted_tree
+from influence.select.learning.validation import learn_tree, next_inputs, validate
+from influence.select.reading import Roles, read_timings
+from influence.select.selector import Measured, Selector, load_selector
+from influence.select.timings import Timings, fill_in
 from influence.space import Configuration
-from influence.workflows.timings import Roles, read_timings
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,9 @@ class Selection:
     notices: tuple[Notice, ...]
 
 
-def select(path: PathLike, roles: Roles, *, where: Sequence[str] = (), suggest: int = 0, seed: int = 0) -> Selection:
+def learn_selector(
+    path: PathLike, roles: Roles, *, where: Sequence[str] = (), suggest: int = 0, seed: int = 0
+) -> Selection:
     timings, metric, notices = read_timings(path, roles, where)
     together = timings.ran.sum(axis=1) + timings.failed.sum(axis=1) > 1
     if together.mean() >= 0.5:

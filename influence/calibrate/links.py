@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from influence.model.hybrid.terms import fit_weights
+from influence.model import fit_weights
 
 _MOST_PIECES = 4
 _FEWEST_SIZES = 3  # in a piece, so that its two weights can be wrong

@@ -1,6 +1,6 @@
 """A selector as rules for people: one line for each leaf, and exactly one line fits any input."""
 
-from influence.model import Path, Selector, Test, leaves
+from influence.select.selector import Path, Selector, Test, leaves
 from influence.space import Option, show_value, whole_if_possible
 
 

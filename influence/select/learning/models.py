@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from influence.search.selection.timings import Timings
+from influence.select.timings import Timings
 
 _NEIGHBOURS = 32
 _CHUNK_CELLS = 1 << 22

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from influence.calibrate.hierarchy import MAX_PROCESSES, find_hierarchy
 from influence.core import InfluenceError
-from influence.model import MAX_PROCESSES, find_hierarchy
 
 COLUMNS = ("source", "target", "bytes", "seconds")
 REDUCTION = "reduce_per_byte"

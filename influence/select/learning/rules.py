@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from influence.model import MAX_DEPTH, Split, Test, Tree
-from influence.search.selection.lattice import Lattice
-from influence.search.selection.timings import Timings
+from influence.select.learning.lattice import Lattice
+from influence.select.selector import MAX_DEPTH, Split, Test, Tree
+from influence.select.timings import Timings
 
 _UNMEASURED = 0.5  # the weight of a point between measured inputs
 _RULE_PRICE = 0.01  # what a rule must save, in log time at one measured input of a small table

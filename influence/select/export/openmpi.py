@@ -11,8 +11,8 @@ from itertools import groupby
 import numpy as np
 
 from influence.core import InfluenceError, Notice, brief, did_you_mean, listed, pick
-from influence.formats.selectors.openmpi_file import COLLECTIVES, LARGEST, Blocks, Method, file_text, look_up, read_file
-from influence.model import Restriction, Selector, Tree, follow, leaves
+from influence.select.export.openmpi_file import COLLECTIVES, LARGEST, Blocks, Method, file_text, look_up, read_file
+from influence.select.selector import Restriction, Selector, Tree, follow, leaves
 from influence.space import Option, Value, show_value
 
 _SPELLING = re.compile(r"([\w-]+)((?::(?:fanout|segment)=[0-9]{1,9})*)", re.ASCII)

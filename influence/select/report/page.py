@@ -5,13 +5,24 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from influence.formats import rule_rows
-from influence.model import Selector, load_selector
-from influence.report.decisions import count_maps, decision_maps
-from influence.report.document import Block, Document, Figure, Paragraph, Section, Table, code, plain
-from influence.report.plots.decision_map import draw_map
-from influence.report.selector import BEYOND_KEY, letters_of, validation_sentences
-from influence.report.wording import assignments, counted, series
+from influence.report import (
+    Block,
+    Document,
+    Figure,
+    Paragraph,
+    Section,
+    Table,
+    assignments,
+    code,
+    counted,
+    plain,
+    series,
+)
+from influence.select.export.rules import rule_rows
+from influence.select.report.decisions import count_maps, decision_maps
+from influence.select.report.plot import draw_map
+from influence.select.report.text import BEYOND_KEY, letters_of, validation_sentences
+from influence.select.selector import Selector, load_selector
 
 _MOST_MAPS = 12
 _MAP_SIDE = 24

@@ -3,8 +3,9 @@
 from itertools import groupby
 from typing import Any
 
-from influence.model import COSTS, Level, Profile, describe_profile
-from influence.report.wording import counted, figure, percent
+from influence.calibrate.profile import Level, Profile, describe_profile
+from influence.model import COSTS
+from influence.report import counted, figure, percent
 
 _SIZES = [4**power for power in range(1, 14)]
 

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from influence.calibrate import pingpong
+from influence.calibrate.hierarchy import MAX_PROCESSES
+from influence.calibrate.profile import Profile, fit_profile
 from influence.core import InfluenceError, Notice, brief, listed, located, require
 from influence.formats import Table, read_quantities, read_table
 from influence.measure import SECONDS_IN
-from influence.model import MAX_PROCESSES, Profile, fit_profile
-from influence.workflows import pingpong
 
 _SOURCE = ("source", "src", "sender", "from")
 _TARGET = ("target", "dst", "dest", "destination", "receiver", "to")

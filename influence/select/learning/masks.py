@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from influence.model import is_power_of_two
-from influence.search.selection.models import Ruler
-from influence.search.selection.timings import Timings
+from influence.select.learning.models import Ruler
+from influence.select.selector import is_power_of_two
+from influence.select.timings import Timings
 
 _SUPPORT = 0.5
 _GAP = 2.0  # the usual distance between neighbouring measured inputs

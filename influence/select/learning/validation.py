@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from influence.model import Tree, Validation, follow
-from influence.search.selection.lattice import make_lattice
-from influence.search.selection.models import Ruler
-from influence.search.selection.policy import Policy, choose_policy, judge, loss_of
-from influence.search.selection.rules import make_tree
-from influence.search.selection.timings import Timings
+from influence.select.learning.lattice import make_lattice
+from influence.select.learning.models import Ruler
+from influence.select.learning.policy import Policy, choose_policy, judge, loss_of
+from influence.select.learning.rules import make_tree
+from influence.select.selector import Tree, Validation, follow
+from influence.select.timings import Timings
 
 _LEFT_OUT_ONE_BY_ONE = 12
 _FOLDS = 6

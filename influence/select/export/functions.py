@@ -4,7 +4,7 @@ import keyword
 import re
 from collections.abc import Collection, Iterator
 
-from influence.model import Selector, Split, Test, Tree
+from influence.select.selector import Selector, Split, Test, Tree
 from influence.space import Option, show_value, whole_if_possible
 
 _OWN_NAMES = ("choose_algorithm", "is_power_of_two")

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from influence.calibrate.hierarchy import TOLERANCE, find_hierarchy
+from influence.calibrate.links import Piece, fit_pieces, message_time
+from influence.calibrate.schemes import Choice, SchemeChooser
 from influence.core import InfluenceError, PathLike, brief, pick, read_versioned, write_versioned
-from influence.model.hybrid.collectives import COSTS
-from influence.model.hybrid.hierarchy import TOLERANCE, find_hierarchy
-from influence.model.hybrid.links import Piece, fit_pieces, message_time
-from influence.model.hybrid.schemes import Choice, SchemeChooser
+from influence.model import COSTS
 from influence.space import Expression
 
 VERSION = 1

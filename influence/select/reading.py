@@ -12,7 +12,7 @@ import pandas as pd
 
 from influence.core import Goal, InfluenceError, Metric, Notice, PathLike, brief, did_you_mean, listed, located
 from influence.formats import Dataset, read_dataset
-from influence.search import Timings
+from influence.select.timings import Timings
 from influence.space import Option, Space, show_value
 
 MAX_ALGORITHMS = 500

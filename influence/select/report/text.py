@@ -8,15 +8,13 @@ from itertools import islice
 from string import ascii_letters
 from typing import TYPE_CHECKING, Any
 
-from influence.formats import rule_rows, rules_text
-from influence.model import Selector, leaves
-from influence.report.decisions import BEYOND, DecisionMap, count_maps, decision_maps
-from influence.report.document import Paragraph, code, plain, strong
-from influence.report.render.text import render_text
-from influence.report.wording import assignments, counted, percent, times
+from influence.report import Paragraph, assignments, code, counted, percent, plain, render_text, strong, times
+from influence.select.export.rules import rule_rows, rules_text
+from influence.select.report.decisions import BEYOND, DecisionMap, count_maps, decision_maps
+from influence.select.selector import Selector, leaves
 
 if TYPE_CHECKING:
-    from influence.workflows import Selection
+    from influence.select.selection import Selection
 
 _MOST_MAPS = 3
 _MOST_RULES = 12

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from influence.model import Restriction, Selector, Split, Tree
-from influence.search.selection.learning import learn_tree
-from influence.search.selection.timings import Timings
+from influence.select.learning.validation import learn_tree
+from influence.select.selector import Restriction, Selector, Split, Tree
+from influence.select.timings import Timings
 
 _HARMLESS = np.log(1.1)  # a loss against the default that gains at other inputs may outweigh
 

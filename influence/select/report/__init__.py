@@ -1,0 +1,1 @@
+"""A selector for people: as text, and as a page with its decision maps."""
