@@ -12,17 +12,16 @@ from common import influence
 
 from fuzzing import stored, typed
 from influence import InfluenceError, InfluenceRegressor, Space, load_model
-from influence.formats.datasets import read_dataset
-from influence.formats.spaces import read_space
-from influence.formats.splconqueror.formula_reader import read_formula
-from influence.formats.splconqueror.formula_writer import formula_text
-from influence.formats.splconqueror.layout import Layout
-from influence.formats.study_file import read_study
+from influence.formats.measurement_readers import read_dataset
+from influence.formats.space_readers import read_space
+from influence.formats.study_file import read_study, study_text
 from influence.formats.table_writer import write_table
-from influence.formats.writers.splconqueror import splconqueror_text
-from influence.formats.writers.study import study_text
 from influence.measure.journal.reader import JOURNAL, read_journal
-from influence.workflows.script import run_script
+from influence.splconqueror.formats.formula_reader import read_formula
+from influence.splconqueror.formats.formula_writer import formula_text
+from influence.splconqueror.formats.layout import Layout
+from influence.splconqueror.formats.model_writer import splconqueror_text
+from influence.splconqueror.script.interpreter import run_script
 
 FIXTURES = Path(__file__).resolve().parents[2] / "tests" / "formats" / "fixtures"
 _MODELS = ("press.xml", "bike*", "*.cnf", "kernel-t1.json", "solver-space.*")

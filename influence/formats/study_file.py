@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import tomli_w
+
 from influence.core import InfluenceError, Key, Notice, PathLike, brief, check_table, located, read_text
 from influence.formats.source import Source
 from influence.space import Space
@@ -130,8 +132,8 @@ def _tune(raw: object) -> dict[str, Any]:
 
 def _space(document: dict[str, Any], path: Path) -> tuple[Space, dict[str, Any], list[Notice]]:
     """The space and the metrics. A named model or a replayed table fills in what the file leaves out."""
-    from influence.formats.datasets import read_dataset
-    from influence.formats.spaces import read_space
+    from influence.formats.measurement_readers import read_dataset
+    from influence.formats.space_readers import read_space
     from influence.formats.tables.table import UnclearTableError
 
     metrics, table = document.get("metrics", {}), document.get("run", {}).get("table")
@@ -175,3 +177,31 @@ def _extend(base: Space | None, document: dict[str, Any]) -> Space:
         if any(error.cause.startswith(f"unknown option {name!r}") for name in document.get("metrics", {})):
             error.fix = "It is a metric: put the condition under [tune], as bounds = [...]."
         raise
+
+
+def study_text(space: Space) -> str:
+    """A table's rows are not kept."""
+    stored = space.to_dict(rows=False)
+    return toml_text({"version": VERSION, **stored})
+
+
+def toml_text(study: dict[str, Any]) -> str:
+    """A study's keys, then its sections with one line for each entry."""
+    lines = [_line(key, value) for key, value in study.items() if not isinstance(value, dict)]
+    for name, section in study.items():
+        if isinstance(section, dict):
+            lines += ["", f"[{name}]", *(_line(key, value) for key, value in section.items())]
+    return "\n".join(lines).lstrip("\n") + "\n"
+
+
+def _line(key: str, value: Any) -> str:
+    """tomli_w would spread tables and lists over many lines, so it spells only the keys and the single values."""
+    return tomli_w.dumps({key: 0}).removesuffix("0\n") + _inline(value)
+
+
+def _inline(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(_line(key, item) for key, item in value.items()) + " }"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_inline, value)) + "]"
+    return tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip("\n")

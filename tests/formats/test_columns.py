@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from influence import InfluenceError, Space
-from influence.formats.datasets import read_configurations, read_dataset
+from influence.formats.measurement_readers import read_configurations, read_dataset
 
 
 def grid(repeats=1):

@@ -9,14 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from influence import InfluenceError, InfluenceRegressor, Space, load_model
-from influence.formats.datasets import read_configurations, read_dataset
-from influence.formats.spaces import read_space
-from influence.formats.splconqueror.formula_reader import read_formula
-from influence.formats.splconqueror.formula_writer import formula_text
-from influence.formats.splconqueror.layout import Layout
-from influence.formats.writers.dimacs import dimacs_text
-from influence.formats.writers.splconqueror import splconqueror_text
+from influence.formats.measurement_readers import read_configurations, read_dataset
+from influence.formats.space_readers import read_space
+from influence.formats.spaces.dimacs import dimacs_text
 from influence.model.formula import Block, Formula, Term
+from influence.splconqueror.formats.formula_reader import read_formula
+from influence.splconqueror.formats.formula_writer import formula_text
+from influence.splconqueror.formats.layout import Layout
+from influence.splconqueror.formats.model_writer import splconqueror_text
 
 OPTIONS = {
     "a": [False, True],

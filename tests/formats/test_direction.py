@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from influence import InfluenceError, InfluenceRegressor, load_model
 from influence.core.direction import read_direction
-from influence.formats.datasets import read_dataset
+from influence.formats.measurement_readers import read_dataset
 from influence.formats.study_file import read_study
 
 HIGHER = """throughput; GFLOPS; GFLOPs; GFlops; gflop/s; Mcells/s; MB/s; MiB/s; MBps; Gbps; mb_s; speedup; SpeedUp;
@@ -99,7 +99,7 @@ def test_a_kernel_tuner_score_is_maximised(write):
 
 def test_a_stored_direction_beats_the_name_and_survives_conversion(tmp_path):
     optuna = pytest.importorskip("optuna")
-    from influence.workflows.convert import Conversion, convert
+    from influence.formats.conversion import Conversion, convert
 
     study = optuna.create_study(storage=f"sqlite:///{tmp_path}/study.db", direction="minimize")
     with pytest.warns(optuna.exceptions.ExperimentalWarning):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from influence import InfluenceError
-from influence.formats.datasets import read_dataset
+from influence.formats.measurement_readers import read_dataset
 
 FAILED = [4, 5]
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from influence import InfluenceError
-from influence.formats.datasets import read_dataset
+from influence.formats.measurement_readers import read_dataset
 
 MB = 1_000_000
 

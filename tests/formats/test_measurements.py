@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from influence import InfluenceError, Space
-from influence.formats.datasets import read_configurations, read_dataset
+from influence.formats.measurement_readers import read_configurations, read_dataset
 
 
 def repeats(dataset, metric=None):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from influence import Space
-from influence.workflows.script.sampling import SAMPLERS
+from influence.splconqueror.script.sampling import SAMPLERS
 
 START = "vm press.xml\nall runs.csv\nnfp time\n"
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from influence import InfluenceError, Space
-from influence.formats.spaces import read_space
+from influence.formats.space_readers import read_space
 
 BOTH = (False, True)
 

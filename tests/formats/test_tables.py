@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from influence import InfluenceError, InfluenceWarning, Space, read_measurements
-from influence.formats.datasets import read_configurations, read_dataset
+from influence.formats.measurement_readers import read_configurations, read_dataset
 from influence.formats.table_writer import table_text, write_table
 from influence.space.option import Option
 

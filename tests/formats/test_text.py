@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from influence import InfluenceError
 from influence.core.files import decode
-from influence.formats.datasets import read_dataset
-from influence.formats.spaces import read_space
+from influence.formats.measurement_readers import read_dataset
+from influence.formats.space_readers import read_space
 
 
 @pytest.mark.parametrize("rows", [2, 5000])

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from influence import InfluenceError, Space
-from influence.formats.models.python_values import python_values
-from influence.formats.spaces import read_space
+from influence.formats.space_readers import read_space
+from influence.formats.spaces.t1 import python_values
 
 
 def test_t1(fixtures, valid):

@@ -4,7 +4,7 @@ import pickle
 import pytest
 
 from influence import InfluenceError, InfluenceWarning, Space, read_measurements
-from influence.formats.datasets import read_dataset
+from influence.formats.measurement_readers import read_dataset
 
 optuna = pytest.importorskip("optuna")
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from influence import Space
-from influence.formats.writers.study import study_text
+from influence.formats.study_file import study_text
 
 EVERY_KIND = """
 [options]

@@ -33,8 +33,7 @@ def command(
 
     Example: influence convert FeatureModel.xml -o study.toml
     """
-    from influence.workflows import Conversion
-    from influence.workflows.convert import convert
+    from influence.formats import Conversion, convert
 
     guard_result(output, source, space, writes_study=target in (None, "study"))
     written, notices = convert(Conversion(source, output, space, metric), target)

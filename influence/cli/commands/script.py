@@ -19,7 +19,7 @@ def command(
 
     Example: influence script learn.a
     """
-    from influence.workflows import run_script
+    from influence.splconqueror import run_script
 
     screen = Output(as_json)
     session = run_script(script, seed=seed, notify=screen.note)

@@ -9,9 +9,10 @@ from itertools import zip_longest
 from typing import Any
 
 from influence.core import InfluenceError, Metric, brief, located, named_metric
+from influence.formats.limits import check_size
 from influence.formats.source import Source, field, parse_json
 from influence.formats.tables.cells import cell_text, is_number
-from influence.formats.tables.table import Run, Table, check_size, table_of_runs
+from influence.formats.tables.table import Run, Table, table_of_runs
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from influence.core import InfluenceError, Notice, located
-from influence.formats.measurements.objectives import ranked_metrics
+from influence.formats.measurements.t4 import ranked_metrics
 from influence.formats.source import Source, field, parse_json
 from influence.formats.tables.cells import is_number
 from influence.formats.tables.table import Run, Table, table_of_runs

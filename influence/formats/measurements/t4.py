@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import statistics
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from influence.core import located
-from influence.formats.measurements.objectives import ranked_metrics
+from influence.core import Metric, located
 from influence.formats.source import Source, field, parse_json
 from influence.formats.tables.cells import is_number
 from influence.formats.tables.table import Run, Table, table_of_runs
@@ -55,3 +55,9 @@ def _number(value: object) -> float | None:
     items = value if isinstance(value, list) else [value]
     numbers = [float(str(item)) for item in items if isinstance(item, int | float | str) and is_number(str(item))]
     return statistics.fmean(numbers) if numbers and max(map(abs, numbers)) < 1e300 else None
+
+
+def ranked_metrics(runs: Sequence[Run], objectives: Sequence[str], units: Mapping[str, str]) -> list[Metric]:
+    """The objectives, then all else that the runs measured."""
+    names = dict.fromkeys([*objectives, *(name for run in runs for name in run.metrics)])
+    return [Metric(name, unit=units.get(name, "")) for name in names]

@@ -1,0 +1,1 @@
+"""Spaces in other tools' formats. Each reader is a module with `recognises(source)` and `read(source)`."""

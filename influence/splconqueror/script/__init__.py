@@ -1,0 +1,1 @@
+"""Run SPL Conqueror's automation scripts with our samplers and our learner."""
