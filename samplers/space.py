@@ -5,7 +5,7 @@ A row holds one code for each factor: 0 or 1, the position of a choice, a number
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Factor:
     """
 
     name: str
-    kind: Literal["boolean", "choice", "numeric"]
+    kind: str
     levels: tuple[float, ...]
     size: int | None
     at: Callable[[np.ndarray], np.ndarray]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from influence.core import located
-from influence.space import Expression, Option, Space, check_types, conjuncts
+from influence.space import ContinuousOption, Expression, Space, check_types, conjuncts
 
 
 def narrow(
@@ -31,7 +31,7 @@ def narrow(
 def check_bounds(space: Space, bounds: Sequence[Expression]) -> None:
     """Refuse what a constraint could not say either, such as a misspelt level. Metrics are numbers."""
     for bound in bounds:
-        named = {name: space[name] if name in space else Option(name, "numeric", bounds=(0, 1)) for name in bound.names}
+        named = {name: space[name] if name in space else ContinuousOption(name, bounds=(0, 1)) for name in bound.names}
         check_types(bound, named)
 
 

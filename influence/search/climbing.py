@@ -55,8 +55,8 @@ class Climb:
     def _keys(self, rows: np.ndarray) -> list[bytes]:
         rows = rows.copy()
         for column, option in enumerate(self._space.options):
-            if option.bounds is not None and option.low < option.high:
-                codes, ends = rows[:, column], np.array(option.bounds)
+            if option.continuous and option.low < option.high:
+                codes, ends = rows[:, column], np.array([option.low, option.high])
                 codes, (low, high) = (np.log(codes), np.log(ends)) if option.log else (codes, ends)
                 rows[:, column] = np.rint(_RESOLUTION * (codes - low) / (high - low))
         return row_keys(rows)

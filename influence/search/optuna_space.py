@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
@@ -12,7 +11,10 @@ import numpy as np
 
 from influence.space import (
     MAX_WHOLE,
+    ChoiceOption,
     Configuration,
+    ContinuousOption,
+    DiscreteOption,
     Option,
     Space,
     Steps,
@@ -136,20 +138,20 @@ def _option(name: str, distribution: Any) -> Option:
     if hasattr(distribution, "choices"):
         choices = distribution.choices
         if kind_of(choices) == "numeric" and all(abs(choice) <= MAX_WHOLE for choice in choices):
-            return Option(name, "numeric", choices)
-        return Option(name, "choice", [str(at) for at in range(len(choices))])
+            return DiscreteOption(name, choices)
+        return ChoiceOption(name, [str(at) for at in range(len(choices))])
     low, high, log = distribution.low, distribution.high, distribution.log
     if distribution.single():
-        return Option(name, "numeric", [low])
+        return DiscreteOption(name, [low])
     if distribution.step is None:
-        return Option(name, "numeric", bounds=(low, high), log=log)
+        return ContinuousOption(name, bounds=(low, high), log=log)
     if high - low < MAX_WHOLE * distribution.step:
-        return Option(name, "numeric", Steps(low, high, distribution.step), log=log)
+        return DiscreteOption(name, Steps(low, high, distribution.step), log=log)
     # Floats cannot tell so many steps apart, so the range is searched as a continuous one. Its ends are rounded
     # inwards: Optuna stores a float, which for 2**63 - 1 would be out of range.
     first = float(low) if float(low) >= low else math.nextafter(low, math.inf)
     last = float(high) if float(high) <= high else math.nextafter(high, -math.inf)
-    return Option(name, "numeric", bounds=(first, last), log=log)
+    return ContinuousOption(name, bounds=(first, last), log=log)
 
 
 def _including(option: Option, value: Any) -> Option:
@@ -157,7 +159,7 @@ def _including(option: Option, value: Any) -> Option:
     if option.kind != "numeric":
         return option
     values = [option.low, option.high, value]
-    return replace(option, values=values, bounds=None, default=value, log=option.log and value > 0)
+    return DiscreteOption.like(option, values, default=value, log=option.log and value > 0)
 
 
 def _conditional(options: list[Option], rows: np.ndarray) -> list[Option]:

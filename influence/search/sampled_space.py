@@ -4,7 +4,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from influence.space import Configuration, Option, Space, number_models
+from influence.space import ChoiceOption, Configuration, Option, Space, number_models
 from influence.space import Factor as SpaceFactor
 from samplers.space import Factor, Fixed, Logic, Row
 
@@ -25,7 +25,7 @@ class SampledSpace:
     def _describe(self, factor: SpaceFactor) -> Factor:
         space, option = self._space, factor.options[0]
         if factor.grouped:
-            option, optional = Option(factor.name, "choice", range(len(factor.options))), space.may_be_empty(factor)
+            option, optional = ChoiceOption(factor.name, range(len(factor.options))), space.may_be_empty(factor)
         elif space.rows is not None:
             optional = bool(np.isnan(factor.codes(space.rows)).any())
         else:

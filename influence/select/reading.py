@@ -65,7 +65,7 @@ def read_timings(path: PathLike, roles: Roles, where: Sequence[str]) -> tuple[Ti
 
 
 def _as_input(option: Option) -> Option:
-    return Option(option.name, option.kind, option.values, option.bounds, unit=option.unit)
+    return replace(option, log=False, default=None, when=None, role="option", flag=None)
 
 
 def _algorithms(

@@ -9,7 +9,7 @@ import numpy as np
 
 from influence.model import Training, choose_shape, complete
 from influence.select.selector import is_power_of_two
-from influence.space import Option, Space
+from influence.space import ChoiceOption, Space
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ def fill_in(timings: Timings, seed: int) -> tuple[Timings, float]:
     Each algorithm gets a time throughout the range in which it ran. Also returns the model's held-out error.
     """
     rows, columns = np.nonzero(timings.ran)
-    choice = Option("_".join(timings.space.names) + "_algorithm", "choice", timings.algorithms)
+    choice = ChoiceOption("_".join(timings.space.names) + "_algorithm", timings.algorithms)
     space = Space([*timings.space.options, choice])
     training = Training(
         space, np.column_stack([timings.points[rows], columns]), timings.logs[rows, columns], np.ones(len(rows))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from influence.core import InfluenceError, brief, did_you_mean
-from influence.space.option import Option
+from influence.space.options.base import Option
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def encode_records(options: Sequence[Option], records: Iterable[Mapping[str, Any]]) -> np.ndarray:
     rows = [
-        [_code(o, record[o.name]) if o.name in record else _absent(o, record) for o in options] for record in records
+        [o.encode(record[o.name]) if o.name in record else _absent(o, record) for o in options] for record in records
     ]
     return np.array(rows, float).reshape(len(rows), len(options))
 
@@ -29,23 +29,8 @@ def encode_frame(options: Sequence[Option], frame: pd.DataFrame) -> np.ndarray:
     matrix = np.empty((len(frame), len(options)))
     for position, option in enumerate(options):
         known = option.name in labels
-        matrix[:, position] = _column(option, frame[labels[option.name]]) if known else _absent(option, labels)
+        matrix[:, position] = option.encode_column(frame[labels[option.name]]) if known else _absent(option, labels)
     return matrix
-
-
-def _column(option: Option, cells: pd.Series) -> np.ndarray:
-    if option.kind == "numeric" and isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iuf":
-        numbers = cells.to_numpy(float)
-        if not np.isinf(numbers).any():
-            return numbers
-    which, distinct = cells.factorize()
-    return np.array([*(_code(option, cell) for cell in distinct), np.nan])[which]
-
-
-def _code(option: Option, cell: object) -> float:
-    if option.kind == "boolean" and type(cell) in (bool, int) and cell in (0, 1):
-        return float(cell == 1)
-    return option.code(option.parse(cell))
 
 
 def _absent(option: Option, given: Iterable[str]) -> float:

@@ -1,13 +1,17 @@
 """The inside view of a space, in which a one-hot group is one choice and constants are set aside."""
 
+import math
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import takewhile
 
 import numpy as np
 
-from influence.space.option import Configuration, Kind, Option
+from influence.space.options.base import Option
+from influence.space.options.choice import ChoiceOption
+from influence.space.options.values import Configuration, value_text
 
 
 @dataclass(frozen=True)
@@ -22,16 +26,32 @@ class Factor:
     def grouped(self) -> bool:
         return len(self.options) > 1
 
+    @cached_property
+    def option(self) -> Option:
+        """The factor as one option. A group is a choice among its members' names."""
+        return ChoiceOption(self.name, [member.name for member in self.options]) if self.grouped else self.options[0]
+
     @property
-    def kind(self) -> Kind:
-        return "choice" if self.grouped else self.options[0].kind
+    def kind(self) -> str:
+        return self.option.kind
+
+    @property
+    def boolean(self) -> bool:
+        return self.option.boolean
+
+    @property
+    def categorical(self) -> bool:
+        return self.option.categorical
+
+    @property
+    def ordered(self) -> bool:
+        return self.option.ordered
 
     def settings(self, most: int = 64) -> list[Configuration]:
         """A partial configuration for each level. A number gives at most `most`, spread over its range."""
         if self.grouped:
             return [{option.name: option.value(option is on) for option in self.options} for on in self.options]
-        option = self.options[0]
-        return [{option.name: value} for value in (option.grid(most) if self.kind == "numeric" else option.values)]
+        return [{self.name: value} for value in self.option.levels(most)]
 
     def codes(self, matrix: np.ndarray) -> np.ndarray:
         """The option's codes, or the position of the member that is on: NaN where none is."""
@@ -77,3 +97,20 @@ def _group_name(names: Sequence[str], taken: Collection[str]) -> str:
     if len(stem) > 1 and stem not in taken:
         return stem
     return "/".join(names if len(names) <= 3 else (names[0], "...", names[-1]))
+
+
+def level_text(factor: Factor, code: float) -> str:
+    """A level as a reader knows it, so that a one-hot group reads as one choice."""
+    if not factor.grouped:
+        return value_text(factor.option.value(code))
+    if math.isnan(code):
+        return "none"
+    name = factor.options[int(code)].name
+    if factor.name != shared_stem([option.name for option in factor.options]):
+        return name
+    return name.removeprefix(factor.name).lstrip("_-.: =") or name
+
+
+def spread_out(codes: Sequence[float] | np.ndarray, most: int) -> np.ndarray:
+    """At most `most` of the items, evenly from the first to the last."""
+    return np.asarray(codes)[np.linspace(0, len(codes) - 1, min(most, len(codes))).round().astype(int)]

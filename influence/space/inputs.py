@@ -3,7 +3,7 @@
 import math
 from itertools import product
 
-from influence.space.option import Configuration
+from influence.space.options.values import Configuration
 from influence.space.rows import distinct_rows
 from influence.space.space import Space
 
@@ -35,6 +35,6 @@ def input_settings(space: Space, most: int) -> list[Configuration] | None:
 def _levels(space: Space, name: str, most: int) -> list:
     """The solver's levels know what a constraint on this input alone has ruled out."""
     option, levels = space[name], space.cnf.levels[name]
-    if option.kind != "numeric" or len(levels) <= min(most, 32):
+    if not option.ordered or len(levels) <= min(most, 32):
         return levels
     return [levels[round(at * (len(levels) - 1) / (_RANGE_POINTS - 1))] for at in range(_RANGE_POINTS)]

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from influence.space.expression import Expression
-from influence.space.levels import MAX_LEVELS
+from influence.space.expr.expression import Expression
 from influence.space.rows import distinct_rows
+from influence.space.sat.cnf import MAX_LEVELS
 
 if TYPE_CHECKING:
     from influence.space.space import Space
@@ -82,7 +82,7 @@ def _grow(space: Space, most: int) -> np.ndarray | None:
             if option.size > MAX_LEVELS and name not in space.cnf.coarse:
                 codes = space.cnf.codes[name][~np.isnan(space.cnf.codes[name])]
             else:
-                codes = option.codes_at(np.arange(len(option.values))) if option.size <= most else np.empty(most + 1)
+                codes = option.codes if option.size <= most else np.empty(most + 1)
             if active.sum() * len(codes) > most:
                 return None
             grown = np.repeat(rows[active], len(codes), axis=0)

@@ -5,12 +5,9 @@ import math
 import numpy as np
 
 from influence.space.factors import Factor
-from influence.space.option import Configuration, Option
+from influence.space.options.values import Configuration
 from influence.space.rows import distinct_rows
 from influence.space.space import Space
-
-_LEVELS = 12
-_REACHES = (0.1, 0.01, 0.001, 0.0001)  # of a wide number's range
 
 
 def neighbours(space: Space, row: np.ndarray, rng: np.random.Generator, *, repairs: int = 16) -> np.ndarray:
@@ -47,18 +44,5 @@ def _alternatives(factor: Factor, row: list[float], rng: np.random.Generator) ->
     now = [row[column] for column in factor.columns]
     if all(map(math.isnan, now)):
         return []
-    codes = np.eye(len(now) + 1)[:, :-1] if factor.grouped else _codes(factor.options[0], now[0], rng)[:, None]
+    codes = np.eye(len(now) + 1)[:, :-1] if factor.grouped else factor.option.moves(now[0], rng)[:, None]
     return [other for other in codes.tolist() if other != now]
-
-
-def _codes(option: Option, now: float, rng: np.random.Generator) -> np.ndarray:
-    if option.kind != "numeric" or option.size <= 2 * _LEVELS:
-        return option.codes_at(np.arange(len(option.values)))
-    span = abs(now) * 4 if option.log else option.high - option.low
-    steps = span * np.array(_REACHES) * rng.uniform(0.3, 1.0, len(_REACHES))
-    if not option.continuous:
-        steps = np.append(steps, option.values[1] - option.values[0])
-    codes = np.concatenate([option.spread(rng.random(_LEVELS)), now + steps, now - steps])
-    if option.whole and now > 0:
-        codes = np.append(codes, 2 ** (np.round(np.log2(now)) + np.array([-1, 0, 1])))
-    return np.unique(option.rounded(np.append(codes, [option.low, option.high])))

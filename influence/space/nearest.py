@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.space.option import Configuration, Value
+from influence.space.options.values import Configuration, Value
 from influence.space.rows import matching
 
 if TYPE_CHECKING:
@@ -64,5 +64,5 @@ def _among(space: Space, rows: np.ndarray, target: np.ndarray, costs: np.ndarray
         return None
     totals = ((rows != target) & ~np.isnan(rows)) @ (np.ones(len(target)) if costs is None else costs.astype(float))
     tied = rows[totals == totals.min()]
-    spans = np.array([(o.high - o.low or 1) if o.kind == "numeric" else np.inf for o in space.options])
+    spans = np.array([option.span for option in space.options])
     return tied[np.argmin(np.nansum(np.abs(tied - target) / spans, axis=1))]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from influence.space.option import whole_if_possible
+from influence.space.options.values import whole_if_possible
 
 
 def row_keys(matrix: np.ndarray) -> list[bytes]:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from influence.core import InfluenceError, brief, did_you_mean, located
-from influence.space.expression import LOGIC, TESTS, Expression, Node, activity
-from influence.space.option import Option
+from influence.space.expr.expression import LOGIC, TESTS, Expression, activity
+from influence.space.expr.syntax import Node
+from influence.space.options.base import Option
 
 _CHUNK_CELLS = 1 << 24
 
@@ -61,11 +62,11 @@ class Rules:
     def _plain(self, expression: Expression) -> bool:
         """Whether it has only booleans and no text, and so no types to confuse."""
         quoted = "'" in expression.text or '"' in expression.text
-        return not quoted and all(self.by_name[name].kind == "boolean" for name in expression.names)
+        return not quoted and all(self.by_name[name].boolean for name in expression.names)
 
     def _gather_domains(self) -> None:
         """Booleans, and options whose codes are a run of whole numbers, are checked all at once."""
-        others = [at for at, o in enumerate(self.options) if o.kind != "boolean" or o.size != 2]
+        others = [at for at, o in enumerate(self.options) if not o.boolean or o.size != 2]
         runs = {at: ends for at in others if (ends := _run_of(self.options[at]))}
         self._runs, self._run_ends = list(runs), np.array(list(runs.values()), float).reshape(-1, 2).T
         self._irregular = [at for at in others if at not in runs]
@@ -80,7 +81,7 @@ class Rules:
         self._starts = np.cumsum([0, *map(len, plain.values())])[:-1]
 
     def _clause(self, node: Node, positive: bool) -> list[tuple[int, bool]] | None:
-        if node.op == "name" and self.by_name[node.value].kind == "boolean":
+        if node.op == "name" and self.by_name[node.value].boolean:
             return [(self.positions[node.value], positive)]
         if node.op == "not":
             return self._clause(node.args[0], not positive)
@@ -144,7 +145,7 @@ class Rules:
 
 def _run_of(option: Option) -> tuple[int, int] | None:
     """The first and the last code, if the option has every whole number between them."""
-    if option.kind == "choice":
+    if option.categorical:
         return 0, len(option.values) - 1
     return (option.low, option.high) if option.whole and option.high - option.low + 1 == option.size else None
 
@@ -163,7 +164,7 @@ def check_types(expression: Expression, options: Mapping[str, Option]) -> None:
 
     def is_text(node: Node) -> bool:
         if node.op == "name":
-            return options[node.value].kind == "choice" and all(type(v) is str for v in options[node.value].values)
+            return options[node.value].categorical and all(type(v) is str for v in options[node.value].values)
         return node.op == "const" and isinstance(node.value, str)
 
     def refuse(node: Node, use: str) -> None:
@@ -181,6 +182,6 @@ def check_types(expression: Expression, options: Mapping[str, Option]) -> None:
 
 
 def _check_level(option: Option, value: object, expression: Expression) -> None:
-    if value not in option.values if option.kind == "choice" else isinstance(value, str):
-        hint = did_you_mean(value, option.values) if option.kind == "choice" else "Give a number, unquoted."
+    if value not in option.values if option.categorical else isinstance(value, str):
+        hint = did_you_mean(value, option.values) if option.categorical else "Give a number, unquoted."
         raise InfluenceError(f"{option.name} is never {brief(value)} in {brief(expression.text)}", fix=hint)

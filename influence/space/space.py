@@ -10,19 +10,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from influence.core import InfluenceError, PathLike, brief, did_you_mean, one_or_many
-from influence.space import blame, counting, drawing, encoding, listing, nearest, table
-from influence.space.cnf import Cnf
-from influence.space.expression import Expression, quote_name, quote_value
+from influence.space import blame, drawing, encoding, listing, nearest, table
+from influence.space.expr.expression import Expression
+from influence.space.expr.syntax import quote_name, quote_value
 from influence.space.factors import Factor, fold
-from influence.space.option import Configuration, Option, is_blank
+from influence.space.options.base import Option
+from influence.space.options.kinds import read_option, write_option
+from influence.space.options.values import Configuration, is_blank
 from influence.space.rows import distinct_rows, pack, row_keys
 from influence.space.rules import Columns, Rules
-from influence.space.spec import read_option, write_option
+from influence.space.sat import counting
+from influence.space.sat.cnf import Cnf
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from influence.space.solver import Solver
+    from influence.space.sat.solver import Solver
 
 MAX_OPTIONS = 100_000
 Partial = Mapping[str, Any]
@@ -61,7 +64,7 @@ class Space:
         self.constraints = self.rules.constraints
         self.groups = tuple(tuple(group) for group in groups if len(group) > 1)
         members = [name for group in self.groups for name in group]
-        if len(set(members)) < len(members) or any(self[name].kind != "boolean" for name in members):
+        if len(set(members)) < len(members) or any(not self[name].boolean for name in members):
             raise InfluenceError("a group holds booleans that are in no other group", where="groups", fix="Mend it.")
         self.rows = None if rows is None else distinct_rows(rows[self.rules.satisfied(rows)])
         self._listed: tuple[int, np.ndarray | None] = (-1, None)
@@ -145,7 +148,7 @@ class Space:
 
     @cached_property
     def solver(self) -> Solver:
-        from influence.space.solver import Solver
+        from influence.space.sat.solver import Solver
 
         return Solver(self)
 
@@ -245,7 +248,7 @@ class Space:
 
     @cached_property
     def _lowest(self) -> nearest.Aim:
-        return nearest.aim_at_end(self, [o.default if o.kind == "choice" else o.low for o in self.options])
+        return nearest.aim_at_end(self, [option.minimal for option in self.options])
 
     def may_be_empty(self, factor: Factor) -> bool:
         """Whether a valid configuration has no member of this group on."""

@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from influence.core import InfluenceError, brief, did_you_mean
+from influence.space.expr.syntax import quote_name, quote_value
 from influence.space.groups import find_groups
-from influence.space.option import Kind, Option, is_blank, show_value, whole_if_possible
-from influence.space.spec import kind_of
-from influence.space.syntax import quote_name, quote_value
+from influence.space.options.base import Option
+from influence.space.options.choice import ChoiceOption
+from influence.space.options.kinds import KINDS
+from influence.space.options.values import from_numpy, is_blank, kind_of, show_value, whole_if_possible
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,18 +41,14 @@ def _option(name: str, column: pd.Series, is_input: bool) -> Option:
         raise InfluenceError(f"column {brief(name)} is empty", fix="Remove it, or fill it in.")
     if any(isinstance(value, float) and math.isinf(value) for value in values):
         raise InfluenceError(f"column {brief(name)} holds an infinite number", fix="Use finite numbers.")
-    kind: Kind = kind_of(values)
-    if kind == "numeric" and column.dtype.name == "category":
-        kind = "choice"
-    elif set(values) <= {0, 1}:
-        kind = "boolean"
-    if kind == "choice":
-        values = sorted({show_value(value): value for value in values}.values(), key=lambda v: (type(v) is str, v))
-    return Option(name, kind, values, role="input" if is_input else "option")
+    labels = column.dtype.name == "category" and kind_of(values) == "numeric"
+    kind = ChoiceOption if labels else next(kind for kind in KINDS if kind.can_hold(values))
+    values = sorted({show_value(value): value for value in values}.values(), key=lambda v: (type(v) is str, v))
+    return kind(name, values, role="input" if is_input else "option")
 
 
 def _plain(cell: Any) -> Any:
-    cell = cell.item() if isinstance(cell, np.generic) else cell
+    cell = from_numpy(cell)
     if isinstance(cell, float):
         return whole_if_possible(cell)
     return cell if isinstance(cell, int | str) or is_blank(cell) else str(cell)
@@ -72,7 +70,7 @@ def with_conditions(options: Sequence[Option], rows: np.ndarray) -> list[Option]
 
 
 def groups_of(options: Sequence[Option], rows: np.ndarray) -> list[tuple[str, ...]]:
-    columns = [c for c, option in enumerate(options) if option.kind == "boolean" and option.size == 2]
+    columns = [c for c, option in enumerate(options) if option.boolean and option.size == 2]
     return find_groups([options[column].name for column in columns], rows[:, columns] == 1)
 
 

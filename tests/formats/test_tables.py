@@ -17,7 +17,8 @@ from hypothesis import strategies as st
 from influence import InfluenceError, InfluenceWarning, Space, read_measurements
 from influence.formats.measurement_readers import read_configurations, read_dataset
 from influence.formats.table_writer import table_text, write_table
-from influence.space.option import Option
+from influence.space.options.choice import ChoiceOption
+from influence.space.options.discrete import DiscreteOption
 
 HEADER = ["solver", "simd", "threads", "omega", "time"]
 ROWS = [["cg", 0, 1, 0.5, 1412.25], ["cg", 1, 4, 1.5, 980.5], ["größe", 0, 4, 0.5, 420.75], ["größe", 1, 1, 1.5, 3.125]]
@@ -158,7 +159,7 @@ def test_durations_become_seconds(write):
 @given(st.lists(st.text("=+-@' ,;\"\na1.é", min_size=1, max_size=5), min_size=1, max_size=5, unique_by=str.strip))
 def test_written_levels_come_back_and_never_start_a_formula(write, levels):
     levels = [f"{level.strip()}x" for level in levels]
-    space = Space([Option("kind", "choice", levels), Option("n", "numeric", [-2, 3])])
+    space = Space([ChoiceOption("kind", levels), DiscreteOption("n", [-2, 3])])
     frame = pd.DataFrame({"kind": levels, "n": -2})
     written = table_text(frame)
     assert not any(row[0].lstrip().startswith(("=", "+", "-", "@")) for row in csv.reader(io.StringIO(written)))
@@ -166,13 +167,13 @@ def test_written_levels_come_back_and_never_start_a_formula(write, levels):
 
 
 def test_levels_that_look_like_decimal_numbers_stay_levels(write):
-    space = Space([Option("block", "choice", ["8,16", "16,8"]), Option("n", "numeric", [2, 3])])
+    space = Space([ChoiceOption("block", ["8,16", "16,8"]), DiscreteOption("n", [2, 3])])
     assert read_configurations(write('block,n\n"16,8",2\n"8,16",3\n'), space).matrix.tolist() == [[1, 2], [0, 3]]
 
 
 @pytest.mark.parametrize("levels", [["plain", "x; y"], ["-O2 -g", "-O3 -g", "-O1 -g"], ["a|b", "c|d", "e|f"]])
 def test_a_plan_with_one_column_is_not_split(write, levels):
-    space, plan = Space([Option("flags", "choice", levels)]), table_text(pd.DataFrame({"flags": levels}))
+    space, plan = Space([ChoiceOption("flags", levels)]), table_text(pd.DataFrame({"flags": levels}))
     assert read_configurations(write(plan), space).frame["flags"].tolist() == levels
 
 

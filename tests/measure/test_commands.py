@@ -12,7 +12,7 @@ from influence.measure.settings import read_settings
 from influence.measure.settings.command import Command
 from influence.measure.settings.placeholders import Placeholders, Values
 from influence.measure.settings.resources import seconds_in
-from influence.space.option import Option
+from influence.space.options.choice import ChoiceOption
 from influence.space.space import Space
 
 AWKWARD = ["a b", 'it\'s "q"', "x; touch hit", "$(touch hit) `touch hit`", "=1+1", "* {n} \\"]
@@ -55,7 +55,7 @@ def test_placeholders_become_arguments(command, on, off):
 @given(st.text(st.sampled_from("a '\"`$();&|\\*\n{}#~é"), max_size=12))
 def test_any_value_survives_every_kind_of_shell_quoting(value):
     line = """printf '%s\\0' {v} "<{v}>" '<{v}>' \\'{v} "$(printf '%s.' {v})" "it's"{v}"""
-    command = Command.read(line, True, Placeholders([Option("v", "choice", (value, "other"))]))
+    command = Command.read(line, True, Placeholders([ChoiceOption("v", (value, "other"))]))
     printed = subprocess.run(command.argv(Values({"v": value}, {})), capture_output=True, check=True).stdout.decode()
     assert printed.split("\0")[:-1] == [value, f"<{value}>", f"<{value}>", f"'{value}", f"{value}.", f"it's{value}"]
 

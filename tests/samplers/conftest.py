@@ -5,7 +5,7 @@ import pytest
 
 from influence import Space, Study
 from influence.search.sampling import draw, recipes
-from influence.space.option import Option
+from influence.space.options.boolean import BooleanOption
 from samplers import Recipe
 
 FLAG = [False, True]
@@ -31,7 +31,7 @@ def _mixed():
 def _features():
     names = ["root", "zip", "lz", "bw", "xz", "crc", "log", "net", "never"]
     rules = ["root", "lz + bw + xz == zip", "not bw or crc", "log or net", "not crc or not net or log", "not never"]
-    options = [Option(name, "boolean") for name in names]
+    options = [BooleanOption(name) for name in names]
     space = Space(options, {rule: rule for rule in rules}, groups=[("lz", "bw", "xz")])
     every = _product(**dict.fromkeys(names, FLAG))
     return space, [

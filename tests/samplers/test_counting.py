@@ -1,6 +1,6 @@
 import pytest
 
-from influence.space import counting
+from influence.space.sat import counting
 
 FLAG = [False, True]
 

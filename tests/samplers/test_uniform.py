@@ -10,7 +10,7 @@ from scipy.stats import chisquare
 
 from influence import InfluenceError
 from influence.search import sampled_space
-from influence.space.numbering import number_models
+from influence.space.sat.numbering import number_models
 from samplers import uniform
 
 FLAG = [False, True]

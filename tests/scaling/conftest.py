@@ -6,7 +6,7 @@ import pytest
 
 from influence import Space
 from influence.select.selector import Selector
-from influence.space.option import Option
+from influence.space.options.discrete import DiscreteOption
 
 SIZES = [4**power for power in range(2, 11)]
 
@@ -31,7 +31,7 @@ def saved_selector(tmp_path):
     """Save a tree that a test wrote, over ranks, bytes and any further options."""
 
     def save(tree, algorithms, *others):
-        space = Space([Option("ranks", "numeric", (2, 4, 8)), Option("bytes", "numeric", tuple(SIZES)), *others])
+        space = Space([DiscreteOption("ranks", (2, 4, 8)), DiscreteOption("bytes", tuple(SIZES)), *others])
         Selector(space, tree, tuple(algorithms), "default", "ranks", "bytes").save(tmp_path / "selector.json")
         return tmp_path / "selector.json"
 

@@ -12,11 +12,11 @@ from influence import InfluenceError
 from influence.select import selector
 from influence.select.export.openmpi_file import read_file
 from influence.select.selector import Split
-from influence.space.option import Option
+from influence.space.options.choice import ChoiceOption
 
 ODD = 'x"\\??/*\nµ'
 ALGORITHMS = ("default", "chain", "binary_tree", ODD)
-MODE = Option("class", "choice", ("core", ODD))
+MODE = ChoiceOption("class", ("core", ODD))
 POINTS = list(itertools.product([1, 2, 3, 4, 6, 8, 9, 64, 65], [0, 1023, 1024, 4096, 4097], MODE.values))
 
 

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from influence import InfluenceError, Space
-from influence.space.expression import Expression, quote_name, quote_value
+from influence.space.expr.expression import Expression
+from influence.space.expr.syntax import quote_name, quote_value
 
 
 def value(text, **columns):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pysat.solvers import Glucose4
 
 from influence import InfluenceError, Space
-from influence.space import translate
+from influence.space.sat import translate
 
 DOMAINS = {"a": [False, True], "b": [False, True], "s": ["x", "y", "z"], "m": [0, 1, 2, 3], "n": [1, 2, 4, 8]}
 

@@ -12,7 +12,7 @@ from influence.search.acquisition import log_improvement
 from influence.search.auto.axes import Axes
 from influence.search.auto.covariance import AdditiveCovariance
 from influence.search.auto.habits import Habits
-from influence.space.expression import Expression
+from influence.space.expr.expression import Expression
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import pytest
 
 from influence import Space, Study
 from influence.core.metric import Metric
-from influence.space.expression import Expression
+from influence.space.expr.expression import Expression
 from influence.study.leaders import next_repeat, standings
 from influence.trials import Result, Trial
 

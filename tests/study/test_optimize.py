@@ -14,7 +14,7 @@ from influence.model.formula import Block, Formula, Term
 from influence.optimize import optimum
 from influence.optimize.bounds import narrow
 from influence.optimize.goal import Goal
-from influence.space.expression import Expression
+from influence.space.expr.expression import Expression
 
 SPACE = Space.from_dict(
     {

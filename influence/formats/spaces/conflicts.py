@@ -8,7 +8,17 @@ from dataclasses import replace
 from pysat.solvers import Solver
 
 from influence.core import InfluenceError, Notice, listed
-from influence.space import Configuration, Expression, Node, Option, Space, Value, quote_name
+from influence.space import (
+    BooleanOption,
+    Configuration,
+    DiscreteOption,
+    Expression,
+    Node,
+    Option,
+    Space,
+    Value,
+    quote_name,
+)
 
 MAX_CONFLICTS = 20_000
 _GRID = 64
@@ -81,12 +91,12 @@ class Conflicts:
         for name in names:
             option = self._options[name]
             if option.when is not None:
-                yield Option(f"\0{name}", "boolean")
+                yield BooleanOption(f"\0{name}")
             yield option if option.when is None else replace(option, when=quote_name(f"\0{name}"))
 
 
 def _on_grid(option: Option) -> Option:
-    return replace(option, values=option.grid(_GRID), bounds=None, default=None)
+    return DiscreteOption.like(option, option.grid(_GRID), default=None)
 
 
 def lost(message: str) -> Notice:

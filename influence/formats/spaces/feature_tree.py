@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from influence.core import InfluenceError, Notice, brief, listed
-from influence.space import MAX_OPTIONS, Option, Space, quote_name
+from influence.space import MAX_OPTIONS, BooleanOption, Option, Space, quote_name
 
 Reading = tuple[Space, list[Notice]]
 
@@ -40,7 +40,7 @@ class FeatureTree:
 
     def feature(self, name: str, parent: str | None, *, mandatory: bool, flag: str | None = None) -> None:
         forced = mandatory and self.always_on(parent)
-        self.add(Option(name, "boolean", (True,) if forced else (False, True), flag=flag))
+        self.add(BooleanOption(name, (True,) if forced else (False, True), flag=flag))
         if parent is not None and not self.always_on(parent):
             self.require(f"{name} needs {parent}", clause([parent], [name]))
             if mandatory:

@@ -12,9 +12,7 @@ from typing import Any
 import numpy as np
 
 from influence.core import InfluenceError, brief, did_you_mean
-from influence.space.syntax import COMPARISONS, Node, parse, quote_name, quote_value
-
-__all__ = ["Expression", "Node", "quote_name", "quote_value"]
+from influence.space.expr.syntax import COMPARISONS, Node, parse
 
 FALSE, UNKNOWN, TRUE = 0.0, 0.5, 1.0
 LOGIC = ("and", "or", "not")

@@ -6,14 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from influence.core import InfluenceError, brief
-from influence.space.circuit import FALSE, Circuit, Selector, TooLargeError
-from influence.space.expression import Expression, activity
-from influence.space.levels import MAX_LEVELS, solver_levels
-from influence.space.option import Configuration, Value
+from influence.space.expr.expression import Expression, activity
+from influence.space.options.base import Option
+from influence.space.options.values import Configuration, Value
 from influence.space.rules import Rules
-from influence.space.translate import Axis, Translator
+from influence.space.sat.circuit import FALSE, Circuit, Selector, TooLargeError
+from influence.space.sat.translate import Axis, Translator
 
+MAX_LEVELS = 4096
 _FEWEST_LEVELS = 8
+_GRID = 64
+_MAX_SIEVED = 1 << 21
 
 
 class Cnf:
@@ -41,7 +44,7 @@ class Cnf:
         place, rule = "the options", None
         try:
             axes = {name: self._axis(name, circuit) for name in self._rules.by_name}
-            booleans = [option.name for option in self._rules.options if option.kind == "boolean"]
+            booleans = [option.name for option in self._rules.options if option.boolean]
             translator = Translator(circuit, axes, {name: self.literal(name, True) for name in booleans})
             for name, rule in self._rules.conditions.items():
                 place = f"option {brief(name)}, when"
@@ -62,7 +65,7 @@ class Cnf:
 
     def _axis(self, name: str, circuit: Circuit) -> Axis:
         option = self._rules.by_name[name]
-        codes, complete = solver_levels(option, self._rules, self._most[name])
+        codes, complete = _solver_levels(option, self._rules, self._most[name])
         if not complete:
             self.coarse.add(name)
         self.codes[name] = codes = codes if option.when is None else np.append(codes, np.nan)
@@ -73,7 +76,7 @@ class Cnf:
 
     def _coarsen(self, place: str, rule: Expression | None) -> None:
         options = [self._rules.by_name[name] for name in (rule.names if rule else self._most)]
-        sizes = {o.name: min(o.size, self._most[o.name]) for o in options if o.kind == "numeric"}
+        sizes = {o.name: min(o.size, self._most[o.name]) for o in options if o.ordered}
         widest = max(sizes.values(), default=0)
         if widest <= _FEWEST_LEVELS:
             cause = "relates too many values for the solver"
@@ -114,3 +117,34 @@ class Cnf:
         gaps = np.where(np.isnan(codes) & np.isnan(wanted), 0, np.nan_to_num(np.abs(codes - wanted), nan=np.inf))
         order = np.lexsort((gaps, np.repeat(np.arange(len(sizes)), sizes)))
         return literals[order[np.cumsum([0, *sizes])[:-1]]].tolist()
+
+
+def _solver_levels(option: Option, rules: Rules, most: int) -> tuple[np.ndarray, bool]:
+    """All codes, or a telling few of a wide range, in rising order; and whether no valid one is left out."""
+    if not option.ordered or option.size <= most:
+        return option.codes, True
+    mentioning = [rule for rule in rules.constraints.values() if option.name in rule.names]
+    own = [rule for rule in mentioning if len(rule.names) == 1]
+    if own and option.size <= _MAX_SIEVED:
+        codes = _sieve(option, own, option.codes)
+        if len(codes) <= most:
+            return codes, True
+        spread = codes[np.linspace(0, len(codes) - 1, min(most, _GRID)).astype(int)]
+    else:
+        spread = np.array(option.grid(min(most, _GRID)), float)
+    mentioning += [rule for rule in rules.conditions.values() if option.name in rule.names]
+    named = [node.value for rule in mentioning for node in rule.tree.walk() if node.op == "const"]
+    marks = np.array([value for value in named if isinstance(value, float)])
+    nudge = 1e-6 * (option.high - option.low) if option.continuous else option.values[1] - option.values[0]
+    # Constraints turn at the numbers they name, and tend to favour powers of two.
+    powers = 2.0 ** np.arange(54 if mentioning and option.whole else 0)
+    extra = np.concatenate([[option.code(option.default)], marks, marks - nudge, marks + nudge, powers])
+    return _sieve(option, own, np.unique(np.concatenate([spread, option.nearest(extra)]))), False
+
+
+def _sieve(option: Option, rules: list[Expression], codes: np.ndarray) -> np.ndarray:
+    """Drop what the constraints on this option alone forbid. One code stays, so that they can be blamed."""
+    kept = np.ones(len(codes), bool)
+    for rule in rules:
+        kept &= rule.allows({option.name: codes, activity(option.name): np.True_})
+    return codes[kept] if kept.any() else codes[:1]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from influence.space.cnf import Cnf
+from influence.space.sat.cnf import Cnf
 
 if TYPE_CHECKING:
     from influence.space.space import Space
@@ -85,7 +85,7 @@ def _count_models(cnf: Cnf) -> int | None:
     """Our own counter is the quicker on feature models. Ganak copes with more, but has no wheel for every system."""
     from pysat.solvers import Glucose4
 
-    from influence.space.numbering import number_models
+    from influence.space.sat.numbering import number_models
 
     with Glucose4(bootstrap_with=cnf.clauses) as solver:
         if not solver.solve():
@@ -109,17 +109,17 @@ def _ask_ganak(cnf: Cnf) -> int | None:
 
 def fixed_options(space: Space) -> tuple[list[str], list[str]]:
     """The dead options, which are never on or never active, and the booleans that are always on."""
-    options = [option for option in space.options if option.kind == "boolean" or option.when is not None]
-    booleans = np.array([option.kind == "boolean" for option in options], bool)
+    options = [option for option in space.options if option.boolean or option.when is not None]
+    booleans = np.array([option.boolean for option in options], bool)
     if space.rows is not None:
         codes = space.rows[:, [space.index(option.name) for option in options]]
         on = np.where(booleans, codes == 1, ~np.isnan(codes))
         dead, always = ~on.any(axis=0), on.all(axis=0)
     elif options:
-        from influence.space.elimination import forced
+        from influence.space.sat.elimination import forced
 
         cnf = space.cnf
-        literals = [cnf.literal(o.name, True) if o.kind == "boolean" else -cnf.literal(o.name, None) for o in options]
+        literals = [cnf.literal(o.name, True) if o.boolean else -cnf.literal(o.name, None) for o in options]
         held = list(forced(cnf.clauses, cnf.variables, {*literals, *(-literal for literal in literals)}))
         dead, always = np.isin(np.negative(literals), held), np.isin(literals, held)
     else:

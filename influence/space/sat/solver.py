@@ -14,10 +14,10 @@ from pysat.examples.rc2 import RC2
 from pysat.formula import WCNF
 from pysat.solvers import Glucose4
 
-from influence.space.circuit import FALSE, TRUE
-from influence.space.cnf import Cnf
 from influence.space.factors import Factor
-from influence.space.option import Configuration
+from influence.space.options.values import Configuration
+from influence.space.sat.circuit import FALSE, TRUE
+from influence.space.sat.cnf import Cnf
 
 if TYPE_CHECKING:
     from influence.space.space import Space
@@ -67,7 +67,7 @@ class Solver:
             option = space.options[column]
             if option.name in partial:
                 row[column] = target[column]
-            elif option.kind == "numeric":
+            elif option.ordered:
                 codes = np.append(space.cnf.codes[option.name], target[column])
                 codes = codes[np.abs(codes - target[column]) < abs(row[column] - target[column])]
                 codes = codes[np.argsort(np.abs(codes - target[column]), kind="stable")]

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from influence.space.bits import bits_of, members, unpack
-from influence.space.elimination import ALWAYS, Clauses, elimination_order, stand_ins, substitute
+from influence.space.sat.bits import bits_of, members, unpack
+from influence.space.sat.elimination import ALWAYS, Clauses, elimination_order, stand_ins, substitute
 
 MAX_STEPS = 60_000_000  # variables visited; about a minute
 

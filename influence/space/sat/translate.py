@@ -8,10 +8,10 @@ from itertools import product
 
 import numpy as np
 
-from influence.space import expression as meaning
-from influence.space.circuit import Circuit, Selector, TooLargeError
-from influence.space.expression import LOGIC, TESTS, Node
-from influence.space.syntax import COMPARISONS
+from influence.space.expr import expression as meaning
+from influence.space.expr.expression import LOGIC, TESTS
+from influence.space.expr.syntax import COMPARISONS, Node
+from influence.space.sat.circuit import Circuit, Selector, TooLargeError
 
 _SMALL_TABLE = 1 << 12
 _MAX_VALUE_TABLE = 1 << 16  # one clause for each cell

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pysat.solvers import Glucose4
 
-from influence.space.bits import bits_of, members
+from influence.space.sat.bits import bits_of, members
 
 Clauses = Sequence[Sequence[int]]
 ALWAYS = 1 << 40  # stands in for a literal that always holds
