@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 from influence.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from influence.model.attribution import Attribution, shap_values
-    from influence.model.comparison import FEWEST_ROWS, Change, Comparison, compare
-    from influence.model.difference import Part, parts_of_difference
-    from influence.model.direct import find_formula
+    from influence.model.comparison.runs import Best, Pair, RunComparison, compare_runs
+    from influence.model.comparison.terms import FEWEST_ROWS, Change, Comparison, compare
+    from influence.model.coverage.failure_patterns import MOST_CONDITIONS, Pattern, conditions, find_patterns
+    from influence.model.coverage.measured import FAILURES, Measured
+    from influence.model.coverage.neighbours import Neighbours, region_reason
     from influence.model.estimator import MOST_TERMS, InfluenceRegressor, load_model
-    from influence.model.experience import Experience, region_reason
-    from influence.model.failure_patterns import MOST_CONDITIONS, Pattern, conditions, find_patterns
+    from influence.model.explain.attribution import Attribution, shap_values
+    from influence.model.explain.difference import Part, parts_of_difference
     from influence.model.fitting import fit_model, model_from_formula
     from influence.model.forms import ABSOLUTE, ADDITIVE, Form
     from influence.model.formula import Block, Formula, Term, product
@@ -19,15 +20,14 @@ if TYPE_CHECKING:
     from influence.model.hybrid.learner import Hybrid
     from influence.model.hybrid.terms import fit_weights
     from influence.model.learners import LEARNERS, find_learner
-    from influence.model.measured import FAILURES, Measured
-    from influence.model.run_comparison import Best, Pair, RunComparison, compare_runs
+    from influence.model.stepwise.basis import Basis, BasisFunction
+    from influence.model.stepwise.direct import find_formula
     from influence.model.tensor.completion import complete
     from influence.model.tensor.learner import Tensor
     from influence.model.tensor.tuning import choose_shape
     from influence.model.text import amount_text, columns_text, direction_text, effect_text, number_text, terms_text
     from influence.model.threads import one_thread
     from influence.model.training import Training
-    from influence.model.validation import error_pct
-    from influence.model.vocabulary import Vocabulary, Word
+    from influence.model.uncertainty.cross_validation import error_pct
 else:
     __getattr__ = lazy_exports(__name__)

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from influence.model.committee import Committee
-from influence.model.direct import tidy
-from influence.model.evidence import FEWEST_SMOOTHED, Evidence, formula_weight, least_error, merits
+from influence.model.explain.shares import by_share
 from influence.model.forms import forms_for
 from influence.model.formula import Formula
 from influence.model.guidance import MOST_RESTARTED, guided_formula
 from influence.model.learners import Learner
-from influence.model.selection import Selection, rules_for
-from influence.model.shares import by_share
 from influence.model.smoother import UNEVEN
+from influence.model.stepwise.candidates import FEWEST_SMOOTHED, Evidence, formula_weight, least_error, merits
+from influence.model.stepwise.direct import tidy
+from influence.model.stepwise.ensemble import Ensemble
+from influence.model.stepwise.search import Selection, rules_for
 from influence.model.training import USUAL_TERMS, Settings, Training
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Blend(Learner):
 
     nearest_terms = USUAL_TERMS
 
-    def __init__(self, predictor: Committee | Formula, outliers: tuple[int, ...] = ()) -> None:
+    def __init__(self, predictor: Ensemble | Formula, outliers: tuple[int, ...] = ()) -> None:
         self._predictor, self.outliers = predictor, outliers
         self.formula = predictor if isinstance(predictor, Formula) else None
 
@@ -51,7 +51,7 @@ class Blend(Learner):
             formula = by_share(tidy(direct.formula), training.matrix)
             if len(formula.groups()) <= settings.max_terms:
                 return cls(formula, direct.outliers)
-            return cls(Committee([], [formula], np.ones(1), False, (-1e300, 1e300)), direct.outliers)
+            return cls(Ensemble([], [formula], np.ones(1), False, (-1e300, 1e300)), direct.outliers)
         uneven = evidence.smoother(UNEVEN, 0.0)
         bag = _bag(evidence, settings.seed)
         weights = [*merits(smoothers), _UNEVEN_WEIGHT, formula_weight(evidence.lead(smoothers))]
@@ -79,19 +79,19 @@ class Blend(Learner):
     def from_dict(cls, stored: Mapping[str, Any], space: Space) -> Self:
         if "formula" in stored:
             return cls(Formula.from_dict(stored["formula"], space))
-        return cls(Committee.from_dict(stored["committee"], space))
+        return cls(Ensemble.from_dict(stored["committee"], space))
 
 
 def _bag(evidence: Evidence, seed: int) -> list[Formula]:
     """Long formulas from parts of the rows. Each is a poor predictor, but they err in different ways."""
-    training, vocabulary, rng = evidence.smoothed, evidence.vocabulary, np.random.default_rng(seed)
+    training, basis, rng = evidence.smoothed, evidence.basis, np.random.default_rng(seed)
     if len(training) > _MOST_BAGGED_ROWS:
         return []
-    words, size, bag = vocabulary.values(training.matrix), round(_BAG_PART * len(training)), []
+    functions, size, bag = basis.values(training.matrix), round(_BAG_PART * len(training)), []
     rules = rules_for(size, USUAL_TERMS, _BAG_STRICTNESS, patience=4)
     for form in forms_for(training.y) * _BAG_RUNS:
         rows = rng.choice(len(training), size, replace=False)
         target, scale = form.target(training.y)[rows], form.scale(training.y, training.weights)[rows]
-        found = Selection(vocabulary, words[:, rows], target, scale, rules, rng).run()
-        bag.append(vocabulary.formula(found.products, found.weights, form.multiplicative))
+        found = Selection(basis, functions[:, rows], target, scale, rules, rng).run()
+        bag.append(basis.formula(found.products, found.weights, form.multiplicative))
     return bag

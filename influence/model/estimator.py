@@ -14,19 +14,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from influence.core import InfluenceError, Metric, Notice, PathLike, brief
 from influence.model import arguments
-from influence.model.experience import Experience
+from influence.model.coverage.measured import Measured
+from influence.model.coverage.neighbours import Neighbours
+from influence.model.coverage.support import Support
 from influence.model.fitted import Fitted
 from influence.model.formula import Formula
-from influence.model.inference import COLUMNS
-from influence.model.intervals import Intervals
 from influence.model.learners import Learner, find_learner
-from influence.model.measured import Measured
 from influence.model.model_file import read_model, write_model
 from influence.model.repeats import gather, successes
-from influence.model.support import Support
 from influence.model.text import model_html, model_text
 from influence.model.threads import one_thread
 from influence.model.training import USUAL_TERMS, Settings, Training
+from influence.model.uncertainty.inference import COLUMNS
+from influence.model.uncertainty.intervals import Intervals
 from influence.space import Space
 
 if TYPE_CHECKING:
@@ -131,7 +131,7 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
 
     def shap_values(self, X: Any, background: Any = None) -> shap.Explanation:
         """Each option's part in each prediction, against `background` (by default the measured configurations)."""
-        from influence.model.attribution import explanation
+        from influence.model.explain.attribution import explanation
 
         return explanation(self, self._encode(X), None if background is None else self._encode(background))
 
@@ -150,7 +150,7 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
         return self.notices_for(matrix, where)
 
     def notices_for(self, matrix: np.ndarray, where: Callable[[int], str]) -> list[Notice]:
-        failures = self.experience_.check(matrix, where) if self.measured_.failed.any() else ()
+        failures = self.neighbours_.check(matrix, where) if self.measured_.failed.any() else ()
         return [*failures, *self.support_.notices(self.space_, matrix, where)]
 
     def with_measured(self, measured: Measured) -> Self:
@@ -232,8 +232,8 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
         return self._fitted.measured
 
     @property
-    def experience_(self) -> Experience:
-        return self._fitted.experience
+    def neighbours_(self) -> Neighbours:
+        return self._fitted.neighbours
 
     @property
     def support_(self) -> Support:

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from influence.core import Metric, Notice
-from influence.model import validation
-from influence.model.diagnosis import diagnose
-from influence.model.experience import Experience
+from influence.model.coverage.measured import Measured
+from influence.model.coverage.neighbours import Neighbours
+from influence.model.coverage.support import Support
 from influence.model.formula import Formula
-from influence.model.inference import term_rows
-from influence.model.intervals import Intervals
 from influence.model.learners import Learner
-from influence.model.measured import Measured
-from influence.model.stepwise import nearest_formula
-from influence.model.support import Support
+from influence.model.stepwise.learner import nearest_formula
 from influence.model.threads import one_thread
 from influence.model.training import Settings, Training
+from influence.model.uncertainty import cross_validation
+from influence.model.uncertainty.diagnosis import diagnose
+from influence.model.uncertainty.inference import term_rows
+from influence.model.uncertainty.intervals import Intervals
 
 
 @dataclass(eq=False)
@@ -37,13 +37,13 @@ class Fitted:
     noise_pct: float | None = None
 
     @cached_property
-    def experience(self) -> Experience:
+    def neighbours(self) -> Neighbours:
         relevant = {name for term in self.formula.terms for name in term.options}
-        return Experience(self.training.space, self.measured, self.predict, relevant)
+        return Neighbours(self.training.space, self.measured, self.predict, relevant)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy works out its experience anew: it may be given other runs, or other names for private values."""
-        return {name: value for name, value in vars(self).items() if name != "experience"}
+        """A copy works out its neighbours anew: it may be given other runs, or other names for private values."""
+        return {name: value for name, value in vars(self).items() if name != "neighbours"}
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         return self.learner.predict(matrix) if len(matrix) else np.empty(0)
@@ -65,11 +65,11 @@ class Fitted:
     @cached_property
     def held_out(self) -> np.ndarray:
         with one_thread():
-            return validation.held_out(self.learner, self.training, self.settings)
+            return cross_validation.held_out(self.learner, self.training, self.settings)
 
     @cached_property
     def cv_error_pct(self) -> float:
-        return validation.error_pct(self.held_out, self.training.y)
+        return cross_validation.error_pct(self.held_out, self.training.y)
 
     @cached_property
     def intervals(self) -> Intervals:
@@ -86,8 +86,8 @@ class Fitted:
 
     @cached_property
     def learning_curve(self) -> list[tuple[int, float]]:
-        if self.rows < validation.FEWEST_ROWS:
+        if self.rows < cross_validation.FEWEST_ROWS:
             return []
         with one_thread():
-            curve = dict(validation.learning_curve(self.learner, self.training, self.settings))
-        return list((curve | {validation.fold_rows(self.rows): self.cv_error_pct}).items())
+            curve = dict(cross_validation.learning_curve(self.learner, self.training, self.settings))
+        return list((curve | {cross_validation.fold_rows(self.rows): self.cv_error_pct}).items())

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from influence.core import Metric, named_metric
+from influence.model.coverage.measured import Measured, Repeats
 from influence.model.estimator import InfluenceRegressor
 from influence.model.fitted import Fitted
 from influence.model.formula import Formula
-from influence.model.measured import Measured, Repeats
-from influence.model.stepwise import Stepwise
+from influence.model.stepwise.learner import Stepwise
 from influence.model.training import Settings, Training
 from influence.space import Space
 

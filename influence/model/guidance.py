@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from influence.model.evidence import Evidence, formula_weight, least_error, merits
 from influence.model.formula import Formula
-from influence.model.imitation import imitate
 from influence.model.smoother import Smoother
+from influence.model.stepwise.candidates import Evidence, formula_weight, least_error, merits
+from influence.model.stepwise.distillation import imitate
 from influence.model.training import Settings
 
 MOST_RESTARTED = 400  # rows; with more, the first search seldom goes astray
@@ -22,4 +22,4 @@ def guided_formula(evidence: Evidence, smoothers: Sequence[Smoother]) -> Formula
     guide = evidence.committee(smoothers, [direct.formula], weights)
     # The measurements' own verdict on the form counts half, since a search that went astray overstates it.
     handicap = direct.sum_ahead / 2
-    return imitate(guide.predict, least_error(smoothers), evidence.smoothed, evidence.vocabulary, settings, handicap)
+    return imitate(guide.predict, least_error(smoothers), evidence.smoothed, evidence.basis, settings, handicap)

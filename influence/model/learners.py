@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from influence.space import Space
 
 LEARNERS = {
-    "stepwise": "influence.model.stepwise:Stepwise",
+    "stepwise": "influence.model.stepwise.learner:Stepwise",
     "blend": "influence.model.blend:Blend",
     "tensor": "influence.model.tensor.learner:Tensor",
     "hybrid": "influence.model.hybrid.learner:Hybrid",

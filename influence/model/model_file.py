@@ -20,14 +20,14 @@ from influence.core import (
     read_versioned,
     write_versioned,
 )
+from influence.model.coverage.measured import Measured
+from influence.model.coverage.support import Support
 from influence.model.fitted import Fitted
 from influence.model.formula import Formula
-from influence.model.inference import COLUMNS
-from influence.model.intervals import Intervals
 from influence.model.learners import find_learner
-from influence.model.measured import Measured
-from influence.model.support import Support
 from influence.model.training import Settings, Training
+from influence.model.uncertainty.inference import COLUMNS
+from influence.model.uncertainty.intervals import Intervals
 from influence.space import Space, pack, unpack
 
 VERSION = 2

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from influence.core import TOLERATED, InfluenceError
-from influence.model.measured import Measured, Repeats
+from influence.model.coverage.measured import Measured, Repeats
 from influence.model.training import Training
 
 if TYPE_CHECKING:

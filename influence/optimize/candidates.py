@@ -35,10 +35,10 @@ class Candidate:
 def candidates_of(models: Mapping[str, InfluenceRegressor], rows: np.ndarray) -> list[Candidate]:
     """The first model speaks for the status and the range."""
     first = next(iter(models.values()))
-    space, experience = first.space_, first.experience_
+    space, neighbours = first.space_, first.neighbours_
     predicted = {name: model.predict_codes(rows).tolist() for name, model in models.items()}
     known = {name: model.measured_.at(rows) for name, model in models.items()}
-    own, likely, columns = known[first.metric_.name], experience.failures(rows) == "likely", space.columns(rows)
+    own, likely, columns = known[first.metric_.name], neighbours.failures(rows) == "likely", space.columns(rows)
     within = {name: rule.allows(columns) for name, rule in first.support_.rules(space).items()}
     return [
         Candidate(
@@ -47,7 +47,7 @@ def candidates_of(models: Mapping[str, InfluenceRegressor], rows: np.ndarray) ->
             {name: float(runs.values[at]) for name, runs in known.items() if not math.isnan(runs.values[at])},
             str(own.status[at]) or None,
             int(own.runs[at]),
-            experience.reason(rows[at]) if likely[at] else None,
+            neighbours.reason(rows[at]) if likely[at] else None,
             {name: first.support_.range_text(space, name) for name, inside in within.items() if not inside[at]},
         )
         for at, configuration in enumerate(space.decode(rows))

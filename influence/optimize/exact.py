@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from ortools.sat.python import cp_model
 
-from influence.model import Experience, Formula
+from influence.model import Formula, Neighbours
 from influence.optimize.goal import Goal
 from influence.optimize.linear import LinearFormula, Variables
 from influence.space import Expression, value_of
@@ -41,7 +41,7 @@ def solve(
     wide = cnf.coarse & (space.rules.mentioned | set(goal.relevant))
     doubt = f"{min(wide)} has too many values to try them all" if wide else None
     found: list[np.ndarray] = []
-    experience, taken = goal.models[metric].experience_, Counter[bytes]()
+    neighbours, taken = goal.models[metric].neighbours_, Counter[bytes]()
     costs, floor = goal.costs(rivals)[:, 0], -math.inf
     while (costs <= floor).sum() < top:
         solver, status = _run(variables.model, deadline)
@@ -62,27 +62,27 @@ def solve(
             rows = rows[goal.excess(rows) == 0]
             found += list(rows)
             costs = np.append(costs, goal.costs(rows))
-            taken.update(experience.twin_keys(rows))
-        # Twins are corrected alike, so their best comes first. One by one, a wide range would take thousands of turns.
-        enough = goal.experienced and taken[experience.twin_keys(row[None])[0]] >= top
-        if enough or _avoids_twins(goal, experience, row):
-            _forbid_twins(experience, row, variables)
+            taken.update(neighbours.cell_keys(rows))
+        # A cell is corrected as one, so its best comes first. Row by row, a wide range would take thousands of turns.
+        enough = goal.experienced and taken[neighbours.cell_keys(row[None])[0]] >= top
+        if enough or _avoids_cell(goal, neighbours, row):
+            _forbid_cell(neighbours, row, variables)
         if objective.error > _PRECISION * _size(formula, row, objective):
             doubt = doubt or "the formula's terms differ too much in size for exact arithmetic"
     return np.array(found).reshape(-1, len(space.options)), doubt
 
 
-def _avoids_twins(goal: Goal, experience: Experience, row: np.ndarray) -> bool:
-    if goal.avoid is None or experience.measured.find(row[None])[0] >= 0:
+def _avoids_cell(goal: Goal, neighbours: Neighbours, row: np.ndarray) -> bool:
+    if goal.avoid is None or neighbours.measured.find(row[None])[0] >= 0:
         return False
-    return bool(experience.twins_failed(row[None])[0] and goal.avoid(row[None])[0])
+    return bool(neighbours.cell_failed(row[None])[0] and goal.avoid(row[None])[0])
 
 
-def _forbid_twins(experience: Experience, row: np.ndarray, variables: Variables) -> None:
+def _forbid_cell(neighbours: Neighbours, row: np.ndarray, variables: Variables) -> None:
     literals = []
-    for column in experience.axes:
-        name = experience.space.names[column]
-        alike = experience.cells(column, variables.cnf.codes[name]) == experience.cells(column, row[[column]])
+    for column in neighbours.axes:
+        name = neighbours.space.names[column]
+        alike = neighbours.cells(column, variables.cnf.codes[name]) == neighbours.cells(column, row[[column]])
         literals.append(~variables.among(name, alike))
     variables.model.add_bool_or(literals)
 

@@ -52,7 +52,7 @@ class Goal:
         model = self.models[metric]
         if not self.experienced:
             return model.predict_codes(rows)
-        return model.experience_.values(rows, self.signs.get(metric, model.metric_.sign))
+        return model.neighbours_.values(rows, self.signs.get(metric, model.metric_.sign))
 
     def was_run(self, rows: np.ndarray) -> np.ndarray:
         """The rows whose own run counts in place of the formula."""

@@ -80,7 +80,7 @@ def without_failures(goal: Goal) -> Goal:
     models = [goal.models[name] for name in goal.metrics if goal.models[name].measured_.failed.any()]
     if not models:
         return goal
-    rules = dict.fromkeys(f"not ({region.rule})" for model in models for region in model.experience_.regions)
+    rules = dict.fromkeys(f"not ({region.rule})" for model in models for region in model.neighbours_.regions)
     space = _narrowed(goal.space, list(map(Expression, rules)))
     return replace(goal, space=space, avoid=partial(_fails, goal, (*FAILURES, "likely")))
 
@@ -90,7 +90,7 @@ def _leading(goal: Goal) -> InfluenceRegressor:
 
 
 def _fails(goal: Goal, verdicts: Sequence[str], rows: np.ndarray) -> np.ndarray:
-    return np.any([np.isin(goal.models[name].experience_.failures(rows), verdicts) for name in goal.metrics], axis=0)
+    return np.any([np.isin(goal.models[name].neighbours_.failures(rows), verdicts) for name in goal.metrics], axis=0)
 
 
 def _within_range(goal: Goal) -> Goal:

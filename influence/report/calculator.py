@@ -121,12 +121,12 @@ def _listed(subject: Subject) -> np.ndarray | None:
 
 
 def _risks(model: InfluenceRegressor) -> dict[str, Any]:
-    """Where a run is likely to fail, as `Experience` has it."""
-    experience, space = model.experience_, model.space_
+    """Where a run is likely to fail, as `Neighbours` has it."""
+    neighbours, space = model.neighbours_, model.space_
     return {
-        "regions": [[_tree(Expression(one.rule).tree, space), region_reason(one)] for one in experience.regions],
-        "axes": [[column, None if ends is None else ends.tolist()] for column, ends in experience.axes.items()],
-        "twins": [[_codes(row), reason] for row, reason in experience.failing_twins],
+        "regions": [[_tree(Expression(one.rule).tree, space), region_reason(one)] for one in neighbours.regions],
+        "axes": [[column, None if ends is None else ends.tolist()] for column, ends in neighbours.axes.items()],
+        "twins": [[_codes(row), reason] for row, reason in neighbours.failing_cells],
     }
 
 

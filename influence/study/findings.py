@@ -195,7 +195,7 @@ def _untried(
         shown = amount_text(value, metric)
         if favourite.status is None and gain > _MISS / 2 * abs(measured):
             message = f"The final formula predicts {shown} for a configuration that has not been run."
-            if models[metric.name].experience_.failures(problem.space.encode([favourite.configuration]))[0]:
+            if models[metric.name].neighbours_.failures(problem.space.encode([favourite.configuration]))[0]:
                 yield Notice("favourite-failed", f"{message} Runs like it have failed.", _ONLY_SUCCESS)
             else:
                 yield Notice("untried-favourite", message, "Raise the budget and run tune again to check it.")

@@ -39,7 +39,7 @@ def predict_file(model_path: Path, configurations: Path, level: float = 0.9) -> 
             f"an option is named {clash[0]!r}, as a column that predict adds", fix="Rename the option."
         )
     rows = read_configurations(configurations, space)
-    known, failures = model.measured_.at(rows.matrix), model.experience_.failures(rows.matrix)
+    known, failures = model.measured_.at(rows.matrix), model.neighbours_.failures(rows.matrix)
     sound = np.flatnonzero(failures == "")  # a level that only ever failed is marked, not refused
     model.support_.require_levels(space, rows.matrix[sound], lambda row: rows.where(sound[row]))
     notices = [*rows.notices, *lost_measurements([model]), *model.notices_for(rows.matrix, rows.where)]

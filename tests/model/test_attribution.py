@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from influence import InfluenceRegressor
-from influence.model import shapley
-from influence.model.attribution import shap_values
+from influence.model.explain import shapley
+from influence.model.explain.attribution import shap_values
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from influence import InfluenceRegressor, load_model
-from influence.model.comparison import compare
+from influence.model.comparison.terms import compare
 
 
 @pytest.fixture

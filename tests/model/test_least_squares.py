@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from influence.model.least_squares import LeastSquares, outlier
+from influence.model.stepwise.least_squares import LeastSquares, outlier
 
 
 def refit(fit, products, y):

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from influence import InfluenceRegressor, Space
-from influence.model.committee import Committee
 from influence.model.formula import Formula
+from influence.model.stepwise.ensemble import Ensemble
 
 PLANTED = {"base": 800, "a": -300, "b": -400, "a * b": 250}
 
@@ -105,7 +105,7 @@ def test_many_options_or_rows(rows, options, switches, found):
 
 def test_a_vote_far_above_the_others_does_not_carry_the_committee():
     """Guessing 1 costs at most 100% whichever vote is right. Guessing 30 may cost 2,900%."""
-    committee = Committee([], [Formula(1.0), Formula(30.0)], np.array([0.25, 0.75]), True, (-9.0, 9.0))
+    committee = Ensemble([], [Formula(1.0), Formula(30.0)], np.array([0.25, 0.75]), True, (-9.0, 9.0))
     assert committee.predict(np.zeros((1, 1))) == pytest.approx(1)
 
 

@@ -249,4 +249,4 @@ def test_the_solver_agrees_with_the_listing(seed, sign, top):
     assert (listed.method, solved.method) == ("listing", "cp-sat")
     assert goal.costs(solved.rows) == pytest.approx(goal.costs(listed.rows))
     assert goal.costs(solved.rows)[0, 0] <= (sign * y[~failed]).min()
-    assert not any(model.experience_.failures(solved.rows)) and (solved.rows[:, 3] < 8).all()
+    assert not any(model.neighbours_.failures(solved.rows)) and (solved.rows[:, 3] < 8).all()

@@ -26,7 +26,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
     if model.rows_:
         yield Paragraph(f"{_accuracy(subject)} {noise_sentence(model)}")
     if not subject.outcome.results and (lost := int(model.measured_.failed.sum())):
-        regions = "".join(f" {_sentence(region_reason(one))}" for one in model.experience_.regions if one.conditions)
+        regions = "".join(f" {_sentence(region_reason(one))}" for one in model.neighbours_.regions if one.conditions)
         opening = strong(f"{lost:,} of {len(model.measured_):,} configurations failed")
         yield Paragraph(f"{opening}, and the formula describes only the others.{regions}")
     if known := int(np.isfinite(model.held_out_).sum()):

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
-from influence.model import ABSOLUTE, ADDITIVE, Form, Formula, Training, Vocabulary, Word, find_formula
+from influence.model import ABSOLUTE, ADDITIVE, Basis, BasisFunction, Form, Formula, Training, find_formula
 from influence.space import Space
 
 SHAPES = ("linear", "square", "cube", "log", "inverse")
@@ -28,15 +29,15 @@ def plain_formula(
 ) -> Formula:
     """The stepwise learner, held to options as they stand and to these shapes of numbers."""
 
-    def allowed(word: Word) -> bool:
-        option = space[word.block.option]
+    def allowed(function: BasisFunction) -> bool:
+        option = space[function.block.option]
         if option.kind != "numeric":
-            return word.plain
-        return word.block.kind in shapes and option.name not in without and option.when is None
+            return function.plain
+        return function.block.kind in shapes and option.name not in without and option.when is None
 
     # Each level counts as a term of its own there, so none are gathered into tables.
-    words = [Word(w.block, w.factor, w.cost, 0, w.plain) for w in Vocabulary.of(space, matrix).words if allowed(w)]
-    if not words or len(y) < 2:
+    functions = [replace(function, levels=0) for function in Basis.of(space, matrix).functions if allowed(function)]
+    if not functions or len(y) < 2:
         return Formula(float(y.mean()))
     training = Training(space, matrix, y, np.ones(len(y)))
-    return find_formula(training, Vocabulary(space, words), plain_form(y, relative), max_terms).formula
+    return find_formula(training, Basis(space, functions), plain_form(y, relative), max_terms).formula

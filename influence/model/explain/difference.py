@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from influence.model.formula import LARGEST_EXPONENT
-from influence.model.inference import group_label
+from influence.model.uncertainty.inference import group_label
 
 if TYPE_CHECKING:
     from influence.model.estimator import InfluenceRegressor

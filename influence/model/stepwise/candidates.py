@@ -10,14 +10,14 @@ from functools import cached_property
 import numpy as np
 
 from influence.gp import Priors
-from influence.model.committee import Committee, limits_of
-from influence.model.direct import Found, best_formula, restarted
 from influence.model.formula import Formula
-from influence.model.ledger import outlier_cost
 from influence.model.smoother import EVEN, Smoother
+from influence.model.stepwise.basis import Basis
+from influence.model.stepwise.description_length import outlier_cost
+from influence.model.stepwise.direct import Found, best_formula, restarted
+from influence.model.stepwise.ensemble import Ensemble, limits_of
+from influence.model.stepwise.unmeasured import is_designed
 from influence.model.training import Training
-from influence.model.unmeasured import is_designed
-from influence.model.vocabulary import Vocabulary
 
 FEWEST_SMOOTHED = 5
 _MOST_FACTORS = 48
@@ -36,24 +36,24 @@ class Evidence:
     thorough: bool = False
 
     @cached_property
-    def _all_words(self) -> Vocabulary:
-        return Vocabulary.of(self.training.space, self.training.matrix)
+    def _all_functions(self) -> Basis:
+        return Basis.of(self.training.space, self.training.matrix)
 
     @cached_property
     def direct(self) -> Found:
-        return best_formula(self.training, self._all_words, self.max_terms)
+        return best_formula(self.training, self._all_functions, self.max_terms)
 
     def restart(self, start: Formula) -> bool:
         """Search for the direct formula again from these terms, and say whether that gave a better one."""
         first = self.direct
-        self.direct = restarted(first, start, self.training, self.vocabulary, self.max_terms)
+        self.direct = restarted(first, start, self.training, self.basis, self.max_terms)
         return self.direct is not first
 
     @cached_property
     def factors(self) -> list[int]:
         """The factors that may matter. Of very many, those in the formula and those that best fit its residuals."""
-        words, training = self._all_words, self.training
-        varied = np.unique(words.factor)
+        functions, training = self._all_functions, self.training
+        varied = np.unique(functions.factor)
         if len(varied) <= _MOST_FACTORS:
             return varied.tolist()
         formula, form = self.direct.formula, self.direct.form
@@ -62,16 +62,16 @@ class Evidence:
         )
         residual[list(self.direct.outliers)] = 0
         columns = {block.column for block in formula.blocks}
-        used = {word.factor for word in words.words if word.block.column in columns}
-        return sorted(used.union(words.ranked(training.matrix, residual)[: max(_MOST_FACTORS - len(used), 8)]))
+        used = {function.factor for function in functions.functions if function.block.column in columns}
+        return sorted(used.union(functions.ranked(training.matrix, residual)[: max(_MOST_FACTORS - len(used), 8)]))
 
     @cached_property
-    def relevant_words(self) -> Vocabulary:
-        return self._all_words.only(self.factors)
+    def relevant_functions(self) -> Basis:
+        return self._all_functions.only(self.factors)
 
     @property
-    def vocabulary(self) -> Vocabulary:
-        return self.relevant_words.including(self.direct.formula.blocks)
+    def basis(self) -> Basis:
+        return self.relevant_functions.including(self.direct.formula.blocks)
 
     @cached_property
     def _rows(self) -> np.ndarray:
@@ -118,15 +118,15 @@ class Evidence:
         smoothed = min(smoother.surprise() for smoother in smoothers) * (rows - wild) / len(self.smoothed)
         smoothed += wild * outlier_cost(rows)
         # Where the smoothers' factors were picked from many, that choice has to be stated too.
-        smoothed += math.log(math.comb(len(np.unique(self._all_words.factor)), len(self.factors)))
+        smoothed += math.log(math.comb(len(np.unique(self._all_functions.factor)), len(self.factors)))
         unit = 1.0 if self.training.positive else np.abs(y).max()
         lead = float(smoothed - self.direct.score - (rows + np.log(rows)) / 2 - rows * np.log(unit))
         # With few rows for each weight, it may only have threaded a cluster of nearly equal configurations.
         needed = _DESIGNED_ROWS_PER_WEIGHT if is_designed(self.training) else _ROWS_PER_WEIGHT
         return lead if rows >= needed * len(self.direct.formula.weights) else min(lead, 0.0)
 
-    def committee(self, smoothers: Sequence[Smoother], formulas: Sequence[Formula], weights: np.ndarray) -> Committee:
-        return Committee(smoothers, formulas, weights, self.smoothed.positive, limits_of(self.smoothed.levelled))
+    def committee(self, smoothers: Sequence[Smoother], formulas: Sequence[Formula], weights: np.ndarray) -> Ensemble:
+        return Ensemble(smoothers, formulas, weights, self.smoothed.positive, limits_of(self.smoothed.levelled))
 
 
 def merits(smoothers: Sequence[Smoother]) -> np.ndarray:

@@ -14,7 +14,7 @@ from influence.model.formula import Block, Formula, Term
 if TYPE_CHECKING:
     from influence.space import Option, Space
 
-Product = tuple[int, ...]  # positions in a vocabulary, in rising order
+Product = tuple[int, ...]  # positions in a basis, in rising order
 
 TABLE_LEVELS = 4  # a choice with this many levels is shown as a table
 _MOST_THRESHOLDS = 16
@@ -33,10 +33,10 @@ _SHAPE_COSTS = {
 
 
 @dataclass(frozen=True)
-class Word:
+class BasisFunction:
     """A block, the position of its factor, its cost in nats beyond naming the factor, and the size of its table.
 
-    A plain word is an option as it stands: a boolean, a level or a number.
+    A plain function is an option as it stands: a boolean, a level or a number.
     """
 
     block: Block
@@ -46,58 +46,60 @@ class Word:
     plain: bool = False
 
 
-class Vocabulary:
+class Basis:
     """Words, with their properties as arrays."""
 
-    def __init__(self, space: Space, words: Sequence[Word]) -> None:
-        self.space, self.words = space, tuple(words)
-        self.factor = np.array([word.factor for word in words], dtype=int)
-        self.levels = np.array([word.levels for word in words], dtype=int)
-        self.cost = np.array([word.cost for word in words]) + math.log(max(len(space.factors), 2))
-        self.plain = np.array([word.plain for word in words], dtype=bool)
-        self._positions = {word.block: position for position, word in enumerate(words)}
+    def __init__(self, space: Space, functions: Sequence[BasisFunction]) -> None:
+        self.space, self.functions = space, tuple(functions)
+        self.factor = np.array([function.factor for function in functions], dtype=int)
+        self.levels = np.array([function.levels for function in functions], dtype=int)
+        self.cost = np.array([function.cost for function in functions]) + math.log(max(len(space.factors), 2))
+        self.plain = np.array([function.plain for function in functions], dtype=bool)
+        self._positions = {function.block: position for position, function in enumerate(functions)}
 
     def __len__(self) -> int:
-        return len(self.words)
+        return len(self.functions)
 
     @classmethod
-    def of(cls, space: Space, matrix: np.ndarray) -> Vocabulary:
+    def of(cls, space: Space, matrix: np.ndarray) -> Basis:
         """Every block that varies over these rows."""
-        words = []
+        functions = []
         for position, factor in enumerate(space.factors):
-            for word in _words([(space[space.names[c]], c) for c in factor.columns], position, matrix):
+            for function in _functions([(space[space.names[c]], c) for c in factor.columns], position, matrix):
                 with np.errstate(over="ignore", invalid="ignore"):
-                    spread = np.ptp(word.block.evaluate(matrix[:, word.block.column]))
+                    spread = np.ptp(function.block.evaluate(matrix[:, function.block.column]))
                 if 0 < spread < 1e60:
-                    words.append(word)
-        return cls(space, words)
+                    functions.append(function)
+        return cls(space, functions)
 
-    def only(self, factors: Iterable[int]) -> Vocabulary:
+    def only(self, factors: Iterable[int]) -> Basis:
         kept = set(factors)
-        return Vocabulary(self.space, [word for word in self.words if word.factor in kept])
+        return Basis(self.space, [function for function in self.functions if function.factor in kept])
 
     def ranked(self, matrix: np.ndarray, target: np.ndarray) -> list[int]:
-        """The factors, by how well their best word alone follows the target."""
+        """The factors, by how well their best function alone follows the target."""
         values = self.values(matrix)
         values -= values.mean(axis=1, keepdims=True)
         promise = np.full(len(self.space.factors), -1.0)
         np.maximum.at(promise, self.factor, np.abs(values @ target) / (np.linalg.norm(values, axis=1) + 1e-300))
         return np.argsort(-promise, kind="stable")[: (promise >= 0).sum()].tolist()
 
-    def including(self, blocks: Iterable[Block]) -> Vocabulary:
-        """The same words, then those of these blocks that are missing, each at the cost of its option's dearest."""
-        dearest = {word.block.column: word for word in sorted(self.words, key=lambda word: word.cost)}
+    def including(self, blocks: Iterable[Block]) -> Basis:
+        """The same functions, then those of these blocks that are missing, each at the cost of its option's dearest."""
+        dearest = {
+            function.block.column: function for function in sorted(self.functions, key=lambda function: function.cost)
+        }
         missing = sorted({block for block in blocks if block not in self._positions and block.column in dearest})
-        added = [Word(block, dearest[block.column].factor, dearest[block.column].cost) for block in missing]
-        return Vocabulary(self.space, [*self.words, *added])
+        added = [BasisFunction(block, dearest[block.column].factor, dearest[block.column].cost) for block in missing]
+        return Basis(self.space, [*self.functions, *added])
 
-    def finer(self, products: Iterable[Product], matrix: np.ndarray) -> Vocabulary:
-        """The same words, then more thresholds on both sides of each threshold in use."""
-        words = {word.block: word for word in self.words}
-        for word in (self.words[position] for product in products for position in product):
-            block = word.block
+    def finer(self, products: Iterable[Product], matrix: np.ndarray) -> Basis:
+        """The same functions, then more thresholds on both sides of each threshold in use."""
+        functions = {function.block: function for function in self.functions}
+        for function in (self.functions[position] for product in products for position in product):
+            block = function.block
             if block.kind in (">=", "<"):
-                known = np.array([b.code for b in words if (b.column, b.kind) == (block.column, block.kind)])
+                known = np.array([b.code for b in functions if (b.column, b.kind) == (block.column, block.kind)])
                 below, above = (
                     known[known < block.code].max(initial=-np.inf),
                     known[known > block.code].min(initial=np.inf),
@@ -105,12 +107,12 @@ class Vocabulary:
                 codes = matrix[:, block.column]
                 for code in _thresholds(np.unique(codes[(codes >= below) & (codes <= above)])):
                     finer = Block(block.column, block.option, block.kind, code)
-                    words.setdefault(finer, Word(finer, word.factor, word.cost))
-        return Vocabulary(self.space, list(words.values()))
+                    functions.setdefault(finer, BasisFunction(finer, function.factor, function.cost))
+        return Basis(self.space, list(functions.values()))
 
     def values(self, matrix: np.ndarray) -> np.ndarray:
-        """One row for each word, one column for each configuration."""
-        rows = [word.block.evaluate(matrix[:, word.block.column]) for word in self.words]
+        """One row for each function, one column for each configuration."""
+        rows = [function.block.evaluate(matrix[:, function.block.column]) for function in self.functions]
         return np.array(rows).reshape(len(rows), len(matrix))
 
     def find(self, blocks: Iterable[Block]) -> Product | None:
@@ -118,58 +120,58 @@ class Vocabulary:
         return None if -1 in positions else tuple(sorted(positions))
 
     def level(self, product: Product) -> int | None:
-        """The word that makes the product an entry in a table of levels: that of the choice with the most levels."""
-        position = max(product, key=lambda position: self.words[position].levels)
-        return position if self.words[position].levels else None
+        """The function that makes the product an entry in a table: that of the choice with the most levels."""
+        position = max(product, key=lambda position: self.functions[position].levels)
+        return position if self.functions[position].levels else None
 
     def group(self, product: Product) -> tuple[Product, int]:
-        """The words that the entries of one table share, and the table's factor. Any other term stands alone."""
+        """The functions that the entries of one table share, and the table's factor. Any other term stands alone."""
         level = self.level(product)
         if level is None:
             return product, -1
-        return tuple(position for position in product if position != level), self.words[level].factor
+        return tuple(position for position in product if position != level), self.functions[level].factor
 
     def formula(self, products: Sequence[Product], weights: np.ndarray, multiplicative: bool) -> Formula:
         """`weights` holds the intercept, then the weight of each product."""
         terms = []
         for product, weight in zip(products, weights[1:].tolist(), strict=True):
-            blocks = tuple(self.words[position].block for position in product)
+            blocks = tuple(self.functions[position].block for position in product)
             level = self.level(product)
             if level is None:
                 terms.append(Term(weight, blocks))
             else:
-                word = self.words[level]
-                terms.append(Term(weight, blocks, self.space.factors[word.factor].name, word.block))
+                function = self.functions[level]
+                terms.append(Term(weight, blocks, self.space.factors[function.factor].name, function.block))
         return Formula(float(weights[0]), tuple(terms), multiplicative)
 
 
-def _words(members: list[tuple[Option, int]], factor: int, matrix: np.ndarray) -> Iterator[Word]:
+def _functions(members: list[tuple[Option, int]], factor: int, matrix: np.ndarray) -> Iterator[BasisFunction]:
     option, column = members[0]
     codes = matrix[:, column]
     if len(members) > 1:
-        yield from _level_words([Block(c, member.name, "==", 1.0) for member, c in members], 0, factor)
+        yield from _level_functions([Block(c, member.name, "==", 1.0) for member, c in members], 0, factor)
         return
     if option.kind == "boolean":
-        yield Word(Block(column, option.name, "==", 1.0), factor, 0.0, plain=True)
-        yield Word(Block(column, option.name, "==", 0.0), factor, _NEGATION)
+        yield BasisFunction(Block(column, option.name, "==", 1.0), factor, 0.0, plain=True)
+        yield BasisFunction(Block(column, option.name, "==", 0.0), factor, _NEGATION)
     elif option.kind == "choice":
         levels = [Block(column, option.name, "==", float(code)) for code in range(len(option.values))]
-        yield from _level_words(levels, int(option.code(option.default)), factor)
+        yield from _level_functions(levels, int(option.code(option.default)), factor)
     else:
         for kind, code, cost in _numeric_blocks(option, np.unique(codes[~np.isnan(codes)]), len(codes)):
-            yield Word(Block(column, option.name, kind, code), factor, cost, plain=kind == "linear")
+            yield BasisFunction(Block(column, option.name, kind, code), factor, cost, plain=kind == "linear")
     if np.isnan(codes).any():
-        yield Word(Block(column, option.name, "active"), factor, _NEGATION)
-        yield Word(Block(column, option.name, "inactive"), factor, 2 * _NEGATION)
+        yield BasisFunction(Block(column, option.name, "active"), factor, _NEGATION)
+        yield BasisFunction(Block(column, option.name, "inactive"), factor, 2 * _NEGATION)
 
 
-def _level_words(levels: list[Block], default: int, factor: int) -> Iterator[Word]:
+def _level_functions(levels: list[Block], default: int, factor: int) -> Iterator[BasisFunction]:
     cost = math.log(max(len(levels) - 1, 1))
     for position, block in enumerate(levels):
         size = len(levels) if len(levels) >= TABLE_LEVELS else 0
-        yield Word(block, factor, cost + _BASELINE * (position == default), size, plain=True)
+        yield BasisFunction(block, factor, cost + _BASELINE * (position == default), size, plain=True)
         if len(levels) > 2:
-            yield Word(Block(block.column, block.option, "!=", block.code), factor, cost + _NEGATION)
+            yield BasisFunction(Block(block.column, block.option, "!=", block.code), factor, cost + _NEGATION)
 
 
 def _numeric_blocks(option: Option, seen: np.ndarray, rows: int) -> Iterator[tuple[str, float, float]]:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import stats
 
+from influence.model.coverage.measured import FAILURES
 from influence.model.drift import FALSE_ALARMS, last_digit, noise_limits, own_noise
-from influence.model.measured import FAILURES
 from influence.space import Expression
 
 if TYPE_CHECKING:
@@ -153,7 +153,7 @@ def _shared(first: InfluenceRegressor, second: InfluenceRegressor) -> np.ndarray
 
 
 def _regions(first: InfluenceRegressor, second: InfluenceRegressor) -> Iterator[Region]:
-    patterns = {one.rule: one for model in (second, first) for one in model.experience_.regions if one.conditions}
+    patterns = {one.rule: one for model in (second, first) for one in model.neighbours_.regions if one.conditions}
     for pattern in patterns.values():
         rule = Expression(pattern.rule)
         if all(name in model.space_ for name in rule.names for model in (first, second)):

@@ -10,10 +10,10 @@ import numpy as np
 
 from influence.model.forms import ABSOLUTE, Form, form_of, forms_for
 from influence.model.formula import Block, Formula
-from influence.model.selection import Rules, Selection, rules_for
+from influence.model.stepwise.basis import Basis, Product
+from influence.model.stepwise.search import Rules, Selection, rules_for
+from influence.model.stepwise.unmeasured import is_designed
 from influence.model.training import Training
-from influence.model.unmeasured import is_designed
-from influence.model.vocabulary import Product, Vocabulary
 
 _OPPOSITES = {"!=": "==", "<": ">=", "inactive": "active"}
 _MOST_REFINEMENTS = 3
@@ -43,34 +43,34 @@ class Found:
     sum_ahead: float = 0.0  # the nats by which the best sum beat the best product, if both were tried
 
 
-def best_formula(training: Training, vocabulary: Vocabulary, max_terms: int) -> Found:
+def best_formula(training: Training, basis: Basis, max_terms: int) -> Found:
     """The best of the forms. Of exact ones the shorter, and then the sum."""
-    if len(training) > _MANY_ROWS or (len(set(vocabulary.factor)) > _MANY_FACTORS and len(training) > _SKETCH_ROWS / 4):
-        return _from_sketch(training, vocabulary, max_terms)
+    if len(training) > _MANY_ROWS or (len(set(basis.factor)) > _MANY_FACTORS and len(training) > _SKETCH_ROWS / 4):
+        return _from_sketch(training, basis, max_terms)
     forms = forms_for(training.y)
-    found = [find_formula(training, vocabulary, forms[0], max_terms)]
+    found = [find_formula(training, basis, forms[0], max_terms)]
     if not (found[0].exact and len(found[0].formula.terms) <= 1):
-        found += [find_formula(training, vocabulary, form, max_terms) for form in forms[1:]]
+        found += [find_formula(training, basis, form, max_terms) for form in forms[1:]]
     designed = is_designed(training)
     certain = [one for one in found if one.exact and (designed or _beyond_luck(one, len(training)))]
     if not certain and designed:
-        certain = _through_every_row(training, vocabulary, max_terms)
+        certain = _through_every_row(training, basis, max_terms)
     if certain:
         return replace(min(certain, key=lambda one: (len(one.outliers), len(one.formula.terms))), certain=True)
     best = min(found, key=lambda one: one.score)
     if best.form.relative and not best.form.multiplicative and np.ptp(training.levelled) > _WIDE:
-        best = min(best, find_formula(training, vocabulary, ABSOLUTE, max_terms), key=lambda one: one.score)
+        best = min(best, find_formula(training, basis, ABSOLUTE, max_terms), key=lambda one: one.score)
     return replace(best, sum_ahead=found[-1].score - found[0].score)
 
 
-def restarted(first: Found, start: Formula, training: Training, vocabulary: Vocabulary, max_terms: int) -> Found:
+def restarted(first: Found, start: Formula, training: Training, basis: Basis, max_terms: int) -> Found:
     """Search again from other terms, as a greedy search can miss a short formula whose terms only pay together."""
     if start.multiplicative and not training.positive:  # it was learned without an outlier below zero
         return first
     form = first.form
     if start.multiplicative != form.multiplicative:
         form = form_of(start.multiplicative, training.y)
-    found = find_formula(training, vocabulary.including(start.blocks), form, max_terms, start)
+    found = find_formula(training, basis.including(start.blocks), form, max_terms, start)
     if found.exact and not _beyond_luck(found, len(training)):
         return first
     gain = first.score - found.score
@@ -78,16 +78,16 @@ def restarted(first: Found, start: Formula, training: Training, vocabulary: Voca
     return replace(found, certain=found.exact, sum_ahead=sum_ahead) if found.exact or gain > _CLEAR_GAIN else first
 
 
-def _from_sketch(training: Training, vocabulary: Vocabulary, max_terms: int) -> Found:
+def _from_sketch(training: Training, basis: Basis, max_terms: int) -> Found:
     """Search among some rows and the likeliest factors, then go on from there with all of them."""
     some = training.take(training.some(_SKETCH_ROWS))
     centred = some.levelled - np.median(some.levelled)
-    likely = vocabulary.only(vocabulary.ranked(some.matrix, centred)[:_SKETCH_FACTORS])
+    likely = basis.only(basis.ranked(some.matrix, centred)[:_SKETCH_FACTORS])
     sketches = [find_formula(some, likely, form, max_terms, sweeps=1) for form in forms_for(training.y)]
     # A sketch that lacks a factor may misjudge the form, so only a clear loser is dropped.
     limit = min(sketch.score for sketch in sketches) + _CLEAR_LOSS * len(some)
     found = [
-        find_formula(training, vocabulary.including(one.formula.blocks), one.form, max_terms, one.formula, sweeps=1)
+        find_formula(training, basis.including(one.formula.blocks), one.form, max_terms, one.formula, sweeps=1)
         for one in sketches
         if one.score <= limit or one.exact
     ]
@@ -102,14 +102,16 @@ def _beyond_luck(found: Found, rows: int) -> bool:
     return rows - weights >= min(weights / 2 + 1, _SPARE_ROWS) or weights == 1
 
 
-def _through_every_row(training: Training, vocabulary: Vocabulary, max_terms: int) -> list[Found]:
+def _through_every_row(training: Training, basis: Basis, max_terms: int) -> list[Found]:
     """A small design of switches has one plain reading, even with no row to spare: each effect is a difference."""
     rows, form = len(training), forms_for(training.y)[0]
     if any(
-        len(set(training.matrix[:, word.block.column])) > 2 for word in vocabulary.words if word.block.kind == "linear"
+        len(set(training.matrix[:, function.block.column])) > 2
+        for function in basis.functions
+        if function.block.kind == "linear"
     ):
         return []
-    plain = Vocabulary(training.space, [word for word in vocabulary.words if word.plain])
+    plain = Basis(training.space, [function for function in basis.functions if function.plain])
     saturated = rows <= min(max(len(plain) + 1, 4), _SATURATED_ROWS)
     rules = Rules(rows, max_terms, rows - 1 if saturated else rows - 2, floor=1e-20, outliers=False, seeds=_SEEDS)
     found = Selection(plain, plain.values(training.matrix), training.y, form.scale(training.y, training.weights), rules)
@@ -120,7 +122,7 @@ def _through_every_row(training: Training, vocabulary: Vocabulary, max_terms: in
 
 def find_formula(
     training: Training,
-    vocabulary: Vocabulary,
+    basis: Basis,
     form: Form,
     max_terms: int,
     sketch: Formula | None = None,
@@ -130,45 +132,45 @@ def find_formula(
     target, scale = form.target(training.y), form.scale(training.y, training.weights)
     rules = replace(rules_for(len(training), max_terms, patience=4 if sketch else 12), seeds=_SEEDS)
 
-    def select(words: Vocabulary, start: Iterable[Product]) -> Selection:
-        return Selection(words, words.values(training.matrix), target, scale, rules).run(start).polish(sweeps)
+    def select(functions: Basis, start: Iterable[Product]) -> Selection:
+        return Selection(functions, functions.values(training.matrix), target, scale, rules).run(start).polish(sweeps)
 
-    best = select(vocabulary, [vocabulary.find(term.blocks) or () for term in sketch.terms] if sketch else ())
+    best = select(basis, [basis.find(term.blocks) or () for term in sketch.terms] if sketch else ())
     for _ in range(_MOST_REFINEMENTS):
-        finer = vocabulary.finer(best.products if len(best.products) <= _SHORT else (), training.matrix)
-        if len(finer) == len(vocabulary):
+        finer = basis.finer(best.products if len(best.products) <= _SHORT else (), training.matrix)
+        if len(finer) == len(basis):
             break
-        vocabulary = finer
+        basis = finer
         # An exact fit takes no further step, so it has to start again.
-        best = min(best, select(vocabulary, () if best.exact else best.products), key=Selection.score)
-    plain = _multiplied_out(best.products, vocabulary)
+        best = min(best, select(basis, () if best.exact else best.products), key=Selection.score)
+    plain = _multiplied_out(best.products, basis)
     if set(plain) != set(best.products) and (best.exact or len(best.products) <= _SHORT):
-        best = min(best, select(vocabulary, plain), key=Selection.score)
+        best = min(best, select(basis, plain), key=Selection.score)
     noise = best.fit.rss / max(len(training) - len(best.fit.products), 1) + 1e-300
     weakest = float(best.fit.losses()[1:].min(initial=np.inf)) / noise if best.products else 0.0
-    formula = best.vocabulary.formula(best.products, best.weights, form.multiplicative)
+    formula = best.basis.formula(best.products, best.weights, form.multiplicative)
     score = best.score() + form.flattery(training.y, best.fit.residual, len(training))
     return Found(formula, form, score, best.exact, tuple(best.outliers), weakest)
 
 
-def _multiplied_out(products: list[Product], vocabulary: Vocabulary) -> list[Product]:
+def _multiplied_out(products: list[Product], basis: Basis) -> list[Product]:
     """The terms and their parts, short ones first, with each negation written as 1 minus its opposite.
 
     Selecting from these can replace several terms by a plainer one, which no single exchange does.
     """
     found: dict[Product, None] = {}
     for product in products:
-        choices = [_affirmed(position, vocabulary) for position in product]
+        choices = [_affirmed(position, basis) for position in product]
         found |= dict.fromkeys(tuple(sorted(set(sum(parts, ())))) for parts in itertools.product(*choices))
     return sorted((product for product in found if product), key=len)
 
 
-def _affirmed(position: int, vocabulary: Vocabulary) -> list[Product]:
-    block = vocabulary.words[position].block
-    if block.kind == "==" and block.code == 0 and vocabulary.space[block.option].kind == "boolean":
-        opposite = vocabulary.find([Block(block.column, block.option, "==", 1.0)])
+def _affirmed(position: int, basis: Basis) -> list[Product]:
+    block = basis.functions[position].block
+    if block.kind == "==" and block.code == 0 and basis.space[block.option].kind == "boolean":
+        opposite = basis.find([Block(block.column, block.option, "==", 1.0)])
     else:
-        opposite = vocabulary.find([Block(block.column, block.option, _OPPOSITES.get(block.kind, ""), block.code)])
+        opposite = basis.find([Block(block.column, block.option, _OPPOSITES.get(block.kind, ""), block.code)])
     return [(), opposite or (position,)]
 
 

@@ -13,9 +13,9 @@ from influence.model.contrast import Side, shift_errors
 from influence.model.drift import FALSE_ALARMS
 from influence.model.forms import ABSOLUTE, Form, form_of
 from influence.model.formula import Block, Term, product
-from influence.model.inference import half_widths
-from influence.model.least_squares import LeastSquares
+from influence.model.stepwise.least_squares import LeastSquares
 from influence.model.training import Training
+from influence.model.uncertainty.inference import half_widths
 
 if TYPE_CHECKING:
     from influence.model.estimator import InfluenceRegressor

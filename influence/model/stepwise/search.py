@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from influence.model.least_squares import LeastSquares, is_outlier, outlier
-from influence.model.ledger import Ledger
-from influence.model.vocabulary import Product, Vocabulary
+from influence.model.stepwise.basis import Basis, Product
+from influence.model.stepwise.description_length import Ledger
+from influence.model.stepwise.least_squares import LeastSquares, is_outlier, outlier
 
 MOST_BLOCKS = 4
 WEIGHTS_PER_TERM = 4  # tables of levels may bring a formula to this many weights for each term that it is allowed
@@ -25,7 +25,7 @@ class Rules:
 
     `rows` is how many measurements the residuals stand for. `floor` is a squared error that no term can remove.
     `strictness` scales the cost of naming a term. `patience` steps may pass without a gain. The `seeds` most
-    promising words are tried in products even though they are in no term, which finds interactions of idle options.
+    promising functions are tried in products even though they are in no term, which finds interactions of idle options.
     """
 
     rows: int
@@ -54,20 +54,20 @@ class Selection:
 
     def __init__(
         self,
-        vocabulary: Vocabulary,
-        words: np.ndarray,
+        basis: Basis,
+        functions: np.ndarray,
         y: np.ndarray,
         scale: np.ndarray,
         rules: Rules,
         rng: np.random.Generator | None = None,
         witness: LeastSquares | None = None,
     ) -> None:
-        self.vocabulary, self.rules, self._rng, self._witness = vocabulary, rules, rng, witness
-        self.fit = LeastSquares(words, y, scale, rules.novelty)
-        self._ledger = Ledger(vocabulary, len(y), rules.strictness)
+        self.basis, self.rules, self._rng, self._witness = basis, rules, rng, witness
+        self.fit = LeastSquares(functions, y, scale, rules.novelty)
+        self._ledger = Ledger(basis, len(y), rules.strictness)
         self._total = max(self.fit.rss, 1e-9 * float((y * scale) @ (y * scale)), 1e-280)
         self._floor = rules.floor + _EXACT * self._total
-        self._prices = np.empty((0, len(vocabulary)), dtype=np.float32)
+        self._prices = np.empty((0, len(basis)), dtype=np.float32)
 
     @property
     def products(self) -> list[Product]:
@@ -189,7 +189,7 @@ class Selection:
 
     def _step(self, max_terms: int) -> bool:
         """Add the best candidate, if there is one."""
-        if self.exact or not len(self.vocabulary) or len(self.fit.products) > self.rules.max_weights:
+        if self.exact or not len(self.basis) or len(self.fit.products) > self.rules.max_weights:
             return False
         rss = self.fit.rss
         product, score = self._best(rss, self.fit.gains(), max_terms)
@@ -214,9 +214,9 @@ class Selection:
         for shared, levels in self._ledger.entries():
             if (row := self.fit.parents.get(shared)) is not None:
                 priced[row, levels] = scores[row, levels] + self._ledger.as_entries(self._prices[row, levels])
-        parent, word = divmod(int(priced.argmin()), priced.shape[1])
-        score = float(priced[parent, word]) + self._half_rows() * math.log(least)
-        return tuple(sorted((*list(self.fit.parents)[parent], word))), score
+        parent, function = divmod(int(priced.argmin()), priced.shape[1])
+        score = float(priced[parent, function]) + self._half_rows() * math.log(least)
+        return tuple(sorted((*list(self.fit.parents)[parent], function))), score
 
     def _left(self, rss: float, gain: float) -> float:
         return max(rss - float(gain), 1e-7 * rss) + self._floor
@@ -263,9 +263,9 @@ class Selection:
     def _adopt_all(self) -> None:
         self._adopt([(), *(parent for product in self.products for parent in _parents_of(product))])
         if self.rules.seeds:
-            plain = np.flatnonzero(self.vocabulary.plain)
+            plain = np.flatnonzero(self.basis.plain)
             order = np.argsort(-self.fit.gains()[self.fit.parents[()], plain], kind="stable")
-            self._adopt((word,) for word in plain[order[: self.rules.seeds]].tolist())
+            self._adopt((function,) for function in plain[order[: self.rules.seeds]].tolist())
 
     def _adopt(self, parents: Iterable[Product]) -> None:
         if not (new := self.fit.adopt(parents)):
@@ -281,6 +281,6 @@ class Selection:
 
 
 def _parents_of(product: Product) -> list[Product]:
-    """What later terms may grow from: the product, each of its words, and the product less any one word."""
+    """What later terms may grow from: the product, each of its functions, and the product less any one function."""
     parts = [product[:skipped] + product[skipped + 1 :] for skipped in range(len(product))]
     return [*([product] if len(product) < MOST_BLOCKS else []), *parts, *((position,) for position in product)]

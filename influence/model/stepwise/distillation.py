@@ -9,11 +9,11 @@ import numpy as np
 
 from influence.model.forms import Form, forms_for
 from influence.model.formula import Formula
-from influence.model.least_squares import LeastSquares
-from influence.model.selection import Selection, rules_for
+from influence.model.stepwise.basis import Basis
+from influence.model.stepwise.least_squares import LeastSquares
+from influence.model.stepwise.search import Selection, rules_for
+from influence.model.stepwise.unmeasured import plausible_rows
 from influence.model.training import Settings, Training
-from influence.model.unmeasured import plausible_rows
-from influence.model.vocabulary import Vocabulary
 
 _STRICTNESS = 0.22
 _NOVELTY = 0.03
@@ -27,7 +27,7 @@ def imitate(
     predict: Callable[[np.ndarray], np.ndarray],
     error: float,
     training: Training,
-    vocabulary: Vocabulary,
+    basis: Basis,
     settings: Settings,
     handicap: float = 0.0,
 ) -> Formula:
@@ -42,9 +42,9 @@ def imitate(
         max(_ROWS_PER_MEASURED * len(training), _FEWEST_ROWS), _MOST_ROWS, _ROWS_PER_TERM * max(settings.max_terms, 10)
     )
     matrix = np.vstack([measured, plausible_rows(training, count, rng)])
-    y, words, known = predict(matrix), vocabulary.values(matrix), vocabulary.values(measured)
-    sizes = np.abs(words).max(axis=1, keepdims=True, initial=1e-300)
-    words = (words / sizes).astype(np.float32)
+    y, functions, known = predict(matrix), basis.values(matrix), basis.values(measured)
+    sizes = np.abs(functions).max(axis=1, keepdims=True, initial=1e-300)
+    functions = (functions / sizes).astype(np.float32)
     forms = forms_for(np.append(y, training.y))
     if not forms[0].relative:
         error *= float(forms[0].scale(y, np.ones(1))[0]) * (training.y.mean() if training.positive else 1)
@@ -54,9 +54,7 @@ def imitate(
 
     def select(form: Form) -> Selection:
         witness = LeastSquares(known, np.zeros(len(measured)), np.ones(len(measured)))
-        return Selection(
-            vocabulary, words, form.target(y), form.scale(y, np.ones(len(y))), rules, witness=witness
-        ).run()
+        return Selection(basis, functions, form.target(y), form.scale(y, np.ones(len(y))), rules, witness=witness).run()
 
     def score(found: Selection, form: Form) -> float:
         return found.score() + form.flattery(y, found.fit.residual, len(training)) + handicap * form.multiplicative
@@ -64,4 +62,4 @@ def imitate(
     best, form = min(((select(form), form) for form in forms), key=lambda pair: score(*pair))
     best.polish(1)
     weights = best.weights / [1, *(sizes[list(product)].prod() for product in best.products)]
-    return vocabulary.formula(best.products, weights, form.multiplicative)
+    return basis.formula(best.products, weights, form.multiplicative)

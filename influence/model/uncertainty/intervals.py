@@ -12,9 +12,9 @@ import numpy as np
 
 from influence.core import InfluenceError, brief
 from influence.model.formula import Formula
-from influence.model.selection import Selection, rules_for
+from influence.model.stepwise.basis import Basis, BasisFunction
+from influence.model.stepwise.search import Selection, rules_for
 from influence.model.training import Training
-from influence.model.vocabulary import Vocabulary, Word
 from influence.space import pack, unpack
 
 if TYPE_CHECKING:
@@ -92,11 +92,11 @@ def _spread(training: Training, errors: np.ndarray) -> Formula:
     if not terms or not errors.any():
         return Formula(1.0)
     # Indicators alone, since a curve could grow without bound outside the measured range.
-    words: list[Word] = [replace(word, levels=0) for word in Vocabulary.of(training.space, training.matrix).words]
-    vocabulary = Vocabulary(training.space, [word for word in words if word.block.indicator])
+    functions: list[BasisFunction] = [
+        replace(function, levels=0) for function in Basis.of(training.space, training.matrix).functions
+    ]
+    basis = Basis(training.space, [function for function in functions if function.block.indicator])
     rules = replace(rules_for(len(errors), terms, patience=2), outliers=False)
     target = np.log(errors + 0.3 * errors.mean())
-    found = (
-        Selection(vocabulary, vocabulary.values(training.matrix), target, np.ones(len(errors)), rules).run().polish(1)
-    )
-    return vocabulary.formula(found.products, found.weights, multiplicative=True)
+    found = Selection(basis, basis.values(training.matrix), target, np.ones(len(errors)), rules).run().polish(1)
+    return basis.formula(found.products, found.weights, multiplicative=True)

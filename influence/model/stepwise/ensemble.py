@@ -22,7 +22,7 @@ _MARGIN = 0.25  # how far past the measured values a vote may lie, as a part of 
 
 
 @dataclass(frozen=True, eq=False)
-class Committee:
+class Ensemble:
     """The trimmed, weighted mean of smoothers and formulas, of their logarithms if the metric is `positive`.
 
     `weights` has the smoothers' first, led by that of the logarithm. `limits` keep a wild vote within reach of the
@@ -62,7 +62,7 @@ class Committee:
         }
 
     @classmethod
-    def from_dict(cls, stored: Mapping[str, Any], space: Space) -> Committee:
+    def from_dict(cls, stored: Mapping[str, Any], space: Space) -> Ensemble:
         smoothers = []
         if stored["smoothers"]:
             training = Training.from_dict(stored["rows"], space)

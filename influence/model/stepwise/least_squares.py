@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from influence.model.vocabulary import Product
+from influence.model.stepwise.basis import Product
 
 _DEPENDENT = 1e-9  # a column with less than this part of its square outside the fit adds nothing to it
 _ROUGHLY_DEPENDENT = 2e-4
@@ -20,19 +20,19 @@ def is_outlier(product: Product) -> bool:
 
 
 class LeastSquares:
-    """The fit of `y` by products of the rows of `words`, with each row of data multiplied by its `scale`.
+    """The fit of `y` by products of the rows of `functions`, with each row of data multiplied by its `scale`.
 
-    A candidate is a parent times a word. Candidates are never formed: their products with a direction are one
-    matrix product of parents and words, which is all that it takes to follow a change of the fit. Words in single
+    A candidate is a parent times a function. Candidates are never formed: their products with a direction are one
+    matrix product of parents and functions, which is all that it takes to follow a change of the fit. Words in single
     precision halve its cost, where an exact fit need not be recognised. `novelty` is the least part of a
     candidate's variation that must lie outside the fit, which keeps out terms that nearly cancel each other.
     """
 
-    def __init__(self, words: np.ndarray, y: np.ndarray, scale: np.ndarray, novelty: float = 0.0) -> None:
-        self._words, self._squares, self._scale = words, words * words, scale
-        self._kind, self._novelty = words.dtype, novelty
+    def __init__(self, functions: np.ndarray, y: np.ndarray, scale: np.ndarray, novelty: float = 0.0) -> None:
+        self._functions, self._squares, self._scale = functions, functions * functions, scale
+        self._kind, self._novelty = functions.dtype, novelty
         self._shrink = 2.0 ** -np.frexp(scale.max(initial=0))[1]  # keeps parents within single precision
-        self._dependent = _DEPENDENT if words.dtype == np.float64 else _ROUGHLY_DEPENDENT
+        self._dependent = _DEPENDENT if functions.dtype == np.float64 else _ROUGHLY_DEPENDENT
         self.products: list[Product] = []
         self.parents: dict[Product, int] = {}
         self.residual = y * scale
@@ -56,14 +56,14 @@ class LeastSquares:
             return 1.0 * (np.arange(len(self._scale)) == -1 - product[0])
         column = self._scale
         for position in product:
-            column = column * self._words[position]
+            column = column * self._functions[position]
         return column
 
     def forget_parents(self) -> None:
         self.parents = {}
         self._parents = np.empty((0, len(self._scale)), dtype=self._kind)
         # For each candidate: its product with the residual, its square outside the fit, and the least that counts.
-        self._along, self._outside, self._least = (np.empty((0, len(self._words))) for _ in range(3))
+        self._along, self._outside, self._least = (np.empty((0, len(self._functions))) for _ in range(3))
 
     def adopt(self, parents: Iterable[Product]) -> list[Product]:
         """Make candidates of these parents. Returns those that are new."""
@@ -77,23 +77,23 @@ class LeastSquares:
         for position, column in enumerate(columns):
             rows = np.flatnonzero(column)
             if 3 * len(rows) < len(column):
-                parts = (basis[:, rows] * column[rows]) @ self._words[:, rows].T
+                parts = (basis[:, rows] * column[rows]) @ self._functions[:, rows].T
             else:
-                parts = (basis * column) @ self._words.T
+                parts = (basis * column) @ self._functions.T
             inside[position] = np.einsum("ij,ij->j", parts, parts)
         self.parents |= {parent: len(self.parents) + position for position, parent in enumerate(new)}
         self._parents = np.concatenate([self._parents, columns])
-        self._along = np.concatenate([self._along, (columns * self.residual.astype(self._kind)) @ self._words.T])
+        self._along = np.concatenate([self._along, (columns * self.residual.astype(self._kind)) @ self._functions.T])
         self._outside = np.concatenate([self._outside, whole - inside])
         least = self._dependent * whole.astype(float) + 1e-300
         if self._novelty:
-            level = (columns * (self._scale / np.linalg.norm(self._scale)).astype(self._kind)) @ self._words.T
+            level = (columns * (self._scale / np.linalg.norm(self._scale)).astype(self._kind)) @ self._functions.T
             least = np.maximum(least, self._novelty * (whole - level * level))
         self._least = np.concatenate([self._least, least])
         return new
 
     def gains(self) -> np.ndarray:
-        """How far each candidate would lower the squared error: a row for each parent, a column for each word."""
+        """How far each candidate would lower the squared error: a row for each parent, a column for each function."""
         return self._along**2 * (self._outside > self._least) / np.maximum(self._outside, self._least)
 
     def independent(self, without: int | None = None) -> np.ndarray:
@@ -163,7 +163,7 @@ class LeastSquares:
         return own @ self._coordinates, self._along_direction(own @ self._basis)
 
     def _along_direction(self, direction: np.ndarray) -> np.ndarray:
-        return (self._parents * direction.astype(self._kind, copy=False)) @ self._words.T
+        return (self._parents * direction.astype(self._kind, copy=False)) @ self._functions.T
 
     def _move(self, direction: np.ndarray, amount: float, sign: int) -> None:
         self.residual = self.residual - sign * amount * direction

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from influence.core import Notice
-from influence.model.failure_patterns import Condition, Pattern, find_patterns
-from influence.model.measured import FAILURES, Measured
+from influence.model.coverage.failure_patterns import Condition, Pattern, find_patterns
+from influence.model.coverage.measured import FAILURES, Measured
 from influence.space import Expression, row_keys, spread_out
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _TIE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
-class Experience:
+class Neighbours:
     """Twins are configurations that differ only in options outside `relevant`, or in numbers that are nearest to the
     same measured value. What those that were run did speaks for the others.
     """
@@ -43,7 +43,7 @@ class Experience:
         if not len(self.measured):
             return predicted
         known = self.measured.at(rows)
-        misses = np.array([self._misses.get(key, np.nan) for key in self.twin_keys(rows)])
+        misses = np.array([self._misses.get(key, np.nan) for key in self.cell_keys(rows)])
         shortfall = np.nan_to_num(np.maximum(sign * misses, 0) + _TIE * (np.abs(predicted) + np.abs(misses)))
         cases = [known.ok, known.status == "stopped"]
         return np.select(cases, [known.values, np.fmax(known.values, predicted)], predicted + sign * shortfall)
@@ -53,7 +53,7 @@ class Experience:
         if not self.measured.failed.any():
             return np.full(len(rows), "")
         known = self.measured.at(rows)
-        likely = self._in_regions(rows) | self.twins_failed(rows)
+        likely = self._in_regions(rows) | self.cell_failed(rows)
         return np.select([known.failed, likely & (known.status == "")], [known.status, "likely"], "")
 
     def reason(self, row: np.ndarray) -> str:
@@ -62,7 +62,7 @@ class Experience:
         for region, rule in zip(self.regions, self._rules, strict=True):
             if rule.holds(columns).all():
                 return region_reason(region)
-        return self._failing[self.twin_keys(row[None])[0]][1]
+        return self._failing[self.cell_keys(row[None])[0]][1]
 
     def check(self, rows: np.ndarray, where: Callable[[int], str]) -> Iterator[Notice]:
         """Tell of the rows that failed, and of those that are likely to."""
@@ -132,15 +132,15 @@ class Experience:
         borders = self.axes[column]
         return np.where(np.isnan(codes), np.inf, codes if borders is None else np.searchsorted(borders, codes))
 
-    def twin_keys(self, rows: np.ndarray) -> list[bytes]:
+    def cell_keys(self, rows: np.ndarray) -> list[bytes]:
         cells = [self.cells(column, rows[:, column]) for column in self.axes]
         return row_keys(np.array(cells).reshape(len(cells), len(rows)).T)
 
-    def twins_failed(self, rows: np.ndarray) -> np.ndarray:
-        return np.array([key in self._failing for key in self.twin_keys(rows)], bool)
+    def cell_failed(self, rows: np.ndarray) -> np.ndarray:
+        return np.array([key in self._failing for key in self.cell_keys(rows)], bool)
 
     def _by_twins(self, rows: np.ndarray, numbers: np.ndarray) -> pd.api.typing.SeriesGroupBy:
-        return pd.Series(numbers).groupby(np.array(self.twin_keys(rows), object), sort=False)
+        return pd.Series(numbers).groupby(np.array(self.cell_keys(rows), object), sort=False)
 
     @cached_property
     def _misses(self) -> dict[bytes, float]:
@@ -151,7 +151,7 @@ class Experience:
         return dict(self._by_twins(measured.matrix[telling], misses[telling]).median().items())
 
     @property
-    def failing_twins(self) -> list[tuple[np.ndarray, str]]:
+    def failing_cells(self) -> list[tuple[np.ndarray, str]]:
         """One row of each set of twins that is likely to fail, and the reason."""
         return list(self._failing.values())
 
@@ -160,7 +160,7 @@ class Experience:
         """The sets of twins of which most failed, for no reason that a region gives."""
         outside = ~self._in_regions(self.measured.matrix)
         rows, lost = self.measured.matrix[outside], self.measured.failed[outside]
-        examples = dict(zip(self.twin_keys(rows[lost]), rows[lost], strict=True))
+        examples = dict(zip(self.cell_keys(rows[lost]), rows[lost], strict=True))
         counts = self._by_twins(rows, lost).agg(["sum", "size"])
         return {
             key: (examples[key], _failed(failed, tried, "most like it"))

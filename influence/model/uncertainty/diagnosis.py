@@ -9,11 +9,11 @@ import numpy as np
 
 from influence.core import Notice, listed
 from influence.model.formula import Block, Formula, Term, product, product_label
-from influence.model.least_squares import LeastSquares
+from influence.model.stepwise.basis import Basis, Product
+from influence.model.stepwise.least_squares import LeastSquares
+from influence.model.stepwise.unmeasured import knows_more
 from influence.model.text import number_text
 from influence.model.training import Training
-from influence.model.unmeasured import knows_more
-from influence.model.vocabulary import Product, Vocabulary
 from influence.space import show_value
 
 if TYPE_CHECKING:
@@ -60,19 +60,19 @@ def _outliers(formula: Formula, training: Training, outliers: np.ndarray) -> Ite
 
 def _aliases(formula: Formula, training: Training) -> Iterator[Notice]:
     space = training.space
-    vocabulary = Vocabulary.of(space, training.matrix).including(formula.blocks)
-    products = [vocabulary.find(term.blocks) or () for term in formula.terms]
+    basis = Basis.of(space, training.matrix).including(formula.blocks)
+    products = [basis.find(term.blocks) or () for term in formula.terms]
     # With the formula's own values as the target, a rival that gains all that a term loses is that term in disguise.
     rows = training.matrix[training.some(_SCREENED_ROWS)]
-    fit = LeastSquares(vocabulary.values(rows), formula.linear(rows), np.ones(len(rows)))
+    fit = LeastSquares(basis.values(rows), formula.linear(rows), np.ones(len(rows)))
     if not products or len(products) + 1 >= len(training):
         return
     spanning = [term for term, one in zip(formula.terms, products, strict=True) if fit.add(one)]
     fit.adopt([(), *(one[:skipped] + one[skipped + 1 :] for one in products for skipped in range(len(one)))])
     told = 0
     for position, term in enumerate(spanning, start=1):
-        for rival in _rivals(fit, position, vocabulary):
-            blocks = tuple(vocabulary.words[word].block for word in rival)
+        for rival in _rivals(fit, position, basis):
+            blocks = tuple(basis.functions[function].block for function in rival)
             run = _telling_run(formula, term, blocks, training)
             if run is not None:
                 names = term.label(space), product_label(blocks, space)
@@ -87,15 +87,15 @@ def _aliases(formula: Formula, training: Training) -> Iterator[Notice]:
             return
 
 
-def _rivals(fit: LeastSquares, position: int, vocabulary: Vocabulary) -> list[Product]:
+def _rivals(fit: LeastSquares, position: int, basis: Basis) -> list[Product]:
     """Products of other options, about as plain, that could take the place of one with no change to the fit."""
     own, parents = fit.products[position], list(fit.parents)
     loss, gains = fit.without(position)
-    costs = np.array([vocabulary.cost[list(parent)].sum() for parent in parents])[:, None] + vocabulary.cost
-    same = np.argwhere((gains > loss * (1 - 1e-7)) & (costs <= vocabulary.cost[list(own)].sum() + _DEARER))
-    rivals = dict.fromkeys(tuple(sorted((*parents[parent], int(word)))) for parent, word in same)
-    others = [one for one in rivals if set(vocabulary.factor[list(one)]) != set(vocabulary.factor[list(own)])]
-    return sorted(others, key=lambda one: vocabulary.cost[list(one)].sum())[:_RIVALS_TRIED]
+    costs = np.array([basis.cost[list(parent)].sum() for parent in parents])[:, None] + basis.cost
+    same = np.argwhere((gains > loss * (1 - 1e-7)) & (costs <= basis.cost[list(own)].sum() + _DEARER))
+    rivals = dict.fromkeys(tuple(sorted((*parents[parent], int(function)))) for parent, function in same)
+    others = [one for one in rivals if set(basis.factor[list(one)]) != set(basis.factor[list(own)])]
+    return sorted(others, key=lambda one: basis.cost[list(one)].sum())[:_RIVALS_TRIED]
 
 
 def _telling_run(formula: Formula, term: Term, rival: tuple[Block, ...], training: Training) -> np.ndarray | None:

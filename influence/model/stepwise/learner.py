@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from influence.model.committee import limits_of
-from influence.model.direct import tidy
-from influence.model.evidence import FEWEST_SMOOTHED, Evidence
+from influence.model.explain.shares import by_share
 from influence.model.formula import Formula
 from influence.model.guidance import MOST_RESTARTED, guided_formula
-from influence.model.imitation import imitate
 from influence.model.learners import Learner
-from influence.model.shares import by_share
+from influence.model.stepwise.candidates import FEWEST_SMOOTHED, Evidence
+from influence.model.stepwise.direct import tidy
+from influence.model.stepwise.distillation import imitate
+from influence.model.stepwise.ensemble import limits_of
+from influence.model.stepwise.unmeasured import plausible_rows
 from influence.model.training import USUAL_TERMS, Settings, Training
-from influence.model.unmeasured import plausible_rows
 
 if TYPE_CHECKING:
     from influence.space import Space
@@ -101,5 +101,5 @@ def nearest_formula(learner: Learner, training: Training, settings: Settings) ->
     some = training.take(training.some(min(_MOST_GUIDED, _NEAREST_ROWS * max(settings.max_terms, 10)), settings.seed))
     misses = np.abs(learner.predict(some.matrix) - some.y) / (some.y if some.positive else 1)
     error = float(np.median(misses)) if learner.rough_error is None else learner.rough_error
-    vocabulary = Evidence(some, settings.max_terms, settings.seed).relevant_words
-    return by_share(tidy(imitate(learner.predict, error, some, vocabulary, settings)), training.matrix)
+    basis = Evidence(some, settings.max_terms, settings.seed).relevant_functions
+    return by_share(tidy(imitate(learner.predict, error, some, basis, settings)), training.matrix)

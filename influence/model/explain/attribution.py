@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from influence.core import InfluenceError, require
-from influence.model import shapley
+from influence.model.explain import shapley
 
 if TYPE_CHECKING:
     import shap

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from influence.model.explain.shares import shares
 from influence.model.forms import form_of
 from influence.model.formula import Formula, Term, product_label
-from influence.model.selection import Selection, rules_for
-from influence.model.shares import shares
+from influence.model.stepwise.basis import Basis
+from influence.model.stepwise.search import Selection, rules_for
 from influence.model.text import effect_text
 from influence.model.training import Settings, Training
-from influence.model.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from influence.space import Space
@@ -57,15 +57,15 @@ def stability(formula: Formula, training: Training, settings: Settings) -> list[
         return [np.nan] * len(groups)
     rng = np.random.default_rng(settings.seed)
     size = min(round(_RESAMPLE_PART * len(training)), _RESAMPLE_ROWS)
-    vocabulary = Vocabulary.of(training.space, training.matrix)
-    words, form = vocabulary.values(training.matrix), form_of(formula.multiplicative, training.y)
+    basis = Basis.of(training.space, training.matrix)
+    functions, form = basis.values(training.matrix), form_of(formula.multiplicative, training.y)
     target, scale = form.target(training.y), form.scale(training.y, training.weights)
     rules = rules_for(size, len(groups) + _SLACK, _LENIENT, patience=2)
     rules = replace(rules, max_weights=min(rules.max_weights, len(formula.terms) + 3 * _SLACK), seeds=_SEEDS)
     chosen = []
     for rows in (rng.choice(len(training), size, replace=False) for _ in range(_RESAMPLES)):
-        products = Selection(vocabulary, words[:, rows], target[rows], scale[rows], rules).run().products
-        chosen.append({frozenset(vocabulary.factor[list(product)].tolist()) for product in products})
+        products = Selection(basis, functions[:, rows], target[rows], scale[rows], rules).run().products
+        chosen.append({frozenset(basis.factor[list(product)].tolist()) for product in products})
     wanted = [factors_of(formula.terms[group[0]], training.space) for group in groups]
     return [float(np.mean([any(factors <= one for one in found) for found in chosen])) for factors in wanted]
 

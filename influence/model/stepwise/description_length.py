@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from influence.model.least_squares import is_outlier
-from influence.model.vocabulary import Product, Vocabulary
+from influence.model.stepwise.basis import Basis, Product
+from influence.model.stepwise.least_squares import is_outlier
 
 Group = tuple[Product, int]
 
@@ -27,8 +27,8 @@ class Ledger:
     `strictness` scales the cost of terms, but not of outliers.
     """
 
-    def __init__(self, vocabulary: Vocabulary, rows: int, strictness: float) -> None:
-        self._vocabulary, self._strictness = vocabulary, strictness
+    def __init__(self, basis: Basis, rows: int, strictness: float) -> None:
+        self._basis, self._strictness = basis, strictness
         self._facts: dict[Product, tuple[Group, float]] = {}
         self._tables: dict[int, np.ndarray] = {}
         self._totals: dict[Group, float] = {}
@@ -61,18 +61,16 @@ class Ledger:
         return self._strictness * (cost if len(self.groups[group]) == 1 else _ENTRY)
 
     def prices(self, parents: Sequence[Product]) -> np.ndarray:
-        """The cost of each parent times each word, as a term of its own."""
+        """The cost of each parent times each function, as a term of its own."""
         own = np.array([self._cost(parent, len(parent) + 1) for parent in parents])
-        return self._strictness * (own[:, None] + self._vocabulary.cost)
+        return self._strictness * (own[:, None] + self._basis.cost)
 
     def entries(self) -> Iterator[tuple[Product, np.ndarray]]:
-        """For each table in the formula, what its entries share and the words that are its levels."""
+        """For each table in the formula, what its entries share and the functions that are its levels."""
         for shared, table in self.groups:
             if table >= 0:
                 if table not in self._tables:
-                    self._tables[table] = np.flatnonzero(
-                        (self._vocabulary.factor == table) & (self._vocabulary.levels > 0)
-                    )
+                    self._tables[table] = np.flatnonzero((self._basis.factor == table) & (self._basis.levels > 0))
                 yield shared, self._tables[table]
 
     def as_entries(self, prices: np.ndarray) -> np.ndarray:
@@ -88,9 +86,9 @@ class Ledger:
 
     def _fact(self, product: Product) -> tuple[Group, float]:
         if product not in self._facts:
-            self._facts[product] = self._vocabulary.group(product), self._cost(product, len(product))
+            self._facts[product] = self._basis.group(product), self._cost(product, len(product))
         return self._facts[product]
 
-    def _cost(self, words: Product, order: int) -> float:
-        # The order of a product's words says nothing, which is worth a discount.
-        return float(sum(self._vocabulary.cost[position] for position in words)) - math.lgamma(order + 1) / 2
+    def _cost(self, functions: Product, order: int) -> float:
+        # The order of a product's functions says nothing, which is worth a discount.
+        return float(sum(self._basis.cost[position] for position in functions)) - math.lgamma(order + 1) / 2

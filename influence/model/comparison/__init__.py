@@ -1,0 +1,1 @@
+"""How two models differ: `terms` compares the weights of their formulas, and `runs` their measurements."""

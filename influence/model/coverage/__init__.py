@@ -1,0 +1,1 @@
+"""What the runs cover: `measured` configurations, their range (`support`), `neighbours` and `failure_patterns`."""
