@@ -114,7 +114,7 @@ def _test(item: Any, options: dict[str, Option], depth: int) -> str:
     if op == "in":
         return _one_of(option, [_value(option, value) for value in field(item, "values", list)])
     value = _value(option, field(item, "value"))
-    if op in _ORDER and option.kind == "choice":
+    if op in _ORDER and option.categorical:
         at = option.code(value)
         return _one_of(option, [level for place, level in enumerate(option.values) if _ORDER[op](place, at)])
     if op == "!=":  # in the configurations that ConfigSpace draws, an inactive parent differs from every value
@@ -123,26 +123,26 @@ def _test(item: Any, options: dict[str, Option], depth: int) -> str:
 
 
 def _value(option: Option, given: Any) -> Any:
-    return _level(_number(given) if option.kind == "numeric" else given)
+    return _level(_number(given) if option.ordered else given)
 
 
 def _relation(left: Option, op: str, right: Option) -> str:
     """ConfigSpace compares the two values themselves, so text goes by the alphabet even in an ordinal."""
     if op not in _COMPARE:
         raise InfluenceError(f"a relation cannot be {brief(op)}", fix="Use LT, LE, EQ, GT or GE.")
-    if "choice" not in (left.kind, right.kind):
+    if not (left.categorical or right.categorical):
         return _holds(f"{quote_name(left.name)} {op} {quote_name(right.name)}", left, right)
-    if left.kind != "choice":
+    if not left.categorical:
         return _relation(right, op.translate(_MIRRORED), left)
-    if left.size * (right.size if right.kind == "choice" else 1) > _MAX_PAIRS:
+    if left.size * (right.size if right.categorical else 1) > _MAX_PAIRS:
         raise InfluenceError(f"it relates more than the limit of {_MAX_PAIRS:,} pairs of levels", fix="Use fewer.")
-    others = right.values if right.kind == "choice" else [right.low]
+    others = right.values if right.categorical else [right.low]
     if op in _ORDER and len({isinstance(value, str) for value in (*left.values, *others)}) > 1:
         cause = f"{brief(left.name)} and {brief(right.name)} mix text and numbers, which have no order"
         raise InfluenceError(cause, fix="Forbid the pairs of values one by one.")
     cases = []
     for level in left.values:
-        if right.kind == "choice":
+        if right.categorical:
             partner = _one_of(right, [other for other in others if _COMPARE[op](level, other)])
         elif isinstance(level, str):
             partner = f"active({quote_name(right.name)})" if op == "!=" else "false"
@@ -160,5 +160,5 @@ def _one_of(option: Option, values: list[Any]) -> str:
 
 def _holds(comparison: str, *options: Option) -> str:
     """No comparison holds for an inactive hyperparameter, while our expressions read an inactive boolean as false."""
-    guards = [f"active({quote_name(option.name)})" for option in options if option.kind == "boolean"]
+    guards = [f"active({quote_name(option.name)})" for option in options if option.boolean]
     return f"({' and '.join([*guards, comparison])})"

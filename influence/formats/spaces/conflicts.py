@@ -29,7 +29,7 @@ class Conflicts:
 
     def __init__(self, space: Space, most_levels: int) -> None:
         self.notices: list[Notice] = []
-        wide = [option.name for option in space.options if option.kind == "numeric" and option.size > most_levels]
+        wide = [option.name for option in space.options if option.ordered and option.size > most_levels]
         if wide:
             self.notices.append(lost(f"only a grid of at most {_GRID} values is written for {listed(wide)}."))
         self._options = {option.name: _on_grid(option) if option.name in wide else option for option in space.options}
@@ -62,7 +62,7 @@ class Conflicts:
             if inner.op != "name" or self.levels[inner.value] != [False, True]:
                 return None
             found.append((inner.value, part.op == "not"))
-        return found if all(self._options[name].kind == "boolean" for name, _ in found) else None
+        return found if all(self._options[name].boolean for name, _ in found) else None
 
     def _search(self, rule: Expression) -> list[Configuration] | None:
         """Find a combination that breaks the rule and is not yet forbidden, trim it, forbid it, and go on."""

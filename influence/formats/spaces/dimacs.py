@@ -90,7 +90,7 @@ def dimacs_text(space: Space) -> tuple[str, list[Notice]]:
     spread = []
     for option in space.options:
         levels, first = conflicts.levels[option.name], len(names) + 1
-        if option.kind == "boolean" and option.when is None:
+        if option.boolean and option.when is None:
             names.append(option.name)
             literals |= {(option.name, True): first, (option.name, False): -first}
             clauses += [(literals[option.name, levels[0]],)] * (len(levels) == 1)

@@ -81,7 +81,7 @@ def _codes(column: pd.Series, option: Option, misfits: list[Misfit]) -> np.ndarr
 
 def _aliases(option: Option) -> dict[str, str]:
     """What the tidying of cells and numbers makes of a choice's levels, such as `8.16` of the block shape `8,16`."""
-    levels = [level for level in option.values if isinstance(level, str)] if option.kind == "choice" else []
+    levels = [level for level in option.values if isinstance(level, str)] if option.categorical else []
     tidied = {alias: level for level in levels for alias in (clean(level).replace(",", "."), clean(level))}
     return tidied | {level: level for level in levels}
 
@@ -98,7 +98,7 @@ def _fill_absent_columns(table: Table, space: Space, matrix: np.ndarray, absent:
     for option in absent:
         if option.constant:
             matrix[:, space.index(option.name)] = option.code(option.default)
-        elif table.selections and option.kind == "boolean":
+        elif table.selections and option.boolean:
             matrix[:, space.index(option.name)] = 0
         else:
             unknown.append(option)
@@ -114,7 +114,7 @@ def _fill_absent_columns(table: Table, space: Space, matrix: np.ndarray, absent:
 
 def _derive(space: Space, matrix: np.ndarray, unknown: list[Option]) -> bool:
     """Fill in the options if no row has more than one valid completion."""
-    if any(option.kind != "boolean" for option in unknown):
+    if any(not option.boolean for option in unknown):
         return False
     positions = [space.index(option.name) for option in unknown]
     if len(unknown) > _MOST_ENUMERATED:
