@@ -72,9 +72,9 @@ def _families(factor: Factor) -> Iterator[list[_Axis]]:
     option, column = factor.options[0], factor.columns[0]
     if factor.grouped:
         yield [_Axis("level", member, scale=0.5**0.5) for member in factor.columns]
-    elif option.kind == "boolean":
+    elif option.boolean:
         yield [_Axis("level", column)]
-    elif option.kind == "choice":
+    elif option.categorical:
         yield [_Axis("level", column, code, scale=0.5**0.5) for code in range(len(option.values))]
     else:
         knots = np.array(option.grid(_MOST_KNOTS), dtype=float)

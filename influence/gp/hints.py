@@ -34,7 +34,7 @@ class HintedCoordinates(Coordinates):
             option, codes = factor.options[0], matrix[:, list(factor.columns)]
             if factor.grouped:
                 found = _by_name([member.name for member in factor.options], codes == 1)
-            elif option.kind == "choice":
+            elif option.categorical:
                 found = _by_name(list(map(str, option.values)), codes == np.arange(len(option.values)))
             else:
                 found = _by_alignment(option, codes)
@@ -59,7 +59,7 @@ def _by_name(names: Sequence[str], on: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _by_alignment(option: Option, codes: np.ndarray) -> Iterator[np.ndarray]:
-    if option.kind != "numeric" or not option.whole or not 8 <= len(option.values) <= _MOST_LISTED:
+    if not option.ordered or not option.whole or not 8 <= len(option.values) <= _MOST_LISTED:
         return
     known = _twos(np.array([value for value in option.values if value], dtype=float), 0)
     top = known.max()
