@@ -31,9 +31,9 @@ class Slot:
         value = values.configuration[self.name]
         if option.flag is None or self.format:
             # The program ignores an inactive option, but may still need an argument in its place.
-            fallback = False if option.kind == "boolean" else option.default
+            fallback = False if option.boolean else option.default
             return [self.show(fallback if value is None else value)]
-        if value is None or (option.kind == "boolean" and not value):
+        if value is None or (option.boolean and not value):
             return []
         return [word.replace("{}", self.show(value)) for word in shlex.split(option.flag)]
 
@@ -127,7 +127,7 @@ class Placeholders:
 
 
 def _check_slot(slot: Slot, option: Option) -> None:
-    samples = option.grid(len(option.values) if option.kind == "choice" else 5)
+    samples = option.levels(5)
     try:
         texts = [slot.show(value) for value in samples]
     except ValueError:
