@@ -58,9 +58,9 @@ class Block:
     def label(self, space: Space) -> str:
         """The block in the user's names, such as `not simd`, `smoother == gs` or `log2(cores)`."""
         option = space[self.option]
-        if option.kind == "boolean" and self.kind in ("==", "!="):
+        if option.boolean and self.kind in ("==", "!="):
             return self.option if (self.kind == "==") == bool(self.code) else f"not {self.option}"
-        value = option.value(self.code) if option.kind == "choice" else f"{self.code:.12g}"
+        value = option.value(self.code) if option.categorical else f"{self.code:.12g}"
         return _KINDS[self.kind][1].format(name=self.option, value=value)
 
 

@@ -61,8 +61,8 @@ def read_rows(stored: list[Any], space: Space) -> np.ndarray:
     matrix = unpack(stored).reshape(len(stored), len(space.options))
     for option, codes in zip(space.options, matrix.T, strict=True):
         codes = codes[~np.isnan(codes)]
-        levels = np.arange(len(option.values) if option.kind == "choice" else 2)
-        if not (np.isfinite(codes) if option.kind == "numeric" else np.isin(codes, levels)).all():
+        levels = np.arange(len(option.values) if option.categorical else 2)
+        if not (np.isfinite(codes) if option.ordered else np.isin(codes, levels)).all():
             raise ValueError(f"a stored row has no value of {option.name!r}")
     return matrix
 

@@ -80,7 +80,7 @@ def _moved(term: Term, source: Space, target: Space) -> Term | None:
         if block.option not in target or target[block.option].kind != source[block.option].kind:
             return None
         option, code = target[block.option], block.code
-        if option.kind == "choice" and block.kind in ("==", "!="):
+        if option.categorical and block.kind in ("==", "!="):
             if (value := source[block.option].value(code)) not in option.values:
                 return None
             code = option.code(value)

@@ -86,18 +86,18 @@ def conditions(space: Space, matrix: np.ndarray) -> Iterator[tuple[Condition, np
         codes = factor.codes(matrix)
         levels = np.unique(codes[~np.isnan(codes)])
         for level in spread_out(levels, _MOST_LEVELS):
-            if factor.kind == "numeric" and level not in levels[[0, -1]]:
+            if factor.ordered and level not in levels[[0, -1]]:
                 yield Condition.of(factor, ">=", level), codes >= level
                 yield Condition.of(factor, "<=", level), codes <= level
             yield _level(factor, level, levels), codes == level
-            if factor.kind == "choice" and len(levels) > 2:
+            if factor.categorical and len(levels) > 2:
                 yield Condition.of(factor, "!=", level), (codes != level) & ~np.isnan(codes)
 
 
 def _level(factor: Factor, level: float, levels: np.ndarray) -> Condition:
     """What fails at the end of the numbers that were tried is taken to fail beyond it too."""
     option = factor.options[0]
-    if factor.kind == "numeric" and len(levels) > 1:
+    if factor.ordered and len(levels) > 1:
         if levels[-1] == level < option.high:
             return Condition.of(factor, ">=", level)
         if levels[0] == level > option.low:

@@ -96,7 +96,7 @@ class Neighbours:
             codes = factor.codes(self.measured.matrix)
             bad, good = (codes[rows & ~np.isnan(codes)] for rows in (self.measured.failed, ~self.measured.failed))
             groups = []
-            if factor.kind != "numeric":
+            if not factor.ordered:
                 groups = [("==", level, (bad == level).sum()) for level in np.setdiff1d(bad, good)]
             elif len(good):
                 ends = ((">=", np.min, bad[bad > good.max()]), ("<=", np.max, bad[bad < good.min()]))
@@ -124,7 +124,7 @@ class Neighbours:
                 codes = self.measured.matrix[:, column]
                 run = spread_out(np.unique(codes[~np.isnan(codes)]), _MOST_CELLS)
                 borders = np.sqrt(run[1:] * run[:-1]) if option.log and (run > 0).all() else (run[1:] + run[:-1]) / 2
-                axes[column] = borders if option.kind == "numeric" else None
+                axes[column] = borders if option.ordered else None
         return axes
 
     def cells(self, column: int, codes: np.ndarray) -> np.ndarray:

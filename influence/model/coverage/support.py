@@ -31,7 +31,7 @@ class Support:
         codes = {}
         for option, column in zip(space.options, matrix.T, strict=True) if len(matrix) else ():
             seen = np.unique(column[~np.isnan(column)]).tolist()
-            codes[option.name] = tuple(seen if option.kind == "choice" else seen[:1] + seen[-1:])
+            codes[option.name] = tuple(seen if option.categorical else seen[:1] + seen[-1:])
         return cls(codes, frozenset(compress(space.names, np.isnan(matrix).any(axis=0))))
 
     def require_levels(self, space: Space, matrix: np.ndarray, where: Callable[[int], str]) -> None:
@@ -53,7 +53,7 @@ class Support:
 
     def _unseen(self, space: Space, matrix: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         for name, seen in self.codes.items():
-            if space[name].kind == "choice":
+            if space[name].categorical:
                 column = matrix[:, space.index(name)]
                 yield name, ~np.isin(column, seen) & ~np.isnan(column)
 
@@ -70,9 +70,9 @@ class Support:
             tests = []
             if not seen:
                 tests = [f"not active({spelt})"]
-            elif option.kind == "choice" and len(seen) < option.size:
+            elif option.categorical and len(seen) < option.size:
                 tests = [f"{spelt} in [{', '.join(values)}]"]
-            elif option.kind != "choice" and (seen[0] > option.low or seen[-1] < option.high):
+            elif not option.categorical and (seen[0] > option.low or seen[-1] < option.high):
                 within = f"{spelt} == {values[0]}" if len(seen) == 1 else f"{values[0]} <= {spelt} <= {values[1]}"
                 tests = [f"(not active({spelt}) or {within})"]
             if name not in self.inactive and (option.when is not None or name in space.gapped):
@@ -84,7 +84,7 @@ class Support:
     def range_text(self, space: Space, name: str) -> str:
         """What was measured of an option, such as `1 to 6`."""
         values = map(value_text, space[name].values_of(np.array(self.codes[name])))
-        return (listed(values) if space[name].kind == "choice" else " to ".join(values)) or "never"
+        return (listed(values) if space[name].categorical else " to ".join(values)) or "never"
 
     def _empty(self, space: Space, matrix: np.ndarray, where: Callable[[int], str]) -> list[Notice]:
         always = [name for name in self.codes if name not in self.inactive]
@@ -99,7 +99,7 @@ class Support:
         outside, names = np.zeros(len(matrix), dtype=bool), []
         for name, seen in self.codes.items():
             option, column = space[name], matrix[:, space.index(name)]
-            if option.kind == "choice":
+            if option.categorical:
                 continue
             beyond = (column < seen[0]) | (column > seen[-1]) if seen else ~np.isnan(column)
             if beyond.any():

@@ -151,10 +151,10 @@ def _functions(members: list[tuple[Option, int]], factor: int, matrix: np.ndarra
     if len(members) > 1:
         yield from _level_functions([Block(c, member.name, "==", 1.0) for member, c in members], 0, factor)
         return
-    if option.kind == "boolean":
+    if option.boolean:
         yield BasisFunction(Block(column, option.name, "==", 1.0), factor, 0.0, plain=True)
         yield BasisFunction(Block(column, option.name, "==", 0.0), factor, _NEGATION)
-    elif option.kind == "choice":
+    elif option.categorical:
         levels = [Block(column, option.name, "==", float(code)) for code in range(len(option.values))]
         yield from _level_functions(levels, int(option.code(option.default)), factor)
     else:

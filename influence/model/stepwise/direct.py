@@ -167,7 +167,7 @@ def _multiplied_out(products: list[Product], basis: Basis) -> list[Product]:
 
 def _affirmed(position: int, basis: Basis) -> list[Product]:
     block = basis.functions[position].block
-    if block.kind == "==" and block.code == 0 and basis.space[block.option].kind == "boolean":
+    if block.kind == "==" and block.code == 0 and basis.space[block.option].boolean:
         opposite = basis.find([Block(block.column, block.option, "==", 1.0)])
     else:
         opposite = basis.find([Block(block.column, block.option, _OPPOSITES.get(block.kind, ""), block.code)])

@@ -31,7 +31,7 @@ class Axis:
     @property
     def ordered(self) -> bool:
         """Whether there are values between the nodes and beyond them."""
-        return self.factor.kind == "numeric" and len(self.nodes) > 1
+        return self.factor.ordered and len(self.nodes) > 1
 
     @property
     def logarithmic(self) -> bool:
@@ -58,7 +58,7 @@ class Axis:
         codes = self.factor.codes(matrix)
         if self.ordered:
             place = np.interp(self.position(codes), self.position(self.nodes), np.arange(len(self.nodes)))
-        elif self.factor.kind == "numeric":
+        elif self.factor.ordered:
             place = np.zeros(len(codes))
         else:
             place = np.where(np.isin(codes, self.nodes), np.searchsorted(self.nodes, codes), self.size)
@@ -103,7 +103,7 @@ def make_axes(factors: Sequence[Factor], matrix: np.ndarray, most_nodes: int) ->
         codes = factor.codes(matrix)
         seen = codes[~np.isnan(codes)]
         nodes = np.unique(seen)
-        if factor.kind == "numeric" and len(nodes) > most_nodes:
+        if factor.ordered and len(nodes) > most_nodes:
             # Half of the quantile comes from the distinct values, so that one common value cannot take every node.
             counts = np.bincount(np.searchsorted(nodes, seen))
             rank = np.cumsum(counts / len(seen) + 1 / len(nodes))
