@@ -62,14 +62,14 @@ def _codes(codes: np.ndarray) -> list[float | None]:
 
 def _option(option: Option) -> dict[str, Any]:
     described = {"name": option.name, "kind": option.kind, "usual": option.code(option.default), "when": option.when}
-    return described | ({"values": list(option.values)} if option.kind == "choice" else {})
+    return described | ({"values": list(option.values)} if option.categorical else {})
 
 
 def _factor(subject: Subject, factor: Factor) -> dict[str, Any]:
     """A menu of levels, or for a wide number its range."""
     space, option = subject.space, factor.options[0]
     described = {"name": factor.name, "title": with_unit(factor.name, option.unit), "columns": factor.columns}
-    if factor.kind == "numeric" and option.size > _LONGEST_MENU:
+    if factor.ordered and option.size > _LONGEST_MENU:
         step = option.values.step if isinstance(option.values, Steps) else None
         return described | {"range": [option.low, option.high, step]}
     if factor.grouped:

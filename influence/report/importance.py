@@ -70,6 +70,6 @@ def _effect(subject: Subject, factor: Factor) -> str:
 
 
 def _at_level(factor: Factor, level: float) -> str:
-    if factor.kind == "boolean":
+    if factor.boolean:
         return "when on" if level else "when off"
-    return f"with {code(f'{factor.name} = ' * (factor.kind == 'numeric') + level_text(factor, level))}"
+    return f"with {code(f'{factor.name} = ' * factor.ordered + level_text(factor, level))}"

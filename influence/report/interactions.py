@@ -81,5 +81,5 @@ def _slope(block: Block, factor: Factor) -> int:
     if block.kind not in ("==", "!="):
         return -1 if block.kind in _FALLING else 1
     option = factor.options[factor.columns.index(block.column)]
-    lowest = option.kind != "choice" and block.code == option.code(option.low)
+    lowest = not option.categorical and block.code == option.code(option.low)
     return -1 if lowest == (block.kind == "==") else 1

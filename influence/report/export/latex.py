@@ -76,9 +76,9 @@ def _block(block: Block, space: Space) -> str:
     option, name = space[block.option], _name(block.option)
     if block.kind in _SHAPES:
         return _SHAPES[block.kind].format(name)
-    if option.kind == "boolean":
+    if option.boolean:
         return f"[{name}]" if (block.kind == "==") == bool(block.code) else rf"[\neg {name}]"
-    is_choice = option.kind == "choice"
+    is_choice = option.categorical
     value = _name(value_text(option.value(block.code))) if is_choice else _power_of_ten(f"{block.code:.12g}")
     return f"[{name} {_RELATIONS[block.kind]} {value}]"
 

@@ -72,7 +72,7 @@ def _preparation(option: Option, optional: bool) -> Iterator[str]:
     if optional:
         remark = f"  # must be None unless {one_line(option.when)}" if option.when else ""
         yield f"{x} = o.get({option.name!r}){remark}"
-    if option.kind == "choice":
+    if option.categorical:
         yield f"if {x} not in {[*option.values, *[None] * optional]!r}:"
         yield f"    raise ValueError({f'unknown level of {option.name}: '!r} + repr({x}))"
 

@@ -52,7 +52,7 @@ def shap_summary(source: Source, *, ax: Axes | None = None) -> Axes:
         ax.axvline(0, color=c.GREY, linewidth=0.6, zorder=0)
         c.named_rows(ax, distinctive(names, 24))
         c.value_axis(ax.xaxis, f"SHAP value, {subject.metric.label}", grid=False)
-        kinds = {subject.factors[name].kind == "choice" for name in names}
+        kinds = {subject.factors[name].categorical for name in names}
         keys = {"low or off": _LOW_TO_HIGH(0.0), "high or on": _LOW_TO_HIGH(1.0)} if False in kinds else {}
         grey = {"a choice": c.GREY} if True in kinds else {}
         marks = [
@@ -67,7 +67,7 @@ def _swarm(ax: Axes, row: int, factor: Factor, codes: np.ndarray, values: np.nda
     bins = np.round(values / (np.ptp(values) or 1.0) * _BINS)
     places = np.array([np.sum(bins[:at] == own) for at, own in enumerate(bins)])
     offsets = (places + 1) // 2 * (-1.0) ** places
-    choice = factor.kind == "choice"
+    choice = factor.categorical
     offsets *= min(0.06, (0.17 if choice else 0.3) / max(np.abs(offsets).max(), 1))
     colours = np.tile(np.array([0.56, 0.6, 0.65, 1.0]), (len(values), 1))
     if not choice and (active := ~np.isnan(codes)).any():

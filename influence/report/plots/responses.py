@@ -68,7 +68,7 @@ def grid(subject: Subject, first: str, second: str) -> tuple[list[Factor], list[
     if first == second:
         raise InfluenceError(f"both options are {brief(first)}", fix="Name two different ones.")
     factors = sorted(map(subject.factor, (first, second)), key=lambda factor: -len(subject.measured_levels(factor)))
-    limits = (12 if factors[0].kind == "numeric" else MOST_ROWS, MOST_COLUMNS)
+    limits = (12 if factors[0].ordered else MOST_ROWS, MOST_COLUMNS)
     return factors, [_chosen_levels(subject, factor, most) for factor, most in zip(factors, limits, strict=True)]
 
 
@@ -104,7 +104,7 @@ def response(source: Source, option: str, *, by: str | None = None, ax: Axes | N
     """The average prediction along a numeric option, split `by` the option it interacts with most."""
     subject = subject_of(source)
     factor = subject.factor(option)
-    if factor.kind != "numeric" or by == option:
+    if not factor.ordered or by == option:
         raise InfluenceError(f"{brief(option)} has no curve", fix="Name a numeric option, and split it by another.")
     measured = subject.measured_levels(factor)
     need(len(measured) > 1, f"{option} was measured at fewer than two values")
@@ -146,7 +146,7 @@ def partner_of(subject: Subject, factor: Factor) -> Factor | None:
 def _chosen_levels(subject: Subject, factor: Factor, most: int) -> np.ndarray:
     """At most so many, evenly spread. A choice with many levels is put in order of its predictions first."""
     levels = subject.measured_levels(factor, _MOST_COMPARED)
-    if factor.kind == "choice" and len(levels) > min(most, MOST_COLUMNS):
+    if factor.categorical and len(levels) > min(most, MOST_COLUMNS):
         levels = levels[np.argsort(responses.response(subject, [factor], [levels]).mean)]
     return spread_out(levels, most)
 
@@ -171,7 +171,7 @@ def _along(factor: Factor, measured: np.ndarray) -> np.ndarray:
 def _curve_of(partner: Factor, levels: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """For each row, the position of its level, or -1. A number between the levels goes with the nearest."""
     codes = partner.codes(matrix)[:, None]
-    if partner.kind == "numeric":
+    if partner.ordered:
         return np.where(np.isnan(codes[:, 0]), -1, np.abs(codes - levels).argmin(axis=1))
     same = np.isclose(codes, levels, rtol=0, atol=0, equal_nan=True)
     return np.where(same.any(axis=1), same.argmax(axis=1), -1)

@@ -35,7 +35,7 @@ class Levels:
     """`names` has the values that change. Their codes stay, and so do all predictions."""
 
     def __init__(self, spaces: Iterable[Space], shown: Callable[[str, int], str]) -> None:
-        options = [option for space in spaces for option in space.options if option.kind == "choice"]
+        options = [option for space in spaces for option in space.options if option.categorical]
         values = (value for option in options for value in option.values if isinstance(value, str))
         self.names = {value: name for value, name in distinct_names(values, shown).items() if name != value}
         spelt = "|".join(map(re.escape, sorted(self.names, key=len, reverse=True))) or "(?!)"
@@ -59,7 +59,7 @@ class Levels:
 
     def _option(self, option: Option) -> Option:
         option = replace(option, when=self.expression(option.when)) if option.when else option
-        if option.kind != "choice":
+        if not option.categorical:
             return option
         default, *values = (self.names.get(v, v) if isinstance(v, str) else v for v in (option.default, *option.values))
         return replace(option, values=values, default=default)

@@ -30,7 +30,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
         f"One dot for each of {len(subject.sample):,} {kind} configurations, at what the option adds to the mean "
         f"prediction of {amount(subject.attribution.base, metric)}."
     )
-    if any(subject.factors[name].kind == "choice" for name in names):
+    if any(subject.factors[name].categorical for name in names):
         caption += " Arrows name the levels of a choice that lower and raise it most."
     if np.isnan(subject.sample[:, [subject.factors[name].columns[0] for name in names]]).any():
         caption += " An inactive option is grey."

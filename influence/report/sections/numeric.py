@@ -20,7 +20,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
     numeric = [
         name
         for name in subject.influence | subject.factors
-        if subject.factors[name].kind == "numeric" and len(subject.measured_levels(subject.factors[name])) > 1
+        if subject.factors[name].ordered and len(subject.measured_levels(subject.factors[name])) > 1
     ]
     if not numeric:
         return
