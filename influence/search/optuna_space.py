@@ -101,7 +101,7 @@ class InferredParams(GivenParams):
 
     def _param(self, name: str, value: Any) -> Any:
         option, distribution = self.space[name], self.distributions[name]
-        if option.kind == "choice":
+        if option.categorical:
             return distribution.choices[int(value)]
         if not isinstance(step := getattr(distribution, "step", None), int):
             return value
@@ -112,7 +112,7 @@ class InferredParams(GivenParams):
     def _values(self, params: Mapping[str, Any]) -> Configuration:
         values: Configuration = {}
         for name, value in params.items():
-            if name in self.space and self.space[name].kind != "choice":
+            if name in self.space and not self.space[name].categorical:
                 values[name] = self.space[name].parse(value)
             elif name in self.space and value in (levels := self.distributions[name].choices):
                 values[name] = str(levels.index(value))
@@ -156,7 +156,7 @@ def _option(name: str, distribution: Any) -> Option:
 
 def _including(option: Option, value: Any) -> Option:
     """A number's ends and this value. The ends keep the scale on which the other trials are compared with it."""
-    if option.kind != "numeric":
+    if not option.ordered:
         return option
     values = [option.low, option.high, value]
     return DiscreteOption.like(option, values, default=value, log=option.log and value > 0)

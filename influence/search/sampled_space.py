@@ -31,7 +31,7 @@ class SampledSpace:
         else:
             optional = option.when is not None
         size = None if option.continuous else len(option.values)
-        wide = option.kind == "numeric" and (size is None or size > _MOST_LEVELS)
+        wide = option.ordered and (size is None or size > _MOST_LEVELS)
         levels = self._stand_ins(option) if wide else option.codes_at(np.arange(len(option.values)))
         return Factor(factor.name, option.kind, tuple(levels.tolist()), size, option.codes_at, option.spread, optional)
 

@@ -31,7 +31,7 @@ class Axes(Coordinates):
         self._sizes, self._hint, self._kept = habits.sizes, hint, None
         firsts = np.unique(self.factor, return_index=True)[1]  # each factor's first axis, which is a number's trend
         owners = {factor.columns[0]: at for at, factor in enumerate(space.factors)}
-        choices = np.array([factor.kind == "choice" for factor in space.factors], bool)[self.factor]
+        choices = np.array([factor.categorical for factor in space.factors], bool)[self.factor]
         weights = np.where(choices, _CHOICE, _JUMPS)
         self._drifting = np.isin(np.arange(len(choices)), firsts) & ~choices
         weights[self._drifting] = 1.0
@@ -66,7 +66,7 @@ def _switches(space: Space, rows: np.ndarray | None) -> Iterator[tuple[int, int]
     if rows is None:
         return
     factors = list(enumerate(space.factors))
-    made = {(~np.isnan(factor.codes(rows))).tobytes(): at for at, factor in factors if factor.kind == "choice"}
+    made = {(~np.isnan(factor.codes(rows))).tobytes(): at for at, factor in factors if factor.categorical}
     for at, factor in factors:
-        if factor.kind == "boolean" and (key := (factor.codes(rows) == 1).tobytes()) in made:
+        if factor.boolean and (key := (factor.codes(rows) == 1).tobytes()) in made:
             yield at, made[key]

@@ -15,7 +15,7 @@ class Habits:
 
     def __init__(self, space: Space) -> None:
         tuned = [factor.options[0] for factor in space.factors if factor.name not in space.inputs]
-        numbers = [option for option in tuned if option.kind == "numeric" and len(option.grid(3)) > 2]
+        numbers = [option for option in tuned if option.ordered and len(option.grid(3)) > 2]
         self.numbers = [space.index(option.name) for option in numbers]
         self._low, self._high = np.array([[option.low, option.high] for option in numbers]).reshape(-1, 2).T
         self.sizes = [space.index(option.name) for option in numbers if _is_size(option)]

@@ -31,7 +31,7 @@ class PortabilityAid:
         positions = np.zeros((len(matrix), len(self._factors)))
         for at, factor in enumerate(self._factors):
             positions[:, at] = factor.codes(matrix)
-            if factor.kind == "numeric":
+            if factor.ordered:
                 levels = np.array(factor.options[0].grid(_MOST_LEVELS), float)
                 positions[:, at] = np.interp(positions[:, at], levels, np.arange(len(levels)))
         return np.nan_to_num(positions, nan=-1)
