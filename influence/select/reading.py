@@ -120,7 +120,7 @@ def _tabulate(
 
 def _count_column(space: Space, name: str | None) -> int | None:
     """The named input; else one that is called like a process count; else the number with the fewest values."""
-    numeric = {option.name: at for at, option in enumerate(space.options) if option.kind == "numeric"}
+    numeric = {option.name: at for at, option in enumerate(space.options) if option.ordered}
     if name is not None:
         if name not in numeric:
             raise InfluenceError(f"--leave-out {brief(name)} is not a numeric input", fix=did_you_mean(name, numeric))
@@ -134,5 +134,5 @@ def _count_column(space: Space, name: str | None) -> int | None:
 
 def _size_column(space: Space, count: int | None) -> int | None:
     """The other number with the widest range."""
-    others = {at: o.high / max(o.low, 1) for at, o in enumerate(space.options) if o.kind == "numeric" and at != count}
+    others = {at: o.high / max(o.low, 1) for at, o in enumerate(space.options) if o.ordered and at != count}
     return max(others, key=others.__getitem__, default=None)

@@ -181,7 +181,7 @@ def load_selector(path: PathLike) -> Selector:
     try:
         space, algorithms = Space.from_dict(stored["space"]), tuple(map(str, stored["algorithms"]))
         default, count, size = stored["default"], stored["count"], stored["size"]
-        numbers = [None, *(option.name for option in space.options if option.kind == "numeric")]
+        numbers = [None, *(option.name for option in space.options if option.ordered)]
         if default not in (None, *algorithms) or count not in numbers or size not in numbers:
             raise ValueError("it names an unknown default or input")
         validation = msgspec.convert(stored["validation"], Validation | None)
@@ -204,7 +204,7 @@ def _read_measured(stored: _StoredMeasured, space: Space, algorithms: int) -> Me
     losses = np.where(failed, np.nan, cells).astype(float)
     for option, codes in zip(space.options, points.T, strict=True):
         known = [option.code(value) for value in option.values]
-        fits = (option.low <= codes) & (codes <= option.high) if option.kind == "numeric" else np.isin(codes, known)
+        fits = (option.low <= codes) & (codes <= option.high) if option.ordered else np.isin(codes, known)
         if not fits.all():
             raise ValueError("a measurement lies outside its inputs")
     if (np.abs(losses) > _LARGEST_LOSS).any() or not 0 <= stored.margin <= _LARGEST_LOSS:
@@ -219,7 +219,7 @@ def _read_tree(stored: Any, space: Space, algorithms: tuple[str, ...], depth: in
         return str(stored)
     name, kind, code = stored["if"]
     option = space[name]
-    if option.kind == "numeric":
+    if option.ordered:
         fits = kind in TESTS and kind != "==" and math.isfinite(code)
     else:
         fits = kind == "==" and code in [option.code(value) for value in option.values]

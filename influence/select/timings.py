@@ -45,7 +45,7 @@ class Timings:
 
     @cached_property
     def numeric(self) -> list[int]:
-        return [column for column, option in enumerate(self.space.options) if option.kind == "numeric"]
+        return [column for column, option in enumerate(self.space.options) if option.ordered]
 
     @cached_property
     def categorical(self) -> list[int]:

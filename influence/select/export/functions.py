@@ -37,7 +37,7 @@ def python_function(selector: Selector) -> str:
 
     def condition(test: Test) -> str:
         option = selector.space.options[test.column]
-        if option.kind == "numeric":
+        if option.ordered:
             return _comparison(test, names[test.column])
         return f"{names[test.column]} == {option.value(test.code)!r}"
 
@@ -57,9 +57,9 @@ def c_function(selector: Selector) -> str:
 
     def condition(test: Test) -> str:
         option, name = options[test.column], names[test.column]
-        if option.kind == "choice":
+        if option.categorical:
             return f"strcmp({name}, {_c_string(show_value(option.value(test.code)))}) == 0"
-        return _comparison(test, name) if option.kind == "numeric" else "!" * (not test.code) + name
+        return _comparison(test, name) if option.ordered else "!" * (not test.code) + name
 
     def body(tree: Tree, indent: str) -> Iterator[str]:
         while isinstance(tree, Split):
@@ -73,7 +73,7 @@ def c_function(selector: Selector) -> str:
     parameters = ", ".join(_c_type(option) + name for option, name in zip(options, names, strict=True))
     return "".join(
         [
-            "#include <string.h>\n\n" * any(option.kind == "choice" for option in options),
+            "#include <string.h>\n\n" * any(option.categorical for option in options),
             _C_POWER * _asks_for_powers(selector),
             "/* The algorithm that Influence expects to be best. */\n",
             f"const char *choose_algorithm({parameters})\n{{\n",

@@ -61,7 +61,7 @@ def openmpi_rules(selector: Selector, layout: Layout, relearn: Relearn) -> tuple
 
 
 def _column(selector: Selector, name: str | None, flag: str) -> int | None:
-    numeric = {option.name: at for at, option in enumerate(selector.space.options) if option.kind == "numeric"}
+    numeric = {option.name: at for at, option in enumerate(selector.space.options) if option.ordered}
     if name is not None and name not in numeric:
         raise InfluenceError(f"{flag} {brief(name)} is not a numeric input", fix=did_you_mean(name, numeric))
     return None if name is None else numeric[name]
@@ -81,7 +81,7 @@ def _rows(selector: Selector, layout: Layout, free: set[int | None]) -> dict[str
             raise InfluenceError(f"--fix {option.name} has no value", fix=f"It takes {option.domain}.")
         row[at] = option.code(values[0])
         calls = {_call(value): (at, option.code(value)) for value in values}
-        if option.kind == "choice" and not named and calls.keys() <= COLLECTIVES.keys():
+        if option.categorical and not named and calls.keys() <= COLLECTIVES.keys():
             named = calls
         elif len(values) > 1 and at in tested and at not in free:
             raise InfluenceError(
@@ -138,14 +138,14 @@ class _Plan:
         options, tested = selector.space.options, {test.column for test in selector.tests}
         held = {at for at, option in enumerate(options) if at in tested or option.name in self.layout.fix}
         held |= {at for at, option in enumerate(options) if self._is_named_by(option)}
-        levels = {at: self.row[at] for at in held if options[at].kind != "numeric"}
+        levels = {at: self.row[at] for at in held if not options[at].ordered}
         seen = (held | {self.count, self.size}) - (set() if sized else {self.size})
         banned = tuple(name for name in selector.algorithms if not self._can_substitute(name))
         unseen = tuple(at for at in range(len(options)) if at not in seen)
         self.substitute = relearn(selector, Restriction(levels, banned, unseen))
 
     def _is_named_by(self, option: Option) -> bool:
-        return option.kind == "choice" and self.name in map(_call, option.values)
+        return option.categorical and self.name in map(_call, option.values)
 
     def _can_substitute(self, algorithm: str) -> bool:
         try:

@@ -20,7 +20,7 @@ def _condition(selector: Selector, path: Path) -> str:
     for column, option in enumerate(selector.space.options):
         answers = [(test, answer) for test, answer in path if test.column == column]
         if answers:
-            parts += _bounds(option, answers) if option.kind == "numeric" else [_levels(option, answers)]
+            parts += _bounds(option, answers) if option.ordered else [_levels(option, answers)]
     return "if " + " and ".join(parts) if parts else "always"
 
 

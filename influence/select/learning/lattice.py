@@ -28,7 +28,7 @@ def make_lattice(timings: Timings, seed: int) -> Lattice:
     edges, stands = {}, []
     for column, option in enumerate(timings.space.options):
         values = np.unique(timings.points[:, column])
-        if option.kind == "numeric":
+        if option.ordered:
             edges[column], values = _cells(timings, column, values, option.whole)
         elif len(values) == 1:
             values = np.array([option.code(value) for value in option.values])

@@ -42,14 +42,14 @@ def _axes(selector: Selector) -> tuple[list[Option], dict[str, tuple[Value, ...]
     names = list(dict.fromkeys(name for name in (selector.size, selector.count, *space.names) if name))
     others = {}
     for option in (space[name] for name in names[2:] if name in tested):
-        most = _MOST_OTHER_VALUES if option.kind == "numeric" else len(option.values)
+        most = _MOST_OTHER_VALUES if option.ordered else len(option.values)
         others[option.name] = _values(selector, option, most)
     return [space[name] for name in names[:2]], others
 
 
 def _values(selector: Selector, option: Option, most: int) -> tuple[Value, ...]:
     """Measured values, and one in each stretch beyond them that the rules treat apart."""
-    if option.kind != "numeric":
+    if not option.ordered:
         return option.grid(most)
     column, step = selector.space.index(option.name), 1 if option.whole else (abs(option.high) or 1) / 100
     low, high, beyond = option.low, option.high, set[float]()
@@ -66,7 +66,7 @@ def _values(selector: Selector, option: Option, most: int) -> tuple[Value, ...]:
 
 
 def _labels(option: Option, values: tuple[Value | None, ...]) -> list[str]:
-    if option.kind != "numeric":
+    if not option.ordered:
         return [size_text(value) for value in values]
     return [size_text(value) + BEYOND * (not option.low <= option.code(value) <= option.high) for value in values]
 
