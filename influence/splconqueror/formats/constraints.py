@@ -47,7 +47,7 @@ def _literal(word: str, tree: FeatureTree) -> str:
 
 
 def binary_option(name: str, tree: FeatureTree) -> str:
-    if pick(tree.options, name, "option").kind != "boolean":
+    if not pick(tree.options, name, "option").boolean:
         raise InfluenceError(f"{brief(name)} is a numeric option", fix="Use it in a mixed constraint.")
     return name
 
@@ -81,7 +81,7 @@ def _comparison(text: str, element: Element, tree: FeatureTree) -> str:
     if left.regroups() or right.regroups():
         tree.note(f"{brief(text)} groups from the right, as in SPL Conqueror: 8 / 4 * 2 is 1.", "Add brackets.")
     named = [name for name in dict.fromkeys([*left.names(), *right.names()]) if name != ROOT]
-    guards = [name for name in named if requires == "all" and tree.options[name].kind == "boolean"]
+    guards = [name for name in named if requires == "all" and tree.options[name].boolean]
 
     def spell(name: str) -> str:
         return "1" if name == ROOT or name in guards else quote_name(name)

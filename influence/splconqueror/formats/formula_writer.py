@@ -47,7 +47,7 @@ def _pieces(term: Term, layout: Layout) -> list[Piece] | None:
     choices = []
     for column, grouped in itertools.groupby(sorted(term.blocks), key=lambda block: block.column):
         option, blocks = layout.space.options[column], list(grouped)
-        found = _numeric(option, blocks, layout) if option.kind == "numeric" else _binary(option, blocks, layout)
+        found = _numeric(option, blocks, layout) if option.ordered else _binary(option, blocks, layout)
         if found is None:
             return None
         choices.append(found)

@@ -70,7 +70,7 @@ class Layout:
     def _add(self, option: Option, column: int) -> None:
         name = self.names[option.name]
         prefix, _, postfix = (option.flag or "").partition("{}")
-        if option.kind == "numeric":
+        if option.ordered:
             self.numerics.append(Numeric(name, column, min(-1, math.floor(option.low) - 1), prefix, postfix))
         elif is_switch(option):
             self.binaries.append(Binary(name, column, 1.0, None, option.flag))
@@ -78,7 +78,7 @@ class Layout:
             self.binaries.append(Binary(name, column, None, None, ""))
             for value in option.values:
                 text = show_value(value)
-                output = (option.flag if value else "") if option.kind == "boolean" else f"{prefix}{text}{postfix}"
+                output = (option.flag if value else "") if option.boolean else f"{prefix}{text}{postfix}"
                 level = self._fresh(f"{name}_{re.sub(r'[-.]', '_', text)}")
                 self.binaries.append(Binary(level, column, option.code(value), name, output))
 
@@ -88,7 +88,7 @@ class Layout:
 
 
 def is_switch(option: Option) -> bool:
-    return option.kind == "boolean" and option.when is None
+    return option.boolean and option.when is None
 
 
 def _is_root(option: Option) -> bool:

@@ -31,7 +31,7 @@ def plain_formula(
 
     def allowed(function: BasisFunction) -> bool:
         option = space[function.block.option]
-        if option.kind != "numeric":
+        if not option.ordered:
             return function.plain
         return function.block.kind in shapes and option.name not in without and option.when is None
 

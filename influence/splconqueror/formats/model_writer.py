@@ -147,7 +147,7 @@ def _arithmetic(node: Node, layout: Layout) -> str | None:
     """Every sum has its own brackets, as SPL Conqueror's grouping cannot be relied on."""
     if node.op == "name":
         option = layout.space[node.value]
-        return layout.names[node.value] if option.kind == "numeric" and option.when is None else None
+        return layout.names[node.value] if option.ordered and option.when is None else None
     if node.op == "const":
         return number_text(node.value) if isinstance(node.value, float) else None
     found = [_arithmetic(arg, layout) for arg in node.args]

@@ -55,8 +55,8 @@ def load(path: Path, space: Space, metric: str | None, report: Callable[[str], N
 
 def look_up(space: Space, measured: Measured, picks: np.ndarray, report: Callable[[str], None]) -> Measured:
     """A pick that was not measured gives way to a row with the same binary options and the nearest numbers."""
-    numeric = np.array([option.kind == "numeric" for option in space.options])
-    spans = np.array([option.high - option.low or 1 for option in space.options if option.kind == "numeric"], float)
+    numeric = np.array([option.ordered for option in space.options])
+    spans = np.array([option.span for option in space.options if option.ordered], float)
     alike: dict[bytes, list[int]] = {}
     for row, key in enumerate(row_keys(measured.matrix * ~numeric)):
         alike.setdefault(key, []).append(row)

@@ -67,7 +67,7 @@ def error(formula: Formula, measured: Measured, settings: Settings) -> float:
 
 def blacklisted(settings: Settings, space: Space) -> list[str]:
     names = {name.strip().lower() for name in settings.text("blacklisted").split(",")}
-    return [option.name for option in space.options if option.kind == "numeric" and option.name.lower() in names]
+    return [option.name for option in space.options if option.ordered and option.name.lower() in names]
 
 
 def weights(design: np.ndarray, y: np.ndarray, settings: Settings) -> np.ndarray:

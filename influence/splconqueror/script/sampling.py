@@ -101,8 +101,8 @@ def sample(space: Space, lines: Sequence[Line], without: Sequence[str], report: 
     """Every binary pick crossed with every numeric pick, then the hybrid picks."""
     varied = [option for option in space.options if not option.constant and option.name not in without]
     names = {
-        "binary": tuple(option.name for option in varied if option.kind != "numeric"),
-        "numeric": tuple(option.name for option in varied if option.kind == "numeric"),
+        "binary": tuple(option.name for option in varied if not option.ordered),
+        "numeric": tuple(option.name for option in varied if option.ordered),
         "hybrid": tuple(option.name for option in varied),
     }
     recipes = {kind: [_sized(space, line, names) for line in lines if line.kind == kind] for kind in names}
