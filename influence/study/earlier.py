@@ -58,7 +58,7 @@ def _same_values(old: Option, new: Option) -> bool:
 
 
 def _takes_values(old: Option, new: Option) -> bool:
-    if old.role != new.role or (old.kind == "boolean") != (new.kind == "boolean"):
+    if old.role != new.role or old.boolean != new.boolean:
         return False
     with suppress(InfluenceError):
         return all(new.accept(show_value(value)) is not None for value in old.grid(16))
