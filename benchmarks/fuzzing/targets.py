@@ -19,7 +19,7 @@ from influence.formats.table_writer import write_table
 from influence.measure.journal.reader import JOURNAL, read_journal
 from influence.splconqueror.formats.formula_reader import read_formula
 from influence.splconqueror.formats.formula_writer import formula_text
-from influence.splconqueror.formats.layout import Layout
+from influence.splconqueror.formats.layout import OptionLayout
 from influence.splconqueror.formats.model_writer import splconqueror_text
 from influence.splconqueror.script.interpreter import run_script
 
@@ -198,7 +198,7 @@ def _script(path: Path) -> None:
 
 def _formula(path: Path) -> None:
     space = Space.load(path.with_name("press.xml"))
-    layout, rows = Layout(space), space.listing(100)
+    layout, rows = OptionLayout(space), space.listing(100)
     formula = read_formula(path.read_text(errors="replace"), layout)
     wanted, text = formula.predict(rows), formula_text(formula, layout)
     if text is not None and np.abs(formula.weights).max() < 1e100:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from influence import Space
-from influence.measure.settings.command import Command
+from influence.measure.settings.command import CommandLine
 from influence.measure.settings.placeholders import BUILD_DIR, PYTHON, RUN_DIR, Placeholders, Values
 from influence.model.arguments import split_terms
 from influence.model.hybrid.terms import read_terms, term_values
@@ -52,7 +52,7 @@ def check(path: Path) -> None:
         template = placeholders.file(text)
         assert all(template.render(values) == text or template.slots for values in settings), "plain text is changed"
         return
-    command = Command.read(text, kind == "S", placeholders)
+    command = CommandLine.read(text, kind == "S", placeholders)
     for values in settings:
         words = command.argv(values)
         assert not any("\0" in word for word in (*words, command.line(values))), "an argument holds a NUL"

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from influence.formats.conversion import Conversion, convert
     from influence.formats.dataset import Dataset
     from influence.formats.measurement_readers import read_configurations, read_dataset, read_measurements, read_table
-    from influence.formats.measurements.optuna_study import Trials, objectives_of, table_of_studies, violation
+    from influence.formats.measurements.optuna_study import OptunaStudy, objectives_of, table_of_studies, violation
     from influence.formats.schema import schema_text
     from influence.formats.source import Source
     from influence.formats.space_readers import load_space, read_space

@@ -29,14 +29,14 @@ from influence.formats.spaces.conflicts import lost
 from influence.formats.spaces.dimacs import dimacs_text
 from influence.formats.study_file import study_text
 from influence.space import Space
-from influence.splconqueror.formats.layout import Layout
+from influence.splconqueror.formats.layout import OptionLayout
 from influence.splconqueror.formats.model_writer import splconqueror_text
 
 if TYPE_CHECKING:
     from influence.formats.dataset import Dataset
 
-_IMITATED_ROWS = 2000
-_IMITATING_TERMS = 70
+_DISTILLATION_ROWS = 2000
+_DISTILLATION_TERMS = 70
 _ONE_FORMULA = "Name a formula's text or a log. To learn a model from measurements, use fit."
 
 
@@ -138,7 +138,7 @@ def _write_configurations(job: Conversion) -> list[Notice]:
     from influence.splconqueror.formats.printing import configurations_text
 
     space, matrix, notices = _configurations(job)
-    write_atomic(job.output, configurations_text(Layout(space), matrix))
+    write_atomic(job.output, configurations_text(OptionLayout(space), matrix))
     return notices
 
 
@@ -156,7 +156,7 @@ def _write_splconqueror_csv(job: Conversion) -> list[Notice]:
             notices.append(lost(f"it has each configuration's mean {dataset.metrics[0].name}, and nothing else."))
     else:
         space, matrix, notices = _configurations(job)
-    write_atomic(job.output, configurations_csv(Layout(space), matrix, measured))
+    write_atomic(job.output, configurations_csv(OptionLayout(space), matrix, measured))
     return notices
 
 
@@ -172,7 +172,7 @@ def _write_model(job: Conversion) -> list[Notice]:
     with located(job.source):
         if len(lines) != 1:
             raise InfluenceError(f"expected one line with a formula, but there are {len(lines):,}", fix=_ONE_FORMULA)
-        formula = read_formula(lines[0], Layout(space))
+        formula = read_formula(lines[0], OptionLayout(space))
     model_from_formula(space, formula, job.metric or "value").save(job.output)
     return notices
 
@@ -183,12 +183,12 @@ def _write_formula(job: Conversion) -> list[Notice]:
     from influence.splconqueror.formats.learning import plain_formula
 
     model = load_model(job.source)
-    space, layout, notices = model.space_, Layout(model.space_), []
+    space, layout, notices = model.space_, OptionLayout(model.space_), []
     text = formula_text(model.formula_, layout) if model.exact_ else None
     if text is None:
-        matrix = space.random(_IMITATED_ROWS, np.random.default_rng(0))
+        matrix = space.random(_DISTILLATION_ROWS, np.random.default_rng(0))
         wanted = model.predict_codes(matrix)
-        formula = plain_formula(space, matrix, wanted, _IMITATING_TERMS)
+        formula = plain_formula(space, matrix, wanted, _DISTILLATION_TERMS)
         gap = 100 * np.abs(formula.predict(matrix) - wanted).sum() / max(np.abs(wanted).sum(), 1e-300)
         message = "the format holds only sums of products, so such a sum was fitted to the model's predictions"
         notices.append(lost(f"{message}; on {len(matrix):,} configurations it is {gap:.2g}% from them."))

@@ -6,7 +6,8 @@ import os
 
 from influence.core import InfluenceError, Notice, PathLike, located, stored_kind
 from influence.formats.source import MAX_MODEL_BYTES, Source
-from influence.formats.spaces import configspace, dimacs, featureide, sxfm, t1, uvl
+from influence.formats.spaces import configspace, dimacs, featureide, sxfm, t1
+from influence.formats.spaces.uvl import reader as uvl
 from influence.formats.study_file import is_study_file, read_study
 from influence.space import Space
 from influence.splconqueror.formats import model_reader
@@ -26,11 +27,7 @@ def model_format(source: Source) -> str | None:
     return next((name for name, reader in READERS.items() if reader.recognises(source)), None)
 
 
-def read_model(source: Source) -> tuple[Space, list[Notice]] | None:
-    """The space and the reader's notices, or None if the file is not a model."""
-    name = model_format(source)
-    if name is None:
-        return None
+def _read_model(source: Source, name: str) -> tuple[Space, list[Notice]]:
     with located(source.path):
         if len(source.data) > MAX_MODEL_BYTES:
             raise InfluenceError(
@@ -59,8 +56,8 @@ def read_space(path: PathLike, *, study_files: bool = True) -> tuple[Space, list
         from influence.model import load_model
 
         return load_model(path).space_, []
-    if source and (found := read_model(source)):
-        return found
+    if source and (name := model_format(source)):
+        return _read_model(source, name)
     # Only tables need pandas, which takes longer to import than most models take to read.
     from influence.formats.measurement_readers import read_table
     from influence.formats.tables.assembly import table_space

@@ -11,7 +11,7 @@ from influence.measure.journal.provenance import digest
 from influence.measure.selective import Estimator
 from influence.measure.settings import Settings
 from influence.measure.settings.placeholders import RUN_DIR, Values
-from influence.measure.settings.program import Program, Step, values_for
+from influence.measure.settings.program import Program, ProgramStep, values_for
 from influence.measure.settings.sources import BUILTINS, WALL_TIME, with_metrics
 from influence.measure.tickets import Ticket, ticket_path
 from influence.measure.worker import store
@@ -33,7 +33,7 @@ def last_run_folder(out: Path) -> int:
 class Builds:
     """One folder for each setting of the options that the build names. A stamp in it says how the build ended."""
 
-    def __init__(self, step: Step | None, out: Path) -> None:
+    def __init__(self, step: ProgramStep | None, out: Path) -> None:
         self._root = out / BUILDS
         whole = step.whole if step else None
         self._slots = None if whole is None else list({(s.name, s.format): s for s in whole.slots if s.option}.values())
@@ -101,7 +101,7 @@ class Planner:
         }
         return ticket
 
-    def _step(self, step: Step, values: Values) -> Document:
+    def _step(self, step: ProgramStep, values: Values) -> Document:
         files = [
             {
                 "path": str(self._settings.folder / template.target.render(values)),

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from influence.measure.journal.reader import Journal
 from influence.measure.runner import Runner
-from influence.measure.settings.sources import Source, with_metrics
+from influence.measure.settings.sources import MetricSource, with_metrics
 from influence.trials import Result, Trial, identity, index_runs
 
 
 class TableRunner(Runner):
     """Gives a configuration's rows one by one, as its repeats. The journal says how many it has had."""
 
-    def __init__(self, rows: Sequence[Trial], sources: Sequence[Source], journal: Journal) -> None:
+    def __init__(self, rows: Sequence[Trial], sources: Sequence[MetricSource], journal: Journal) -> None:
         self._rows = {key: result.runs for key, result in index_runs(rows).items()}
         self._sources, self._journal = sources, journal
         self._started: list[Trial] = []

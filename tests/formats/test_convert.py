@@ -15,7 +15,7 @@ from influence.formats.spaces.dimacs import dimacs_text
 from influence.model.formula import Block, Formula, Term
 from influence.splconqueror.formats.formula_reader import read_formula
 from influence.splconqueror.formats.formula_writer import formula_text
-from influence.splconqueror.formats.layout import Layout
+from influence.splconqueror.formats.layout import OptionLayout
 from influence.splconqueror.formats.model_writer import splconqueror_text
 
 OPTIONS = {
@@ -130,12 +130,12 @@ def test_an_imported_formula_predicts_what_its_text_says(fixtures, text, value):
     space = Space.load(fixtures / "press.xml")
     matrix = space.listing(100)
     expected = [value(row["tight"], row["verify"], row["jobs"], row["level"]) for row in space.decode(matrix)]
-    assert read_formula(text, Layout(space)).predict(matrix) == pytest.approx(expected)
+    assert read_formula(text, OptionLayout(space)).predict(matrix) == pytest.approx(expected)
 
 
 def test_a_formula_that_no_model_can_hold_is_refused(fixtures):
     with pytest.raises(InfluenceError, match="not a product of functions of single options"):
-        read_formula("1 / ( jobs + level )", Layout(Space.load(fixtures / "press.xml")))
+        read_formula("1 / ( jobs + level )", OptionLayout(Space.load(fixtures / "press.xml")))
 
 
 BLOCKS = [Block(0, "a", "==", code) for code in (0.0, 1.0)] + [Block(2, "kind", kind, 1.0) for kind in ("==", "!=")]
@@ -149,11 +149,11 @@ BLOCKS += [Block(4, "m", "linear"), Block(4, "m", "inactive"), Block(5, "deep", 
 def test_an_exported_formula_reads_back_with_the_same_predictions(write, terms):
     space = Space.from_dict({"options": OPTIONS})
     formula, matrix = Formula(3.5, tuple(Term(weight, tuple(blocks)) for weight, blocks in terms)), space.listing(1000)
-    text, layout = formula_text(formula, Layout(space)), Layout(space)
+    text, layout = formula_text(formula, OptionLayout(space)), OptionLayout(space)
     theirs = Space.load(write(splconqueror_text(space)[0]))
     rows = np.column_stack([layout.by_name[name].values(matrix) for name in theirs.names])
     close = pytest.approx(formula.predict(matrix), abs=1e-9 * np.abs(formula.weights).max())
-    assert read_formula(text, Layout(theirs)).predict(rows) == close
+    assert read_formula(text, OptionLayout(theirs)).predict(rows) == close
 
 
 def test_formulas_through_the_command(cli, fixtures, tmp_path):
@@ -174,5 +174,5 @@ def test_a_product_of_factors_is_exported_as_a_fitted_sum(cli, tmp_path):
     model = InfluenceRegressor().fit(frame, y)
     model.save(tmp_path / "model.json")
     assert "was fitted" in cli("convert", tmp_path / "model.json", "-o", tmp_path / "f.txt", "--json").json["lost"][0]
-    formula = read_formula((tmp_path / "f.txt").read_text(), Layout(model.space_))
+    formula = read_formula((tmp_path / "f.txt").read_text(), OptionLayout(model.space_))
     assert formula.predict(frame.to_numpy(float)) == pytest.approx(y)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from influence.core.errors import InfluenceError
 from influence.measure.settings import read_settings
-from influence.measure.settings.command import Command
+from influence.measure.settings.command import CommandLine
 from influence.measure.settings.placeholders import Placeholders, Values
 from influence.measure.settings.resources import seconds_in
 from influence.space.options.choice import ChoiceOption
@@ -32,7 +32,7 @@ OFF = {"simd": False, "check": False, "smoother": "gs", "omega": None, "sweeps":
 
 
 def argv(command, configuration):
-    return Command.read(command, False, Placeholders(SPACE.options)).argv(Values(configuration, {}))
+    return CommandLine.read(command, False, Placeholders(SPACE.options)).argv(Values(configuration, {}))
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_placeholders_become_arguments(command, on, off):
 @given(st.text(st.sampled_from("a '\"`$();&|\\*\n{}#~é"), max_size=12))
 def test_any_value_survives_every_kind_of_shell_quoting(value):
     line = """printf '%s\\0' {v} "<{v}>" '<{v}>' \\'{v} "$(printf '%s.' {v})" "it's"{v}"""
-    command = Command.read(line, True, Placeholders([ChoiceOption("v", (value, "other"))]))
+    command = CommandLine.read(line, True, Placeholders([ChoiceOption("v", (value, "other"))]))
     printed = subprocess.run(command.argv(Values({"v": value}, {})), capture_output=True, check=True).stdout.decode()
     assert printed.split("\0")[:-1] == [value, f"<{value}>", f"<{value}>", f"'{value}", f"{value}.", f"it's{value}"]
 

@@ -30,7 +30,7 @@ _STATUS = {"COMPLETE": "ok", "FAIL": "failed", "PRUNED": "stopped"}
 
 
 @dataclass(frozen=True)
-class Trials:
+class OptunaStudy:
     """What is needed of a study, also after its storage is gone."""
 
     name: str
@@ -38,7 +38,7 @@ class Trials:
     trials: Sequence[Any]
 
     @classmethod
-    def of(cls, study: Any) -> Trials:
+    def of(cls, study: Any) -> OptunaStudy:
         objectives = objectives_of(study.directions, study.metric_names)
         return cls(study.study_name, objectives, study.get_trials(deepcopy=False))
 
@@ -73,7 +73,7 @@ def read(source: Source) -> Table:
     return _exported(csv_table.read(source))
 
 
-def table_of_studies(path: Path, studies: Sequence[Trials]) -> Table:
+def table_of_studies(path: Path, studies: Sequence[OptunaStudy]) -> Table:
     """The trials that ended. Several studies are told apart by a column of their names."""
     total = sum(len(study.trials) for study in studies)
     studies = [replace(study, trials=ended) for study in studies if (ended := list(filter(_has_ended, study.trials)))]
@@ -96,7 +96,7 @@ def _has_ended(trial: Any) -> bool:
     return trial.state.name in _STATUS and bool(trial.params)
 
 
-def _with_own_metrics(studies: list[Trials]) -> list[Trials]:
+def _with_own_metrics(studies: list[OptunaStudy]) -> list[OptunaStudy]:
     """Where one name stands for objectives of both directions, each study's get its name in front."""
     metrics = {metric for study in studies for metric in study.objectives}
     if len({metric.name for metric in metrics}) == len(metrics):
@@ -107,7 +107,7 @@ def _with_own_metrics(studies: list[Trials]) -> list[Trials]:
     ]
 
 
-def _run(study: Trials, trial: Any, label: dict[str, str]) -> Run:
+def _run(study: OptunaStudy, trial: Any, label: dict[str, str]) -> Run:
     # A pruned trial's value is that of an early step, which is not a measurement of the whole.
     status, values = _STATUS[trial.state.name], trial.values
     if status != "ok" or not all(map(math.isfinite, values)):
@@ -128,7 +128,7 @@ def _left_out(path: Path, count: int) -> list[Notice]:
     return [Notice("unfinished-trials", message)] if count else []
 
 
-def _stored_studies(source: Source) -> list[Trials]:
+def _stored_studies(source: Source) -> list[OptunaStudy]:
     """Optuna writes to a storage that it opens, so it gets a copy."""
     optuna = require("optuna", "optuna")
     journal = "" if source.data.startswith(_SQLITE) else _whole_lines(source.text)
@@ -144,7 +144,7 @@ def _stored_studies(source: Source) -> list[Trials]:
                 copy.write_text(journal, encoding="utf-8")
                 storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(copy)))
             names = optuna.get_all_study_names(storage)
-            return [Trials.of(optuna.load_study(study_name=name, storage=storage)) for name in names]
+            return [OptunaStudy.of(optuna.load_study(study_name=name, storage=storage)) for name in names]
         except Exception as error:  # a damaged storage raises whatever its database layer does
             cause = f"Optuna cannot read this storage ({type(error).__name__}: {brief(str(error), 200)})"
             fix = "Copy it again." if journal else "Copy it again, or run `optuna storage upgrade` on it."

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import reduce
 
 from influence.core import InfluenceError
 from influence.space import MAX_DEPTH, MAX_LENGTH
 
 OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
-_SIGNS = {"!": "not", "&": "and", "|": "or"}
+_ARROWS = {"<=>": "{} == {}", "=>": "not {} or {}"}  # the loosest first; both group from the left
+_SIGNS = {"!": "not", "&": "and", "|": "or"} | {arrow: arrow for arrow in _ARROWS}
 
 
 def split_at(words: Sequence[str], sign: str) -> list[list[str]]:
@@ -30,50 +32,44 @@ def check_depth(depth: int) -> None:
         raise InfluenceError(f"nested deeper than the limit of {MAX_DEPTH} levels", fix="Split the constraint.")
 
 
-@dataclass(frozen=True)
-class Logic:
-    """`operand` spells any other token, and each of `functions` the tokens between its brackets."""
+def translate_logic(
+    words: Iterable[str], operand: Callable[[str], str], functions: Mapping[str, Callable[[list[str]], str]] = {}
+) -> str:
+    """`operand` spells any token but a sign or a bracket, and each of `functions` the tokens between its brackets.
 
-    operand: Callable[[str], str]
-    functions: Mapping[str, Callable[[Sequence[str]], str]] = field(default_factory=dict)
-
-    def condition(self, words: Sequence[str], depth: int = 0) -> str:
-        """`<=>` binds loosest, then `=>`; both group from the left."""
-        check_depth(depth)
-        for sign, shape in (("<=>", "{} == {}"), ("=>", "not {} or {}")):
-            if len(parts := split_at(words, sign)) > 1:
-                text = self.condition(parts[0], depth + len(parts) - 1)
-                for part in parts[1:]:
-                    text = shape.format(_enclosed(text), _enclosed(self.condition(part, depth + 1)))
-                return text
-        return self._operands(words, depth)
-
-    def _operands(self, words: Sequence[str], depth: int) -> str:
-        out, at, length = [], 0, 0
-        while at < len(words):
-            word = words[at]
-            is_call = word in self.functions and list(words[at + 1 : at + 2]) == ["("]
-            if is_call or word == "(":
-                start, at = at + is_call, _closing(words, at + is_call)
-                inner = words[start + 1 : at]
-                out.append(self.functions[word](inner) if is_call else f"({self.condition(inner, depth + 1)})")
+    The parser of expressions does the rest, so only what it reads differently is resolved here: the arrows.
+    """
+    brackets: list[list[str]] = [[]]  # what has been translated inside each bracket that is open
+    rest, length = deque(words), 0
+    while rest:
+        word = rest.popleft()
+        if word == "(":
+            brackets.append([])
+            check_depth(len(brackets) - 1)
+        elif word == ")" and brackets[1:]:
+            inner = _without_arrows(brackets.pop())
+            brackets[-1].append(f"({inner})")
+        else:
+            if word in functions and rest and rest[0] == "(" and ")" in rest:
+                text = functions[word](list(iter(rest.popleft, ")"))[1:])
             else:
-                out.append(_SIGNS.get(word) or self.operand(word))
-            at, length = at + 1, length + len(out[-1])
-            if length > MAX_LENGTH:
+                text = _SIGNS.get(word) or operand(word)
+            brackets[-1].append(text)
+            if (length := length + len(text)) > MAX_LENGTH:
                 raise InfluenceError(f"expands to more than {MAX_LENGTH:,} characters", fix="Split the constraint.")
-        return " ".join(out)
+    if brackets[1:]:
+        raise InfluenceError("a bracket is never closed", fix="Close it.")
+    return _without_arrows(brackets[0])
+
+
+def _without_arrows(words: list[str]) -> str:
+    for arrow, shape in _ARROWS.items():
+        if len(parts := split_at(words, arrow)) > 1:
+            check_depth(len(parts) - 1)
+            sides = map(_without_arrows, parts)
+            return reduce(lambda left, right: shape.format(_enclosed(left), _enclosed(right)), sides)
+    return " ".join(words)
 
 
 def _enclosed(text: str) -> str:
     return f"({text})" if " " in text else text
-
-
-def _closing(words: Sequence[str], opening: int) -> int:
-    depth = 0
-    for at in range(opening, len(words)):
-        depth += (words[at] == "(") - (words[at] == ")")
-        check_depth(depth)
-        if depth == 0:
-            return at
-    raise InfluenceError("a bracket is never closed", fix="Close it.")

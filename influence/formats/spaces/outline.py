@@ -10,19 +10,19 @@ from influence.formats.source import check_nesting
 
 
 @dataclass
-class Entry:
+class OutlineNode:
     line: int
     text: str
-    children: list[Entry] = field(default_factory=list)
+    children: list[OutlineNode] = field(default_factory=list)
 
     @property
     def place(self) -> str:
         return f"line {self.line}"
 
 
-def outline(lines: Iterable[tuple[int, str]]) -> list[Entry]:
+def outline(lines: Iterable[tuple[int, str]]) -> list[OutlineNode]:
     """The outermost entries. A line belongs to the nearest one above it that is indented less."""
-    top = Entry(0, "")
+    top = OutlineNode(0, "")
     open_entries = [(-1, top)]
     for number, line in lines:
         if not line.strip():
@@ -30,7 +30,7 @@ def outline(lines: Iterable[tuple[int, str]]) -> list[Entry]:
         indent = len(line[: len(line) - len(line.lstrip())].expandtabs(8))
         while open_entries[-1][0] >= indent:
             open_entries.pop()
-        entry = Entry(number, line.strip())
+        entry = OutlineNode(number, line.strip())
         open_entries[-1][1].children.append(entry)
         open_entries.append((indent, entry))
         with located(entry.place):

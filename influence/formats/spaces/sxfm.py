@@ -10,7 +10,7 @@ from html import escape, unescape
 from influence.core import InfluenceError, brief, listed, located, pick
 from influence.formats.source import Source, refuse_entities
 from influence.formats.spaces.feature_tree import FeatureTree, Reading, clause
-from influence.formats.spaces.outline import Entry, outline
+from influence.formats.spaces.outline import OutlineNode, outline
 
 _GROUP = re.compile(r":g\b[^\[]*\[\s*([0-9]{1,9})\s*,\s*([0-9]{1,9}|\*|-1)\s*\]", re.IGNORECASE)
 _FEATURE = re.compile(r":([rmo]?)(?:\s+|(?=\())(\S.*)", re.IGNORECASE)
@@ -79,7 +79,7 @@ def _is_remark(line: str) -> bool:
     return ":" not in line and line.lstrip().startswith(("#", "//"))
 
 
-def _label(entry: Entry) -> tuple[str, str, str]:
+def _label(entry: OutlineNode) -> tuple[str, str, str]:
     """A feature's mark, name and identifier, which is empty if the file gives none."""
     match = _FEATURE.fullmatch(entry.text)
     if match is None:
@@ -91,10 +91,10 @@ def _label(entry: Entry) -> tuple[str, str, str]:
     return match[1].lower(), name.strip() or identifier[:-1].strip(), identifier[:-1].strip()
 
 
-def _features(root: Entry) -> list[tuple[Entry, Entry | None, bool]]:
+def _features(root: OutlineNode) -> list[tuple[OutlineNode, OutlineNode | None, bool]]:
     """Each feature, its parent and whether it is in a group, in the file's order."""
     found = []
-    waiting: list[tuple[Entry, Entry | None, bool]] = [(root, None, False)]
+    waiting: list[tuple[OutlineNode, OutlineNode | None, bool]] = [(root, None, False)]
     while waiting:
         found.append(waiting.pop())
         entry = found[-1][0]
@@ -104,7 +104,7 @@ def _features(root: Entry) -> list[tuple[Entry, Entry | None, bool]]:
     return found
 
 
-def _add_features(tree: FeatureTree, root: Entry) -> dict[str, list[str]]:
+def _add_features(tree: FeatureTree, root: OutlineNode) -> dict[str, list[str]]:
     """Returns the options of each identifier. Names may repeat, so a repeated one gets its identifier as well."""
     features = _features(root)
     labels = {entry.line: _label(entry) for entry, _, _ in features}

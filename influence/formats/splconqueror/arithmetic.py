@@ -22,6 +22,14 @@ def plain_name(name: str) -> str:
     return re.sub(r"\W", "", name)
 
 
+def read_number(text: str) -> float:
+    """With a decimal point or comma. NaN if the text is no number."""
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
 def number_text(number: float) -> str:
     """A number that SPL Conqueror can read: it needs a capital E, and cuts a formula at every plus sign."""
     text = str(int(number)) if float(number).is_integer() and abs(number) < 1e15 else repr(float(number))
@@ -62,13 +70,13 @@ class Product:
 def parse(text: str, known: Collection[str]) -> Sum:
     if len(text) > MAX_LENGTH:
         raise InfluenceError(f"a formula may have {MAX_LENGTH:,} characters at most", fix="Shorten it.")
-    parser = _Parser(text, known)
+    parser = _ArithmeticParser(text, known)
     total = parser.sum(0)
     parser.expect("")
     return total
 
 
-class _Parser:
+class _ArithmeticParser:
     def __init__(self, text: str, known: Collection[str]) -> None:
         self._text, self._known = " ".join(text.split()), known
         self._tokens = ["", *reversed(_TOKEN.findall(text))]
@@ -113,7 +121,7 @@ class _Parser:
             inner = self.sum(depth + 1)
             self.expect(_BRACKETS[opener])
             return Sum(inner.products, logarithm)
-        if re.fullmatch(_NUMBER, token) and math.isfinite(number := float(token.replace(",", "."))):
+        if re.fullmatch(_NUMBER, token) and math.isfinite(number := read_number(token)):
             self._tokens.pop()
             return number
         if token in self._known:

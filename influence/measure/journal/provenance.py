@@ -17,8 +17,8 @@ from influence.core import __version__, listed
 from influence.measure.executors import LOCAL
 from influence.measure.settings import Settings
 from influence.measure.settings.placeholders import Text
-from influence.measure.settings.program import Step
-from influence.measure.settings.sources import Source
+from influence.measure.settings.program import ProgramStep
+from influence.measure.settings.sources import MetricSource
 from influence.space import Space
 from influence.trials import Trial
 
@@ -112,12 +112,12 @@ def _meaning(space: Space, settings: Settings, replayed: Sequence[Trial] | None)
     return {part: digest(content) for part, content in parts.items()}
 
 
-def _source(source: Source) -> list[object]:
+def _source(source: MetricSource) -> list[object]:
     formula = source.expression and "".join(source.expression.text.split())
     return [source.builtin, formula, source.pattern, source.json, _text(source.file), source.take]
 
 
-def _step(step: Step) -> list[object]:
+def _step(step: ProgramStep) -> list[object]:
     return [
         step.command and [step.command.shell, *map(_text, step.command.texts)],
         {name: _text(text) for name, text in step.env.items()},

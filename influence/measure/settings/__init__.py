@@ -12,7 +12,7 @@ from influence.measure.settings.placeholders import Placeholders
 from influence.measure.settings.program import Program, read_program, values_for
 from influence.measure.settings.resources import RESOURCE_KEYS, Resources, read_resources
 from influence.measure.settings.selective import read_rule
-from influence.measure.settings.sources import Source, read_sources
+from influence.measure.settings.sources import MetricSource, read_sources
 from influence.space import Configuration, Space
 from influence.trials import RUN_COLUMNS
 
@@ -53,7 +53,7 @@ class Settings:
     """How a study measures. `run` is its [run] table with the defaults filled in; a replayed table has no program."""
 
     run: Mapping[str, Any]
-    sources: tuple[Source, ...]
+    sources: tuple[MetricSource, ...]
     program: Program | None
     resources: Resources
     folder: Path
@@ -63,7 +63,7 @@ class Settings:
         """For a study whose runs are made in Python."""
         return cls(
             _DEFAULTS | run,
-            tuple(Source(metric, has_goal=True) for metric in objectives),
+            tuple(MetricSource(metric, has_goal=True) for metric in objectives),
             None,
             Resources({}, ()),
             Path(),

@@ -14,14 +14,14 @@ _MARK = "\0"  # stands for a placeholder while the command is split; no argument
 
 
 @dataclass(frozen=True)
-class Command:
+class CommandLine:
     """Its arguments, or with `shell` its one line."""
 
     texts: tuple[Text, ...]
     shell: bool
 
     @classmethod
-    def read(cls, raw: str | list[object], shell: bool, placeholders: Placeholders) -> "Command":
+    def read(cls, raw: str | list[object], shell: bool, placeholders: Placeholders) -> "CommandLine":
         if isinstance(raw, str):
             line = placeholders.setting(raw)
             texts = ((line,) if raw.strip() else ()) if shell else _split(line)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from influence.core import InfluenceError, brief, located, read_bytes
-from influence.measure.settings.command import Command
+from influence.measure.settings.command import CommandLine
 from influence.measure.settings.placeholders import BUILD_DIR, PYTHON, RUN_DIR, Placeholders, Text, Values
 from influence.space import Configuration, show_value
 
@@ -24,10 +24,10 @@ class Template:
 
 
 @dataclass(frozen=True)
-class Step:
+class ProgramStep:
     """A command, and all else through which options reach it. A build may be templates alone."""
 
-    command: Command | None
+    command: CommandLine | None
     env: Mapping[str, Text] = field(default_factory=dict)
     templates: tuple[Template, ...] = ()
     timeout: float | None = None
@@ -45,12 +45,12 @@ class Step:
 
 @dataclass(frozen=True)
 class Program:
-    run: Step
-    build: Step | None
-    check: Step | None
+    run: ProgramStep
+    build: ProgramStep | None
+    check: ProgramStep | None
 
     @property
-    def steps(self) -> dict[str, Step]:
+    def steps(self) -> dict[str, ProgramStep]:
         steps = {"build": self.build, "command": self.run, "check": self.check}
         return {key: step for key, step in steps.items() if step}
 
@@ -66,7 +66,7 @@ def read_program(run: Mapping[str, Any], placeholders: Placeholders, folder: Pat
     for key in ("build", "command", "check"):
         if key in run:
             with located(key):
-                commands[key] = Command.read(run[key], run.get("shell", False), placeholders)
+                commands[key] = CommandLine.read(run[key], run.get("shell", False), placeholders)
     env, build_env = (_read_env(run, key, placeholders) for key in ("env", "build_env"))
     templates = [_read_template(to, source, placeholders, folder) for to, source in run.get("templates", {}).items()]
     # A file at a fixed path may be meant for either step, so it is written before both.
@@ -75,12 +75,12 @@ def read_program(run: Mapping[str, Any], placeholders: Placeholders, folder: Pat
 
     build = None
     if "build" in run or for_build:
-        named = Step(commands.get("build"), build_env, for_build).whole.options
+        named = ProgramStep(commands.get("build"), build_env, for_build).whole.options
         # The rest of `env` would make the build depend on options that it does not name.
         shared = {name: text for name, text in env.items() if text.options <= named and RUN_DIR not in text.paths}
-        build = Step(commands.get("build"), shared | build_env, for_build, run.get("build_timeout"))
-    check = Step(commands["check"], env, (), run.get("timeout")) if "check" in run else None
-    program = Program(Step(commands["command"], env, for_run, run.get("timeout")), build, check)
+        build = ProgramStep(commands.get("build"), shared | build_env, for_build, run.get("build_timeout"))
+    check = ProgramStep(commands["check"], env, (), run.get("timeout")) if "check" in run else None
+    program = Program(ProgramStep(commands["command"], env, for_run, run.get("timeout")), build, check)
     _check_build(program)
     return program
 

@@ -43,7 +43,7 @@ _KINDS = ("pattern", "json", "builtin", "expression")
 
 
 @dataclass(frozen=True)
-class Source:
+class MetricSource:
     """One metric. With nothing set, it is a column of the replayed table."""
 
     metric: Metric
@@ -62,10 +62,10 @@ class Source:
 
 def read_sources(
     table: Mapping[str, Any], options: Sequence[str], placeholders: Placeholders, replayed: bool
-) -> tuple[Source, ...]:
+) -> tuple[MetricSource, ...]:
     if not isinstance(table, Mapping):
         raise InfluenceError(f"must be a table, not {brief(table)}", where="[metrics]", fix="Write it as [metrics].")
-    sources: list[Source] = []
+    sources: list[MetricSource] = []
     for name, raw in (table or {WALL_TIME if "time" in options else "time": {}}).items():
         with located(f"metric {brief(name)}"):
             if name in options or name in RUN_COLUMNS or not name.strip():
@@ -94,7 +94,7 @@ def sole_objective(metric: Metric) -> Metric:
         return objective(metric.name, metric.unit, fix='Give it goal = "max" or goal = "min".')
 
 
-def _read_source(name: str, entry: dict[str, Any], placeholders: Placeholders, replayed: bool) -> Source:
+def _read_source(name: str, entry: dict[str, Any], placeholders: Placeholders, replayed: bool) -> MetricSource:
     kinds = [key for key in _KINDS if key in entry]
     if "file" in entry and kinds not in (["pattern"], ["json"]):
         kinds.append("file")
@@ -105,7 +105,7 @@ def _read_source(name: str, entry: dict[str, Any], placeholders: Placeholders, r
     if replayed and kinds not in ([], ["expression"]):
         raise InfluenceError(f"a replayed table has no use for {kinds[0]}", fix="Name the metric after its column.")
     builtin = entry.get("builtin") if kinds or replayed else _builtin_named(name)
-    return Source(
+    return MetricSource(
         declared_metric(name, entry, BUILTINS.get(builtin or "", "")),
         has_goal="goal" in entry,
         builtin=_checked_builtin(builtin, entry.get("unit")),
@@ -151,7 +151,7 @@ def as_columns(configuration: Configuration) -> dict[str, Any]:
     return {name: math.nan if value is None else value for name, value in configuration.items()}
 
 
-def with_metrics(run: Trial, sources: Sequence[Source]) -> Trial:
+def with_metrics(run: Trial, sources: Sequence[MetricSource]) -> Trial:
     """A successful run with the study's metrics in place of its raw readings, or failed if one is undefined."""
     columns = run.metrics | as_columns(run.configuration)
     metrics = {}

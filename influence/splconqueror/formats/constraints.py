@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 from influence.core import InfluenceError, brief, located, pick
 from influence.formats.spaces.feature_tree import FeatureTree, clause
-from influence.formats.spaces.logic import Logic
+from influence.formats.spaces.logic import translate_logic
 from influence.formats.splconqueror import arithmetic
 from influence.formats.splconqueror.arithmetic import ROOT
 from influence.space import quote_name
@@ -36,7 +36,7 @@ def _logic(text: str, tree: FeatureTree) -> str:
         note = "arrows and brackets in boolean constraints are read as written; SPL Conqueror has neither."
         tree.note(note, "Write a model for it with influence convert.")
     words = [_SPELLINGS.get(word, word) for word in _WORD.findall(text)]
-    return Logic(partial(_literal, tree=tree)).condition(words)
+    return translate_logic(words, partial(_literal, tree=tree))
 
 
 def _literal(word: str, tree: FeatureTree) -> str:

@@ -13,7 +13,7 @@ from influence.formats.splconqueror import arithmetic
 from influence.formats.splconqueror.arithmetic import ROOT, Factor, Product, Sum
 from influence.model import Block, Formula, Term
 from influence.space import Expression
-from influence.splconqueror.formats.layout import Binary, Layout
+from influence.splconqueror.formats.layout import Binary, OptionLayout
 
 MAX_TERMS = 10_000
 _MOST_TABULATED = 256
@@ -29,7 +29,7 @@ def formula_lines(text: str) -> list[str]:
     return [line.strip() for line in text.split("\n") if line.strip() and not line.lstrip().startswith("#")]
 
 
-def read_formula(text: str, layout: Layout) -> Formula:
+def read_formula(text: str, layout: OptionLayout) -> Formula:
     reader = _Reader(layout)
     weights: Polynomial = defaultdict(float)
     for product in arithmetic.parse(text, {ROOT, *layout.by_name, *reader.pseudo}).products:
@@ -63,7 +63,7 @@ def times(left: Polynomial, right: Polynomial) -> Polynomial:
 
 
 class _Reader:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: OptionLayout) -> None:
         self.layout = layout
         self.pseudo = {
             f"{state}{numeric.name}": self._block(numeric.name, kind, None)

@@ -12,17 +12,17 @@ import numpy as np
 from influence.formats.splconqueror.arithmetic import ROOT, number_text
 from influence.model import Block, Formula, Term
 from influence.space import Option
-from influence.splconqueror.formats.layout import Layout, is_switch
+from influence.splconqueror.formats.layout import OptionLayout, is_switch
 
 _MOST_INTERPOLATED = 12
 _MOST_TERMS = 1000
-_POWERS = {"linear": 1, "square": 2, "cube": 3}
+DEGREES = {"linear": 1, "square": 2, "cube": 3}
 
 Piece = tuple[float, tuple[str, ...], tuple[str, ...]]
 """A weight, the factors that it is multiplied by, and those that it is divided by."""
 
 
-def formula_text(formula: Formula, layout: Layout) -> str | None:
+def formula_text(formula: Formula, layout: OptionLayout) -> str | None:
     """None if the text cannot hold the formula exactly."""
     if formula.multiplicative:
         return None
@@ -43,7 +43,7 @@ def _product_text(above: Sequence[str], below: Sequence[str]) -> str:
     return " * ".join([*above, f"1 / {below[0] if len(below) == 1 else '( ' + ' * '.join(below) + ' )'}"])
 
 
-def _pieces(term: Term, layout: Layout) -> list[Piece] | None:
+def _pieces(term: Term, layout: OptionLayout) -> list[Piece] | None:
     choices = []
     for column, grouped in itertools.groupby(sorted(term.blocks), key=lambda block: block.column):
         option, blocks = layout.space.options[column], list(grouped)
@@ -67,7 +67,7 @@ def _values(blocks: list[Block], codes: Sequence[float]) -> list[float]:
     return np.prod([block.evaluate(np.array(codes, float)) for block in blocks], axis=0).tolist()
 
 
-def _binary(option: Option, blocks: list[Block], layout: Layout) -> list[Piece]:
+def _binary(option: Option, blocks: list[Block], layout: OptionLayout) -> list[Piece]:
     """A term is 0 where any binary option in it is off, so `not a` must be written as 1 minus `a`."""
     column = blocks[0].column
     codes = [1.0] if is_switch(option) else [option.code(value) for value in option.values]
@@ -77,12 +77,12 @@ def _binary(option: Option, blocks: list[Block], layout: Layout) -> list[Piece]:
     return [piece for piece in [(otherwise, (), ()), *pieces] if piece[0]]
 
 
-def _numeric(option: Option, blocks: list[Block], layout: Layout) -> list[Piece] | None:
+def _numeric(option: Option, blocks: list[Block], layout: OptionLayout) -> list[Piece] | None:
     name = layout.names[option.name]
     kinds = [block.kind for block in blocks]
-    shapes = {*_POWERS, *(("log", "inverse") if option.low > 0 else ())}
+    shapes = {*DEGREES, *(("log", "inverse") if option.low > 0 else ())}
     if option.when is None and shapes.issuperset(kinds):
-        above = [name] * sum(_POWERS.get(kind, 0) for kind in kinds) + [f"log10({name})"] * kinds.count("log")
+        above = [name] * sum(DEGREES.get(kind, 0) for kind in kinds) + [f"log10({name})"] * kinds.count("log")
         return [(math.log10(2) ** -kinds.count("log"), tuple(above), (name,) * kinds.count("inverse"))]
     if option.size > _MOST_INTERPOLATED:
         return None

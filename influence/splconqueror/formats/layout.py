@@ -41,7 +41,7 @@ class Numeric:
         return np.nan_to_num(matrix[:, self.column], nan=self.off)
 
 
-class Layout:
+class OptionLayout:
     """A choice becomes a heading with one alternative for each level. So does a boolean that can be inactive."""
 
     def __init__(self, space: Space) -> None:

@@ -7,7 +7,7 @@ import re
 from influence.core import InfluenceError, Metric, located
 from influence.formats.source import Source
 from influence.formats.tables.table import Run, Table
-from influence.splconqueror.formats.selections import KEY_SEPARATOR, Selection, selection_table, with_point
+from influence.splconqueror.formats.selections import KEY_SEPARATOR, SelectedOptions, selection_table, with_point
 
 _NAMES_AND_VALUE = re.compile(r"(?:\s*[^\W\d][\w.-]*\s*;)++\s*[-+]?[0-9][-+0-9.,eE]*\s*+;?\s*+")
 
@@ -32,7 +32,7 @@ def read(source: Source) -> Table:
     printed = bool(_key(lines[0][1]))
     rows = []
     for number, line in lines:
-        selection, metrics = Selection(), {}
+        selection, metrics = SelectedOptions(), {}
         with located(f"line {number}"):
             if printed and not _key(line):
                 raise InfluenceError("there is no configuration in quotes", fix='Write one like "root%;%lz%;%".')

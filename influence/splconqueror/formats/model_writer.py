@@ -13,7 +13,7 @@ from influence.formats.spaces.conflicts import Conflicts, lost, unheld_details
 from influence.formats.splconqueror.arithmetic import number_text
 from influence.space import COMPARISONS, Configuration, Node, Space, Value
 from influence.splconqueror.formats.formula_writer import difference_text
-from influence.splconqueror.formats.layout import Binary, Layout, Numeric, is_switch
+from influence.splconqueror.formats.layout import Binary, Numeric, OptionLayout, is_switch
 
 _MOST_LEVELS = 4096
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -24,7 +24,7 @@ Constraint = tuple[str, str, str]
 
 
 def splconqueror_text(space: Space) -> tuple[str, list[Notice]]:
-    layout, conflicts = Layout(space), Conflicts(space, _MOST_LEVELS)
+    layout, conflicts = OptionLayout(space), Conflicts(space, _MOST_LEVELS)
     direct = {name: comparison(rule.tree, layout) for name, rule in conflicts.rules.items()}
     forbidden = {frozenset(c.items()): c for name in conflicts.rules if not direct[name] for c in conflicts.of(name)}
     forbidden |= {
@@ -85,7 +85,7 @@ def _option(name: str, parent: str | None, excluded: Sequence[str], **texts: str
     return element
 
 
-def _binary(binary: Binary, layout: Layout, alternatives: dict[str, tuple[str | None, Sequence[str]]]) -> Element:
+def _binary(binary: Binary, layout: OptionLayout, alternatives: dict[str, tuple[str | None, Sequence[str]]]) -> Element:
     option = layout.space.options[binary.column]
     parent, optional = binary.parent, False
     siblings: list[str] = []
@@ -114,7 +114,7 @@ def _add_constraints(model: Element, constraints: list[Constraint]) -> None:
         SubElement(sections[tag], "constraint", {"req": requires, "exprKind": "pos"} if requires else {}).text = text
 
 
-def _changes(layout: Layout) -> list[Notice]:
+def _changes(layout: OptionLayout) -> list[Notice]:
     space = layout.space
     changes = {
         "the format's names have only letters, digits and _, so these are renamed": layout.renamed,
@@ -129,7 +129,7 @@ def _changes(layout: Layout) -> list[Notice]:
     return notices + unheld_details(space, "defaults", "input roles", "units", "logarithmic scales")
 
 
-def comparison(node: Node, layout: Layout) -> Constraint | None:
+def comparison(node: Node, layout: OptionLayout) -> Constraint | None:
     """A comparison of sums and products of numbers, which may apply only while some booleans are on."""
     parts = node.args if node.op == "or" else (node,)
     tests = [part for part in parts if part.op in COMPARISONS]
@@ -143,7 +143,7 @@ def comparison(node: Node, layout: Layout) -> Constraint | None:
     return ("mixedConstraints", "all", text) if guards else ("nonBooleanConstraints", "", text)
 
 
-def _arithmetic(node: Node, layout: Layout) -> str | None:
+def _arithmetic(node: Node, layout: OptionLayout) -> str | None:
     """Every sum has its own brackets, as SPL Conqueror's grouping cannot be relied on."""
     if node.op == "name":
         option = layout.space[node.value]
@@ -157,7 +157,7 @@ def _arithmetic(node: Node, layout: Layout) -> str | None:
     return {"+": f"( {' + '.join(parts)} )", "*": " * ".join(parts), "neg": f"( 0 - {parts[0]} )"}[node.op]
 
 
-def forbidding(conflict: Configuration, layout: Layout) -> Constraint:
+def forbidding(conflict: Configuration, layout: OptionLayout) -> Constraint:
     """A clause, or with numbers a sum that is 0 only at the forbidden combination."""
     on, off, squares = [], [], []
     for name, value in conflict.items():

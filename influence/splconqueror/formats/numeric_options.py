@@ -42,11 +42,7 @@ def _affix(element: Element, *tags: str) -> str:
 
 
 def _number(text: str) -> float:
-    try:
-        number = float(text.replace(",", "."))
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
+    if not math.isfinite(number := arithmetic.read_number(text)):
         raise InfluenceError(f"{brief(text.strip())} is not a number", fix="Correct it.")
     return whole_if_possible(number)
 

@@ -9,16 +9,16 @@ import pandas as pd
 
 from influence.formats.splconqueror.arithmetic import ROOT, number_text
 from influence.formats.table_writer import table_text
-from influence.splconqueror.formats.layout import Binary, Layout, Numeric
+from influence.splconqueror.formats.layout import Binary, Numeric, OptionLayout
 from influence.splconqueror.formats.selections import KEY_SEPARATOR
 
 
-def _ordered(layout: Layout, order: Sequence[str]) -> list[str]:
+def _ordered(layout: OptionLayout, order: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*order, ROOT, *layout.by_name]))
 
 
 def configurations_csv(
-    layout: Layout, matrix: np.ndarray, measured: Mapping[str, np.ndarray], order: Sequence[str] = ()
+    layout: OptionLayout, matrix: np.ndarray, measured: Mapping[str, np.ndarray], order: Sequence[str] = ()
 ) -> str:
     names = _ordered(layout, order)
     columns = [np.ones(len(matrix)) if name == ROOT else layout.by_name[name].values(matrix) for name in names]
@@ -27,7 +27,11 @@ def configurations_csv(
 
 
 def configurations_text(
-    layout: Layout, matrix: np.ndarray, order: Sequence[str] = (), prefix: str = "prefix", postfix: str = "postfix"
+    layout: OptionLayout,
+    matrix: np.ndarray,
+    order: Sequence[str] = (),
+    prefix: str = "prefix",
+    postfix: str = "postfix",
 ) -> str:
     """Each line has the prefix, the configuration in quotes, its arguments and the postfix."""
     items = [layout.by_name.get(name) for name in _ordered(layout, order)]

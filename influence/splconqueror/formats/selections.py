@@ -22,7 +22,7 @@ def with_point(cell: str) -> str:
 
 
 @dataclass
-class Selection:
+class SelectedOptions:
     on: list[str] = field(default_factory=list)
     values: dict[str, str] = field(default_factory=dict)
 
@@ -46,7 +46,9 @@ class Selection:
                 self.select([part])
 
 
-def selection_table(path: Path, rows: Sequence[tuple[Selection, Run]], metrics: Sequence[Metric], place: str) -> Table:
+def selection_table(
+    path: Path, rows: Sequence[tuple[SelectedOptions, Run]], metrics: Sequence[Metric], place: str
+) -> Table:
     """Each run gets its options from its selection."""
     switches = sorted({name for selection, _ in rows for name in selection.on})
     if both := [name for selection, _ in rows for name in selection.values if name in selection.on]:

@@ -10,7 +10,7 @@ from influence.formats.source import Source
 from influence.formats.tables.cells import is_number
 from influence.formats.tables.names import sounds_like_input
 from influence.formats.tables.table import Run, Table
-from influence.splconqueror.formats.selections import Selection, selection_table, with_point
+from influence.splconqueror.formats.selections import SelectedOptions, selection_table, with_point
 
 # Old files describe how the program was started in these columns.
 _UNUSED = ("CompilerOptions", "ConfigFileOptions", "ParameterOptions", "ProgramName", "StartupBegin", "StartupEnd")
@@ -37,9 +37,9 @@ def read(source: Source) -> Table:
     return selection_table(source.path, runs, metrics[-1:] + metrics[:-1], "row")
 
 
-def _row(row: Element, results: Element) -> tuple[Selection, dict[str, list[str]]]:
+def _row(row: Element, results: Element) -> tuple[SelectedOptions, dict[str, list[str]]]:
     """The configuration, and the repeats in each other column. Attributes count by position, not by name."""
-    selection, columns = Selection(), {}
+    selection, columns = SelectedOptions(), {}
     repeated = next(iter(row.attrib.values()), "").lower() == "true"
     separator, decimal = ((results.get(key) or ",")[0] for key in ("separator", "decimalDelimiter"))
     for data in row:

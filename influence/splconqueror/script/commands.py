@@ -13,38 +13,38 @@ from influence.formats.source import MAX_MODEL_BYTES
 from influence.formats.space_readers import read_space
 from influence.formats.splconqueror.arithmetic import ROOT, plain_name
 from influence.space import row_keys
-from influence.splconqueror.formats.layout import Layout
+from influence.splconqueror.formats.layout import OptionLayout
 from influence.splconqueror.formats.printing import configurations_csv, configurations_text
 from influence.splconqueror.script import learning_commands as learning
 from influence.splconqueror.script import measured, sampling
-from influence.splconqueror.script.session import Choices, Loaded, Session
-from influence.splconqueror.script.settings import Settings, objections
+from influence.splconqueror.script.session import GlobalScope, ScriptScope, ScriptState
+from influence.splconqueror.script.settings import MlSettings, ignored_settings
 
-Command = Callable[[Session, str], None]
+Command = Callable[[ScriptState, str], None]
 
 
-def _log(session: Session, text: str) -> None:
+def _log(session: ScriptState, text: str) -> None:
     session.log.open(session.files.path(text))
     _log_settings(session)
 
 
-def _log_settings(session: Session) -> None:
+def _log_settings(session: ScriptState) -> None:
     session.log.line(f"Current machine learning settings: {session.choices.settings}")
 
 
-def _model(session: Session, text: str) -> None:
+def _model(session: ScriptState, text: str) -> None:
     space, notices = read_space(session.files.input(text))
     space.check()
     for notice in notices:
         session.report(str(notice))
-    session.loaded.layout, session.loaded.tables, session.loaded.order, session.rounds = Layout(space), {}, [], []
+    session.loaded.layout, session.loaded.tables, session.loaded.order, session.rounds = OptionLayout(space), {}, [], []
 
 
-def _metric(session: Session, text: str) -> None:
+def _metric(session: ScriptState, text: str) -> None:
     session.loaded.metric = text or None
 
 
-def _load(command: str, session: Session, text: str) -> None:
+def _load(command: str, session: ScriptState, text: str) -> None:
     text, unchecked = re.subn(r"^check:\w+\s+", "", text)
     if unchecked:
         session.report("no effect here: check (rows are always checked against the model, which takes no time).")
@@ -58,41 +58,41 @@ def _load(command: str, session: Session, text: str) -> None:
     session.log.line(f"{len(rows)} configurations loaded." if command == "all" else "Evaluation set loaded.")
 
 
-def _settings(session: Session, text: str) -> None:
+def _settings(session: ScriptState, text: str) -> None:
     _set(session, [word.partition(":")[::2] for word in text.split()])
     _log_settings(session)
 
 
-def _settings_file(session: Session, text: str) -> None:
+def _settings_file(session: ScriptState, text: str) -> None:
     lines = (
         line.partition("#")[0].strip() for line in read_text(session.files.input(text), MAX_MODEL_BYTES).split("\n")
     )
     _set(session, [re.sub(r"[\s:]+", " ", line, count=1).partition(" ")[::2] for line in lines if line])
 
 
-def _set(session: Session, pairs: list[tuple[str, str]]) -> None:
-    for objection in objections(key for key, _ in pairs):
-        session.report(objection)
-    session.choices.settings = Settings().changed(pairs)
+def _set(session: ScriptState, pairs: list[tuple[str, str]]) -> None:
+    for remark in ignored_settings(key for key, _ in pairs):
+        session.report(remark)
+    session.choices.settings = MlSettings().changed(pairs)
 
 
-def _sampler(kind: str, name: str, session: Session, text: str) -> None:
+def _sampler(kind: str, name: str, session: ScriptState, text: str) -> None:
     if line := sampling.read_line(kind, f"{name} {text}", session.seed, session.report):
         session.choices.lines.append(line)
 
 
-def _select_all(session: Session, text: str) -> None:
+def _select_all(session: ScriptState, text: str) -> None:
     if text.lower() not in ("true", "false"):
         raise InfluenceError(f"{brief(text)} is neither true nor false", fix="Write select-all-measurements true.")
     session.choices.all_measurements = text.lower() == "true"
 
 
-def _order(session: Session, text: str) -> None:
+def _order(session: ScriptState, text: str) -> None:
     known = {name: name for name in (ROOT, *session.layout.by_name)}
     session.loaded.order = [pick(known, plain_name(word), "option") for word in text.split()]
 
 
-def _print_configurations(session: Session, text: str) -> None:
+def _print_configurations(session: ScriptState, text: str) -> None:
     name, *affixes = text.split(maxsplit=2) or [""]
     path, layout, order = session.files.path(name), session.layout, session.loaded.order
     matrix = session.measurements().matrix if session.choices.all_measurements else session.sample()
@@ -108,22 +108,22 @@ def _print_configurations(session: Session, text: str) -> None:
     session.files.write(path, configurations_csv(layout, matrix, columns, order))
 
 
-def _print_measurements(session: Session, text: str) -> None:
+def _print_measurements(session: ScriptState, text: str) -> None:
     rows = session.measurements()
     columns = {str(name): rows.means[name].to_numpy() for name in [*rows.means.columns[1:], rows.metric]}
     session.files.write(session.files.path(text), configurations_csv(session.layout, rows.matrix, columns))
 
 
-def _clean(session: Session, _: str) -> None:
-    session.choices, session.rounds = Choices(session.choices.settings), []
+def _clean(session: ScriptState, _: str) -> None:
+    session.choices, session.rounds = ScriptScope(session.choices.settings), []
 
 
-def _clean_all(session: Session, text: str) -> None:
+def _clean_all(session: ScriptState, text: str) -> None:
     _clean(session, text)
-    session.loaded = Loaded()
+    session.loaded = GlobalScope()
 
 
-def _skip(reason: str, name: str, session: Session, _: str) -> None:
+def _skip(reason: str, name: str, session: ScriptState, _: str) -> None:
     session.report(f"no effect here: {name} ({reason}).")
 
 

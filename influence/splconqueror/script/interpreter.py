@@ -8,7 +8,7 @@ from pathlib import Path
 
 from influence.core import InfluenceError, Notice, brief, did_you_mean, located, read_text
 from influence.splconqueror.script.commands import COMMANDS
-from influence.splconqueror.script.session import Choices, Session
+from influence.splconqueror.script.session import ScriptScope, ScriptState
 from samplers.errors import SamplerError
 
 MAX_BYTES = 16 << 20
@@ -17,9 +17,9 @@ MAX_DEPTH = 20
 _NAMES = (*COMMANDS, "script")
 
 
-def run_script(path: Path, *, seed: int = 0, notify: Callable[[Notice], None] = lambda _: None) -> Session:
+def run_script(path: Path, *, seed: int = 0, notify: Callable[[Notice], None] = lambda _: None) -> ScriptState:
     """`notify` hears of each thing that is unknown or has no effect. An error ends the script, and is logged too."""
-    session = Session(seed, notify)
+    session = ScriptState(seed, notify)
     try:
         _run(session, session.files.input(str(path)), 0)
     except InfluenceError as error:
@@ -31,11 +31,11 @@ def run_script(path: Path, *, seed: int = 0, notify: Callable[[Notice], None] = 
     return session
 
 
-def _run(session: Session, path: Path, depth: int) -> None:
+def _run(session: ScriptState, path: Path, depth: int) -> None:
     """As in SPL Conqueror, a script that another one calls starts with default settings and no sampling lines."""
     lines = _lines(path)
     outer = session.files.folder, session.choices
-    session.files.folder, session.choices = path.parent, Choices()
+    session.files.folder, session.choices = path.parent, ScriptScope()
     for number, line in lines:
         session.place = f"{path}, line {number}"
         with located(session.place):
@@ -57,7 +57,7 @@ def _lines(path: Path) -> list[tuple[int, str]]:
     return lines
 
 
-def _perform(session: Session, line: str, depth: int) -> None:
+def _perform(session: ScriptState, line: str, depth: int) -> None:
     word = line.split()[0]
     name, text = word.lower(), line[len(word) :].strip()
     session.log.line(f"command: {line}")

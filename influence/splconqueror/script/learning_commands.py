@@ -17,9 +17,9 @@ from influence.splconqueror.formats.formula_reader import formula_lines, read_fo
 from influence.splconqueror.formats.formula_writer import formula_text
 from influence.splconqueror.formats.printing import configurations_csv
 from influence.splconqueror.script import rounds
-from influence.splconqueror.script.measured import Measured, look_up
-from influence.splconqueror.script.session import Result, Session
-from influence.splconqueror.script.settings import Settings, is_followed, objections
+from influence.splconqueror.script.measured import MeanValues, look_up
+from influence.splconqueror.script.session import LearnedFormula, ScriptState
+from influence.splconqueror.script.settings import MlSettings, ignored_settings, is_followed
 
 _HEADER = (
     "Round, Model, LearningError, LearningErrorRel, ValidationError, ValidationErrorRel, ElapsedSeconds, "
@@ -29,7 +29,7 @@ _FOLDS = 5
 _MOST_COMBINATIONS = 200
 
 
-def _sets(session: Session) -> tuple[Measured, Measured]:
+def _sets(session: ScriptState) -> tuple[MeanValues, MeanValues]:
     """The rows to learn from and to validate on. Either stands in for the other."""
     measured = session.measurements()
     if session.loaded.metric is None and len(measured.means.columns) > 1:
@@ -44,15 +44,15 @@ def _sets(session: Session) -> tuple[Measured, Measured]:
     return filled[0], filled[-1]
 
 
-def learn(session: Session, _: str) -> None:
+def learn(session: ScriptState, _: str) -> None:
     _learn(session, *_sets(session), session.choices.settings)
 
 
-def learn_from_all(session: Session, _: str) -> None:
+def learn_from_all(session: ScriptState, _: str) -> None:
     _learn(session, session.measurements(), session.measurements(), session.choices.settings)
 
 
-def _learn(session: Session, learning: Measured, validation: Measured, settings: Settings) -> None:
+def _learn(session: ScriptState, learning: MeanValues, validation: MeanValues, settings: MlSettings) -> None:
     sizes = f"NumberOfConfigurationsLearning:{len(learning)} NumberOfConfigurationsValidation:{len(validation)}"
     session.log.line(f"Learning: {sizes}")
     session.rounds, session.ending = rounds.learn(session.layout.space, learning, validation, settings)
@@ -64,15 +64,15 @@ def _learn(session: Session, learning: Measured, validation: Measured, settings:
     session.log.line("Finished")
     text, loss = formula_text(last.formula, session.layout) or "", settings.text("lossFunction").lower()
     error = rounds.error(last.formula, session.test_set, settings)
-    session.results.append(Result(learning.metric, len(learning), text, loss, error))
+    session.results.append(LearnedFormula(learning.metric, len(learning), text, loss, error))
     session.log.flush()
 
 
-def learn_with_best_settings(session: Session, text: str) -> None:
+def learn_with_best_settings(session: ScriptState, text: str) -> None:
     """Try each combination of `key=[a,b]` by cross-validation, then learn with the best."""
     grid = {key: values.split(",") for key, values in re.findall(r"([\w-]+)=\[([^\]]*)\]", text.replace(", ", ","))}
-    for objection in objections(grid):
-        session.report(objection)
+    for remark in ignored_settings(grid):
+        session.report(remark)
     grid = {key: values for key, values in grid.items() if is_followed(key)}
     if math.prod(map(len, grid.values())) > _MOST_COMBINATIONS:
         raise InfluenceError(f"more than {_MOST_COMBINATIONS} combinations of settings", fix="List fewer values.")
@@ -90,7 +90,7 @@ def learn_with_best_settings(session: Session, text: str) -> None:
     _learn(session, learning, validation, session.choices.settings.changed(best))
 
 
-def _held_out_error(session: Session, rows: Measured, folds: np.ndarray, settings: Settings) -> float:
+def _held_out_error(session: ScriptState, rows: MeanValues, folds: np.ndarray, settings: MlSettings) -> float:
     """Always the relative error, so that different losses can be compared."""
     if len(rows) < _FOLDS:
         raise InfluenceError(f"cross-validation needs {_FOLDS} configurations", fix="Sample more.")
@@ -98,11 +98,11 @@ def _held_out_error(session: Session, rows: Measured, folds: np.ndarray, setting
     for fold in range(_FOLDS):
         kept, held = rows.take(np.flatnonzero(folds != fold)), rows.take(np.flatnonzero(folds == fold))
         formula = rounds.learn(session.layout.space, kept, kept, settings)[0][-1].formula
-        errors.append(rounds.error(formula, held, Settings()))
+        errors.append(rounds.error(formula, held, MlSettings()))
     return float(np.mean(errors))
 
 
-def analyze(session: Session, _: str) -> None:
+def analyze(session: ScriptState, _: str) -> None:
     learned = session.learned
     for line in (_HEADER, "Models:", f"Termination reason: {session.ending}"):
         session.log.line(line)
@@ -112,17 +112,17 @@ def analyze(session: Session, _: str) -> None:
     session.log.line("Analyze finished")
 
 
-def predict_all(session: Session, text: str) -> None:
+def predict_all(session: ScriptState, text: str) -> None:
     _write_predictions(session, session.learned[-1].formula, session.files.path(text))
 
 
-def _write_predictions(session: Session, formula: Formula, path: Path) -> None:
+def _write_predictions(session: ScriptState, formula: Formula, path: Path) -> None:
     measured = session.measurements()
     columns = {measured.metric: measured.y, "Prediction": formula.predict(measured.matrix)}
     session.files.write(path, configurations_csv(session.layout, measured.matrix, columns, session.loaded.order))
 
 
-def _formulas(session: Session, text: str) -> tuple[list[tuple[str, Formula]], Path | None]:
+def _formulas(session: ScriptState, text: str) -> tuple[list[tuple[str, Formula]], Path | None]:
     """The lines of the first file named, and the second file if there is one."""
     source, _, output = text.partition(" ")
     path = session.files.input(source)
@@ -135,7 +135,7 @@ def _formulas(session: Session, text: str) -> tuple[list[tuple[str, Formula]], P
     return formulas, session.files.path(output.strip()) if output else None
 
 
-def _judge(session: Session, formula: Formula, text: str, output: Path | None) -> None:
+def _judge(session: ScriptState, formula: Formula, text: str, output: Path | None) -> None:
     error = number_text(rounds.error(formula, session.measurements(), session.choices.settings))
     complexity = 1 + sum(map(rounds.size, formula.terms))
     session.log.line(f"0;{text};{error};{error};{error};{error};0;{complexity};;0;0;")
@@ -144,13 +144,13 @@ def _judge(session: Session, formula: Formula, text: str, output: Path | None) -
         _write_predictions(session, formula, output)
 
 
-def evaluate_models(session: Session, text: str) -> None:
+def evaluate_models(session: ScriptState, text: str) -> None:
     formulas, output = _formulas(session, text)
     for number, (line, formula) in enumerate(formulas):
         _judge(session, formula, line, output and output.parent / f"{output.stem}_{number}{output.suffix}")
 
 
-def fit_true_model(session: Session, text: str) -> None:
+def fit_true_model(session: ScriptState, text: str) -> None:
     """The file has one term on each line, and their coefficients are fitted to all measurements."""
     terms, output = _formulas(session, text)
     measured = session.measurements()

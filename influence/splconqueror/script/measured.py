@@ -18,7 +18,7 @@ _ABOUT_COLUMNS = ("metric", "other-metrics", "inputs")
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class MeanValues:
     """Distinct configurations, and the mean of each metric, the chosen one first."""
 
     matrix: np.ndarray
@@ -35,11 +35,11 @@ class Measured:
     def y(self) -> np.ndarray:
         return self.means[self.metric].to_numpy()
 
-    def take(self, rows: np.ndarray) -> Measured:
-        return Measured(self.matrix[rows], self.means.iloc[rows])
+    def take(self, rows: np.ndarray) -> MeanValues:
+        return MeanValues(self.matrix[rows], self.means.iloc[rows])
 
 
-def load(path: Path, space: Space, metric: str | None, report: Callable[[str], None]) -> Measured:
+def load(path: Path, space: Space, metric: str | None, report: Callable[[str], None]) -> MeanValues:
     dataset = read_dataset(path, space=space, metric=metric)
     for notice in dataset.notices:
         if notice.kind not in _ABOUT_COLUMNS:
@@ -50,10 +50,10 @@ def load(path: Path, space: Space, metric: str | None, report: Callable[[str], N
     matrix = dataset.matrix[good, : len(space.names)]
     groups = pd.factorize(np.array(row_keys(matrix), object))[0]
     means = pd.DataFrame(dataset.values[good], columns=[known.name for known in dataset.metrics]).groupby(groups).mean()
-    return Measured(matrix[np.unique(groups, return_index=True)[1]], means)
+    return MeanValues(matrix[np.unique(groups, return_index=True)[1]], means)
 
 
-def look_up(space: Space, measured: Measured, picks: np.ndarray, report: Callable[[str], None]) -> Measured:
+def look_up(space: Space, measured: MeanValues, picks: np.ndarray, report: Callable[[str], None]) -> MeanValues:
     """A pick that was not measured gives way to a row with the same binary options and the nearest numbers."""
     numeric = np.array([option.ordered for option in space.options])
     spans = np.array([option.span for option in space.options if option.ordered], float)

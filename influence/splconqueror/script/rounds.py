@@ -14,14 +14,13 @@ import numpy as np
 from influence.formats.splconqueror.arithmetic import number_text
 from influence.model import Formula, Term
 from influence.space import Space
-from influence.splconqueror.formats.formula_writer import formula_text
-from influence.splconqueror.formats.layout import Layout
+from influence.splconqueror.formats.formula_writer import DEGREES, formula_text
+from influence.splconqueror.formats.layout import OptionLayout
 from influence.splconqueror.formats.learning import plain_form, plain_formula
-from influence.splconqueror.script.measured import Measured
-from influence.splconqueror.script.settings import Settings
+from influence.splconqueror.script.measured import MeanValues
+from influence.splconqueror.script.settings import MlSettings
 
 _MOST_TERMS = 200
-_DEGREES = {"square": 2, "cube": 3}
 _SHAPES = {
     "quadraticFunctionSupport": ("square", "cube"),
     "learn_logFunction": ("log",),
@@ -37,7 +36,7 @@ class Round:
     gain: float
     seconds: float
 
-    def line(self, number: int, layout: Layout) -> str:
+    def line(self, number: int, layout: OptionLayout) -> str:
         """The eleven fields of the log. Each error is there twice."""
         terms = self.formula.terms
         newest = (formula_text(Formula(0.0, terms[-1:]), layout) or "").partition(" + ")[2] or "root"
@@ -49,14 +48,14 @@ class Round:
 
 
 def size(term: Term) -> int:
-    return sum(_DEGREES.get(block.kind, 1) for block in term.blocks)
+    return sum(DEGREES.get(block.kind, 1) for block in term.blocks)
 
 
-def is_relative(settings: Settings) -> bool:
+def is_relative(settings: MlSettings) -> bool:
     return settings.text("lossFunction").upper() == "RELATIVE"
 
 
-def error(formula: Formula, measured: Measured, settings: Settings) -> float:
+def error(formula: Formula, measured: MeanValues, settings: MlSettings) -> float:
     """The mean loss; a relative one is in percent, over the values that are not 0."""
     gaps = np.abs(formula.predict(measured.matrix) - measured.y)
     if is_relative(settings):
@@ -65,12 +64,12 @@ def error(formula: Formula, measured: Measured, settings: Settings) -> float:
     return float(np.mean(gaps ** (2 if settings.text("lossFunction").upper() == "LEASTSQUARES" else 1)))
 
 
-def blacklisted(settings: Settings, space: Space) -> list[str]:
+def blacklisted(settings: MlSettings, space: Space) -> list[str]:
     names = {name.strip().lower() for name in settings.text("blacklisted").split(",")}
     return [option.name for option in space.options if option.ordered and option.name.lower() in names]
 
 
-def weights(design: np.ndarray, y: np.ndarray, settings: Settings) -> np.ndarray:
+def weights(design: np.ndarray, y: np.ndarray, settings: MlSettings) -> np.ndarray:
     """Least squares, of relative errors if that is the loss."""
     scale = plain_form(y, is_relative(settings)).scale(y, np.ones(len(y)))
     design = design * scale[:, None]
@@ -78,7 +77,7 @@ def weights(design: np.ndarray, y: np.ndarray, settings: Settings) -> np.ndarray
     return np.linalg.lstsq(design / lengths, y * scale)[0] / lengths
 
 
-def learn(space: Space, learning: Measured, validation: Measured, settings: Settings) -> tuple[list[Round], str]:
+def learn(space: Space, learning: MeanValues, validation: MeanValues, settings: MlSettings) -> tuple[list[Round], str]:
     """The rounds, and why they ended."""
     started = time.perf_counter()
     most = int(min(settings.number("numberOfRounds"), _MOST_TERMS))
@@ -102,7 +101,7 @@ def learn(space: Space, learning: Measured, validation: Measured, settings: Sett
     return _stopped(rounds[1:] or rounds, settings, most)
 
 
-def _most_useful_first(terms: tuple[Term, ...], learning: Measured, settings: Settings) -> tuple[Term, ...]:
+def _most_useful_first(terms: tuple[Term, ...], learning: MeanValues, settings: MlSettings) -> tuple[Term, ...]:
     scale = plain_form(learning.y, is_relative(settings)).scale(learning.y, np.ones(len(learning)))
     columns, rest = Formula(0.0, terms).design(learning.matrix) * scale[:, None], learning.y * scale
     order: list[int] = []
@@ -116,7 +115,7 @@ def _most_useful_first(terms: tuple[Term, ...], learning: Measured, settings: Se
     return tuple(terms[column - 1] for column in order)
 
 
-def _stopped(rounds: list[Round], settings: Settings, most: int) -> tuple[list[Round], str]:
+def _stopped(rounds: list[Round], settings: MlSettings, most: int) -> tuple[list[Round], str]:
     """A weak round ends the learning only if those after it do not make up for it."""
     least = settings.number("minImprovementPerRound")
     for count, now in enumerate(rounds, 1):

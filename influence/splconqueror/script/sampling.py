@@ -58,7 +58,7 @@ SAMPLERS = {
 
 
 @dataclass(frozen=True)
-class Line:
+class SamplingLine:
     """One sampling line. With `like`, it draws as many rows as t-wise sampling does for that t."""
 
     kind: str
@@ -69,7 +69,7 @@ class Line:
     """Which options it varies: `binary`, `numeric` or `hybrid` for both."""
 
 
-def read_line(kind: str, text: str, seed: int, report: Callable[[str], None]) -> Line | None:
+def read_line(kind: str, text: str, seed: int, report: Callable[[str], None]) -> SamplingLine | None:
     only = re.search(r"\[([^\]]*)\]", text)
     name, *words = (text.replace(only[0], " ") if only else text).split() or [""]
     if (sampler := SAMPLERS[kind].get(name.lower())) is None:
@@ -85,7 +85,7 @@ def read_line(kind: str, text: str, seed: int, report: Callable[[str], None]) ->
     settings = {key: _value(key, text) for key, text in texts.items() if text is not None and not (like and key == "n")}
     names = tuple(filter(None, re.split(r"[,\s]+", only[1]))) if only else ()
     recipe = replace(Recipe(sampler.name, seed=seed, only=names), **settings)
-    return Line(kind, recipe, validation, int(like[1] or 1) if like else None, sides[0] if sides else kind)
+    return SamplingLine(kind, recipe, validation, int(like[1] or 1) if like else None, sides[0] if sides else kind)
 
 
 def _value(setting: str, text: str) -> Any:
@@ -97,7 +97,9 @@ def _value(setting: str, text: str) -> Any:
     return int(text) / 100 if setting == "share" else int(text)
 
 
-def sample(space: Space, lines: Sequence[Line], without: Sequence[str], report: Callable[[str], None]) -> np.ndarray:
+def sample(
+    space: Space, lines: Sequence[SamplingLine], without: Sequence[str], report: Callable[[str], None]
+) -> np.ndarray:
     """Every binary pick crossed with every numeric pick, then the hybrid picks."""
     varied = [option for option in space.options if not option.constant and option.name not in without]
     names = {
@@ -116,7 +118,7 @@ def sample(space: Space, lines: Sequence[Line], without: Sequence[str], report: 
     return distinct_rows(np.vstack([np.empty((0, len(space.names))), *parts]))
 
 
-def _sized(space: Space, line: Line, names: dict[str, tuple[str, ...]]) -> Recipe:
+def _sized(space: Space, line: SamplingLine, names: dict[str, tuple[str, ...]]) -> Recipe:
     recipe = replace(line.recipe, only=line.recipe.only or names[line.side])
     if line.like is None:
         return recipe

@@ -1,24 +1,85 @@
-"""What a running script has loaded, chosen and learned so far."""
+"""What a running script has loaded, chosen, learned and written so far."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from influence.core import InfluenceError, Notice
-from influence.splconqueror.formats.layout import Layout
+from influence.core import InfluenceError, Notice, write_atomic
+from influence.measure import JOURNAL
+from influence.splconqueror.formats.layout import OptionLayout
 from influence.splconqueror.script import measured, sampling
-from influence.splconqueror.script.files import Files, Log
-from influence.splconqueror.script.measured import Measured
+from influence.splconqueror.script.measured import MeanValues
 from influence.splconqueror.script.rounds import Round, blacklisted
-from influence.splconqueror.script.settings import Settings
+from influence.splconqueror.script.settings import MlSettings
+
+
+class ScriptFiles:
+    """Paths are relative to the running script. Nothing that was read, and no study's runs, is ever written over."""
+
+    def __init__(self) -> None:
+        self.folder = Path()
+        self.written: dict[Path, None] = {}
+        self._read: set[str] = set()
+
+    def path(self, text: str) -> Path:
+        if not text or "\0" in text:
+            raise InfluenceError("the command needs a file", fix="Name one after it.")
+        return self.folder / text.replace("\\", "/")  # many scripts were written on Windows
+
+    def input(self, text: str) -> Path:
+        path = self.path(text)
+        self._read.add(os.path.realpath(path))
+        return path
+
+    def write(self, path: Path, text: str) -> None:
+        real = os.path.realpath(path)
+        folder, name = os.path.split(real)
+        of_a_study = name in (JOURNAL, "measurements.csv") and os.path.exists(os.path.join(folder, JOURNAL))
+        if of_a_study or (real in self._read and path not in self.written):
+            raise InfluenceError(
+                "the output would overwrite an input or measurements", where=path, fix="Name another file."
+            )
+        write_atomic(path, text)
+        self.written[path] = None
+
+
+class Log:
+    """Lines go to the file that `log` names, and before that to `unfiled`. Reports go to a second file beside it."""
+
+    def __init__(self, files: ScriptFiles) -> None:
+        self._files = files
+        self._path: Path | None = None
+        self.unfiled: list[str] = []
+        self._lines = self.unfiled
+        self._errors: list[str] = []
+
+    def open(self, path: Path) -> None:
+        if self._path:
+            self.flush()
+            self._errors = []
+        else:
+            self.unfiled = self.unfiled[:-1]  # the echo of this command says nothing on its own
+        self._path, self._lines = path, []
+
+    def line(self, text: str) -> None:
+        self._lines.append(text)
+
+    def error(self, text: str) -> None:
+        self._errors.append(text)
+
+    def flush(self) -> None:
+        if self._path:
+            for path, lines in ((self._path, self._lines), (Path(f"{self._path}_error"), self._errors)):
+                self._files.write(path, "".join(f"{line}\n" for line in lines))
 
 
 @dataclass(frozen=True)
-class Result:
+class LearnedFormula:
     """A learned formula. `error` is its loss on the evaluation set, or else on all measurements."""
 
     metric: str
@@ -33,35 +94,35 @@ class Result:
 
 
 @dataclass
-class Loaded:
+class GlobalScope:
     """What `clean-global` forgets."""
 
-    layout: Layout | None = None
+    layout: OptionLayout | None = None
     metric: str | None = None
     paths: dict[str, Path] = field(default_factory=dict)
     """The files of the commands `all` and `evaluationset`."""
     order: list[str] = field(default_factory=list)
-    tables: dict[tuple[Path, str | None], Measured] = field(default_factory=dict)
+    tables: dict[tuple[Path, str | None], MeanValues] = field(default_factory=dict)
 
 
 @dataclass
-class Choices:
+class ScriptScope:
     """What each script has for itself."""
 
-    settings: Settings = field(default_factory=Settings)
-    lines: list[sampling.Line] = field(default_factory=list)
+    settings: MlSettings = field(default_factory=MlSettings)
+    lines: list[sampling.SamplingLine] = field(default_factory=list)
     all_measurements: bool = False
 
 
-class Session:
+class ScriptState:
     def __init__(self, seed: int, notify: Callable[[Notice], None]) -> None:
         self.seed, self._notify = seed, notify
-        self.files = Files()
+        self.files = ScriptFiles()
         self.log = Log(self.files)
-        self.loaded, self.choices = Loaded(), Choices()
+        self.loaded, self.choices = GlobalScope(), ScriptScope()
         self.rounds: list[Round] = []
         self.ending = ""
-        self.results: list[Result] = []
+        self.results: list[LearnedFormula] = []
         self.notices: list[Notice] = []
         self._reported: set[str] = set()
         self.commands = 0
@@ -77,12 +138,12 @@ class Session:
             self._notify(notice)
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> OptionLayout:
         if self.loaded.layout is None:
             raise InfluenceError("no feature model is loaded", fix="Put a line 'vm FILE' before this one.")
         return self.loaded.layout
 
-    def measurements(self, command: str = "all") -> Measured:
+    def measurements(self, command: str = "all") -> MeanValues:
         if command not in self.loaded.paths:
             raise InfluenceError("no measurements are loaded", fix="Put a line 'all FILE' before this one.")
         key = self.loaded.paths[command], self.loaded.metric
@@ -93,7 +154,7 @@ class Session:
         return self.loaded.tables[key]
 
     @property
-    def test_set(self) -> Measured:
+    def test_set(self) -> MeanValues:
         return self.measurements("evaluationset" if "evaluationset" in self.loaded.paths else "all")
 
     @property

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from influence.core import InfluenceError, brief, did_you_mean
+from influence.formats.splconqueror.arithmetic import read_number
 
 _FOLLOWED = {
     "lossFunction": "RELATIVE",
@@ -59,7 +59,7 @@ LOSSES = ("RELATIVE", "LEASTSQUARES", "ABSOLUTE")
 
 
 @dataclass(frozen=True)
-class Settings:
+class MlSettings:
     """Values are kept as text, as the log repeats them."""
 
     given: dict[str, str] = field(default_factory=dict)
@@ -74,20 +74,24 @@ class Settings:
         return self.text(key).lower() == "true"
 
     def number(self, key: str) -> float:
-        return float(self.text(key).replace(",", "."))
+        return read_number(self.text(key))
 
-    def changed(self, pairs: Iterable[tuple[str, str]]) -> Settings:
+    @property
+    def loss(self) -> str:
+        return self.text("lossFunction").lower()
+
+    def changed(self, pairs: Iterable[tuple[str, str]]) -> MlSettings:
         known = {key: value for name, value in pairs if (key := name.replace("-", "_")) in _DEFAULTS}
         for key in known.keys() & _FOLLOWED.keys():
             _check(key, known[key])
-        return Settings(self.given | known)
+        return MlSettings(self.given | known)
 
 
 def is_followed(name: str) -> bool:
     return name.replace("-", "_") in _FOLLOWED
 
 
-def objections(names: Iterable[str]) -> Iterator[str]:
+def ignored_settings(names: Iterable[str]) -> Iterator[str]:
     """What to tell the user about settings that will change nothing."""
     unused: dict[str, list[str]] = {}
     for name in dict.fromkeys(names):
@@ -107,13 +111,6 @@ def _check(key: str, value: str) -> None:
         fits, wanted = value.lower() in ("true", "false"), "true or false"
     else:
         least = 1 if key in ("numberOfRounds", "featureSizeTreshold") else 0
-        fits, wanted = key == "blacklisted" or least <= _number(value) < 1e9, f"a number from {least} up"
+        fits, wanted = key == "blacklisted" or least <= read_number(value) < 1e9, f"a number from {least} up"
     if not fits:
         raise InfluenceError(f"{key} cannot be {brief(value)}", fix=f"Use {wanted}.")
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        return math.nan

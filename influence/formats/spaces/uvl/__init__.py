@@ -1,5 +1,1 @@
-"""The Universal Variability Language."""
-
-from influence.formats.spaces.uvl.reader import read, recognises
-
-__all__ = ["read", "recognises"]
+"""The Universal Variability Language. `reader` reads it, with the help of `syntax` and `constraints`."""

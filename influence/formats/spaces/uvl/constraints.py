@@ -1,15 +1,19 @@
-"""UVL's constraints, rewritten in our expression language."""
+"""UVL's constraints: rewritten in our expression language, and searched for the values of typed features."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from influence.core import InfluenceError, brief, did_you_mean
-from influence.formats.spaces.logic import Logic, split_at
+from influence.formats.spaces.logic import split_at, translate_logic
 from influence.formats.spaces.uvl.syntax import Declaration, reference
-from influence.space import quote_name, quote_value
+from influence.space import Expression, Node, quote_name, quote_value, value_of
+
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "=="}
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,7 @@ class Scope:
 
     def condition(self, words: Sequence[str]) -> str:
         functions = {name: partial(self._aggregate, name) for name in ("sum", "avg")}
-        return Logic(self._word, functions).condition(words)
+        return translate_logic(words, self._word, functions)
 
     def _word(self, word: str) -> str:
         name = self.prefix + (reference(word) or word)
@@ -84,3 +88,44 @@ class Scope:
         while name is not None and name != root:
             name = self.parents[name]
         return name is not None
+
+
+def domain(name: str, feature: Declaration, rules: Sequence[Expression]) -> dict[str, Any]:
+    """The values of a typed feature, as a study file would give them.
+
+    UVL declares none, so they are taken from what the constraints say. Strict bounds are left to those constraints.
+    """
+    rules = [rule for rule in rules if name in rule.names]
+    equal = [value for rule in rules for node in rule.tree.walk() for op, value in _tests(node, name) if op == "=="]
+    if feature.type == "String":
+        if not equal:
+            raise InfluenceError(
+                f"the text feature {brief(name)} has no values", fix="Add a constraint that lists them."
+            )
+        return {"values": list(dict.fromkeys(equal))}
+    low, high = feature.numbers.get("min", -math.inf), feature.numbers.get("max", math.inf)
+    for rule in rules:
+        least, most = _bounds(rule.tree, name)
+        low, high = max(low, least), min(high, most)
+    if not math.isfinite(high - low):
+        fix = f"Add a constraint such as {name} >= 1 & {name} <= 64."
+        raise InfluenceError(f"the numeric feature {brief(name)} is not bounded on both sides", fix=fix)
+    return {"min": math.ceil(low), "max": math.floor(high)} if feature.type == "Integer" else {"min": low, "max": high}
+
+
+def _tests(node: Node, name: str) -> Iterator[tuple[str, Any]]:
+    """The comparison of the feature with a constant that this node is, if it is one."""
+    if node.op in _MIRRORED:
+        for op, (one, other) in ((node.op, node.args), (_MIRRORED[node.op], node.args[::-1])):
+            if one.op == "name" and one.value == name and not other.names:
+                yield op, value_of(other, {}).item()
+
+
+def _bounds(node: Node, name: str) -> tuple[float, float]:
+    if node.op in ("and", "or"):
+        lows, highs = zip(*(_bounds(arg, name) for arg in node.args), strict=True)
+        return (max(lows), min(highs)) if node.op == "and" else (min(lows), max(highs))
+    for op, value in _tests(node, name):
+        if isinstance(value, float):
+            return -math.inf if "<" in op else value, math.inf if ">" in op else value
+    return -math.inf, math.inf

@@ -9,10 +9,9 @@ from pathlib import Path
 from influence.core import InfluenceError, brief, listed, located
 from influence.formats.source import MAX_MODEL_BYTES, Source
 from influence.formats.spaces.feature_tree import FeatureTree, Reading
-from influence.formats.spaces.outline import Entry, outline
+from influence.formats.spaces.outline import OutlineNode, outline
 from influence.formats.spaces.uvl import syntax
-from influence.formats.spaces.uvl.constraints import Scope
-from influence.formats.spaces.uvl.domains import domain
+from influence.formats.spaces.uvl.constraints import Scope, domain
 from influence.space import Expression, quote_name, read_option
 
 _MAX_IMPORTS = 1000
@@ -33,7 +32,7 @@ def read(source: Source) -> Reading:
 class _File:
     path: Path
     prefix: str
-    root: Entry
+    root: OutlineNode
     imports: dict[str, Path]
     """The file behind each alias."""
 
@@ -42,7 +41,7 @@ class _File:
 class _Slot:
     """A place in the tree that waits for its feature."""
 
-    entry: Entry
+    entry: OutlineNode
     file: _File
     parent: str | None
     group: str
@@ -71,11 +70,11 @@ class _Model:
         self._add_constraints()
         return self.tree.finish(list(self.features))
 
-    def _place(self, file: _File, entry: Entry) -> str:
+    def _place(self, file: _File, entry: OutlineNode) -> str:
         return f"{file.path.name}, {entry.place}" if file.prefix else entry.place
 
     def _open(self, source: Source, prefix: str) -> _File:
-        sections: dict[str, list[Entry]] = {"include": [], "imports": [], "features": [], "constraints": []}
+        sections: dict[str, list[OutlineNode]] = {"include": [], "imports": [], "features": [], "constraints": []}
         for section in outline(syntax.statements(source.text)):
             if section.text.split()[0] == "namespace":
                 self.tree.name = self.tree.name or section.text.removeprefix("namespace").strip(' \t"')
@@ -125,7 +124,7 @@ class _Model:
             file = self._open(Source(slot.file.imports[alias], MAX_MODEL_BYTES), f"{slot.file.prefix}{alias}.")
         return _Slot(file.root, file, slot.parent, slot.group, slot.members)
 
-    def _group(self, entry: Entry, file: _File, parent: str) -> list[_Slot]:
+    def _group(self, entry: OutlineNode, file: _File, parent: str) -> list[_Slot]:
         members: list[str] = []
         if bounds := _GROUPS.get(entry.text) or syntax.cardinality(entry.text):
             self.groups.append((parent, members, *bounds))
@@ -148,7 +147,7 @@ class _Model:
             self.tree.add(read_option(name, domain(name, feature, expressions) | when))
 
 
-def _import(entry: Entry, folder: Path) -> tuple[str, Path]:
+def _import(entry: OutlineNode, folder: Path) -> tuple[str, Path]:
     """`parts.engine as e` is the file parts/engine.uvl."""
     words = syntax.tokens(entry.text)
     names = [syntax.reference(word) for word in words[::2]]
