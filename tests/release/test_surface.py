@@ -1,4 +1,4 @@
-"""What a release offers must stay. Run this file to add new names to the snapshot and rewrite the command reference."""
+"""What a release offers must stay. Run this file to add new names to the snapshot and rewrite both references."""
 
 import ast
 import importlib.metadata
@@ -10,8 +10,8 @@ import sys
 import textwrap
 from pathlib import Path
 
-import pytest
 import typer
+from reference import MEMBERS, MODULES, PAGE, python_reference
 
 import influence
 from influence.cli.app import build_app
@@ -24,13 +24,7 @@ from influence.selective import Estimate
 SNAPSHOT = Path(__file__).with_name("surface.json")
 DOCS = Path(__file__).parents[2] / "docs"
 REFERENCE = DOCS / "reference" / "commands.md"
-MODULES = ("", ".optuna", ".report.export", ".report.plots", ".selective")
 COMMANDS = typer.main.get_command(build_app()).commands
-
-
-def documented_members(name):
-    """A class offers the members that the reference names."""
-    return sorted(set(re.findall(rf"`{name}\.(\w+)", (DOCS / "reference" / "python.md").read_text())))
 
 
 def arguments(thing):
@@ -65,11 +59,11 @@ def returned_surface():
 
 def surface():
     found = {"learners": list(LEARNERS), "strategies": [*STRATEGIES, *SAMPLERS], **mpi_surface(), **returned_surface()}
-    for module in (importlib.import_module(f"influence{suffix}") for suffix in MODULES):
+    for module in (importlib.import_module(name) for name in MODULES):
         for name in module.__all__:
             thing = getattr(module, name)
             found[f"{module.__name__}.{name}"] = [] if name == "Space" else arguments(thing)
-            for member in documented_members(name) if inspect.isclass(thing) else ():
+            for member in sorted(MEMBERS.get(name, "").split()):
                 found[f"{module.__name__}.{name}.{member}"] = arguments(getattr(thing, member))
     for name, command in COMMANDS.items():
         found[f"influence {name}"] = [
@@ -106,12 +100,6 @@ def test_nothing_is_offered_by_accident():
 
 def test_the_command_reference_is_current():
     assert command_reference() == REFERENCE.read_text(), f"run: python {__file__}"
-
-
-@pytest.mark.parametrize("name", influence.__all__)
-def test_every_public_name_is_documented(name):
-    assert inspect.getdoc(getattr(influence, name))
-    assert f"`{name}" in (DOCS / "reference" / "python.md").read_text()
 
 
 def python(code):
@@ -161,3 +149,4 @@ if __name__ == "__main__":
     entries = (f" {json.dumps(name)}: {json.dumps(parts)}" for name, parts in surface().items())
     SNAPSHOT.write_text("{\n" + ",\n".join(entries) + "\n}\n")
     REFERENCE.write_text(command_reference())
+    PAGE.write_text(python_reference())
