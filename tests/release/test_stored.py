@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from influence import Space, load_model, load_profile, read_measurements
+from influence.measure.journal.reader import read_journal
 from influence.report import write
 from influence.selective import SelectiveError
 from influence.selective.profile import read_profile
@@ -67,6 +68,15 @@ def test_the_profiles(release):
     assert load_profile("machine.json").costs("bcast", 1e6) == pytest.approx(release["bcast"])
     kernels = read_profile("profile.json", None)[1]
     assert {name: entry.timing.mean for name, entry in kernels.items()} == pytest.approx(release["kernels"])
+
+
+def test_a_journal_with_revisions_and_a_recheck(cli, tmp_path, monkeypatch):
+    shutil.copytree(STORED / "0.2.0" / "revised", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    assert [len(revision.runs) for revision in read_journal("folder").revisions] == [8, 24]
+    runs = read_measurements("folder")
+    assert sorted(set(runs["n"])) == list(range(1, 9)) and list(runs["time"]) == list(20 * runs["n"])
+    assert [one["configuration"] for one in cli("status", "folder", "--json").json["in_flight"]] == [{"n": 1}]
 
 
 def renumber(path):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from influence import Space, Study, load_model
+from influence import Space, Study, load_model, read_measurements
 from influence.core.metric import Metric
 from influence.study.change_detection import RUNS, agrees, judge
 from influence.trials import Result, Trial
@@ -198,6 +198,8 @@ def test_a_common_factor_keeps_the_runs_and_favours_neither_side(tune, monkeypat
     assert load_model(OUT / "model.json").predict(pd.DataFrame({"n": range(1, 13)})) == pytest.approx(
         [10 * now * n for n in range(1, 13)]
     )
+    table = read_measurements(OUT / "measurements.csv")
+    assert list(table.time) == pytest.approx(list(10 * now * table.n))
 
 
 def test_a_licence_server_that_is_down_costs_no_run(tune, cli, monkeypatch):

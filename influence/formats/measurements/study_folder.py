@@ -5,14 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from influence.formats.measurements import csv_table
 from influence.formats.source import Source
-from influence.formats.tables.evidence import combinations
 from influence.formats.tables.table import Run, Table, table_of_runs
-from influence.measure import JOURNAL, read_journal
+from influence.measure import JOURNAL, Journal, read_journal
 from influence.trials import RUN_COLUMNS
 
-_STATUS, *_BOOKKEEPING = RUN_COLUMNS
+_BOOKKEEPING = list(RUN_COLUMNS[1:])
 
 
 def recognises(source: Source) -> bool:
@@ -26,24 +27,27 @@ def read(source: Source) -> Table:
 
 
 def read_folder(folder: Path) -> Table:
-    journal = read_journal(folder)
+    return _of_journal(read_journal(folder))
+
+
+def _of_journal(journal: Journal) -> Table:
     runs = [Run(run.configuration, run.metrics, run.status) for result in journal.results for run in result.counted]
     metrics = list(dict.fromkeys([*journal.objectives, *journal.metrics]))
-    return replace(table_of_runs(folder, runs, metrics, "run"), space=journal.space).with_stated_goals()
+    return replace(table_of_runs(journal.path.parent, runs, metrics, "run"), space=journal.space).with_stated_goals()
 
 
 def _read_runs(source: Source) -> Table:
-    """The rows may have been edited, so a journal beside them only says what the columns are."""
+    """The rows may have been edited, so a journal beside them only says what the columns are, and which runs count."""
     whole = csv_table.read(source)
     table = replace(whole, cells=whole.cells.drop(columns=_BOOKKEEPING, errors="ignore"))
-    study = read_folder(source.path.parent) if source.path.with_name(JOURNAL).is_file() else None
-    if study is None or study.space is None or set(study.columns) != set(table.columns):
+    journal = read_journal(source.path.parent) if source.path.with_name(JOURNAL).is_file() else None
+    if journal is None or set((study := _of_journal(journal)).columns) != set(table.columns):
         return table
-    table = replace(study, path=table.path, cells=table.cells, place=table.place)
-    if "run_flags" not in whole.cells:
-        return table
-    # As in the journal, full runs replace estimates.
-    estimated = whole.cells["run_flags"].str.contains("estimated")
-    full = (whole.cells[_STATUS] == "ok") & ~estimated
-    replaced = estimated & full.groupby(combinations(whole.cells, study.space.names)).transform("any")
-    return table.rows(~replaced.to_numpy())
+    ids, cells = pd.to_numeric(whole.cells["run_id"], errors="coerce"), table.cells.copy()
+    known = ids.isin([run.id for run in journal.revision.runs])
+    for scaling in journal.revision.scalings:
+        for name, factor in scaling.factors.items():
+            scaled = factor * pd.to_numeric(cells[name], errors="coerce").where(known & (ids < scaling.before))
+            cells[name] = scaled.map(str).where(scaled.notna(), cells[name])
+    counts = ~known | ids.isin([run.id for result in journal.results for run in result.counted])
+    return replace(study, path=table.path, cells=cells, place=table.place).rows(counts.to_numpy())
