@@ -17,7 +17,7 @@ def command(
     top: Annotated[int, Option(metavar="N", min=1, max=100_000, help="How many configurations to list.")] = 1,
     metric: Annotated[str | None, Option(metavar="NAME", help="What to optimize. By default, the first model.")] = None,
     maximize: flags.Maximize = False,
-    minimize: Annotated[bool, Option("--minimize", help="Lower is better.")] = False,
+    minimize: flags.Minimize = False,
     pareto: Annotated[bool, Option("--pareto", help="List the trade-offs between all the models.")] = False,
     unseen: Annotated[
         bool, Option("--unseen", help="For a model of a table, allow combinations that are not its rows.")
@@ -43,7 +43,7 @@ def command(
         fix=flags.read_pairs(fix),
         where=where or (),
         top=top,
-        direction="max" if maximize else "min" if minimize else None,
+        direction=flags.read_goal(maximize, minimize),
         metric=metric,
         pareto=pareto,
         unseen=unseen,
