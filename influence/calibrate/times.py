@@ -12,9 +12,8 @@ import numpy as np
 from influence.calibrate import pingpong
 from influence.calibrate.hierarchy import MAX_PROCESSES
 from influence.calibrate.profile import Profile, fit_profile
-from influence.core import InfluenceError, Notice, brief, listed, located, require
+from influence.core import SECONDS_IN, InfluenceError, Notice, brief, listed, located, require
 from influence.formats import Table, read_quantities, read_table
-from influence.measure import SECONDS_IN
 
 _SOURCE = ("source", "src", "sender", "from")
 _TARGET = ("target", "dst", "dest", "destination", "receiver", "to")

@@ -1,9 +1,10 @@
 """Refusing an output path, before any work is done, if writing there would lose something."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from influence.core import InfluenceError
+from influence.core import InfluenceError, listed
 
 _STUDY_FILES = ("journal.jsonl", "measurements.csv")
 # The header that `predict` writes, whose table would otherwise pass for measurements.
@@ -30,6 +31,19 @@ def guard_result(path: Path | None, *inputs: Path | None, writes_study: bool = F
     guard_output(path, *inputs, writes_study=writes_study)
     if path is not None and path.is_file() and _holds_measurements(path):
         raise InfluenceError("the output would overwrite measurements", where=path, fix=_FIX)
+
+
+def guard_plan(path: Path, options: Sequence[str]) -> None:
+    """A plan must not replace one that results have been added to."""
+    from influence.formats import read_table
+
+    try:
+        columns = set(read_table(path).cells.columns) if path.is_file() else set()
+    except InfluenceError:
+        return
+    if columns & set(options) and (added := sorted(columns - set(options))):
+        cause = f"this file may hold measurements: it has columns that are not options ({listed(added, 3)})"
+        raise InfluenceError(cause, where=path, fix="Name another file, or delete this one.")
 
 
 def _holds_measurements(path: Path) -> bool:

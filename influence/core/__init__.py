@@ -24,7 +24,7 @@ if TYPE_CHECKING:
         write_versioned,
     )
     from influence.core.keys import Key, check_table, one_or_many
-    from influence.core.metric import Goal, Metric, named_metric, objective, undecided, with_unit
+    from influence.core.metric import SECONDS_IN, Goal, Metric, named_metric, objective, undecided, with_unit
     from influence.core.noise import FEWEST_RUNS, Noise
     from influence.core.notices import InfluenceWarning, Notice
     from influence.core.version import __version__

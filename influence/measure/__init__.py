@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from influence.measure.runner import Runner
     from influence.measure.selective import PROFILE
     from influence.measure.session import Session, open_session
-    from influence.measure.settings import RUN_KEYS, SECONDS_IN, Settings, read_settings
+    from influence.measure.settings import RUN_KEYS, Settings, read_settings
     from influence.measure.settings.placeholders import Placeholders, Slot, Text
     from influence.measure.settings.preflight import check_programs_exist, check_side_by_side, unused_options
     from influence.measure.settings.selective import SELECTIVE_KEYS

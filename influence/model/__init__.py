@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from influence.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from influence.model.comparison.runs import Best, Pair, RunComparison, compare_runs
-    from influence.model.comparison.terms import FEWEST_ROWS, Change, Comparison, compare
+    from influence.model.comparison.runs import Best, Pair
+    from influence.model.comparison.terms import Change, Comparison
     from influence.model.coverage.failure_patterns import MOST_CONDITIONS, Pattern, conditions, find_patterns
     from influence.model.coverage.measured import FAILURES, Measured
     from influence.model.coverage.neighbours import Neighbours, region_reason
@@ -29,5 +29,6 @@ if TYPE_CHECKING:
     from influence.model.threads import one_thread
     from influence.model.training import Training
     from influence.model.uncertainty.cross_validation import error_pct
+    from influence.model.versions import Differences, compare_models, in_unit
 else:
     __getattr__ = lazy_exports(__name__)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from influence.core import Notice, listed
-from influence.model import InfluenceRegressor, amount_text
+from influence.core import Metric, Notice, listed
+from influence.model import InfluenceRegressor, Part, amount_text, parts_of_difference
 from influence.optimize.recommendation import Kind
 from influence.space import Configuration, Space, level_text
 
@@ -17,19 +18,34 @@ _MOST_NAMED = 12
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """`status` is None if it was never run, and `runs` is 0 if their number is not known.
+class Forecast:
+    """A prediction of the first objective, with its 90% interval, made before the configuration was run."""
 
-    `risk` says why it is likely to fail. `outside` has the measured range of each option in which it leaves that.
+    configuration: Configuration
+    predicted: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A configuration with its metrics, as the models predict them and as the medians of its runs.
+
+    `status` is None if it was never run, and `runs` is 0 if their number is not known. `risk` says why it is likely
+    to fail. `outside` has the measured range of each option in which it leaves that. Only a study knows the rest:
+    `forecast` was made before the run, so it alone tests the formula.
     """
 
     configuration: Configuration
     predicted: dict[str, float]
-    measured: dict[str, float]
-    status: str | None
-    runs: int
-    risk: str | None
-    outside: dict[str, str]
+    measured: dict[str, float] = field(default_factory=dict)
+    status: str | None = None
+    runs: int = 0
+    risk: str | None = None
+    outside: dict[str, str] = field(default_factory=dict)
+    estimated: bool = False
+    forecast: Forecast | None = None
+    command: str | None = None
 
 
 def candidates_of(models: Mapping[str, InfluenceRegressor], rows: np.ndarray) -> list[Candidate]:
@@ -56,6 +72,24 @@ def candidates_of(models: Mapping[str, InfluenceRegressor], rows: np.ndarray) ->
 
 def candidate_of(models: Mapping[str, InfluenceRegressor], row: np.ndarray) -> Candidate:
     return candidates_of(models, row[None])[0]
+
+
+class Explanation(NamedTuple):
+    """Two configurations, their predictions and 90% intervals, of shape (2,), and the parts of their difference."""
+
+    metric: Metric
+    candidates: list[Candidate]
+    predicted: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    parts: list[Part]
+
+
+def explain(model: InfluenceRegressor, rows: np.ndarray) -> Explanation:
+    """Why two encoded configurations, of shape (2, options), differ in their predictions."""
+    predictions = model.predict_codes(rows), *model.interval_codes(rows)
+    candidates = candidates_of({model.metric_.name: model}, rows)
+    return Explanation(model.metric_, candidates, *predictions, parts_of_difference(model, rows))
 
 
 def assignments_text(space: Space, configuration: Configuration) -> str:

@@ -6,15 +6,19 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from itertools import accumulate
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from influence.core import Metric
 from influence.report.document import Cell, code
 from influence.space import value_text
 
+if TYPE_CHECKING:
+    from influence.optimize import Candidate
+
 _TIMED = re.compile(
     r"time|sec|latency|duration|elapsed|wall|cycles|speed|perf|flops|throughput|/s\b|\b([mnuµ]?s|t|min|h)\b"
 )
+ENDINGS = {None: "not run", "failed": "failed", "timeout": "timed out"}  # of a configuration without a value
 
 
 def figure(value: float, sign: str = "") -> str:
@@ -72,3 +76,14 @@ def series(items: Iterable[str], most: int = 8, last: str = "and") -> str:
 
 def assignments(values: Mapping[str, Any], most: int = 8) -> str:
     return series((code(f"{name} = {value_text(value)}") for name, value in values.items()), most)
+
+
+def measured_text(status: str | None, value: str) -> str:
+    """The value, or how the configuration ended without one. That of a run that was cut short is a lower bound."""
+    return ENDINGS.get(status) or "over " * (status == "stopped") + value
+
+
+def candidate_facts(candidate: Candidate, metric: str) -> dict[str, Any]:
+    """What `--json` says of a configuration in every command."""
+    values = {"predicted": candidate.predicted[metric], "measured": candidate.measured.get(metric)}
+    return {"configuration": candidate.configuration, **values, "status": candidate.status}

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from influence.core import InfluenceError, Notice, listed, write_atomic
-from influence.report.contents import build_document
 from influence.report.document import Document
 from influence.report.export import to_latex
 from influence.report.export.python import python_source
@@ -15,6 +14,7 @@ from influence.report.privacy import public_outcome
 from influence.report.render.html import render_html
 from influence.report.render.images import Images, draw_figures
 from influence.report.render.markdown import render_markdown
+from influence.report.sections.contents import build_document
 from influence.study import Outcome
 
 _HTML, _MARKDOWN = (".html", ".htm"), (".md", ".markdown")

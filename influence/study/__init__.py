@@ -7,8 +7,9 @@ from influence.core.lazy import lazy_exports
 if TYPE_CHECKING:
     from influence.study.dry_run import commands_of, first_runs
     from influence.study.earlier import read_earlier
+    from influence.study.evaluation import Score, evaluate
     from influence.study.favourites import best_predicted, fit_models
-    from influence.study.findings import Finding, Leader
+    from influence.study.findings import Finding
     from influence.study.folder.models import lost_measurements, open_model, read_models, write_models
     from influence.study.folder.record import Choices, read_record, write_record
     from influence.study.folder.status import Best, Flight, StudyStatus, read_status, summarise

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
-from dataclasses import dataclass, field
-
-import numpy as np
+from dataclasses import dataclass, field, replace
 
 from influence.core import Notice, listed
 from influence.model import InfluenceRegressor, amount_text
-from influence.optimize import Goal, candidate_of, candidates_of, passed_over_notice, recommend
+from influence.optimize import Candidate, Forecast, Goal, answer_for, candidate_of, passed_over_notice
 from influence.search import Problem
 from influence.space import Configuration
 from influence.study.favourites import TIME_LIMIT, checked_inputs, favourites
-from influence.study.folder.record import Forecast
 from influence.study.leaders import SpeedUp, Standings, standings
 from influence.trials import Purpose, Result
 
@@ -21,23 +18,6 @@ _LEADERS = 5
 _MISS = 0.1  # a smaller relative error is not worth calling the formula wrong
 _WIDE_MISS = 0.25
 _ONLY_SUCCESS = "It learns only from runs that succeed: rule out the others with a constraint."
-
-
-@dataclass(frozen=True)
-class Leader:
-    """A configuration with its metrics, as the final model predicts them and as their repeats' medians.
-
-    `status` is None if it was never run. `forecast` was made before the run, so it alone tests the formula.
-    """
-
-    configuration: Configuration
-    predicted: dict[str, float]
-    measured: dict[str, float] = field(default_factory=dict)
-    status: str | None = None
-    repeats: int = 0
-    estimated: bool = False
-    forecast: Forecast | None = None
-    command: str | None = None
 
 
 @dataclass(frozen=True)
@@ -51,16 +31,16 @@ class Finding:
 
     inputs: Configuration
     verdict: str
-    leaders: list[Leader]
-    default: Leader
+    leaders: list[Candidate]
+    default: Candidate
     speed_up: SpeedUp | None = None
-    ties: list[Leader] = field(default_factory=list)
-    checks: list[Leader] = field(default_factory=list)
-    front: list[Leader] = field(default_factory=list)
+    ties: list[Candidate] = field(default_factory=list)
+    checks: list[Candidate] = field(default_factory=list)
+    front: list[Candidate] = field(default_factory=list)
     ranked: list[Configuration] = field(default_factory=list)  # every run that could have won, best first
 
     @property
-    def best(self) -> Leader | None:
+    def best(self) -> Candidate | None:
         return self.leaders[0] if self.leaders else None
 
 
@@ -77,37 +57,32 @@ class _Describer:
         self._results = {problem.space.key(result.configuration): result for result in results}
         self._forecasts = {problem.space.key(forecast.configuration): forecast for forecast in forecasts}
 
-    def __call__(self, configuration: Configuration) -> Leader:
+    def __call__(self, configuration: Configuration) -> Candidate:
         key, row = self._space.key(configuration), self._space.encode([configuration])
         predicted = {name: float(model.predict_codes(row)[0]) for name, model in self._models.items()}
         result, command = self._results.get(key), self._command(configuration)
         if result is None:
-            return Leader(configuration, predicted, command=command)
+            return Candidate(configuration, predicted, command=command)
         measured = {name: value for name in self._models if (value := result.value(name)) is not None}
-        runs = (result.status, len(result.counted), result.estimated)
-        return Leader(configuration, predicted, measured, *runs, self._forecasts.get(key), command)
+        run = Candidate(configuration, predicted, measured, result.status, len(result.counted), command=command)
+        return replace(run, estimated=result.estimated, forecast=self._forecasts.get(key))
 
-    def default(self, inputs: Configuration) -> Leader:
+    def default(self, inputs: Configuration) -> Candidate:
         return self(self._space.closest(inputs) or self._space.default)
 
 
 def predicted_findings(problem: Problem, models: dict[str, InfluenceRegressor]) -> tuple[list[Finding], list[Notice]]:
     """What `optimize` recommends, and for the default inputs what it passed over."""
     space, metric = problem.space, problem.metrics[0]
-
-    def leaders(rows: np.ndarray) -> list[Leader]:
-        found = candidates_of(models, rows)
-        return [Leader(one.configuration, one.predicted, one.measured, one.status, one.runs) for one in found]
-
+    goal = Goal(space, models, {metric.name: metric.sign})
     findings: list[Finding] = []
     notices = []
     for inputs in checked_inputs(problem):
-        goal = Goal(space.restrict(inputs), models, {metric.name: metric.sign})
-        found = recommend(goal, _LEADERS, distinct=True, time_limit=TIME_LIMIT, seed=problem.seed)
-        for kind, row in () if findings else found.passed_over.items():
-            notices.append(passed_over_notice(kind, candidate_of(models, row), models[metric.name]))
-        default = leaders(space.encode([space.closest(inputs) or space.default]))[0]
-        findings.append(Finding(inputs, "predicted", leaders(found.optimum.rows), default))
+        answer = answer_for(goal, inputs, _LEADERS, distinct=True, time_limit=TIME_LIMIT, seed=problem.seed)
+        for kind, other in () if findings else answer.passed_over.items():
+            notices.append(passed_over_notice(kind, other, models[metric.name]))
+        default = candidate_of(models, space.encode([space.closest(inputs) or space.default])[0])
+        findings.append(Finding(inputs, "predicted", answer.candidates, default))
     return findings, notices
 
 

@@ -3,7 +3,8 @@
 import time
 from collections.abc import Mapping, Sequence
 
-from influence.measure import SECONDS_IN, Settings, as_columns, shifts, uncertainty
+from influence.core import SECONDS_IN
+from influence.measure import Settings, as_columns, shifts, uncertainty
 from influence.space import Configuration, Expression
 from influence.trials import Identity, Purpose, Result, Trial, identity, problem_of
 

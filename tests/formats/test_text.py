@@ -92,7 +92,8 @@ def test_the_name_of_a_file_settles_a_doubt_but_no_more(write):
 CAPPED = """
 import resource, sys
 from influence.cli.app import main
-import influence.workflows.fit
+from influence.formats import read_dataset
+from influence.model import fit_model
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + (150 << 20),) * 2)
 for path in sys.argv[1:]:

@@ -17,7 +17,7 @@ _PRELOADED = [
     "influence.cli.app",
     "typer._adapters",
     "influence.study.plan",
-    "influence.report.status",
+    "influence.report.terminal.status",
     "influence.study.tuning",
 ]
 _DRIVER = """

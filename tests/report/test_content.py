@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from influence import Space
-from influence.report.failures import failure_sentence, patterns
-from influence.report.interactions import hot_spots
-from influence.report.subject import Subject
-from influence.report.terminal import summary
+from influence.report.analysis.failures import failure_sentence, patterns
+from influence.report.analysis.interactions import hot_spots
+from influence.report.analysis.subject import Subject
+from influence.report.terminal.tune import summary
 from influence.study.outcome import of_models
 from influence.trials import Trial, group_runs
 

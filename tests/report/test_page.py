@@ -12,11 +12,9 @@ from influence import InfluenceRegressor, Space, load_model
 from influence.core.metric import Metric
 from influence.model.fitting import model_from_formula
 from influence.model.formula import Block, Formula, Term
-from influence.report import calculator
+from influence.report.analysis.subject import Subject, level_texts
 from influence.report.document import Document, Section
-from influence.report.levels import level_texts
 from influence.report.sections import what_if
-from influence.report.subject import Subject
 from influence.report.write import write_document
 
 PICK = """(picks) => picks.map((pick) => {
@@ -187,8 +185,8 @@ def test_the_page_reads_random_constraints_as_the_space_does(open_page, tmp_path
     space = Space.from_dict({"options": options, "constraints": {f"c{at}": truth(2) for at in range(400)}})
     rows = space.settle(np.array(list(itertools.product([0, 1], [0, 1], [0, 1], [-2, 0, 2, 7], [-0.5, 0.1, 0.3]))))
     data = {
-        "options": list(map(calculator._option, space.options)),
-        "constraints": [[name, "", calculator._tree(rule.tree, space)] for name, rule in space.constraints.items()],
+        "options": list(map(what_if._option, space.options)),
+        "constraints": [[name, "", what_if._tree(rule.tree, space)] for name, rule in space.constraints.items()],
     }
     scripts = (files("influence.report").joinpath("page", name).read_text() for name in ("expressions.js", "model.js"))
     (tmp_path / "blank.html").write_text('<script id="calculator-data" type="application/json"></script>')
@@ -196,7 +194,7 @@ def test_the_page_reads_random_constraints_as_the_space_does(open_page, tmp_path
         '([given, rows]) => { document.getElementById("calculator-data").textContent = JSON.stringify(given);\n'
         + "\n".join(scripts)
         + "return rows.map((row) => brokenConstraints(row).map(([name]) => name)); }",
-        [data, list(map(calculator._codes, rows))],
+        [data, list(map(what_if._codes, rows))],
     )
     for name, rule in space.constraints.items():
         allowed = np.broadcast_to(rule.allows(space.columns(rows)), len(rows))

@@ -10,9 +10,9 @@ from matplotlib.text import Text
 
 from influence import InfluenceError, InfluenceRegressor
 from influence.report import plots
-from influence.report.contents import build_document
 from influence.report.plots.canvas import canvas, style
 from influence.report.plots.lettering import label
+from influence.report.sections.contents import build_document
 
 
 def drawn_labels(figure):

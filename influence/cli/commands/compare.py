@@ -5,6 +5,7 @@ from typer import Argument
 
 from influence.cli import flags
 from influence.cli.output import Output
+from influence.core import located
 
 
 def command(
@@ -18,9 +19,15 @@ def command(
 
     Example: influence compare v1.json v2.json
     """
+    from influence.model import compare_models, in_unit
     from influence.report import comparison_facts, comparison_text
-    from influence.workflows import compare_files
+    from influence.study import lost_measurements, open_model
 
-    found, screen = compare_files(first, second), Output(as_json)
+    before, after, screen = open_model(first), open_model(second), Output(as_json)
+    screen.note(*lost_measurements([before, after]))
+    with located(second):
+        after = in_unit(after, before.metric_.unit)
+    with located(f"{first} and {second}"):
+        found = compare_models(before, after)
     screen.note(*found.notices)
     screen.result(comparison_facts(found), comparison_text(found))

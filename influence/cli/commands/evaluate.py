@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from influence.cli import flags
 from influence.cli.output import Output
+from influence.core import InfluenceError
 from influence.report import progress_bar
 
 
@@ -32,23 +33,19 @@ def command(
 
     Example: influence evaluate runs.csv --strategy random -n 100
     """
+    from influence.formats import read_dataset
+    from influence.model import find_learner
     from influence.report import score_text
-    from influence.workflows import evaluate_file
+    from influence.search import check_strategy, needs_budget
+    from influence.study import evaluate
 
-    with progress_bar(budget, "evaluate") as update:
-        score, notices = evaluate_file(
-            table,
-            strategy,
-            budget,
-            space=space,
-            metric=metric,
-            where=where or (),
-            options=flags.read_names(options) or None,
-            goal=flags.read_goal(maximize, minimize),
-            learner=learner,
-            seed=seed,
-            on_run=update if sys.stderr.isatty() else lambda done: None,
-        )
-    screen = Output(as_json)
-    screen.note(*notices)
+    goal, screen = flags.read_goal(maximize, minimize), Output(as_json)
+    find_learner(learner)
+    check_strategy(strategy)
+    if budget is None and needs_budget(strategy):
+        raise InfluenceError(f"{strategy} has no size of its own", fix="Give it a budget, as in -n 100.")
+    data = read_dataset(table, space=space, metric=metric, where=where or (), options=flags.read_names(options) or None)
+    with progress_bar(budget, "evaluate", shown=sys.stderr.isatty()) as update:
+        score, notices = evaluate(data, strategy, budget, goal=goal, learner=learner, seed=seed, on_run=update)
+    screen.note(*data.notices, *notices)
     screen.result({"strategy": strategy, "learner": learner, **asdict(score)}, score_text(score, strategy))

@@ -1,16 +1,19 @@
-from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from influence.cli import flags
 from influence.cli.output import Output
+from influence.core import InfluenceError, listed, located
+
+if TYPE_CHECKING:
+    from influence.space import Configuration, Space
 
 
 def command(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A saved model or a study's folder.")],
-    configurations: Annotated[
+    path: Annotated[Path, Argument(metavar="MODEL", help="A saved model or a study's folder.")],
+    table: Annotated[
         Path | None, Argument(metavar="TABLE", help="This configuration and, in a second row, the other.")
     ] = None,
     fix: Annotated[
@@ -28,29 +31,42 @@ def command(
 
     Example: influence explain model.json --fix smoother=sor --fix pre=4 --against smoother=gs
     """
-    from influence.report import explanation_text
+    from influence.formats import read_configurations
+    from influence.optimize import explain
+    from influence.report import explanation_facts, explanation_text
     from influence.study import open_model
-    from influence.workflows.explain import explain
 
     these, those = flags.read_pairs(fix), flags.read_pairs(against, "--against")
-    fitted, screen = open_model(model), Output(as_json)
-    if not (configurations or these or those):
-        screen.note(*fitted.notices_)
-        screen.result(fitted.summary(), str(fitted))
+    model, screen = open_model(path), Output(as_json)
+    if not (table or these or those):
+        screen.note(*model.notices_)
+        screen.result(model.summary(), str(model))
         return
-    found = explain(fitted, configurations, these, those)
-    this, other = (
-        {"configuration": one.configuration, "predicted": predicted, "low": low, "high": high}
-        | {"measured": one.measured.get(fitted.metric_.name), "status": one.status, "likely_to_fail": bool(one.risk)}
-        for one, predicted, low, high in zip(found.candidates, found.predicted, found.low, found.high, strict=True)
-    )
-    facts = {
-        "metric": fitted.metric_.name,
-        "goal": fitted.metric_.goal,
-        "this": this,
-        "other": other,
-        "difference": found.predicted[0] - found.predicted[1],
-        "terms": [asdict(part) for part in found.parts],
-    }
-    screen.note(*found.notices)
-    screen.result(facts, explanation_text(found, fitted.metric_))
+    space = model.space_
+    if table is None:
+        pair = [_completed(space, these, space.default, "--fix")]
+    else:
+        read = read_configurations(table, space)
+        if these or not 1 <= len(read.matrix) <= 2 - bool(those):
+            advice = "Give a table of two rows; or one row or --fix, with --against or against the default."
+            raise InfluenceError("explain compares two configurations", where=table, fix=advice)
+        screen.note(*read.notices)
+        pair = space.decode(read.matrix)
+    if len(pair) == 1:
+        pair.append(_completed(space, those, pair[0], "--against") if those else space.default)
+    rows, where = space.encode(pair), ("this configuration", "the other configuration").__getitem__
+    model.support_.require_levels(space, rows, where)
+    screen.note(*model.support_.notices(space, rows, where))
+    found = explain(model, rows)
+    screen.result(explanation_facts(found), explanation_text(found))
+
+
+def _completed(space: "Space", partial: dict[str, str], near: "Configuration", flag: str) -> "Configuration":
+    if space.rows is not None:  # a model of a table can be asked about combinations that are not among its rows
+        space = space.from_dict(space.to_dict(rows=False))
+    with located(flag):
+        found = space.closest(partial, near)
+        if found is None:
+            broken = listed(space.violations(near | space.accept(partial)))
+            raise InfluenceError(f"no valid configuration has these values; they break {broken}", fix="Change one.")
+    return found

@@ -6,7 +6,7 @@ from typer import Option
 from influence.cli import flags
 from influence.cli.guard import guard_result
 from influence.cli.output import Output
-from influence.core import say
+from influence.core import located, say
 
 
 def command(
@@ -32,23 +32,17 @@ def command(
 
     Example: influence fit runs.csv --metric time --max-terms 10 -o model.json
     """
-    from influence.workflows import fit_file
+    from influence.formats import read_dataset
+    from influence.model import find_learner, fit_model
 
     guard_result(output, data, space)
-    model, notices = fit_file(
-        data,
-        space=space,
-        metric=metric,
-        where=where or (),
-        options=flags.read_names(options) or None,
-        goal=flags.read_goal(maximize, minimize),
-        learner=learner,
-        max_terms=max_terms,
-        terms=terms,
-        seed=seed,
-    )
-    screen = Output(as_json)
-    screen.note(*notices, *model.notices_)
+    goal, screen = flags.read_goal(maximize, minimize), Output(as_json)
+    find_learner(learner)
+    runs = read_dataset(data, space=space, metric=metric, where=where or (), options=flags.read_names(options) or None)
+    table = runs.space, runs.matrix, runs.values[:, :1], runs.objective(goal)
+    with located(data):
+        model = fit_model(*table, status=runs.status, learner=learner, max_terms=max_terms, terms=terms, seed=seed)
+    screen.note(*runs.notices, *model.notices_)
     if output:
         model.save(output)
     screen.result(model.summary() | {"output": output}, str(model))

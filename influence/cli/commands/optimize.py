@@ -5,10 +5,11 @@ from typer import Argument, Option
 
 from influence.cli import flags
 from influence.cli.output import Output
+from influence.core import InfluenceError, Notice
 
 
 def command(
-    models: Annotated[
+    paths: Annotated[
         list[Path],
         Argument(metavar="MODEL...", help="A saved model or a study's folder. More models serve bounds and --pareto."),
     ],
@@ -17,7 +18,7 @@ def command(
     top: Annotated[int, Option(metavar="N", min=1, max=100_000, help="How many configurations to list.")] = 1,
     metric: Annotated[str | None, Option(metavar="NAME", help="What to optimize. By default, the first model.")] = None,
     maximize: flags.Maximize = False,
-    minimize: flags.Minimize = False,
+    minimize: Annotated[bool, Option("--minimize", help="Lower is better.")] = False,
     pareto: Annotated[bool, Option("--pareto", help="List the trade-offs between all the models.")] = False,
     unseen: Annotated[
         bool, Option("--unseen", help="For a model of a table, allow combinations that are not its rows.")
@@ -35,22 +36,26 @@ def command(
 
     Example: influence optimize model.json --fix cores=64 --where "tile <= 128" --top 3
     """
-    from influence.report import advice_facts, advice_text
-    from influence.workflows.optimize import optimize
+    from influence.optimize import Goal, answers_by_input, narrow
+    from influence.report import answers_facts, answers_text
+    from influence.space import Expression, Space
+    from influence.study import lost_measurements, read_models
 
-    advice = optimize(
-        models,
-        fix=flags.read_pairs(fix),
-        where=where or (),
-        top=top,
-        direction=flags.read_goal(maximize, minimize),
-        metric=metric,
-        pareto=pareto,
-        unseen=unseen,
-        extrapolate=extrapolate,
-        time_limit=time_limit,
-        seed=seed,
-    )
-    screen = Output(as_json)
-    screen.note(*advice.notices)
-    screen.result(advice_facts(advice), advice_text(advice))
+    held, where, screen = flags.read_pairs(fix), where or [], Output(as_json)
+    models = read_models(paths, first=metric, wanted={name for text in where for name in Expression(text).names})
+    first = next(iter(models.values()))
+    if pareto and len(models) < 2:
+        raise InfluenceError("a Pareto front needs two models", where=paths[0], fix="Name one for each metric.")
+    whole = Space.from_dict(first.space_.to_dict(rows=False)) if unseen else first.space_
+    space, bounds = narrow(whole, models, held, where)
+    signs = {name: model.metric_.sign for name, model in models.items() if pareto or model is first}
+    if direction := flags.read_goal(maximize, minimize):
+        signs[first.metric_.name] = -1 if direction == "max" else 1
+    goal = Goal(space, models, signs, bounds)
+    answers, notices = answers_by_input(goal, top, extrapolate=extrapolate, time_limit=time_limit, seed=seed)
+    screen.note(*lost_measurements(models.values()))
+    if whole.rows is not None:
+        message = f"The model was fitted without a space, so only the table's {len(whole.rows):,} rows count as valid."
+        screen.note(Notice("table-space", message, "Pass --unseen to try every combination of their values."))
+    screen.note(*notices)
+    screen.result(answers_facts(goal, answers), answers_text(goal, answers))

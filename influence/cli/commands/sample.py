@@ -1,15 +1,20 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from influence.cli import flags
-from influence.cli.guard import guard_output
+from influence.cli.guard import guard_output, guard_plan
 from influence.cli.output import Output
+from influence.core import BETTER, Goal, InfluenceError, Notice
+
+if TYPE_CHECKING:
+    from influence.search import Runs
+    from influence.space import Space
 
 
 def command(
-    space: flags.SpaceFile,
+    path: flags.SpaceFile,
     strategy: Annotated[str, Option(metavar="NAME", help="One of those above.")],
     budget: Annotated[
         int | None, Option("-n", "--budget", metavar="N", min=1, help="The most configurations to plan.")
@@ -51,28 +56,55 @@ def command(
 
     Example: influence sample study.toml --strategy pair-wise -o plan.csv
     """
-    from influence.formats import table_text
+    from influence.formats import read_space, table_text, write_table
     from influence.report import counted
-    from influence.workflows import sample_file, write_plan
+    from influence.search import SAMPLERS, STRATEGIES, draw, is_sampler, recipes
     from samplers import Recipe
 
-    guard_output(output, space, *(measured or ()))
-    plan = sample_file(
-        space,
-        Recipe(strategy, budget, seed, t, levels, share, distribution),
-        fix=flags.read_pairs(fix),
-        where=where or (),
-        measured=measured or (),
-        metric=metric,
-        goal=flags.read_goal(maximize, minimize),
-    )
-    screen = Output(as_json)
-    screen.note(*plan.notices)
-    facts = {"strategy": strategy, "rows": len(plan.matrix), "output": output}
+    guard_output(output, path, *(measured or ()))
+    held, goal, screen = flags.read_pairs(fix), flags.read_goal(maximize, minimize), Output(as_json)
+    if not is_sampler(strategy) and strategy in STRATEGIES:
+        advice = f"Use influence tune --strategy {strategy}, or a sampler such as covering."
+        raise InfluenceError(f"{strategy} chooses each run from the ones before, so it has no plan", fix=advice)
+    if not measured and (metric or goal):
+        cause = "--metric, --maximize and --minimize describe measurements"
+        raise InfluenceError(cause, fix="Add --measured, or leave them out.")
+    parts = recipes(Recipe(strategy, budget, seed, t, levels, share, distribution))
+    whole, notices = read_space(path)
+    screen.note(*notices)
+    space = whole.restrict(held, where or ())
+    space.check()
+    matrix = draw(space, *parts, measured=_read_runs(measured, whole, metric, goal, screen) if measured else None)
+    if measured and not len(matrix):
+        screen.note(Notice("complete", f"{strategy} has nothing left to measure.", "Go on with influence fit."))
+    elif parts[1] is None and SAMPLERS[parts[0].name].adaptive:
+        advice = "Measure this plan, then sample again with --measured for the next."
+        screen.note(Notice("rounds", f"{strategy} works in rounds.", advice))
+    if budget is not None and len(matrix) < budget and not measured:
+        screen.note(Notice("short", f"{strategy} has only {len(matrix):,} configurations in this space."))
+    facts = {"strategy": strategy, "rows": len(matrix), "output": output}
     if output:
-        write_plan(plan, output)
-        screen.result(facts, f"Wrote {counted(len(plan.matrix), 'configuration')} to {output}")
+        guard_plan(output, space.names)
+        write_table(output, space.frame(matrix))
+        screen.result(facts, f"Wrote {counted(len(matrix), 'configuration')} to {output}")
     elif as_json:
-        screen.result(facts | {"configurations": plan.space.decode(plan.matrix)}, "")
+        screen.result(facts | {"configurations": space.decode(matrix)}, "")
     else:
-        screen.result(facts, table_text(plan.space.frame(plan.matrix)), is_file=True)
+        screen.result(facts, table_text(space.frame(matrix)), is_file=True)
+
+
+def _read_runs(paths: list[Path], space: "Space", metric: str | None, goal: Goal | None, screen: Output) -> "Runs":
+    from influence.formats import read_dataset
+    from influence.trials import group_runs
+
+    datasets = [read_dataset(path, space=space, metric=metric) for path in paths]
+    target = datasets[0].objective(goal)
+    for dataset in datasets:
+        if dataset.metrics[0].name != target.name:
+            cause = f"its metric is {dataset.metrics[0].name!r}, and that of {paths[0]} is {target.name!r}"
+            raise InfluenceError(cause, where=dataset.path, fix="Name one with --metric.")
+        screen.note(*dataset.notices)
+    screen.note(Notice("goal", f"The measurements are of {target.name}; {BETTER[target.goal]}."))
+    results = group_runs(run for dataset in datasets for run in dataset.measurements)
+    values = [[target.sign * value for value in result.values(target.name)] for result in results]
+    return zip(space.encode(result.configuration for result in results), values, strict=True)

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
-from influence.core import LARGEST, Metric, is_sentinel
-from influence.measure.settings import SECONDS_IN
+from influence.core import LARGEST, SECONDS_IN, Metric, is_sentinel
 from influence.trials import Trial, problem_of
 
 _BELOW_MEDIAN = 3.0  # times sooner than the typical run, where it is also in the fastest quarter,

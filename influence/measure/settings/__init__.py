@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from influence.core import InfluenceError, Key, Metric, brief, check_table, located
+from influence.core import SECONDS_IN, InfluenceError, Key, Metric, brief, check_table, located
 from influence.measure.executors import EXECUTORS, LOCAL
 from influence.measure.settings.placeholders import Placeholders
 from influence.measure.settings.program import Program, read_program, values_for
@@ -15,8 +15,6 @@ from influence.measure.settings.selective import read_rule
 from influence.measure.settings.sources import MetricSource, read_sources
 from influence.space import Configuration, Space
 from influence.trials import RUN_COLUMNS
-
-SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0}
 
 RUN_KEYS = {
     "command": Key((str, list), "the program and its arguments, with {option} for an option's value"),

@@ -11,9 +11,9 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.lines import Line2D
 from scipy.stats import rankdata
 
+from influence.report.analysis.subject import Source, Step, need, subject_of
 from influence.report.plots import canvas as c
 from influence.report.plots.lettering import distinctive
-from influence.report.subject import Source, Step, need, subject_of
 from influence.report.wording import amount, percent
 from influence.space import Factor, level_text
 

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 
 from influence.core import InfluenceError, pick, with_unit
 from influence.model import Tensor
+from influence.report.analysis.subject import Source, subject_of
 from influence.report.plots import canvas as c
-from influence.report.subject import Source, subject_of
 from influence.space import level_text, spread_out
 
 MOST_PRODUCTS = 3

@@ -11,8 +11,8 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from influence.model import product
+from influence.report.analysis.subject import Source, Subject, need, subject_of
 from influence.report.plots import canvas as c
-from influence.report.subject import Source, Subject, need, subject_of
 from influence.report.wording import percent
 
 MOST_TERMS = 10

@@ -12,10 +12,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from influence.report.interactions import Interaction, hot_spots
+from influence.report.analysis.interactions import Interaction, hot_spots
+from influence.report.analysis.subject import Source, Subject, need, subject_of
 from influence.report.plots import canvas as c
 from influence.report.plots.lettering import distinctive
-from influence.report.subject import Source, Subject, need, subject_of
 
 MOST_NODES = 14
 

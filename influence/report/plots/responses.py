@@ -13,9 +13,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from influence.core import InfluenceError, brief, with_unit
-from influence.report import responses
+from influence.report.analysis import responses
+from influence.report.analysis.subject import Source, Subject, need, subject_of
 from influence.report.plots import canvas as c
-from influence.report.subject import Source, Subject, need, subject_of
 from influence.report.wording import figure
 from influence.space import Factor, level_text, spread_out
 

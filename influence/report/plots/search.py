@@ -9,9 +9,9 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from influence.core import pick
-from influence.report.failures import failed, patterns
+from influence.report.analysis.failures import failed, patterns
+from influence.report.analysis.subject import Source, Subject, need, subject_of
 from influence.report.plots import canvas as c
-from influence.report.subject import Source, Subject, need, subject_of
 from influence.trials import Purpose
 
 _NO_RUNS = "a model alone holds no runs"

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 
+from influence.report.analysis.subject import Source, Subject, need, subject_of
 from influence.report.plots import canvas as c
-from influence.report.subject import Source, Subject, need, subject_of
 
 
 def held_out(source: Source, *, ax: Axes | None = None) -> Axes:

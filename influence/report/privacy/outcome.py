@@ -17,12 +17,13 @@ from influence.core import InfluenceError, Notice, read_bytes
 from influence.formats import toml_text
 from influence.measure import JOURNAL, Settings, read_settings
 from influence.model import InfluenceRegressor
+from influence.optimize import Candidate
 from influence.report.privacy.levels import Levels, distinct_names
 from influence.report.privacy.places import Places
 from influence.report.privacy.secrets import CREDENTIAL, Secrets, hide_credentials
 from influence.report.privacy.variables import Variables, from_environment
 from influence.space import Expression, Space, show_value
-from influence.study import Leader, Outcome
+from influence.study import Outcome
 from influence.trials import Trial
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")  # it may stand in the middle of a path or a value
@@ -94,7 +95,7 @@ class _Redactor:
         if not is_dataclass(part) or isinstance(part, type):
             return part
         public = replace(part, **{field.name: self.part(getattr(part, field.name)) for field in fields(part)})
-        return replace(public, command=self._command(public)) if isinstance(public, Leader) else public
+        return replace(public, command=self._command(public)) if isinstance(public, Candidate) else public
 
     def setting(self, text: str) -> str:
         return self._places.text(self._secrets.hide_in_study(self.levels.text(text)))
@@ -120,7 +121,7 @@ class _Redactor:
             return read_settings(self._commands, {}, self.levels.space(self._space), Path())
         return None
 
-    def _command(self, leader: Leader) -> str | None:
+    def _command(self, leader: Candidate) -> str | None:
         line = leader.command and self._settings and self._settings.command_line(leader.configuration)
         return self.setting(from_environment(line)) if line else None
 

@@ -7,15 +7,15 @@ import re
 from collections.abc import Iterator, Sequence
 
 from influence.core import Metric
+from influence.optimize import Candidate
+from influence.report.analysis.failures import failed, failure_sentence
+from influence.report.analysis.subject import Subject, is_input, level_texts
 from influence.report.document import Block, Folded, KeyFigures, Listing, Paragraph, Setting, Settings, code, strong
-from influence.report.failures import failed, failure_sentence
-from influence.report.importance import what_matters
-from influence.report.levels import is_input, level_texts
 from influence.report.privacy import MARKS
-from influence.report.reliability import trust_sentences
-from influence.report.subject import Subject
+from influence.report.sections.importance import what_matters
+from influence.report.sections.trust import trust_sentences
 from influence.report.wording import amount, assignments, better, counted, gain_name, percent, series, times
-from influence.study import Finding, Leader
+from influence.study import Finding
 
 _MOST_SETTINGS = 24
 _FEW_SETTINGS = 9
@@ -56,7 +56,7 @@ def _key_figures(subject: Subject) -> Iterator[tuple[str, str, str]]:
         yield "Configurations measured", f"{model.rows_:,}", counted(len(subject.factors), "option")
 
 
-def _value(subject: Subject, leader: Leader) -> float | None:
+def _value(subject: Subject, leader: Candidate) -> float | None:
     """The measured value in a study, and for a bare model the predicted one of what was not run."""
     if not subject.outcome.results and leader.status is None:
         return leader.predicted[subject.metric.name]
@@ -95,7 +95,7 @@ def _command(line: str) -> Iterator[Block]:
     yield from [Paragraph(" ".join(remarks))] * bool(remarks)
 
 
-def _predicted(subject: Subject, best: Leader, where: str) -> Iterator[str]:
+def _predicted(subject: Subject, best: Candidate, where: str) -> Iterator[str]:
     metric, finding = subject.metric, subject.outcome.finding
     value, usual = best.predicted[metric.name], _value(subject, finding.default)
     low, high = (float(end[0]) for end in subject.model.interval_codes(subject.space.encode([best.configuration])))
@@ -119,11 +119,11 @@ def _predicted(subject: Subject, best: Leader, where: str) -> Iterator[str]:
         yield f"It was not run: {code('influence tune')} checks predictions by real runs."
 
 
-def _measured(subject: Subject, best: Leader, where: str) -> Iterator[str]:
+def _measured(subject: Subject, best: Candidate, where: str) -> Iterator[str]:
     outcome, metric = subject.outcome, subject.metric
     finding = outcome.finding
     value, usual = best.measured[metric.name], _value(subject, finding.default)
-    runs = f"the median of {best.repeats} runs" if best.repeats > 1 else "one run"
+    runs = f"the median of {best.runs} runs" if best.runs > 1 else "one run"
     runs = "an estimate from a run that skipped kernels" if best.estimated else runs
     which = f"configuration by {code(metric.name)}" if len(outcome.objectives) > 1 else "configuration"
     yield f"The best {which}{where} measured {strong(amount(value, metric))} ({runs})."
@@ -154,7 +154,7 @@ def _comparison(finding: Finding, usual: float, metric: Metric) -> str:
     return f"{sentence} (95% interval {times(gain.low)} to {times(gain.high)}){doubt}."
 
 
-def _settings(subject: Subject, best: Leader, default: Leader) -> Iterator[Block]:
+def _settings(subject: Subject, best: Candidate, default: Candidate) -> Iterator[Block]:
     chosen, usual = (level_texts(subject.space, leader.configuration) for leader in (best, default))
     names = [name for name, factor in subject.factors.items() if not is_input(factor)]
     settings = [Setting(name, chosen[name], usual[name] if usual[name] != chosen[name] else None) for name in names]

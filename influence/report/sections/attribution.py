@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 
 from influence.report import plots
+from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Figure, Paragraph, code
 from influence.report.plots.attribution import MOST_OPTIONS, MOST_STEPS
 from influence.report.plots.canvas import rows_height
-from influence.report.subject import Subject
 from influence.report.wording import amount, series
 
 

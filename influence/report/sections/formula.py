@@ -10,11 +10,11 @@ from typing import Any
 
 from influence.model import InfluenceRegressor, effect_text
 from influence.report import plots
+from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Cell, Figure, Folded, Paragraph, Table, code
 from influence.report.plots.attribution import MOST_OPTIONS
 from influence.report.plots.canvas import rows_height
 from influence.report.plots.formula import MOST_TERMS, STABLE
-from influence.report.subject import Subject
 from influence.report.wording import percent, series
 
 _MOST_ROWS = 14

@@ -8,12 +8,12 @@ from functools import partial
 import numpy as np
 
 from influence.report import plots
+from influence.report.analysis.interactions import Interaction, hot_spots
+from influence.report.analysis.responses import response
+from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Figure, Paragraph, code
-from influence.report.interactions import Interaction, hot_spots
 from influence.report.plots.graph import graph_height, nodes
 from influence.report.plots.responses import grid, grid_height
-from influence.report.responses import response
-from influence.report.subject import Subject
 from influence.report.wording import amount, counted, series
 from influence.space import level_text
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from influence.report import plots
+from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Figure, Paragraph, code
 from influence.report.plots.responses import MOST_CURVES, partner_of
-from influence.report.subject import Subject
 from influence.report.wording import series
 from influence.space import Factor, level_text
 

@@ -9,8 +9,8 @@ from pathlib import PurePath
 from typing import Any
 
 from influence.core import __version__
+from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Folded, Listing, Paragraph, Table, code
-from influence.report.subject import Subject
 from influence.report.wording import counted
 from influence.space import show_value
 

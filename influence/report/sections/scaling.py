@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from influence.model import Hybrid, Tensor
+from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Cell, Figure, Paragraph, Table, code
 from influence.report.plots.factors import MOST_PRODUCTS, factors
-from influence.report.subject import Subject
 from influence.report.wording import counted, number_cell, percent
 
 _MOST_FIGURES = 12

@@ -7,12 +7,12 @@ from functools import partial
 from itertools import combinations, islice
 
 from influence.report import plots
+from influence.report.analysis.failures import failure_sentence, kinds, message, output, patterns
+from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Cell, Figure, Folded, Heading, Listing, Paragraph, Table, code
-from influence.report.failures import failure_sentence, kinds, message, output, patterns
-from influence.report.leaders import changes, leader_tables
 from influence.report.plots.canvas import rows_height
 from influence.report.plots.search import leaders_height
-from influence.report.subject import Subject
+from influence.report.sections.leaders import changes, leader_tables
 from influence.report.wording import amount, counted, series
 from influence.trials import Result
 

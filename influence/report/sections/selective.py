@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from statistics import mean, median
 
 from influence.core import Metric
+from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Cell, Paragraph, Table, code, strong
-from influence.report.subject import Subject
 from influence.report.wording import amount, assignments, counted, figure, number_cell, percent, times
 from influence.trials import Result, Trial
 

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from influence.core import InfluenceError, read_versioned, write_versioned
-from influence.space import Configuration
+from influence.optimize import Forecast
 
 FILE = "tune.json"
 VERSION = 1
@@ -31,16 +31,6 @@ class Choices:
     @property
     def learning(self) -> dict[str, Any]:
         return {"learner": self.learner, "max_terms": self.max_terms}
-
-
-@dataclass(frozen=True)
-class Forecast:
-    """A prediction of the first objective, with its 90% interval, made before the configuration was run."""
-
-    configuration: Configuration
-    predicted: float
-    low: float | None
-    high: float | None
 
 
 def write_record(folder: Path, choices: Choices, forecasts: Sequence[Forecast]) -> None:

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from influence.report.analysis.responses import response
+from influence.report.analysis.subject import Subject, is_input
 from influence.report.document import Block, Folded, Heading, Items, Paragraph, code
-from influence.report.levels import is_input
-from influence.report.reliability import is_weak
-from influence.report.responses import response
-from influence.report.subject import Subject
+from influence.report.sections.trust import is_weak
 from influence.report.wording import amount, fitting, percent, series
 from influence.space import Factor, level_text
 

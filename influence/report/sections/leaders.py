@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from influence.optimize import Candidate
+from influence.report.analysis.subject import Subject, level_texts
 from influence.report.document import Block, Cell, Heading, Table
-from influence.report.levels import level_texts
-from influence.report.subject import Subject
 from influence.report.wording import figure, fitting, gain_name, number_cell, times
 from influence.space import Configuration, spread_out, value_text
-from influence.study import Leader
 
 _LONGEST_CHANGES = 140  # letters
 _MOST_ROWS = 20
@@ -41,7 +40,7 @@ def changes(subject: Subject, configuration: Configuration, reference: Configura
     return ", ".join(parts + [f"and {len(names) - len(shown):,} more"] * (len(names) > len(shown))) or same
 
 
-def _measured(leader: Leader, name: str) -> Cell:
+def _measured(leader: Candidate, name: str) -> Cell:
     if leader.status != "ok":
         return Cell(leader.status or "not run")
     cell = number_cell(leader.measured[name])
@@ -62,7 +61,7 @@ def _leaders(subject: Subject) -> Table:
         row: list[str | Cell] = [", ".join(marks), number_cell(leader.predicted[name])]
         row += [_measured(leader, name)] * known
         if ran:
-            row += [Cell(str(leader.repeats), leader.repeats)]
+            row += [Cell(str(leader.runs), leader.runs)]
             row += [number_cell(leader.measured.get(other)) for other in others]
         rows.append([*row, changes(subject, leader.configuration, best.configuration, "(the best)")])
     header = ["rank", "predicted", *["measured"] * known, *["runs"] * ran]
@@ -77,7 +76,7 @@ def _leaders(subject: Subject) -> Table:
     return Table(header, rows, caption)
 
 
-def _checks(subject: Subject, checks: Sequence[Leader]) -> Table:
+def _checks(subject: Subject, checks: Sequence[Candidate]) -> Table:
     name, finding = subject.metric.name, subject.outcome.finding
     reference = (finding.best or finding.default).configuration
     rows: list[list[str | Cell]] = []

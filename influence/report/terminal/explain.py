@@ -1,26 +1,33 @@
-"""The wording of `explain`."""
-
-from __future__ import annotations
+"""What `explain` prints, in words and as data."""
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from dataclasses import asdict
+from typing import Any
 
+from influence.core import Metric
 from influence.model import FAILURES, amount_text, columns_text, direction_text, effect_text, number_text
+from influence.optimize import Candidate, Explanation
+from influence.report.wording import candidate_facts, measured_text
 from influence.space import show_value
 
-if TYPE_CHECKING:
-    from influence.core import Metric
-    from influence.optimize import Candidate
-    from influence.workflows import Explanation
+
+def explanation_facts(found: Explanation) -> dict[str, Any]:
+    metric = found.metric
+    this, other = (
+        candidate_facts(one, metric.name) | {"low": low, "high": high, "likely_to_fail": bool(one.risk)}
+        for one, low, high in zip(found.candidates, found.low, found.high, strict=True)
+    )
+    difference = {"difference": found.predicted[0] - found.predicted[1], "terms": list(map(asdict, found.parts))}
+    return {"metric": metric.name, "goal": metric.goal, "this": this, "other": other, **difference}
 
 
-def explanation_text(found: Explanation, metric: Metric) -> str:
-    return f"{_explanation(found, metric)}\n\n{direction_text(metric)}"
+def explanation_text(found: Explanation) -> str:
+    return f"{_explanation(found, found.metric)}\n\n{direction_text(found.metric)}"
 
 
 def _explanation(found: Explanation, metric: Metric) -> str:
-    this, other = found.configurations
+    this, other = (one.configuration for one in found.candidates)
     differing = [(name, _value(this[name]), _value(other[name])) for name in this if this[name] != other[name]]
     if not differing:
         return (
@@ -46,9 +53,9 @@ def _explanation(found: Explanation, metric: Metric) -> str:
 
 
 def _measured(candidate: Candidate, metric: Metric) -> str:
-    if metric.name in candidate.measured:
-        return "over " * (candidate.status == "stopped") + amount_text(candidate.measured[metric.name], metric)
-    return "likely to fail" if candidate.risk else (candidate.status or "not run").replace("timeout", "timed out")
+    if candidate.risk and metric.name not in candidate.measured:
+        return "likely to fail"
+    return measured_text(candidate.status, amount_text(candidate.measured.get(metric.name, math.nan), metric))
 
 
 def _runs(found: Explanation, metric: Metric) -> Iterator[str]:

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from influence.core import Goal, InfluenceError, Metric, Notice, located
-from influence.formats import Dataset, read_dataset
+from influence.formats import Dataset
 from influence.measure import FunctionRunner, Settings, told_trials
-from influence.model import find_learner
-from influence.search import Problem, check_strategy, is_sampler, needs_budget
+from influence.search import Problem, is_sampler
 from influence.space import Configuration, Space
-from influence.study import Search, Setup, fit_models
+from influence.study.favourites import fit_models
+from influence.study.search import Search
+from influence.study.setup import Setup
 
 
 @dataclass(frozen=True)
@@ -42,27 +42,19 @@ class Score:
     predicted_best: Configuration
 
 
-def evaluate_file(
-    path: Path,
+def evaluate(
+    dataset: Dataset,
     strategy: str,
-    n: int | None = None,
+    budget: int | None = None,
     *,
-    space: Path | None = None,
-    metric: str | None = None,
-    where: Sequence[str] = (),
-    options: Sequence[str] | None = None,
     goal: Goal | None = None,
     learner: str = "stepwise",
     seed: int = 0,
     on_run: Callable[[int], None] = lambda done: None,
 ) -> tuple[Score, list[Notice]]:
     """The score, and what was noticed on the way. The strategy sees a value only after it has asked for its row."""
-    find_learner(learner)
-    check_strategy(strategy)
-    if n is None and needs_budget(strategy):
-        raise InfluenceError(f"{strategy} has no size of its own", fix="Give it a budget, as in -n 100.")
-    dataset = read_dataset(path, space=space, metric=metric, where=where, options=options)
-    name, goal = dataset.metrics[0].name, dataset.objective(goal).goal
+    objective = Metric(dataset.metrics[0].name, dataset.objective(goal).goal)
+    name, path, sign = objective.name, dataset.path, objective.sign
     table = _table_space(dataset)
     matrix, repeats = dataset.observed()
     valid = table.valid(matrix)
@@ -71,15 +63,14 @@ def evaluate_file(
         raise InfluenceError("fewer than two configurations have a value", where=path, fix="Name a complete table.")
     positions = {table.key(configuration): at for at, configuration in enumerate(table.decode(matrix))}
     # A sampler is scored on its own plan, as it was published. A search is run as `tune` runs it.
-    metric_ = Metric(name, goal)
-    search = Search(Problem(table, (metric_,), budget=n, seed=seed), strategy, check=not is_sampler(strategy))
+    search = Search(Problem(table, (objective,), budget=budget, seed=seed), strategy, check=not is_sampler(strategy))
     asked: list[int | None] = []
 
     def look_up(configuration: Configuration) -> np.ndarray | None:
         asked.append(at := positions.get(table.key(configuration)))
         return None if at is None else repeats[at]
 
-    setup = Setup(table, Settings.of_function([metric_], max_failures=0), None, seed)
+    setup = Setup(table, Settings.of_function([objective], max_failures=0), None, seed)
     runner = FunctionRunner(look_up, partial(told_trials, objectives=[name], bounded=()))
     with setup.execute(runner=runner) as execution:
         try:
@@ -91,18 +82,17 @@ def evaluate_file(
                 f"every run that {strategy} asked for had failed", where=path, fix="Raise -n."
             ) from None
     with located(path):
-        model = fit_models(table, execution.loop.history, [metric_], seed, learner=learner)[name]
+        model = fit_models(table, execution.loop.history, [objective], seed, learner=learner)[name]
         predicted = model.predict_codes(matrix)
     truth = np.array([np.median(values) for values in repeats])
     seen = np.isin(np.arange(len(matrix)), [at for at in asked if at is not None])
-    sign = -1 if goal == "max" else 1
     # Ties go by the options' values, as a table's order may follow its metric.
     best = int(np.lexsort((*matrix.T, sign * predicted))[0])
     found = int(np.where(seen, sign * truth, np.inf).argmin())
     unseen = ~seen | seen.all()
     score = Score(
         name,
-        goal,
+        objective.goal,
         table.count() or 0,
         len(asked),
         *_errors(predicted[unseen], truth[unseen]),
@@ -111,12 +101,9 @@ def evaluate_file(
         *_standing(sign * truth, found),
         table.decode(matrix[[best]])[0],
     )
-    notices = list(dataset.notices)
-    if zeros := int((truth == 0).sum()):
-        notices.append(
-            Notice("zeros", f"{name} is 0 in {zeros:,} rows, which have no relative error and are left out.")
-        )
-    return score, notices
+    zeros = int((truth == 0).sum())
+    message = f"{name} is 0 in {zeros:,} rows, which have no relative error and are left out."
+    return score, [Notice("zeros", message)] if zeros else []
 
 
 def _table_space(dataset: Dataset) -> Space:

@@ -1,4 +1,4 @@
-"""A space as text."""
+"""What `space` prints, in words and as data."""
 
 from collections.abc import Mapping
 from decimal import Decimal
@@ -7,12 +7,34 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from influence.core import listed
-from influence.space import show_value
+from influence.space import Option, Space, fixed_options, show_value
 
 _MOST_LINES = 40
+_FIXED = {"constant": "Constant", "dead": "Never on", "always_on": "Always on"}
 
 
-def description_text(space: Mapping[str, Any]) -> str:
+def space_facts(space: Space) -> dict[str, Any]:
+    dead, always_on = fixed_options(space)
+    return {
+        "options": len(space.options),
+        "configurations": space.count(),
+        "details": [_details(option) for option in space.options],
+        "constraints": {name: rule.text for name, rule in space.constraints.items()},
+        "groups": {factor.name: [o.name for o in factor.options] for factor in space.factors if factor.grouped},
+        "inputs": space.inputs,
+        "constant": [option.name for option in space.options if option.constant],
+        "continuous": [option.name for option in space.options if option.continuous],
+        "dead": list(dead),
+        "always_on": list(always_on),
+        "default": space.default,
+    }
+
+
+def _details(option: Option) -> dict[str, Any]:
+    return {"name": option.name, "kind": option.kind, "values": option.domain, "unit": option.unit, "when": option.when}
+
+
+def space_text(space: Mapping[str, Any]) -> str:
     options = []
     for option in space["details"][:_MOST_LINES]:
         name, default = option["name"], space["default"][option["name"]]
@@ -30,9 +52,6 @@ def description_text(space: Mapping[str, Any]) -> str:
         f"Valid configurations: {_count(space)}",
     ]
     return "\n\n".join(filter(None, parts))
-
-
-_FIXED = {"constant": "Constant", "dead": "Never on", "always_on": "Always on"}
 
 
 def _section(title: str, lines: list[tuple[str, str]], total: int) -> str:

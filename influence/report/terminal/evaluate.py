@@ -1,9 +1,9 @@
-"""A strategy's score, in words."""
+"""What `evaluate` prints: a strategy's score."""
 
 import math
 
 from influence.core import BETTER
-from influence.workflows import Score
+from influence.study import Score
 
 
 def score_text(score: Score, strategy: str) -> str:

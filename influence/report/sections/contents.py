@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from importlib import import_module
 
+from influence.report.analysis.subject import Subject
 from influence.report.document import Document, Section
-from influence.report.subject import Subject
 from influence.report.wording import better, counted
 from influence.study import Outcome
 

@@ -1,4 +1,4 @@
-"""A study's progress in words."""
+"""What `status` prints: a study's progress."""
 
 from collections.abc import Iterator
 from datetime import timedelta

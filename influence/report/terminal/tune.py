@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from influence.model import terms_text
+from influence.optimize import Candidate
+from influence.report.analysis.failures import failed
+from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Heading, Listing, Paragraph, Warnings
-from influence.report.failures import failed
-from influence.report.leaders import leader_tables
 from influence.report.render.text import render_text
 from influence.report.sections import answer, formula
-from influence.report.subject import Subject
-from influence.study import Finding, Leader, Outcome
+from influence.report.sections.leaders import leader_tables
+from influence.report.wording import candidate_facts
+from influence.study import Finding, Outcome
 
 _LEADING_TERMS = 8
 
@@ -35,12 +37,10 @@ def _blocks(subject: Subject) -> Iterator[Block]:
 def outcome_facts(outcome: Outcome) -> dict[str, Any]:
     metric = outcome.metric.name
 
-    def leader(one: Leader | None) -> dict[str, Any] | None:
+    def leader(one: Candidate | None) -> dict[str, Any] | None:
         if one is None:
             return None
-        values = {"predicted": one.predicted[metric], "measured": one.measured.get(metric), "metrics": one.measured}
-        runs = {"status": one.status, "repeats": one.repeats, "estimated": one.estimated}
-        return {"configuration": one.configuration, **values, **runs}
+        return candidate_facts(one, metric) | {"metrics": one.measured, "repeats": one.runs, "estimated": one.estimated}
 
     def finding(one: Finding) -> dict[str, Any]:
         gain = one.speed_up

@@ -1,29 +1,27 @@
-"""The optimizer's answer, in words and as data."""
+"""What `optimize` prints, in words and as data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from influence.core import Metric
 from influence.model import InfluenceRegressor, amount_text, columns_text, direction_text, number_text
-from influence.optimize import Candidate, assignments_text, outside_text, passed_over_notice
-from influence.report.wording import counted
+from influence.optimize import Answer, Candidate, Goal, assignments_text, outside_text, passed_over_notice
+from influence.report.wording import candidate_facts, counted, measured_text
 from influence.space import Configuration, show_value
-from influence.workflows import Advice, Answer
 
 _PROOFS = {"listing": "every valid configuration was compared", "cp-sat": "CP-SAT has proven it"}
 _MOST_OPTIONS = 30
 
 
-def advice_facts(advice: Advice) -> dict[str, Any]:
-    objectives = _objectives(advice)
+def answers_facts(goal: Goal, answers: Sequence[Answer]) -> dict[str, Any]:
+    objectives = _objectives(goal)
     metric = objectives[0].name
 
     def candidate(one: Candidate) -> dict[str, Any]:
-        values = {"predicted": one.predicted[metric], "measured": one.measured.get(metric), "status": one.status}
         others = {"metrics": one.predicted, "measured_metrics": one.measured}
         doubts = {"likely_to_fail": one.risk is not None, "outside": list(one.outside)}
-        return {"configuration": one.configuration, **values, **others, **doubts}
+        return candidate_facts(one, metric) | others | doubts
 
     def answer(one: Answer) -> dict[str, Any]:
         found = list(map(candidate, one.candidates))
@@ -38,28 +36,26 @@ def advice_facts(advice: Advice) -> dict[str, Any]:
             "reason": one.doubt,
         }
 
-    by_input = list(map(answer, advice.answers))
+    by_input = list(map(answer, answers))
     goals = {"goal": objectives[0].goal, "goals": {one.name: one.goal for one in objectives}}
-    return {"metric": metric, **goals, **by_input[0], "by_input": by_input if advice.goal.space.inputs else []}
+    return {"metric": metric, **goals, **by_input[0], "by_input": by_input if goal.space.inputs else []}
 
 
-def advice_text(advice: Advice) -> str:
-    parts = ["\n".join(_lines(advice, answer)) for answer in advice.answers]
-    opening = " ".join(map(direction_text, _objectives(advice)))
-    return "\n\n".join([opening, *parts, "\n".join(_closing(advice))]).rstrip()
+def answers_text(goal: Goal, answers: Sequence[Answer]) -> str:
+    parts = ["\n".join(_lines(goal, answer)) for answer in answers]
+    opening = " ".join(map(direction_text, _objectives(goal)))
+    return "\n\n".join([opening, *parts, "\n".join(_closing(goal, answers))]).rstrip()
 
 
-def _objectives(advice: Advice) -> list[Metric]:
-    goal = advice.goal
+def _objectives(goal: Goal) -> list[Metric]:
     return [replace(goal.models[name].metric_, goal="max" if sign < 0 else "min") for name, sign in goal.signs.items()]
 
 
-def _closing(advice: Advice) -> Iterator[str]:
-    answers = advice.answers
+def _closing(goal: Goal, answers: Sequence[Answer]) -> Iterator[str]:
     if doubts := dict.fromkeys(answer.doubt for answer in answers if answer.method == "local search"):
         yield f"This is the best that a local search found, since {'; '.join(map(str, doubts))}."
     elif all(answer.doubt is None for answer in answers):
-        model = _model(advice)
+        model = _model(goal)
         inside = not any(one.outside for answer in answers for one in answer.candidates)
         scope = " within the measured range" * (inside and bool(model.support_.rules(model.space_)))
         yield f"No other{scope} is expected to do better: {_PROOFS[answers[0].method]}."
@@ -67,23 +63,23 @@ def _closing(advice: Advice) -> Iterator[str]:
         yield "What was not run is only a prediction; `influence tune` checks predictions by real runs."
 
 
-def _model(advice: Advice) -> InfluenceRegressor:
-    return advice.goal.models[advice.goal.metrics[0]]
+def _model(goal: Goal) -> InfluenceRegressor:
+    return goal.models[goal.metrics[0]]
 
 
-def _lines(advice: Advice, answer: Answer) -> Iterator[str]:
+def _lines(goal: Goal, answer: Answer) -> Iterator[str]:
     if answer.inputs:
         yield f"For {_pairs(answer.inputs)}:"
     if answer.candidates:
-        yield from _table(advice, answer)
+        yield from _table(goal, answer)
     else:
-        yield "No configuration is within the bounds." if advice.goal.bounds else "Every configuration failed."
-    if remarks := list(_remarks(advice, answer)):
+        yield "No configuration is within the bounds." if goal.bounds else "Every configuration failed."
+    if remarks := list(_remarks(goal, answer)):
         yield from ("", *remarks)
 
 
-def _table(advice: Advice, answer: Answer) -> Iterator[str]:
-    goal, first = advice.goal, answer.candidates[0]
+def _table(goal: Goal, answer: Answer) -> Iterator[str]:
+    first = answer.candidates[0]
     shown = [name for name in first.configuration if name not in answer.inputs and not goal.space[name].constant]
     if len(shown) > _MOST_OPTIONS:
         default = goal.space.default
@@ -108,11 +104,11 @@ def _table(advice: Advice, answer: Answer) -> Iterator[str]:
 def _measured(candidate: Candidate, metric: str) -> str:
     if metric not in candidate.measured:
         return "not run" if candidate.status is None else "-"
-    return "over " * (candidate.status == "stopped") + number_text(candidate.measured[metric])
+    return measured_text(candidate.status, number_text(candidate.measured[metric]))
 
 
-def _remarks(advice: Advice, answer: Answer) -> Iterator[str]:
-    model, best = _model(advice), answer.best_measured
+def _remarks(goal: Goal, answer: Answer) -> Iterator[str]:
+    model, best = _model(goal), answer.best_measured
     several = len(answer.candidates) > 1
     if risky := next((one for one in answer.candidates if one.risk), None):
         yield f"All that is allowed is likely to fail: {risky.risk}."
@@ -121,7 +117,7 @@ def _remarks(advice: Advice, answer: Answer) -> Iterator[str]:
             f"{counted(len(beyond), 'prediction')} may be far off; the first" if several else "This may be far off: it"
         )
         yield f"{which} lies {outside_text(beyond[0])}."
-    if best is not None and best not in answer.candidates and len(advice.goal.signs) == 1:
+    if best is not None and best not in answer.candidates and len(goal.signs) == 1:
         value = amount_text(best.measured[model.metric_.name], model.metric_)
         yield f"The best that was measured is {value}, for {assignments_text(model.space_, best.configuration)}."
     yield from (str(passed_over_notice(kind, other, model)) for kind, other in answer.passed_over.items())

@@ -10,9 +10,8 @@ import numpy as np
 
 from influence.core import InfluenceError, PathLike, pick
 from influence.model import Attribution, InfluenceRegressor, shap_values
-from influence.report.interactions import Interaction, interactions_of
-from influence.report.levels import level_texts
-from influence.space import Factor, spread_out
+from influence.report.analysis.interactions import Interaction, interactions_of
+from influence.space import Configuration, Factor, Space, level_text, spread_out
 from influence.study import Outcome, load_outcome, of_models
 
 T = TypeVar("T")
@@ -128,3 +127,12 @@ def need(material: T, lack: str) -> T:
     if not (material.size if isinstance(material, np.ndarray) else material):
         raise InfluenceError(f"there is nothing to plot: {lack}")
     return material
+
+
+def level_texts(space: Space, configuration: Configuration) -> dict[str, str]:
+    row = space.encode([configuration])
+    return {factor.name: level_text(factor, factor.codes(row)[0]) for factor in space.factors}
+
+
+def is_input(factor: Factor) -> bool:
+    return factor.options[0].role == "input"

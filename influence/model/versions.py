@@ -1,14 +1,14 @@
-"""From two saved models to what changed between them."""
+"""What changed between the models of two versions of a program: in their terms, and in their runs."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from influence.core import InfluenceError, Notice, located
-from influence.measure import SECONDS_IN
-from influence.model import FEWEST_ROWS, Comparison, InfluenceRegressor, RunComparison, compare, compare_runs, fit_model
-from influence.study import lost_measurements, open_model
+from influence.core import SECONDS_IN, InfluenceError, Notice
+from influence.model.comparison.runs import RunComparison, compare_runs
+from influence.model.comparison.terms import FEWEST_ROWS, Comparison, compare
+from influence.model.estimator import InfluenceRegressor
+from influence.model.fitting import fit_model
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,23 @@ class Differences:
         return [*terms, *(name for name, changed in found.items() if changed)]
 
 
-def _in_unit(model: InfluenceRegressor, unit: str) -> InfluenceRegressor:
+def compare_models(before: InfluenceRegressor, after: InfluenceRegressor) -> Differences:
+    """Both metrics must be in the same unit."""
+    if not set(before.space_.names) & set(after.space_.names):
+        raise InfluenceError("the models have no option in common", fix="Compare two models of the same program.")
+    notices = []
+    if before.metric_.label != after.metric_.label:
+        message = f"The models predict {before.metric_.label} and {after.metric_.label}."
+        notices.append(Notice("metrics", message, "Check that they are alike."))
+    if before.metric_.goal != after.metric_.goal:
+        notices.append(Notice("goals", "The models disagree on which way is better. The first one's goal is used."))
+    runs = compare_runs(before, after)
+    few = min((~model.outliers_).sum() for model in (before, after)) < FEWEST_ROWS
+    terms = Comparison(False, []) if few and runs.shared else compare(before, after)
+    return Differences(before, after, terms, runs, notices)
+
+
+def in_unit(model: InfluenceRegressor, unit: str) -> InfluenceRegressor:
     """The model, or if its times are in another unit, a formula of the same measurements in this one."""
     own, measured = model.metric_.unit, model.measured_
     if own == unit or not own or not unit:
@@ -44,22 +60,3 @@ def _in_unit(model: InfluenceRegressor, unit: str) -> InfluenceRegressor:
         raise InfluenceError(f"its metric is in {own}, and the first's in {unit}", fix="Fit both in one unit.")
     values = measured.values[:, None] * (SECONDS_IN[own] / SECONDS_IN[unit])
     return fit_model(model.space_, measured.matrix, values, replace(model.metric_, unit=unit), status=measured.status)
-
-
-def compare_files(first: Path, second: Path) -> Differences:
-    before, after = open_model(first), open_model(second)
-    notices = lost_measurements([before, after])
-    with located(second):
-        after = _in_unit(after, before.metric_.unit)
-    if before.metric_.label != after.metric_.label:
-        message = f"The models predict {before.metric_.label} and {after.metric_.label}."
-        notices.append(Notice("metrics", message, "Check that they are alike."))
-    if before.metric_.goal != after.metric_.goal:
-        notices.append(Notice("goals", "The models disagree on which way is better. The first one's goal is used."))
-    with located(f"{first} and {second}"):
-        if not set(before.space_.names) & set(after.space_.names):
-            raise InfluenceError("the models have no option in common", fix="Compare two models of the same program.")
-        runs = compare_runs(before, after)
-        few = min((~model.outliers_).sum() for model in (before, after)) < FEWEST_ROWS
-        terms = Comparison(False, []) if few and runs.shared else compare(before, after)
-    return Differences(before, after, terms, runs, notices)

@@ -12,6 +12,7 @@ from influence.model import (
     Best,
     Change,
     Comparison,
+    Differences,
     Pair,
     amount_text,
     columns_text,
@@ -20,11 +21,9 @@ from influence.model import (
     number_text,
 )
 from influence.optimize import assignments_text
-from influence.report.wording import counted
-from influence.workflows import Differences
+from influence.report.wording import ENDINGS, counted, measured_text
 
 _MOST_ROWS = 10
-_ENDS = {None: "not run", "failed": "failed", "timeout": "timed out"}
 
 
 def comparison_facts(found: Differences) -> dict[str, Any]:
@@ -89,7 +88,7 @@ def _course(pair: Pair, metric: Metric) -> str:
     if pair.broke:
         now = "times out" if pair.status_after == "timeout" else "fails"
         return f"measured {amount_text(pair.before, metric)} and now {now}"
-    after = "over " * (pair.status_after == "stopped") + amount_text(pair.after, metric)
+    after = measured_text(pair.status_after, amount_text(pair.after, metric))
     return f"went from {amount_text(pair.before, metric)} to {after}: {_shift(pair, metric)}"
 
 
@@ -97,7 +96,7 @@ def _failures(found: Differences) -> Iterator[str]:
     runs = found.runs
     if runs.broke:
         ends = {pair.status_after for pair in runs.broke}
-        how = " or ".join(_ENDS[end] for end in ("failed", "timeout") if end in ends)
+        how = " or ".join(ENDINGS[end] for end in ("failed", "timeout") if end in ends)
         yield f"{counted(len(runs.broke), 'configuration')} that ran in the first {how} in the second"
     if runs.mended:
         yield f"{counted(len(runs.mended), 'configuration')} that failed in the first ran in the second"
@@ -121,7 +120,7 @@ def _shift(pair: Pair, metric: Metric) -> str:
 
 def _cells(pair: Pair, metric: Metric) -> list[str]:
     sides = ((pair.status_before, pair.before), (pair.status_after, pair.after))
-    values = [_ENDS.get(status) or "over " * (status == "stopped") + number_text(value) for status, value in sides]
+    values = [measured_text(status, number_text(value)) for status, value in sides]
     return [*values, _shift(pair, metric)]
 
 

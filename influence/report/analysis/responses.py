@@ -9,8 +9,7 @@ from itertools import product
 
 import numpy as np
 
-from influence.report.levels import with_level
-from influence.report.subject import Subject
+from influence.report.analysis.subject import Subject
 from influence.space import Factor, Space, matching
 
 _ROWS = 40
@@ -36,7 +35,7 @@ def response(subject: Subject, factors: Sequence[Factor], levels: Sequence[np.nd
     for codes in product(*levels):
         changed = rows
         for factor, code in zip(factors, codes, strict=True):
-            changed = with_level(changed, factor, code)
+            changed = _with_level(changed, factor, code)
         kept = matching(space.settle(changed), columns, changed[0, columns])
         cells.append(kept if len(kept) and possible(space, kept, columns) else kept[:0])
     everything = np.concatenate(cells)
@@ -80,3 +79,10 @@ def _mean(values: np.ndarray, geometric: bool) -> float:
     if not len(values):
         return np.nan
     return float(np.exp(np.log(values).mean()) if geometric else values.mean())
+
+
+def _with_level(matrix: np.ndarray, factor: Factor, code: float) -> np.ndarray:
+    """A copy of the rows with the factor at one level."""
+    changed = matrix.copy()
+    changed[:, factor.columns] = np.arange(len(factor.columns)) == code if factor.grouped else code
+    return changed

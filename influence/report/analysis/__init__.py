@@ -1,0 +1,1 @@
+"""What pages and plots derive from an outcome: attributions, interactions, partial dependence and failures."""
