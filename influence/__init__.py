@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING
 from influence.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from influence.api import Study
+    from influence.api import InfluenceRegressor, Space, Study, load_model
     from influence.calibrate import SchemeChooser, load_profile
     from influence.core import InfluenceError, InfluenceWarning, __version__
     from influence.formats import read_measurements
-    from influence.model import InfluenceRegressor, load_model
-    from influence.space import Space
 
 __all__ = [
     "InfluenceError",

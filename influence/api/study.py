@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from influence.api import arguments
+from influence.api.space import as_subclass
 from influence.core import InfluenceError, PathLike, brief, named_metric, pick
 from influence.measure import FunctionRunner, Interrupted, ProgramChanged, Runner, told_trials
 from influence.report import progress_bar
@@ -43,7 +44,7 @@ from influence.trials import Trial
 if TYPE_CHECKING:
     import pandas as pd
 
-    from influence.model import InfluenceRegressor
+    from influence.api.model import InfluenceRegressor
 
 _SHOWN = 5  # leaders in a notebook
 
@@ -297,12 +298,14 @@ class Study:
             >>> list(study.model().terms_["term"])
             ['base', 'n']
         """
+        from influence.api.model import InfluenceRegressor
+
         problem, journal = self._problem, self._loop.journal
         chosen = pick({known.name: known for known in journal.metrics}, metric or problem.metrics[0].name, "metric")
         models = fit_models(journal.space, journal.results, [chosen], problem.seed, learner=learner)
         if not models:
             raise InfluenceError("no run has succeeded yet", fix="Tell some measurements first.")
-        return models[chosen.name]
+        return as_subclass(InfluenceRegressor, models[chosen.name])
 
     @property
     def measurements(self) -> pd.DataFrame:

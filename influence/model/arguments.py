@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -13,7 +12,7 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.validation import validate_data
 
-from influence.core import InfluenceError, Metric, PathLike, brief, listed, objective, split_stated
+from influence.core import InfluenceError, Metric, brief, listed, objective, split_stated
 from influence.space import Space
 
 
@@ -48,11 +47,9 @@ def read_status(failed: Any, rows: int) -> np.ndarray | None:
     return np.where(pd.Series(marks).eq(1), "failed", "ok")
 
 
-def read_space(space: Space | PathLike | None, frame: pd.DataFrame) -> Space:
+def read_space(space: object, frame: pd.DataFrame) -> Space:
     if space is None:
         return Space.from_table(frame)
-    if isinstance(space, str | os.PathLike):
-        return Space.load(space)
     if not isinstance(space, Space):
         raise InfluenceError(f"space cannot be {brief(space)}", fix="Pass a path, or a Space from Space.from_dict.")
     return space

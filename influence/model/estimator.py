@@ -76,9 +76,13 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
         `failed` is true for each row whose run failed. Its value is ignored, and the model keeps the failure.
         """
         frame, values, metric = arguments.read_training(self, X, y)
-        space = arguments.read_space(self.space, frame)
+        space = arguments.read_space(self._given_space(), frame)
         matrix = arguments.encode(frame, space, named=hasattr(self, "feature_names_in_"))
         return self._learn(space, matrix, values[:, None], metric, arguments.read_status(failed, len(values)))
+
+    def _given_space(self) -> object:
+        """The public subclass reads a path here."""
+        return self.space
 
     def _learn(self, space: Space, matrix: np.ndarray, repeats: Any, metric: Metric, status: Any = None) -> Self:
         name, settings = self._settings()

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from influence.core import InfluenceError, PathLike, brief, did_you_mean, one_or_many
-from influence.space import blame, drawing, encoding, listing, nearest, table
+from influence.core import InfluenceError, brief, did_you_mean, listed, one_or_many
+from influence.space import drawing, encoding, listing, nearest, table
 from influence.space.expr.expression import Expression
 from influence.space.expr.syntax import quote_name, quote_value
 from influence.space.factors import Factor, fold
@@ -39,7 +39,7 @@ class Space:
     """Options with named constraints, or the rows of a table.
 
     A configuration is a dict in the user's own names, with None for an inactive option. A matrix holds
-    configurations as rows of codes, one column for each option. `groups` are booleans that stand for one choice.
+    configurations as rows of codes, in shape (rows, options). `groups` are booleans that stand for one choice.
     """
 
     def __init__(
@@ -70,15 +70,18 @@ class Space:
         self._listed: tuple[int, np.ndarray | None] = (-1, None)
 
     @classmethod
-    def load(cls, path: PathLike) -> Space:
-        """Read a study file, a model in any supported format, or a table of configurations."""
-        from influence.formats import load_space
+    def from_table(cls, frame: pd.DataFrame, inputs: str | Iterable[str] = ()) -> Self:
+        """The space in which valid means "is a row of `frame`".
 
-        return load_space(path)
+        Args:
+            frame: Shape (configurations, options). An empty cell is an inactive option.
+            inputs: The columns that the problem sets. They are modelled, but never tuned.
 
-    @classmethod
-    def from_table(cls, frame: pd.DataFrame, inputs: str | Iterable[str] = ()) -> Space:
-        """The space in which valid means "is a row of `frame`"."""
+        Example:
+            >>> space = Space.from_table(pd.DataFrame({"solver": ["cg", "cg", "lu"], "threads": [1, 2, 1]}))
+            >>> space.is_valid({"solver": "lu", "threads": 2})
+            False
+        """
         import pandas as pd
 
         frame = pd.DataFrame(frame)
@@ -87,8 +90,18 @@ class Space:
         return cls(table.with_conditions(options, rows), groups=table.groups_of(options, rows), rows=rows)
 
     @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> Space:
-        """Build a space from `options` and `constraints` as a study file writes them."""
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        """Build a space from `options` and `constraints` as a study file writes them.
+
+        Args:
+            stored: `options` maps each name to a list, a `range` or an array of values, or to a dict with keys such
+                as `min`, `max` and `when`. `constraints`, if there are any, maps a name to a condition.
+
+        Example:
+            >>> omega = {"min": 0.5, "max": 1.9, "when": "solver == 'sor'"}
+            >>> Space.from_dict({"options": {"solver": ["cg", "sor"], "omega": omega, "levels": range(1, 9)}}).default
+            {'solver': 'cg', 'omega': None, 'levels': 1}
+        """
         if not isinstance(stored, Mapping):
             raise InfluenceError(f"a space cannot be {brief(stored)}", fix=_SHAPE)
         if unknown := [key for key in stored if key not in _KEYS]:
@@ -115,6 +128,12 @@ class Space:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
+        """The options' names, in the order in which they were given.
+
+        Example:
+            >>> Space.from_dict({"options": {"threads": [1, 2], "simd": [False, True]}}).names
+            ('threads', 'simd')
+        """
         return tuple(option.name for option in self.options)
 
     def __getitem__(self, name: str) -> Option:
@@ -153,7 +172,7 @@ class Space:
         return Solver(self)
 
     def encode(self, configurations: Iterable[Partial] | pd.DataFrame) -> np.ndarray:
-        """A matrix of codes. Other columns are ignored, and a number may lie outside its option's values."""
+        """Codes of shape (rows, options). Other columns are ignored; a number may lie outside its option's values."""
         if hasattr(configurations, "columns"):
             return encoding.encode_frame(self.options, configurations)
         return encoding.encode_records(self.options, configurations)
@@ -205,22 +224,51 @@ class Space:
         return set() if self.rows is None else set(row_keys(self.rows))
 
     def valid(self, matrix: np.ndarray) -> np.ndarray:
+        """Which rows of a matrix are valid, shape (rows,)."""
         if self.rows is not None:
             return np.array([key in self._row_keys for key in row_keys(matrix)], bool)
         return ~self.rules.outside(matrix).any(axis=1) & self.rules.satisfied(matrix)
 
     def is_valid(self, configuration: Partial) -> bool:
+        """Whether a configuration has only the options' own values, and breaks no constraint.
+
+        Args:
+            configuration: A value for each option. An inactive or constant one may be left out.
+
+        Example:
+            >>> space = Space.from_dict({"options": {"threads": [1, 2, 4]}, "constraints": {"few": "threads < 4"}})
+            >>> space.is_valid({"threads": 2}), space.is_valid({"threads": 4})
+            (True, False)
+        """
         return not self.violations(configuration)
 
     def violations(self, configuration: Partial) -> list[str]:
-        """The names of the constraints that a configuration breaks, and of options whose value does not fit."""
-        return blame.violations(self, configuration)
+        """The names of the constraints that a configuration breaks, and of options whose value does not fit.
+
+        Args:
+            configuration: A value for each option. An inactive or constant one may be left out.
+
+        Example:
+            >>> space = Space.from_dict({"options": {"threads": [1, 2, 4]}, "constraints": {"few": "threads < 4"}})
+            >>> space.violations({"threads": 5})
+            ['the values of threads', 'few']
+        """
+        try:
+            row = self.encode([configuration])
+        except InfluenceError as error:
+            return [f"{error.where}: {error.cause}" if error.where else error.cause]
+        if self.valid(row)[0]:
+            return []
+        outside = [self.names[column] for column in np.flatnonzero(self.rules.outside(row)[0])]
+        found = [f"the values of {name}" for name in outside if name not in self.gapped]
+        found += [names[at] for names, broken in self.rules.broken(row) for at in np.flatnonzero(broken[0]).tolist()]
+        return found or ["the rows of the table"]
 
     def check(self) -> None:
         """Refuse a space with no valid configuration, naming the constraints that clash."""
         # The solver sees a wide range only on a grid, so a random draw may find what it cannot.
         if self.complete({}) is None and not len(self.random(1, np.random.default_rng(0))):
-            raise blame.contradiction(self)
+            raise _contradiction(self)
 
     @cached_property
     def _default(self) -> Configuration:
@@ -231,7 +279,12 @@ class Space:
 
     @property
     def default(self) -> Configuration:
-        """The options' defaults, or the valid configuration nearest to them."""
+        """The options' defaults, or the valid configuration nearest to them.
+
+        Example:
+            >>> Space.from_dict({"options": {"threads": [1, 2, 4]}, "constraints": {"some": "threads > 1"}}).default
+            {'threads': 2}
+        """
         return dict(self._default)
 
     def closest(self, partial: Partial, to: Partial | None = None) -> Configuration | None:
@@ -239,11 +292,32 @@ class Space:
         return nearest.find(self, partial, nearest.aim_at(self, to, exact=True))
 
     def complete(self, partial: Partial, prefer: Partial | None = None) -> Configuration | None:
-        """A valid configuration that holds `partial` and leans to `prefer`. Quicker than `closest`, and not exact."""
+        """A valid configuration that holds `partial`, or None if there is none.
+
+        Args:
+            partial: The values that some options must have.
+            prefer: Values that the others lean to; by default, their defaults. The answer is found quickly, and
+                need not be the nearest.
+
+        Example:
+            >>> options = {"mpi": [False, True], "ranks": [1, 2, 4]}
+            >>> space = Space.from_dict({"options": options, "constraints": {"parallel": "ranks > 1 implies mpi"}})
+            >>> space.complete({"ranks": 4})
+            {'mpi': True, 'ranks': 4}
+        """
         return nearest.find(self, partial, nearest.aim_at(self, prefer, exact=False))
 
     def minimal(self, partial: Partial | None = None) -> Configuration | None:
-        """A valid configuration that holds `partial`, with as few booleans on and numbers raised as can be."""
+        """A valid configuration that holds `partial`, with as few booleans on and numbers raised as can be.
+
+        Args:
+            partial: The values that some options must have. If no valid configuration has them, the answer is None.
+
+        Example:
+            >>> space = Space.from_dict({"options": {"simd": [True, False], "lto": [True, False], "tile": [32, 8]}})
+            >>> space.minimal({"lto": True})
+            {'simd': False, 'lto': True, 'tile': 8}
+        """
         return nearest.find(self, partial or {}, self._lowest)
 
     @cached_property
@@ -273,15 +347,31 @@ class Space:
         return rows if rows is not None and len(rows) <= limit else None
 
     def count(self) -> int | None:
-        """The exact number of valid configurations, or None if they cannot be counted."""
+        """The exact number of valid configurations, or None if they cannot be counted, as with a continuous option.
+
+        Example:
+            >>> options = {"x": range(1, 101), "y": range(1, 101)}
+            >>> Space.from_dict({"options": options, "constraints": {"order": "x < y"}}).count()
+            4950
+        """
         return self._count
 
     @cached_property
     def _count(self) -> int | None:
         return counting.count_space(self) if self.rows is None else len(self.rows)
 
-    def restrict(self, fix: Partial | None = None, where: str | Iterable[str | Expression] = ()) -> Space:
-        """The part of this space that has the values in `fix` and meets the conditions in `where`."""
+    def restrict(self, fix: Partial | None = None, where: str | Iterable[str | Expression] = ()) -> Self:
+        """The part of this space that has the values in `fix` and meets the conditions in `where`.
+
+        Args:
+            fix: The values at which to hold some options.
+            where: A condition on the options, or several.
+
+        Example:
+            >>> space = Space.from_dict({"options": {"simd": [False, True], "tile": [8, 16, 32]}})
+            >>> space.restrict({"simd": True}, where="tile >= 16").count()
+            2
+        """
         added: dict[str, str | Expression] = {}
         for name, value in self.accept(fix or {}).items():
             spelt = quote_name(name)
@@ -291,4 +381,22 @@ class Space:
         if not added:
             return self
         kept = {f"{name} (earlier)" if name in added else name: rule for name, rule in self.constraints.items()}
-        return Space(self.options, kept | added, groups=self.groups, rows=self.rows, name=self.name)
+        return type(self)(self.options, kept | added, groups=self.groups, rows=self.rows, name=self.name)
+
+
+def _named(name: str, text: str) -> str:
+    """A condition from `--where` is named by its own text, which need not be said twice."""
+    return brief(text) if name == f"where {text}" else f"{name} ({brief(text)})"
+
+
+def _contradiction(space: Space) -> InfluenceError:
+    """The error for a space without a valid configuration."""
+    names = list(space.constraints) if space.rows is not None else space.solver.clash()
+    rules = listed(_named(name, space.constraints[name].text) for name in names)
+    fix = f"Loosen or remove {'one' if len(names) > 1 else 'it'}."
+    if space.rows is not None:
+        return InfluenceError(f"no row of the table satisfies {rules}", fix=fix)
+    involved = {option for name in names for option in space.constraints[name].names}
+    if wide := sorted(space.cnf.coarse & involved):
+        fix += f" Only a grid over {listed(wide)} was searched: give it a larger step."
+    return InfluenceError(f"no configuration satisfies {rules}" + (" together" if len(names) > 1 else ""), fix=fix)
