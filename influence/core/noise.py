@@ -8,6 +8,10 @@ from functools import cache
 
 FEWEST_RUNS = 3  # two agree by chance too often
 _MEDIAN_VARIANCE = 1.4  # of the median of a few runs, against that of their mean
+_MOST_VARIANCE_RATIO = 25  # to the median variance, in a robust estimate
+_PRIOR_FREEDOM = 4  # the pooled variance counts as this many runs beside a configuration's own
+_MAD_TO_DEVIATION = 1.4826
+_MOST_DIFFERENCES = 2000
 
 Repeats = Sequence[float]
 
@@ -29,6 +33,37 @@ class Noise:
         repeated = [list(map(math.log, group)) if relative else group for group in groups if len(group) > 1]
         freedom = sum(len(group) - 1 for group in repeated)
         return cls(relative, sum(map(_squares, repeated)) / max(freedom, 1), freedom)
+
+    @classmethod
+    def robust(cls, groups: Iterable[Repeats], *, relative: bool) -> "Noise":
+        """Like `of`, but each configuration counts alike, and one with wild repeats has its variance capped."""
+        each = [cls.of([group], relative=relative) for group in groups if len(group) > 1]
+        if not each:
+            return cls(relative, 0.0, 0)
+        cap = _MOST_VARIANCE_RATIO * statistics.median(one.variance for one in each)
+        return cls(relative, statistics.fmean(min(one.variance, cap) for one in each), sum(one.freedom for one in each))
+
+    @classmethod
+    def of_residuals(cls, residuals: Sequence[float], *, relative: bool) -> "Noise":
+        """An upper bound where nothing was repeated: from the median absolute error of a model. NaN without any."""
+        known = residuals and not any(map(math.isnan, residuals))
+        deviation = _MAD_TO_DEVIATION * statistics.median(map(abs, residuals)) if known else math.nan
+        return cls(relative, deviation**2, len(residuals))
+
+    @classmethod
+    def of_differences(cls, differences: Sequence[float], *, relative: bool) -> "Noise":
+        """That of a difference between two runs, by Rousseeuw and Croux's Qn, which holds if half of them are real."""
+        from statsmodels.robust.scale import qn_scale
+
+        some = differences[:: math.ceil(len(differences) / _MOST_DIFFERENCES)]
+        return cls(relative, float(qn_scale(some)) ** 2, len(differences))
+
+    def shrunk(self, group: Repeats) -> float:
+        """One configuration's own variance, shrunk towards the pooled one."""
+        if len(group) < 2:
+            return self.variance
+        own = Noise.of([group], relative=self.relative)
+        return (own.freedom * own.variance + _PRIOR_FREEDOM * self.variance) / (own.freedom + _PRIOR_FREEDOM)
 
     @property
     def deviation(self) -> float:

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 from influence.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from influence.model.comparison.runs import Best, Pair
+    from influence.model.comparison.runs import BestPair, Pair
     from influence.model.comparison.terms import Change, Comparison
+    from influence.model.comparison.versions import Differences, compare_models, in_unit
     from influence.model.coverage.failure_patterns import MOST_CONDITIONS, Pattern, conditions, find_patterns
     from influence.model.coverage.measured import FAILURES, Measured
     from influence.model.coverage.neighbours import Neighbours, region_reason
-    from influence.model.estimator import MOST_TERMS, InfluenceRegressor, load_model
+    from influence.model.estimator import MOST_TERMS, InfluenceRegressor, fit_model, load_model, model_from_formula
     from influence.model.explain.attribution import Attribution, shap_values
     from influence.model.explain.difference import Part, parts_of_difference
-    from influence.model.fitting import fit_model, model_from_formula
     from influence.model.forms import ABSOLUTE, ADDITIVE, Form
     from influence.model.formula import Block, Formula, Term, product
     from influence.model.hybrid.collectives import COSTS
@@ -29,6 +29,5 @@ if TYPE_CHECKING:
     from influence.model.threads import one_thread
     from influence.model.training import Training
     from influence.model.uncertainty.cross_validation import error_pct
-    from influence.model.versions import Differences, compare_models, in_unit
 else:
     __getattr__ = lazy_exports(__name__)

@@ -1,7 +1,5 @@
 """What callers hand to the estimator, checked and put in one shape."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any

@@ -1,33 +1,30 @@
-"""The most accurate learner: Gaussian processes and formulas that vote."""
-
-from __future__ import annotations
+"""The most accurate learner: an ensemble of Gaussian processes and formulas."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
+from influence.model import hyperparameters as hp
 from influence.model.explain.shares import by_share
 from influence.model.forms import forms_for
 from influence.model.formula import Formula
-from influence.model.guidance import MOST_RESTARTED, guided_formula
 from influence.model.learners import Learner
 from influence.model.smoother import UNEVEN
-from influence.model.stepwise.candidates import FEWEST_SMOOTHED, Evidence, formula_weight, least_error, merits
+from influence.model.stepwise.candidates import (
+    FEWEST_SMOOTHED,
+    MOST_RESTARTED,
+    Candidates,
+    formula_weight,
+    least_error,
+    process_weights,
+)
 from influence.model.stepwise.direct import tidy
 from influence.model.stepwise.ensemble import Ensemble
-from influence.model.stepwise.search import Selection, rules_for
-from influence.model.training import USUAL_TERMS, Settings, Training
+from influence.model.stepwise.search import StepwiseSearch, rules_for
+from influence.model.training import USUAL_TERMS, FitSettings, Training
+from influence.space import Space
 
-if TYPE_CHECKING:
-    from influence.space import Space
-
-_POWERS = (-0.5, 1.0)
-_UNEVEN_WEIGHT = 0.4  # fixed, since its error on rows left out flatters it
-_BAG_WEIGHT = 0.3
-_BAG_RUNS = 4  # for each form
-_BAG_PART = 0.9
-_BAG_STRICTNESS = 0.2
 _MOST_BAGGED_ROWS = 1000
 
 
@@ -41,24 +38,24 @@ class Blend(Learner):
         self.formula = predictor if isinstance(predictor, Formula) else None
 
     @classmethod
-    def fit(cls, training: Training, settings: Settings) -> Self:
-        evidence = Evidence(training, max(settings.max_terms, USUAL_TERMS), settings.seed, thorough=True)
-        smoothers = [] if evidence.direct.certain or len(training) < FEWEST_SMOOTHED else evidence.smoothers(_POWERS)
+    def fit(cls, training: Training, settings: FitSettings) -> Self:
+        candidates = Candidates(training, max(settings.max_terms, USUAL_TERMS), settings.seed, thorough=True)
+        smooth = not candidates.direct.certain and len(training) >= FEWEST_SMOOTHED
+        smoothers = candidates.smoothers(hp.BLEND.powers) if smooth else []
         if smoothers and len(training) <= MOST_RESTARTED:
-            evidence.restart(guided_formula(evidence, smoothers))
-        direct = evidence.direct
+            candidates.restart(candidates.distilled(smoothers))
+        direct = candidates.direct
         if direct.certain or not smoothers:
             formula = by_share(tidy(direct.formula), training.matrix)
             if len(formula.groups()) <= settings.max_terms:
                 return cls(formula, direct.outliers)
             return cls(Ensemble([], [formula], np.ones(1), False, (-1e300, 1e300)), direct.outliers)
-        uneven = evidence.smoother(UNEVEN, 0.0)
-        bag = _bag(evidence, settings.seed)
-        weights = [*merits(smoothers), _UNEVEN_WEIGHT, formula_weight(evidence.lead(smoothers))]
-        weights += [_BAG_WEIGHT / len(bag) for _ in bag]
-        blend = cls(
-            evidence.committee([*smoothers, uneven], [direct.formula, *bag], np.array(weights)), evidence.outliers
-        )
+        uneven = candidates.smoother(UNEVEN, 0.0)
+        bag = _bag(candidates, settings.seed)
+        weights = [*process_weights(smoothers), hp.BLEND.uneven_weight, formula_weight(candidates.lead(smoothers))]
+        weights += [hp.BLEND.bag_weight / len(bag) for _ in bag]
+        ensemble = candidates.ensemble([*smoothers, uneven], [direct.formula, *bag], np.array(weights))
+        blend = cls(ensemble, candidates.outliers)
         blend.rough_error = least_error(smoothers)
         return blend
 
@@ -82,16 +79,16 @@ class Blend(Learner):
         return cls(Ensemble.from_dict(stored["committee"], space))
 
 
-def _bag(evidence: Evidence, seed: int) -> list[Formula]:
-    """Long formulas from parts of the rows. Each is a poor predictor, but they err in different ways."""
-    training, basis, rng = evidence.smoothed, evidence.basis, np.random.default_rng(seed)
+def _bag(candidates: Candidates, seed: int) -> list[Formula]:
+    """Bagging: long formulas from subsamples. Each is a poor predictor, but they err in different ways."""
+    training, basis, rng = candidates.smoothed, candidates.basis, np.random.default_rng(seed)
     if len(training) > _MOST_BAGGED_ROWS:
         return []
-    functions, size, bag = basis.values(training.matrix), round(_BAG_PART * len(training)), []
-    rules = rules_for(size, USUAL_TERMS, _BAG_STRICTNESS, patience=4)
-    for form in forms_for(training.y) * _BAG_RUNS:
+    functions, size, bag = basis.values(training.matrix), round(hp.BLEND.bag_share * len(training)), []
+    rules = rules_for(size, USUAL_TERMS, hp.BLEND.bag_strictness, patience=4)
+    for form in forms_for(training.y) * hp.BLEND.bag_runs:
         rows = rng.choice(len(training), size, replace=False)
         target, scale = form.target(training.y)[rows], form.scale(training.y, training.weights)[rows]
-        found = Selection(basis, functions[:, rows], target, scale, rules, rng).run()
-        bag.append(basis.formula(found.products, found.weights, form.multiplicative))
+        found = StepwiseSearch(basis, functions[:, rows], target, scale, rules, rng).run()
+        bag.append(found.formula(form.multiplicative))
     return bag

@@ -10,21 +10,23 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
-from influence.core import InfluenceError, Metric, Notice, PathLike, brief
+from influence.core import InfluenceError, Metric, Notice, PathLike, brief, named_metric
 from influence.model import arguments
-from influence.model.coverage.measured import Measured
+from influence.model.coverage.measured import Measured, Repeats
 from influence.model.coverage.neighbours import Neighbours
+from influence.model.coverage.repeats import gather
 from influence.model.coverage.support import Support
 from influence.model.fitted import Fitted
 from influence.model.formula import Formula
 from influence.model.learners import Learner, find_learner
 from influence.model.model_file import read_model, write_model
-from influence.model.repeats import gather, successes
+from influence.model.stepwise.learner import Stepwise
 from influence.model.text import model_html, model_text
 from influence.model.threads import one_thread
-from influence.model.training import USUAL_TERMS, Settings, Training
+from influence.model.training import USUAL_TERMS, FitSettings, Training
 from influence.model.uncertainty.inference import COLUMNS
 from influence.model.uncertainty.intervals import Intervals
 from influence.space import Space
@@ -36,23 +38,23 @@ MOST_TERMS = 500
 
 
 class InfluenceRegressor(RegressorMixin, BaseEstimator):
-    """Learns how options and their interactions drive a metric.
+    """A scikit-learn regressor that learns how options and their interactions drive a metric.
 
-    Parameters
-    ----------
-    learner : "stepwise" for a readable formula, "blend" for the most accurate predictions, or "tensor".
-    max_terms : the most terms in the formula, 40 by default. A table of levels counts as one.
-    terms : analytical cost terms to build on, such as "m*n*k, log2(p)*bytes".
-    space : a Space or the path of one. By default it is read off the columns of X.
-    random_state : the seed. The same seed gives the same model, whatever the order of the rows.
+    A fitted model prints as its table of terms, and shows as that table in a notebook.
 
-    Examples
-    --------
-    >>> import itertools, pandas as pd
-    >>> X = pd.DataFrame(itertools.product([False, True], repeat=4), columns=list("abcd"))
-    >>> model = InfluenceRegressor().fit(X, 800 - 300 * X.a - 400 * X.b + 250 * (X.a & X.b))
-    >>> dict(zip(model.terms_.term, model.terms_.coefficient))
-    {'base': 800.0, 'b': -400.0, 'a': -300.0, 'a * b': 250.0}
+    Args:
+        learner: `stepwise` for a readable formula, `blend` for the most accurate predictions, or `tensor` for many
+            measurements over numeric options.
+        max_terms: The most terms in the formula, 40 by default. A table of levels counts as one.
+        terms: Analytical cost terms to build on, such as `"m*n*k, log2(p)*bytes"`.
+        space: A `Space` or the path of one. By default it is read off the columns of X.
+        random_state: The seed. The same seed gives the same model, whatever the order of the rows.
+
+    Example:
+        >>> X = pd.DataFrame([[bool(row >> bit & 1) for bit in range(4)] for row in range(16)], columns=list("abcd"))
+        >>> model = InfluenceRegressor().fit(X, 800 - 300 * X.a - 400 * X.b + 250 * (X.a & X.b))
+        >>> dict(zip(model.terms_.term, model.terms_.coefficient))
+        {'base': 800.0, 'b': -400.0, 'a': -300.0, 'a * b': 250.0}
     """
 
     def __init__(
@@ -71,9 +73,18 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, *, failed: Any = None) -> Self:
-        """Learn from a DataFrame or array of configurations and their values. Equal rows count as repeats.
+        """Learn from configurations and their values, and return the model. Equal rows are repeats.
 
-        `failed` is true for each row whose run failed. Its value is ignored, and the model keeps the failure.
+        Args:
+            X: A DataFrame or array (rows, options) of numbers, booleans and text. An empty cell is an inactive option.
+            y: The metric, (rows,). A Series gives it its name.
+            failed: True for each row whose run failed, (rows,). Its value is ignored, and `predict` warns of known
+                and likely failures.
+
+        Example:
+            >>> y = pd.Series([7, 9, 11, 13, None], name="time")
+            >>> InfluenceRegressor().fit(pd.DataFrame({"n": range(1, 6)}), y, failed=y.isna()).rows_
+            4
         """
         frame, values, metric = arguments.read_training(self, X, y)
         space = arguments.read_space(self._given_space(), frame)
@@ -87,14 +98,13 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
     def _learn(self, space: Space, matrix: np.ndarray, repeats: Any, metric: Metric, status: Any = None) -> Self:
         name, settings = self._settings()
         learner = find_learner(name)
-        measured = Measured.of(matrix, repeats, status)
-        training, noise = gather(space, *successes(measured, matrix, repeats, status))
+        measured, training, noise = gather(space, np.asarray(matrix, float), repeats, status)
         with one_thread():
             learned = learner.fit(training, settings)
         self._model = Fitted(name, learned, training, settings, metric, len(training), measured, noise)
         return self
 
-    def _settings(self) -> tuple[str, Settings]:
+    def _settings(self) -> tuple[str, FitSettings]:
         most = USUAL_TERMS if self.max_terms is None else self.max_terms
         if not isinstance(most, Integral) or not 1 <= most <= MOST_TERMS:
             raise InfluenceError(f"max_terms cannot be {brief(most)}", fix=f"Use a whole number, 1 to {MOST_TERMS}.")
@@ -104,7 +114,7 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
             raise InfluenceError(
                 f"the learner {self.learner!r} takes no analytical terms", fix="Leave out one of them."
             )
-        return "hybrid" if terms else self.learner, Settings(int(most), terms, arguments.seed_of(self.random_state))
+        return "hybrid" if terms else self.learner, FitSettings(int(most), terms, arguments.seed_of(self.random_state))
 
     @classmethod
     def _around(cls, fitted: Fitted) -> Self:
@@ -126,15 +136,47 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
         return matrix
 
     def predict(self, X: Any) -> np.ndarray:
-        """The metric for each row. Warns of failures and extrapolation, and refuses a level never measured."""
+        """The metric, (rows,). Warns of failures and extrapolation, and refuses a level that was never measured.
+
+        Args:
+            X: A DataFrame, whose columns are found by name; an array (rows, options); or a dict or a list of dicts.
+
+        Example:
+            >>> X = pd.DataFrame({"n": range(1, 13)})
+            >>> model = InfluenceRegressor().fit(X, 5 + 2 * X.n)
+            >>> model.predict({"n": 10}).tolist()
+            [25.0]
+        """
         return self.predict_codes(self._encode(X))
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        """`low` and `high`, between which a measurement of each row falls with probability `level`."""
+        """`low` and `high`, each (rows,), between which a new measurement is expected to fall.
+
+        Args:
+            X: Configurations, as for `predict`.
+            level: The probability of that, between 0 and 1. The width comes from the cross-validated errors.
+
+        Example:
+            >>> X = pd.DataFrame({"n": range(1, 13)})
+            >>> low, high = InfluenceRegressor().fit(X, 5 + 2 * X.n + X.n % 2).predict_interval({"n": 6})
+            >>> bool(low[0] < 17 < high[0])
+            True
+        """
         return self.interval_codes(self._encode(X), level)
 
     def shap_values(self, X: Any, background: Any = None) -> shap.Explanation:
-        """Each option's part in each prediction, against `background` (by default the measured configurations)."""
+        """Each option's part in each prediction, as a `shap.Explanation` (rows, options). Needs the `shap` extra.
+
+        Args:
+            X: Configurations, as for `predict`.
+            background: The configurations to compare with. By default the measured ones.
+
+        Example:
+            >>> X = pd.DataFrame({"n": range(1, 13)})
+            >>> model = InfluenceRegressor().fit(X, 5 + 2 * X.n)
+            >>> model.shap_values({"n": 10}, background={"n": 4}).values.tolist()
+            [[12.0]]
+        """
         from influence.model.explain.attribution import explanation
 
         return explanation(self, self._encode(X), None if background is None else self._encode(background))
@@ -144,7 +186,10 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
         return self._fitted.predict(matrix)
 
     def interval_codes(self, matrix: np.ndarray, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        return self.intervals_.around(self.predict_codes(matrix), matrix, level, self.learner_.doubt(matrix))
+        """Like `predict_interval`, for encoded rows (rows, options), and without its checks."""
+        return self.intervals_.around(
+            self.predict_codes(matrix), matrix, level, self.learner_.extrapolation_error(matrix)
+        )
 
     def check_codes(
         self, matrix: np.ndarray, where: Callable[[int], str] = lambda row: f"row {row + 1}"
@@ -164,7 +209,14 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
         return self._around(fitted)
 
     def learning_curve(self) -> pd.DataFrame:
-        """The error on unseen configurations against the number learned from: would more runs help?"""
+        """Whether more runs would help: the `error_pct` on unseen configurations, by the `rows` learned from.
+
+        Example:
+            >>> X = pd.DataFrame({"n": range(1, 13)})
+            >>> model = InfluenceRegressor().fit(X, 5 + 2 * X.n)
+            >>> model.learning_curve()["rows"].tolist()
+            [3, 6, 11]
+        """
         return pd.DataFrame(self._fitted.learning_curve, columns=["rows", "error_pct"])
 
     def summary(self) -> dict[str, Any]:
@@ -178,12 +230,31 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
         return facts | counts | errors | details
 
     def save(self, path: PathLike) -> None:
-        """Write the model as JSON, for `load_model` and the command line."""
+        """Write the model as versioned JSON, for `load_model` and the command line.
+
+        Args:
+            path: The file to write.
+
+        Example:
+            >>> X = pd.DataFrame({"n": range(1, 13)})
+            >>> model = InfluenceRegressor().fit(X, 5 + 2 * X.n)
+            >>> model.save("model.json")
+        """
         write_model(path, self._fitted)
 
     @property
     def terms_(self) -> pd.DataFrame:
-        """The base, then the terms by falling share. A multiplicative formula's coefficients are natural logarithms."""
+        """A row for the base, then for each term by falling share.
+
+        The columns are `term`, `coefficient`, `effect` (as text), `options`, `std_error`, `low` and `high` (a 95%
+        interval), `stability` (how often subsamples select it), `share` (of the explained variance) and `levels` (the
+        entries of a table of levels). A multiplicative formula's coefficients are natural logarithms.
+
+        Example:
+            >>> X = pd.DataFrame({"n": range(1, 13)})
+            >>> InfluenceRegressor().fit(X, 5 + 2 * X.n).terms_["effect"].tolist()
+            ['5', '+2']
+        """
         rows = self._fitted.terms
         return pd.DataFrame({column: [row[column] for row in rows] for column in COLUMNS})
 
@@ -198,7 +269,13 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
 
     @property
     def cv_error_pct_(self) -> float:
-        """The mean relative error on rows left out of the learning."""
+        """The cross-validated mean relative error, in %. Each fold selects its terms anew.
+
+        Example:
+            >>> X = pd.DataFrame({"n": range(1, 13)})
+            >>> round(InfluenceRegressor().fit(X, 5 + 2 * X.n).cv_error_pct_, 3)
+            0.0
+        """
         return self._fitted.cv_error_pct
 
     @property
@@ -212,6 +289,13 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
 
     @property
     def space_(self) -> Space:
+        """The model's options and constraints.
+
+        Example:
+            >>> X = pd.DataFrame({"n": range(1, 13)})
+            >>> InfluenceRegressor().fit(X, 5 + 2 * X.n).space_.count()
+            12
+        """
         return self._fitted.training.space
 
     @property
@@ -245,11 +329,12 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
 
     @property
     def outliers_(self) -> np.ndarray:
-        """Which rows of `training_` were set aside as wild."""
+        """Which rows of `training_` were set aside as outliers."""
         return self._fitted.outliers
 
     @property
     def held_out_(self) -> np.ndarray:
+        """The cross-validated prediction of each row of `training_`."""
         return self._fitted.held_out
 
     @property
@@ -268,12 +353,56 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
         return model_text(self) if self.__sklearn_is_fitted__() else repr(self)
 
     def _repr_html_(self) -> str:
-        return model_html(self) if self.__sklearn_is_fitted__() else super()._repr_html_()
+        return model_html(self) if self.__sklearn_is_fitted__() else estimator_html_repr(self)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         return {"text/plain": str(self), "text/html": self._repr_html_()}
 
 
 def load_model(path: PathLike) -> InfluenceRegressor:
-    """Read a model that `InfluenceRegressor.save`, `influence fit` or `influence tune` wrote."""
+    """Read a model that `InfluenceRegressor.save`, `influence fit` or `influence tune` wrote.
+
+    Args:
+        path: The model's JSON file. Reading it runs no code.
+
+    Example:
+        >>> X = pd.DataFrame({"n": range(1, 13)})
+        >>> InfluenceRegressor().fit(X, 5 + 2 * X.n).save("model.json")
+        >>> load_model("model.json").predict({"n": 10}).tolist()
+        [25.0]
+    """
     return InfluenceRegressor._around(read_model(path))
+
+
+def fit_model(
+    space: Space,
+    matrix: np.ndarray,
+    repeats: Repeats,
+    metric: Metric | str,
+    *,
+    status: Sequence[str] | np.ndarray | None = None,
+    learner: str = "stepwise",
+    max_terms: int | None = None,
+    terms: str | Sequence[str] | None = None,
+    seed: int = 0,
+) -> InfluenceRegressor:
+    """`repeats[i]` holds every measured value of row i. Noisy rows count for less.
+
+    `status[i]` says how those runs ended, `ok` by default. The model keeps the others, and does not learn from them.
+    """
+    model = InfluenceRegressor(learner, max_terms=max_terms, terms=terms, space=space, random_state=seed)
+    model.n_features_in_, model.feature_names_in_ = len(space.names), np.array(space.names, dtype=object)
+    return model._learn(space, matrix, repeats, _metric(metric), status)
+
+
+def model_from_formula(space: Space, formula: Formula, metric: Metric | str) -> InfluenceRegressor:
+    """A model without measurements, so without an error or intervals."""
+    nothing = Training(space, np.empty((0, len(space.names))), np.empty(0), np.empty(0))
+    measured = Measured.of_training(nothing)
+    return InfluenceRegressor._around(
+        Fitted("stepwise", Stepwise(formula), nothing, FitSettings(), _metric(metric), 0, measured)
+    )
+
+
+def _metric(metric: Metric | str) -> Metric:
+    return named_metric(metric) if isinstance(metric, str) else metric

@@ -1,7 +1,5 @@
 """A fitted learner, and all that is known of it. What is costly is worked out when it is first asked for."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,7 +14,7 @@ from influence.model.formula import Formula
 from influence.model.learners import Learner
 from influence.model.stepwise.learner import nearest_formula
 from influence.model.threads import one_thread
-from influence.model.training import Settings, Training
+from influence.model.training import FitSettings, Training
 from influence.model.uncertainty import cross_validation
 from influence.model.uncertainty.diagnosis import diagnose
 from influence.model.uncertainty.inference import term_rows
@@ -30,7 +28,7 @@ class Fitted:
     name: str
     learner: Learner
     training: Training
-    settings: Settings
+    settings: FitSettings
     metric: Metric
     rows: int
     measured: Measured
@@ -42,7 +40,7 @@ class Fitted:
         return Neighbours(self.training.space, self.measured, self.predict, relevant)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy works out its neighbours anew: it may be given other runs, or other names for private values."""
+        """A copy finds its neighbours anew: it may be given other runs, or other names for private values."""
         return {name: value for name, value in vars(self).items() if name != "neighbours"}
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:

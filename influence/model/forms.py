@@ -1,7 +1,5 @@
 """The ways to fit a formula to a metric: what is summed, and how errors count."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,15 +16,15 @@ class Form:
         return np.log(y) if self.multiplicative else y
 
     def scale(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """What each row's residual is multiplied by. Squared errors of all forms can then be compared."""
+        """What each residual is multiplied by, (rows,). Squared errors of all forms can then be compared."""
         if self.multiplicative:
             return np.sqrt(weights)
         if self.relative:
             return np.sqrt(weights) / y
         return np.sqrt(weights) / (np.exp(np.log(y).mean()) if (y > 0).all() else np.abs(y).max() or 1.0)
 
-    def flattery(self, y: np.ndarray, residual: np.ndarray, rows: int) -> float:
-        """The nats by which a fit looks better than it is, since predicting 0 has a relative error of only 100%."""
+    def optimism(self, y: np.ndarray, residual: np.ndarray, rows: int) -> float:
+        """The nats by which relative errors understate a misfit, since predicting 0 has an error of only 100%."""
         if self.multiplicative or not self.relative or y.max() < _WIDE_RANGE * y.min() or not residual.any():
             return 0.0
         logarithms = np.log1p(-np.minimum(residual, 0.999))

@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from influence.space import Space
+from influence.space import Space
 
 # Each kind of block: its value on an option's codes `x` given the block's own code `c`, and how it is written.
 _KINDS: dict[str, tuple[Callable[[np.ndarray, float], np.ndarray], str]] = {
@@ -65,7 +64,7 @@ class Block:
 
 
 def product(blocks: Iterable[Block], matrix: np.ndarray) -> np.ndarray:
-    """The product of the blocks on each encoded row."""
+    """The product of the blocks (rows,) on encoded rows (rows, options)."""
     values = np.ones(len(matrix))
     for block in blocks:
         values *= block.evaluate(matrix[:, block.column])
@@ -106,6 +105,10 @@ class Term:
         return product_label(self.blocks, space)
 
 
+def options_of(terms: Iterable[Term]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(option for term in terms for option in term.options))
+
+
 @dataclass(frozen=True)
 class Formula:
     """`intercept + sum of terms`, or the exponential of that when `multiplicative`."""
@@ -130,16 +133,16 @@ class Formula:
         return Formula(float(weights[0]), terms, self.multiplicative)
 
     def contributions(self, matrix: np.ndarray) -> np.ndarray:
-        """What each of `groups()` adds to the sum on each row."""
+        """What each of `groups()` adds to the sum on each row: (rows, groups)."""
         parts = self.design(matrix)[:, 1:] * self.weights[1:]
         return np.column_stack([parts[:, :0], *(parts[:, group].sum(axis=1) for group in self.groups())])
 
     def design(self, matrix: np.ndarray) -> np.ndarray:
-        """A column of ones, then each term's product without its weight."""
+        """A column of ones, then each term's product without its weight: (rows, 1 + terms)."""
         return np.column_stack([np.ones(len(matrix)), *(product(term.blocks, matrix) for term in self.terms)])
 
     def linear(self, matrix: np.ndarray) -> np.ndarray:
-        """The sum of the terms: the prediction, or its natural logarithm when multiplicative."""
+        """The sum of the terms, (rows,): the prediction, or its natural logarithm when multiplicative."""
         values = {block: block.evaluate(matrix[:, block.column]) for block in self.blocks}
         total = np.full(len(matrix), self.intercept, dtype=float)
         for term in self.terms:

@@ -5,17 +5,14 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from influence.core import pick
-
-if TYPE_CHECKING:
-    from influence.core import Notice
-    from influence.model.formula import Formula
-    from influence.model.training import Settings, Training
-    from influence.space import Space
+from influence.core import Notice, pick
+from influence.model.formula import Formula
+from influence.model.training import FitSettings, Training
+from influence.space import Space
 
 LEARNERS = {
     "stepwise": "influence.model.stepwise.learner:Stepwise",
@@ -38,11 +35,11 @@ class Learner(ABC):
 
     @classmethod
     @abstractmethod
-    def fit(cls, training: Training, settings: Settings) -> Self: ...
+    def fit(cls, training: Training, settings: FitSettings) -> Self: ...
 
     @abstractmethod
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        """The metric, in the user's units, for each encoded row."""
+        """The metric (rows,), in the user's units, for encoded rows (rows, options)."""
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]: ...
@@ -52,7 +49,7 @@ class Learner(ABC):
     def from_dict(cls, stored: Mapping[str, Any], space: Space) -> Self:
         """The inverse of `to_dict`. On damaged input it may raise LookupError, TypeError or ValueError."""
 
-    def refit(self, training: Training, settings: Settings) -> Learner:
+    def refit(self, training: Training, settings: FitSettings) -> Learner:
         """Learn from part of the rows, for cross-validation. A costly learner may keep its tuning, such as a rank."""
         return self.fit(training, settings)
 
@@ -64,8 +61,8 @@ class Learner(ABC):
         """More for `fit --json`. With `terms`, the learner has its own readable form, which `describe` shows."""
         return {}
 
-    def doubt(self, matrix: np.ndarray) -> np.ndarray:
-        """The mean error of each row's logarithm that extrapolating adds to the held-out error."""
+    def extrapolation_error(self, matrix: np.ndarray) -> np.ndarray:
+        """The mean error of each row's logarithm that extrapolating adds to the held-out error: (rows,)."""
         return np.zeros(len(matrix))
 
 

@@ -1,7 +1,5 @@
 """The model file: versioned JSON that holds the space, the predictor and what a report needs."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Mapping
@@ -9,6 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+from msgspec import ValidationError, convert
 
 from influence.core import (
     InfluenceError,
@@ -25,7 +24,7 @@ from influence.model.coverage.support import Support
 from influence.model.fitted import Fitted
 from influence.model.formula import Formula
 from influence.model.learners import find_learner
-from influence.model.training import Settings, Training
+from influence.model.training import FitSettings, Training
 from influence.model.uncertainty.inference import COLUMNS
 from influence.model.uncertainty.intervals import Intervals
 from influence.space import Space, pack, unpack
@@ -68,32 +67,29 @@ def read_model(path: PathLike) -> Fitted:
             return _fitted(document)
         except InfluenceError:
             raise
-        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        except (ValidationError, LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
             raise InfluenceError(f"the model is damaged ({cause})", fix="Restore it, or fit it again.") from None
 
 
 def _fitted(document: Mapping[str, Any]) -> Fitted:
     json.dumps(document, allow_nan=False)  # refuses NaN and infinity, which Python's reader lets through
-    space, rows, stored = _space(document), document["measurements"], document["settings"]
+    space, rows = _space(document), document["measurements"]
     training = Training.from_dict(rows, space)
     held_out = unpack(rows["held_out"]).reshape(len(training))
-    settings = Settings(int(stored["max_terms"]), tuple(map(str, stored["terms"])), int(stored["seed"]))
-    metric = Metric(**_texts(document["metric"]))
-    if metric.goal not in ("min", "max") or settings.max_terms < 1 or settings.seed < 0:
-        raise ValueError("a setting is out of range")
+    settings, metric = convert(document["settings"], FitSettings), convert(document["metric"], Metric)
     learner = find_learner(document["learner"]).from_dict(document["predictor"], space)
-    noise = None if document["noise_pct"] is None else float(document["noise_pct"])
+    noise = convert(document["noise_pct"], float | None)
     # Version 1 kept no failures, and of the values only the rows for its report.
     first = document["version"] == 1
     measured = Measured.of_training(training) if first else Measured.from_dict(document["measured"], space)
     fitted = Fitted(document["learner"], learner, training, settings, metric, int(document["rows"]), measured, noise)
     fitted.formula = learner.formula or Formula.from_dict(document["nearest_formula"], space)
     fitted.held_out, fitted.cv_error_pct = held_out, _number(document["cv_error_pct"])
-    fitted.outliers = np.isin(np.arange(len(training)), [int(row) for row in rows["outliers"]])
+    fitted.outliers = np.isin(np.arange(len(training)), convert(rows["outliers"], list[int]))
     fitted.intervals = Intervals.from_dict(document["intervals"], space)
     fitted.support = Support.from_dict(document["measured_range"], space)
-    fitted.notices = [Notice(**_texts(notice)) for notice in document["notices"]]
+    fitted.notices = convert(document["notices"], list[Notice])
     fitted.terms = [_term(row, space) for row in document["terms"]]
     if len(fitted.terms) != len(fitted.formula.groups()) + 1:
         raise ValueError("the table of terms does not match the formula")
@@ -115,10 +111,6 @@ def _term(stored: Mapping[str, Any], space: Space) -> dict[str, Any]:
 
 def _entry(stored: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
     return {name: _number(stored[name]) if name in _NUMBERS else str(stored[name]) for name in names}
-
-
-def _texts(stored: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: str(value) for name, value in stored.items()}
 
 
 def _number(stored: Any) -> float:

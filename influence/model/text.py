@@ -77,12 +77,19 @@ def model_text(model: InfluenceRegressor) -> str:
 
 
 def model_html(model: InfluenceRegressor) -> str:
+    from influence.model.hybrid.learner import Hybrid
+
     def line(cells: Sequence[str], tag: str) -> str:
         first = f'<{tag} style="text-align:left;white-space:pre">{html.escape(cells[0])}</{tag}>'
         return f"<tr>{first}{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells[1:])}</tr>"
 
-    table = line(_HEADER, "th") + "".join(line(cells, "td") for cells in _cells(model, None))
-    opening, closing = html.escape(_opening(model)), html.escape(_closing(model))
+    rows: list[Sequence[str]]
+    if isinstance(learner := model.learner_, Hybrid):
+        opening, rows = f"{model.metric_.name} = the sum of the weighted terms. {learner.verdict}", learner.table
+    else:
+        opening, rows = _opening(model), [_HEADER, *_cells(model, None)]
+    table = line(rows[0], "th") + "".join(line(cells, "td") for cells in rows[1:])
+    opening, closing = html.escape(opening), html.escape(_closing(model))
     return f'<div class="tex2jax_ignore mathjax_ignore"><p>{opening}</p><table>{table}</table><p>{closing}</p></div>'
 
 

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta
 
-from influence.space import pack, unpack
-
-if TYPE_CHECKING:
-    from influence.space import Space
+from influence.space import Space, pack, unpack
 
 USUAL_TERMS = 40
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """Distinct encoded configurations and their measured values. A row's weight falls with its noise; the mean is 1."""
+    """Distinct encoded configurations `matrix` (rows, options), with their values `y` and `weights`, both (rows,).
+
+    A row's weight falls with its noise; the mean is 1.
+    """
 
     space: Space
     matrix: np.ndarray
@@ -68,9 +69,9 @@ def read_rows(stored: list[Any], space: Space) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Settings:
-    """The user's wishes. `terms` are analytical cost terms, for the hybrid learner."""
+class FitSettings:
+    """The user's settings. `terms` are analytical cost terms, for the hybrid learner."""
 
-    max_terms: int = USUAL_TERMS
+    max_terms: Annotated[int, Meta(ge=1)] = USUAL_TERMS
     terms: tuple[str, ...] = ()
-    seed: int = 0
+    seed: Annotated[int, Meta(ge=0)] = 0

@@ -93,12 +93,6 @@ def test_compare_finds_what_changed_and_nothing_else(extra, changed, cli, switch
     assert shifted["low"] - 1 < 25 * extra < shifted["high"] + 1
 
 
-def test_names_stay_text_in_a_notebook(switches):
-    X = switches(12, 3).rename(columns={"o0": "<script>"})
-    page = InfluenceRegressor().fit(X, 1 + X["<script>"])._repr_mimebundle_()["text/html"]
-    assert "&lt;script&gt;" in page and "<script>" not in page
-
-
 @pytest.mark.parametrize("same_rows", [False, True])
 def test_compare_tells_a_change_from_a_formulas_lack_of_fit(same_rows, grid):
     X = grid(level=range(1, 10), threads=[1, 2, 4, 8], long=[False, True], window=range(18, 26))

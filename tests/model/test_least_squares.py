@@ -13,14 +13,14 @@ def refit(fit, products, y):
 @pytest.mark.parametrize("seed", range(3))
 def test_updates_agree_with_fitting_afresh(seed):
     rng = np.random.default_rng(seed)
-    words = np.vstack([rng.random((3, 40)) < 0.4, rng.random((3, 40))])
+    functions = np.vstack([rng.random((3, 40)) < 0.4, rng.random((3, 40))])
     y, scale = rng.random(40), rng.uniform(0.5, 2, 40)
-    fit = LeastSquares(words, y, scale)
-    fit.adopt([(), (0,), (3,)])
+    fit = LeastSquares(functions, y, scale)
+    fit.add_parents([(), (0,), (3,)])
     for product in [(0,), (1, 4), outlier(7), (5,), (2, 3)]:
         assert fit.add(product)
     fit.remove(2)
-    fit.adopt([(0, 1), (4,)])
+    fit.add_parents([(0, 1), (4,)])
 
     weights, rss = refit(fit, fit.products, y * scale)
     assert fit.weights == pytest.approx(weights)
@@ -31,11 +31,11 @@ def test_updates_agree_with_fitting_afresh(seed):
     assert fit.joint_loss([1, 3]) == pytest.approx(refit(fit, fit.products[::2], y * scale)[1] - rss)
     assert fit.outlier_gains()[3] == pytest.approx(rss - refit(fit, [*fit.products, outlier(3)], y * scale)[1])
     for parent, row in fit.parents.items():
-        for word in range(len(words)):
-            added = refit(fit, [*fit.products, (*parent, word)], y * scale)[1]
-            assert fit.gains()[row, word] == pytest.approx(rss - added, abs=1e-9)
-            swapped = refit(fit, [*others, (*parent, word)], y * scale)[1]
-            assert gains_without[row, word] == pytest.approx(without - swapped, abs=1e-9)
+        for function in range(len(functions)):
+            added = refit(fit, [*fit.products, (*parent, function)], y * scale)[1]
+            assert fit.gains()[row, function] == pytest.approx(rss - added, abs=1e-9)
+            swapped = refit(fit, [*others, (*parent, function)], y * scale)[1]
+            assert gains_without[row, function] == pytest.approx(without - swapped, abs=1e-9)
 
 
 def test_a_column_that_is_already_spanned_is_refused():

@@ -103,10 +103,10 @@ def test_many_options_or_rows(rows, options, switches, found):
     assert set(found(InfluenceRegressor().fit(X, y))) == {"base", "o17", "o5", "o17 * o19"}
 
 
-def test_a_vote_far_above_the_others_does_not_carry_the_committee():
-    """Guessing 1 costs at most 100% whichever vote is right. Guessing 30 may cost 2,900%."""
-    committee = Ensemble([], [Formula(1.0), Formula(30.0)], np.array([0.25, 0.75]), True, (-9.0, 9.0))
-    assert committee.predict(np.zeros((1, 1))) == pytest.approx(1)
+def test_a_member_far_above_the_others_does_not_carry_the_ensemble():
+    """Guessing 1 costs at most 100% whichever member is right. Guessing 30 may cost 2,900%."""
+    ensemble = Ensemble([], [Formula(1.0), Formula(30.0)], np.array([0.25, 0.75]), True, (-9.0, 9.0))
+    assert ensemble.predict(np.zeros((1, 1))) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(("rows", "draw"), [(18, 4), (54, 2)])

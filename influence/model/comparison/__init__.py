@@ -1,1 +1,1 @@
-"""How two models differ: `terms` compares the weights of their formulas, and `runs` their measurements."""
+"""How two models differ (`versions`): in the weights of their `terms`, and in their `runs`."""

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import stats
 
+from influence.core import Noise
+from influence.model.comparison.terms import FALSE_ALARMS, matching
 from influence.model.coverage.measured import FAILURES
-from influence.model.drift import FALSE_ALARMS, last_digit, noise_limits, own_noise
+from influence.model.uncertainty.cross_validation import log_errors
 from influence.space import Expression
 
 if TYPE_CHECKING:
@@ -23,6 +25,11 @@ if TYPE_CHECKING:
 _LEAST_CHANGE = 0.1  # one configuration drifts by this much between two days
 _FEW_WINNERS = 4  # more, one for each setting of the inputs, are tested like any other configurations
 _REGION_LEVEL = 0.05
+_FEWEST_PAIRS = 6  # to tell the noise from their differences
+_PAIRS_IN_A_BAND, _MOST_BANDS = 12, 8
+_EFFICIENCY = 0.7  # of the robust scale in small samples, against the standard deviation
+_HEAVY = 4  # timings have tails like Student's t with this many degrees of freedom
+_GAP = 3.0
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,7 @@ class Pair:
 
 
 @dataclass(frozen=True)
-class Best:
+class BestPair:
     """The best measured configuration of each side, for one setting of the inputs."""
 
     inputs: Configuration
@@ -85,7 +92,7 @@ class RunComparison:
     broke: list[Pair]
     mended: list[Pair]
     regions: list[Region]
-    best: list[Best]
+    best: list[BestPair]
 
     @property
     def failures_changed(self) -> bool:
@@ -110,15 +117,16 @@ def compare_runs(first: InfluenceRegressor, second: InfluenceRegressor) -> RunCo
     size = 1.0 if relative else float(np.median(np.abs(old.values[valued]))) if valued.any() else 0.0
     inputs = [name for name in first.space_.inputs if name in second.space_]
     winners = [_winners(model, inputs, first.metric_.sign) for model in (first, second)]
-    fallback = math.hypot(own_noise(first, relative), own_noise(second, relative)), first.rows_ + second.rows_
+    variance = sum(_own_noise(model, relative).variance for model in (first, second))
+    fallback = Noise(relative, variance, first.rows_ + second.rows_)
     won = np.isin(one, [at for at, _, _ in winners[0].values()]) & (len(winners[0]) <= _FEW_WINNERS)
-    noise = noise_limits(np.where(valued, shifts, np.nan), old.values, won, fallback)
+    noise = _noise_limits(np.where(valued, shifts, np.nan), old.values, won, fallback)
     limit = np.maximum(noise, math.log1p(_LEAST_CHANGE) * size)
     usual = float(np.median(limit)) if len(limit) else math.inf
     # A stopped run gave a lower bound, which can only show that its side is the higher.
-    telling = valued | (old.ok & (shifts > 0)) | (new.ok & (shifts < 0))
-    digit = last_digit(np.concatenate([old.values[valued], new.values[valued]]))
-    moved = telling & (np.abs(shifts) > limit) & (np.abs(new.values - old.values) > 1.5 * digit)
+    informative = valued | (old.ok & (shifts > 0)) | (new.ok & (shifts < 0))
+    digit = _last_digit(np.concatenate([old.values[valued], new.values[valued]]))
+    moved = informative & (np.abs(shifts) > limit) & (np.abs(new.values - old.values) > 1.5 * digit)
     explained = np.abs(shifts - gaps(first.predict_codes(old.matrix), second.predict_codes(new.matrix))) <= limit
     columns = (old.values, new.values, old.status, new.status, moved | (old.failed != new.failed), explained)
     pairs = list(map(Pair, first.space_.decode(old.matrix), *(column.tolist() for column in columns)))
@@ -145,11 +153,8 @@ def _shared(first: InfluenceRegressor, second: InfluenceRegressor) -> np.ndarray
     names = sorted(varied)
     if not all(name in model.space_ for name in names for model in (first, second)):
         return np.empty((0, 2), int)
-    one, other = (
-        {tuple(row[name] for name in names): at for at, row in enumerate(model.space_.decode(model.measured_.matrix))}
-        for model in (first, second)
-    )
-    return np.array([(at, other[key]) for key, at in one.items() if key in other], int).reshape(-1, 2)
+    sides = (model.space_.decode(model.measured_.matrix) for model in (first, second))
+    return matching(*([{name: row[name] for name in names} for row in rows] for rows in sides))
 
 
 def _regions(first: InfluenceRegressor, second: InfluenceRegressor) -> Iterator[Region]:
@@ -163,11 +168,11 @@ def _regions(first: InfluenceRegressor, second: InfluenceRegressor) -> Iterator[
                 yield Region(pattern.text, table[0][0], len(sides[0]), table[1][0], len(sides[1]))
 
 
-def _best(inputs: list[str], winners: list[Winners], by_row: list[dict[int, Pair]]) -> Iterator[Best]:
+def _best(inputs: list[str], winners: list[Winners], by_row: list[dict[int, Pair]]) -> Iterator[BestPair]:
     (old, new), (of_first, of_second) = winners, by_row
     for setting in (setting for setting in old if setting in new):
         (one, was, before), (other, now, after) = old[setting], new[setting]
-        yield Best(
+        yield BestPair(
             dict(zip(inputs, setting, strict=True)),
             of_first.get(one) or Pair(was, before, math.nan, "ok", None),
             of_second.get(other) or Pair(now, math.nan, after, None, "ok"),
@@ -182,3 +187,46 @@ def _winners(model: InfluenceRegressor, inputs: list[str], sign: int) -> Winners
     for at, row in zip(order, model.space_.decode(measured.matrix[order]), strict=True):
         winners.setdefault(tuple(row[name] for name in inputs), (at, row, float(measured.values[at])))
     return winners
+
+
+def _noise_limits(shifts: np.ndarray, levels: np.ndarray, singled_out: np.ndarray, fallback: Noise) -> np.ndarray:
+    """For each difference between two measurements, the size that noise is unlikely to reach.
+
+    `levels` are the first values. A pair that is `singled_out` in advance needs no allowance for the number of pairs.
+    `fallback` serves when the pairs are few. A NaN shift is left out. All arrays are (pairs,).
+    """
+    known = np.flatnonzero(np.isfinite(shifts))
+    share = FALSE_ALARMS / 2 / max(len(known), 1)
+    if len(known) < _FEWEST_PAIRS:
+        limit = fallback.deviation * stats.t.isf(share, _EFFICIENCY * fallback.freedom)
+        return np.full(len(shifts), math.inf if math.isnan(limit) else limit)
+
+    def deviation(pairs: np.ndarray) -> float:
+        return Noise.of_differences(shifts[pairs].tolist(), relative=fallback.relative).deviation
+
+    scales = np.full(len(shifts), deviation(known))
+    # Short runs are often the noisier ones.
+    bands = min(max(len(known) // _PAIRS_IN_A_BAND, 1), _MOST_BANDS)
+    for band in np.array_split(known[np.argsort(levels[known], kind="stable")], bands):
+        scales[band] = np.maximum(scales[band], deviation(band))
+    free = _EFFICIENCY * len(known)
+    normal, heavy = (stats.t.isf(share, each) for each in (free, min(free, _HEAVY)))
+    scores = np.sort(np.abs(shifts[known] - np.median(shifts[known])) / np.maximum(scales[known], 1e-100))
+    # Between the limits for normal and for heavy tails, a shift counts if it stands well clear of the third largest.
+    many = np.clip(_GAP * scores[-3], normal, heavy)
+    return scales * np.where(singled_out, min(many, stats.t.isf(FALSE_ALARMS / 2, min(free, _HEAVY))), many)
+
+
+def _own_noise(model: InfluenceRegressor, relative: bool) -> Noise:
+    """That of the repeats, or without any that of the held-out errors, which include the noise."""
+    y = model.training_.y
+    if model.noise_pct_ is not None:
+        return Noise(relative, (model.noise_pct_ / 100 * (1.0 if relative else float(np.abs(y).mean()))) ** 2, len(y))
+    errors = log_errors(model.held_out_, y) if relative else model.held_out_ - y
+    return Noise.of_residuals(errors.tolist(), relative=relative)
+
+
+def _last_digit(values: np.ndarray) -> float:
+    """The unit that all the values are multiples of: a clock that ticks in 0.01 s turns 0.01 into 0.02 by chance."""
+    units = (10.0**-digits for digits in range(7))
+    return next((unit for unit in units if np.allclose(values / unit, np.rint(values / unit), 0, 1e-6)), 0.0)

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import xlogy
 
-from influence.space import level_text, quote_name, quote_value, spread_out
-
-if TYPE_CHECKING:
-    from influence.space import Factor, Space
+from influence.space import Factor, Space, level_text, quote_name, quote_value, spread_out
 
 MOST_CONDITIONS = 3
 _MOST_PATTERNS = 4

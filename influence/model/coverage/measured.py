@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from msgspec import Meta, convert
 
 from influence.core import unreliable
 from influence.model.training import Training, read_rows
-from influence.space import pack, row_keys, unpack
-
-if TYPE_CHECKING:
-    from influence.space import Space
+from influence.space import Space, pack, row_keys, unpack
 
 FAILURES = ("failed", "timeout")
 _UNFINISHED = (*FAILURES, "stopped")
@@ -25,7 +23,7 @@ Repeats = Sequence[Sequence[float] | np.ndarray] | np.ndarray
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    """Distinct encoded configurations, each with a `status`: ok, failed, timeout or stopped.
+    """Distinct encoded configurations (rows, options), each with a `status`: ok, failed, timeout or stopped.
 
     A value is the median of the `runs` that succeeded, a lower bound if the run was stopped, and else NaN.
     `runs` is 0 where their number is not known.
@@ -106,6 +104,4 @@ class Measured:
 
 
 def _indices(stored: Any) -> np.ndarray:
-    if not isinstance(stored, list) or not all(type(number) is int and number >= 0 for number in stored):
-        raise ValueError("a position or a count is not a whole number")
-    return np.array(stored, int)
+    return np.array(convert(stored, list[Annotated[int, Meta(ge=0)]]), int)

@@ -1,11 +1,8 @@
-"""What the runs say of a configuration where the formula is silent or wrong: its own run, and those like it."""
-
-from __future__ import annotations
+"""Corrections to a prediction, and expected failures, from a configuration's own runs and its neighbours'."""
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,10 +10,7 @@ import pandas as pd
 from influence.core import Notice
 from influence.model.coverage.failure_patterns import Condition, Pattern, find_patterns
 from influence.model.coverage.measured import FAILURES, Measured
-from influence.space import Expression, row_keys, spread_out
-
-if TYPE_CHECKING:
-    from influence.space import Space
+from influence.space import Expression, Space, row_keys, spread_out
 
 _MOST_CELLS = 64  # into which the values of one number are divided
 _FEWEST_FAILURES = 3  # to expect failure where no option value explains it
@@ -25,8 +19,10 @@ _TIE = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Neighbours:
-    """Twins are configurations that differ only in options outside `relevant`, or in numbers that are nearest to the
-    same measured value. What those that were run did speaks for the others.
+    """The measured configurations, by cell. Methods take encoded rows (rows, options) and give (rows,).
+
+    The neighbours in one cell differ only in options outside `relevant`, or in numbers that are nearest to the same
+    measured value. The residuals and failures of those that were run are expected of the others.
     """
 
     space: Space
@@ -35,7 +31,7 @@ class Neighbours:
     relevant: Collection[str]
 
     def values(self, rows: np.ndarray, sign: int) -> np.ndarray:
-        """The measured value, or else the predicted one, made worse by as much as the row's twins fell short.
+        """The measured value, or else the predicted one, made worse by as much as the row's neighbours fell short.
 
         `sign` turns the metric into lower is better.
         """
@@ -43,8 +39,8 @@ class Neighbours:
         if not len(self.measured):
             return predicted
         known = self.measured.at(rows)
-        misses = np.array([self._misses.get(key, np.nan) for key in self.cell_keys(rows)])
-        shortfall = np.nan_to_num(np.maximum(sign * misses, 0) + _TIE * (np.abs(predicted) + np.abs(misses)))
+        residuals = np.array([self._residuals.get(key, np.nan) for key in self.cell_keys(rows)])
+        shortfall = np.nan_to_num(np.maximum(sign * residuals, 0) + _TIE * (np.abs(predicted) + np.abs(residuals)))
         cases = [known.ok, known.status == "stopped"]
         return np.select(cases, [known.values, np.fmax(known.values, predicted)], predicted + sign * shortfall)
 
@@ -117,7 +113,7 @@ class Neighbours:
 
     @cached_property
     def axes(self) -> dict[int, np.ndarray | None]:
-        """The columns in which twins agree; for a number with the borders, halfway between the values that were run."""
+        """The columns that define a cell. A number has its borders, halfway between the values that were run."""
         axes: dict[int, np.ndarray | None] = {}
         for column, option in enumerate(self.space.options):
             if option.name in self.relevant:
@@ -128,7 +124,7 @@ class Neighbours:
         return axes
 
     def cells(self, column: int, codes: np.ndarray) -> np.ndarray:
-        """What twins have in common in one of the `axes`. An inactive option gives infinity."""
+        """What neighbours have in common in one of the `axes`. An inactive option gives infinity."""
         borders = self.axes[column]
         return np.where(np.isnan(codes), np.inf, codes if borders is None else np.searchsorted(borders, codes))
 
@@ -139,29 +135,29 @@ class Neighbours:
     def cell_failed(self, rows: np.ndarray) -> np.ndarray:
         return np.array([key in self._failing for key in self.cell_keys(rows)], bool)
 
-    def _by_twins(self, rows: np.ndarray, numbers: np.ndarray) -> pd.api.typing.SeriesGroupBy:
+    def _by_cell(self, rows: np.ndarray, numbers: np.ndarray) -> pd.api.typing.SeriesGroupBy:
         return pd.Series(numbers).groupby(np.array(self.cell_keys(rows), object), sort=False)
 
     @cached_property
-    def _misses(self) -> dict[bytes, float]:
-        """For each set of twins, the median of measured less predicted. A lower bound counts if it is the higher."""
+    def _residuals(self) -> dict[bytes, float]:
+        """For each cell, the median of measured less predicted. A lower bound counts if it is the higher."""
         measured = self.measured
-        misses = measured.values - self.predict(measured.matrix)
-        telling = measured.ok | (misses > 0)
-        return dict(self._by_twins(measured.matrix[telling], misses[telling]).median().items())
+        residuals = measured.values - self.predict(measured.matrix)
+        informative = measured.ok | (residuals > 0)
+        return dict(self._by_cell(measured.matrix[informative], residuals[informative]).median().items())
 
     @property
     def failing_cells(self) -> list[tuple[np.ndarray, str]]:
-        """One row of each set of twins that is likely to fail, and the reason."""
+        """One row of each cell that is likely to fail, and the reason."""
         return list(self._failing.values())
 
     @cached_property
     def _failing(self) -> dict[bytes, tuple[np.ndarray, str]]:
-        """The sets of twins of which most failed, for no reason that a region gives."""
+        """The cells in which most failed, for no reason that a region gives."""
         outside = ~self._in_regions(self.measured.matrix)
         rows, lost = self.measured.matrix[outside], self.measured.failed[outside]
         examples = dict(zip(self.cell_keys(rows[lost]), rows[lost], strict=True))
-        counts = self._by_twins(rows, lost).agg(["sum", "size"])
+        counts = self._by_cell(rows, lost).agg(["sum", "size"])
         return {
             key: (examples[key], _failed(failed, tried, "most like it"))
             for key, failed, tried in counts[2 * counts["sum"] > counts["size"]].itertuples()

@@ -5,15 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import compress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from influence.core import InfluenceError, Notice, brief, listed
-from influence.space import Expression, quote_name, quote_value, value_text
-
-if TYPE_CHECKING:
-    from influence.space import Space
+from influence.space import Expression, Space, quote_name, quote_value, value_text
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ _MOST_PLAYERS = 64  # of a costly predictor; the parts of the other factors are 
 
 @dataclass(frozen=True, eq=False)
 class Attribution:
-    """A row of `values` for each configuration and a column for each factor. With `base` it sums to the prediction."""
+    """`values` is (configurations, factors). With `base`, a row sums to the prediction."""
 
     values: np.ndarray
     base: float

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from influence.model.formula import LARGEST_EXPONENT
+from influence.model.formula import LARGEST_EXPONENT, options_of
 from influence.model.uncertainty.inference import group_label
 
 if TYPE_CHECKING:
@@ -40,9 +40,8 @@ def parts_of_difference(model: InfluenceRegressor, rows: np.ndarray) -> list[Par
     for group, step in zip(formula.groups(), steps.tolist(), strict=True):
         if step:
             terms = [formula.terms[position] for position in group]
-            options = tuple(dict.fromkeys(option for term in terms for option in term.options))
             factor = math.exp(min(step, LARGEST_EXPONENT)) if formula.multiplicative else None
-            parts.append(Part(group_label(terms, model.space_), options, rate * step, factor))
+            parts.append(Part(group_label(terms, model.space_), options_of(terms), rate * step, factor))
     parts.sort(key=lambda part: -abs(part.difference))
     rest = model.predict_codes(rows) - near
     return parts if rest[0] == rest[1] else [*parts, Part(REST, (), float(rest[0] - rest[1]))]

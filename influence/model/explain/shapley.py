@@ -1,6 +1,7 @@
-"""Shapley values of a prediction, where a player that is left out takes its value from a background row."""
+"""Shapley values of a prediction, where a player that is left out takes its value from a background row.
 
-from __future__ import annotations
+`matrix` and `background` hold encoded rows, (rows, options). The values are (rows of `matrix`, players).
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,8 +13,8 @@ from influence.model.formula import Formula, product
 Predict = Callable[[np.ndarray], np.ndarray]
 Players = Sequence[Sequence[int]]  # the columns of each
 
-_FEWEST_WALKS = 8
-_MOST_WALKS = 2000
+_FEWEST_PERMUTATIONS = 8
+_MOST_PERMUTATIONS = 2000
 _CHUNK_CELLS = 1 << 22
 
 
@@ -43,7 +44,7 @@ def of_function(
         masks = np.repeat(_masks(present, players, matrix.shape[1]), len(background), axis=0)
         worth = _mixed(predict, matrix, np.tile(background, (len(present), 1)), masks)
         return worth.reshape(len(matrix), len(present), -1).mean(axis=2) @ _shares(len(players))
-    pairs = min(max(budget // (len(matrix) * len(players)), _FEWEST_WALKS), _MOST_WALKS) // 2
+    pairs = min(max(budget // (len(matrix) * len(players)), _FEWEST_PERMUTATIONS), _MOST_PERMUTATIONS) // 2
     rng = np.random.default_rng(0)
     usual = predict(background)
     starts = np.argsort(usual, kind="stable")[((np.arange(pairs) + 0.5) / pairs * len(usual)).astype(int)]
@@ -54,7 +55,7 @@ def of_function(
             masks = _masks(turns < np.arange(len(players) + 1)[:, None], players, matrix.shape[1])
             worth = _mixed(predict, matrix, np.tile(background[start], (len(masks), 1)), masks)
             values += np.diff(worth, axis=1)[:, turns] / (2 * pairs)
-    # The walks start from only some of the background. Its mean is made up for by those who moved the most.
+    # The permutations use only some of the background. The gap to its mean is shared out by mean absolute value.
     missing = predict(matrix) - usual.mean() - values.sum(axis=1)
     moved = np.abs(values).mean(axis=0) + 1e-300
     return values + missing[:, None] * moved / moved.sum()
@@ -65,7 +66,7 @@ def _coalitions(count: int) -> np.ndarray:
 
 
 def _shares(count: int) -> np.ndarray:
-    """How the worth of each coalition enters the value of each player."""
+    """How the worth of each coalition enters the value of each player: (2 ** count, count)."""
     present = _coalitions(count)
     weights = np.array([1 / (count * math.comb(count - 1, size)) for size in range(count)] + [0.0])
     sizes = present.sum(axis=1, keepdims=True)

@@ -1,14 +1,15 @@
 """The `hybrid` learner: weighted analytical terms, times a learned correction that fades beyond the measured range."""
 
-from __future__ import annotations
-
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+import msgspec
 import numpy as np
 
 from influence.core import Notice, listed
+from influence.model import hyperparameters as hp
 from influence.model.hybrid.terms import CostTerm, fit_weights, read_terms, term_values
 from influence.model.learners import Learner
 from influence.model.tensor.axes import Axis, distance_outside, from_edge, make_axes
@@ -16,14 +17,11 @@ from influence.model.tensor.completion import Shape, complete
 from influence.model.tensor.decomposition import Decomposition
 from influence.model.tensor.learner import in_logarithms
 from influence.model.tensor.tuning import choose_shape
-from influence.space import Expression, pack, unpack
-
-if TYPE_CHECKING:
-    from influence.model.training import Settings, Training
-    from influence.space import Space
+from influence.model.text import columns_text
+from influence.model.training import FitSettings, Training
+from influence.space import Expression, Space, pack, unpack
 
 _NONE = Decomposition(0.0, (), (), np.zeros(0))
-_WORTHWHILE = 0.95  # a correction must lower the held-out error to this share
 _EXACT = 1e-3
 _POOR = 0.25  # a mean error of the terms alone that the user should hear of
 
@@ -42,7 +40,7 @@ class Hybrid(Learner):
     saved_rows = 500
 
     @classmethod
-    def fit(cls, training: Training, settings: Settings) -> Self:
+    def fit(cls, training: Training, settings: FitSettings) -> Self:
         terms = read_terms(settings.terms, training.space)
         plain = cls._fit(training, terms, None, settings.seed)
         model = plain
@@ -50,12 +48,12 @@ class Hybrid(Learner):
             trial = choose_shape(
                 replace(training, y=np.log(training.y / plain.predict(training.matrix))), settings.seed
             )
-            if trial.error < _WORTHWHILE * plain.misfit:
+            if trial.error < hp.HYBRID.worthwhile * plain.misfit:
                 model = cls._fit(training, terms, trial.shape, settings.seed)
         model.notices = model._notices()
         return model
 
-    def refit(self, training: Training, settings: Settings) -> Learner:
+    def refit(self, training: Training, settings: FitSettings) -> Learner:
         return self._fit(training, self.terms, self.shape and replace(self.shape, restarts=1), settings.seed)
 
     @classmethod
@@ -87,7 +85,7 @@ class Hybrid(Learner):
             correction[outside] = kept * edge + (1 - kept) * _lasting(self.correction, self.ranges)(far)
         return term_values(self.terms, self.space, matrix) @ self.weights * np.exp(correction)
 
-    def doubt(self, matrix: np.ndarray) -> np.ndarray:
+    def extrapolation_error(self, matrix: np.ndarray) -> np.ndarray:
         return self.misfit * np.minimum(distance_outside(self.ranges, matrix), 2)
 
     def details(self) -> dict[str, Any]:
@@ -99,11 +97,15 @@ class Hybrid(Learner):
         return {"terms": terms}
 
     def describe(self) -> str:
-        width = max(len(term.label) for term in self.terms)
-        lines = [f"  {'cost term':<{max(width, 9)}}  {'weight':>10}  share"]
-        for term, weight, share in zip(self.terms, self.weights, self.shares, strict=True):
-            lines.append(f"  {term.label:<{max(width, 9)}}  {weight:>10.4g}  {share:>5.0%}")
-        return "\n".join(["Hybrid model: the sum of these weighted terms.", *lines, self.verdict])
+        table = textwrap.indent(columns_text(self.table), "  ")
+        return f"Hybrid model: the sum of these weighted terms.\n{table}\n{self.verdict}"
+
+    @property
+    def table(self) -> list[Sequence[str]]:
+        """The header, then the cells of each term."""
+        rows = zip(self.terms, self.weights, self.shares, strict=True)
+        cells = [(term.label, f"{weight:.4g}", f"{share:.0%}") for term, weight, share in rows]
+        return [("cost term", "weight", "share"), *cells]
 
     @property
     def verdict(self) -> str:
@@ -140,7 +142,7 @@ class Hybrid(Learner):
             raise ValueError("the weights do not fit the cost terms")
         ranges = tuple(Axis.from_dict(axis, space) for axis in stored["ranges"])
         correction = Decomposition.from_dict(stored["correction"], space)
-        shape = Shape(**stored["shape"]) if stored["shape"] else None
+        shape = msgspec.convert(stored["shape"], Shape | None)
         return cls(space, terms, weights, shares, ranges, correction, shape, float(stored["misfit"]))
 
 

@@ -1,25 +1,20 @@
 """The user's analytical cost terms: reading them, computing them, and weighing them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from influence.core import InfluenceError, brief, located, pick
+from influence.model import hyperparameters as hp
 from influence.model.hybrid.collectives import COSTS
-from influence.space import Expression, show_value
-
-if TYPE_CHECKING:
-    from influence.space import Space
+from influence.space import Expression, Space, show_value
 
 MAX_TERMS = 200
 
 _SHIPPED = {f"{collective}_{name}": cost for collective, costs in COSTS.items() for name, cost in costs.items()}
 _CALL = re.compile(rf"\b((?:{'|'.join(COSTS)})_\w+)\s*\(((?:[^()]|\([^()]*+\))*+)\)")
-_OUTLIER = 0.1
 
 
 class CostTerm(NamedTuple):
@@ -73,7 +68,7 @@ def _check(term: CostTerm, space: Space) -> None:
 
 
 def term_values(terms: Sequence[CostTerm], space: Space, matrix: np.ndarray) -> np.ndarray:
-    """A column for each term. A term costs nothing where an option in it is inactive."""
+    """Each term on each encoded row: (rows, terms). A term costs nothing where an option in it is inactive."""
     columns = space.columns(matrix)
     values = np.empty((len(matrix), len(terms)))
     for at, (label, expression) in enumerate(terms):
@@ -95,7 +90,7 @@ def term_values(terms: Sequence[CostTerm], space: Space, matrix: np.ndarray) -> 
 
 
 def fit_weights(values: np.ndarray, y: np.ndarray, row_weights: np.ndarray | None = None) -> np.ndarray:
-    """Non-negative weights that bring `values @ weights` near `y` in relative error.
+    """Non-negative weights (terms,) that bring `values` (rows, terms) times them near `y` (rows,), relatively.
 
     The first pass minimises (predicted - y) / y, which favours low predictions. Gauss-Newton steps then move to
     log(predicted / y), and let large errors count by their size instead of their square.
@@ -108,7 +103,7 @@ def fit_weights(values: np.ndarray, y: np.ndarray, row_weights: np.ndarray | Non
 
     def step(fitted: np.ndarray) -> np.ndarray:
         errors = np.log(y / fitted)
-        scales = roots * np.hypot(1, errors / _OUTLIER) ** -0.5
+        scales = roots * np.hypot(1, errors / hp.HYBRID.huber) ** -0.5
         return nnls(scaled * (scales / fitted)[:, None], (1 + errors) * scales, maxiter=100 * len(sizes))[0]
 
     weights = step(y)

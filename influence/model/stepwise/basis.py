@@ -1,35 +1,20 @@
-"""The blocks that a formula may be made of, and what each costs to name."""
+"""The basis functions that a formula may be made of, and the description length of each."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from influence.model import hyperparameters as hp
 from influence.model.formula import Block, Formula, Term
-
-if TYPE_CHECKING:
-    from influence.space import Option, Space
+from influence.space import Option, Space
 
 Product = tuple[int, ...]  # positions in a basis, in rising order
 
 TABLE_LEVELS = 4  # a choice with this many levels is shown as a table
-_MOST_THRESHOLDS = 16
-_NEGATION = 0.7
-_BASELINE = 0.05  # breaks ties, so that the other levels are compared with the default one
-_SHAPE_COSTS = {
-    "linear": 0.0,
-    "log": 1.0,
-    "inverse": 1.05,
-    "square": 1.1,
-    "log1p": 1.5,
-    "inverse1p": 1.55,
-    "sqrt": 2.0,
-    "cube": 2.1,
-}
 
 
 @dataclass(frozen=True)
@@ -47,7 +32,7 @@ class BasisFunction:
 
 
 class Basis:
-    """Words, with their properties as arrays."""
+    """The functions whose products are a formula's terms. Each of their properties is an array (functions,)."""
 
     def __init__(self, space: Space, functions: Sequence[BasisFunction]) -> None:
         self.space, self.functions = space, tuple(functions)
@@ -77,18 +62,16 @@ class Basis:
         return Basis(self.space, [function for function in self.functions if function.factor in kept])
 
     def ranked(self, matrix: np.ndarray, target: np.ndarray) -> list[int]:
-        """The factors, by how well their best function alone follows the target."""
+        """The factors, by how well their best function correlates with `target` (rows,) on `matrix` (rows, options)."""
         values = self.values(matrix)
         values -= values.mean(axis=1, keepdims=True)
-        promise = np.full(len(self.space.factors), -1.0)
-        np.maximum.at(promise, self.factor, np.abs(values @ target) / (np.linalg.norm(values, axis=1) + 1e-300))
-        return np.argsort(-promise, kind="stable")[: (promise >= 0).sum()].tolist()
+        correlation = np.full(len(self.space.factors), -1.0)
+        np.maximum.at(correlation, self.factor, np.abs(values @ target) / (np.linalg.norm(values, axis=1) + 1e-300))
+        return np.argsort(-correlation, kind="stable")[: (correlation >= 0).sum()].tolist()
 
     def including(self, blocks: Iterable[Block]) -> Basis:
         """The same functions, then those of these blocks that are missing, each at the cost of its option's dearest."""
-        dearest = {
-            function.block.column: function for function in sorted(self.functions, key=lambda function: function.cost)
-        }
+        dearest = {one.block.column: one for one in sorted(self.functions, key=lambda one: one.cost)}
         missing = sorted({block for block in blocks if block not in self._positions and block.column in dearest})
         added = [BasisFunction(block, dearest[block.column].factor, dearest[block.column].cost) for block in missing]
         return Basis(self.space, [*self.functions, *added])
@@ -111,7 +94,7 @@ class Basis:
         return Basis(self.space, list(functions.values()))
 
     def values(self, matrix: np.ndarray) -> np.ndarray:
-        """One row for each function, one column for each configuration."""
+        """Each function on each of the encoded rows: (rows, options) gives (functions, rows)."""
         rows = [function.block.evaluate(matrix[:, function.block.column]) for function in self.functions]
         return np.array(rows).reshape(len(rows), len(matrix))
 
@@ -153,7 +136,7 @@ def _functions(members: list[tuple[Option, int]], factor: int, matrix: np.ndarra
         return
     if option.boolean:
         yield BasisFunction(Block(column, option.name, "==", 1.0), factor, 0.0, plain=True)
-        yield BasisFunction(Block(column, option.name, "==", 0.0), factor, _NEGATION)
+        yield BasisFunction(Block(column, option.name, "==", 0.0), factor, hp.SEARCH.negation_cost)
     elif option.categorical:
         levels = [Block(column, option.name, "==", float(code)) for code in range(len(option.values))]
         yield from _level_functions(levels, int(option.code(option.default)), factor)
@@ -161,17 +144,21 @@ def _functions(members: list[tuple[Option, int]], factor: int, matrix: np.ndarra
         for kind, code, cost in _numeric_blocks(option, np.unique(codes[~np.isnan(codes)]), len(codes)):
             yield BasisFunction(Block(column, option.name, kind, code), factor, cost, plain=kind == "linear")
     if np.isnan(codes).any():
-        yield BasisFunction(Block(column, option.name, "active"), factor, _NEGATION)
-        yield BasisFunction(Block(column, option.name, "inactive"), factor, 2 * _NEGATION)
+        yield BasisFunction(Block(column, option.name, "active"), factor, hp.SEARCH.negation_cost)
+        yield BasisFunction(Block(column, option.name, "inactive"), factor, 2 * hp.SEARCH.negation_cost)
 
 
 def _level_functions(levels: list[Block], default: int, factor: int) -> Iterator[BasisFunction]:
     cost = math.log(max(len(levels) - 1, 1))
     for position, block in enumerate(levels):
         size = len(levels) if len(levels) >= TABLE_LEVELS else 0
-        yield BasisFunction(block, factor, cost + _BASELINE * (position == default), size, plain=True)
+        yield BasisFunction(
+            block, factor, cost + hp.SEARCH.default_level_cost * (position == default), size, plain=True
+        )
         if len(levels) > 2:
-            yield BasisFunction(Block(block.column, block.option, "!=", block.code), factor, cost + _NEGATION)
+            yield BasisFunction(
+                Block(block.column, block.option, "!=", block.code), factor, cost + hp.SEARCH.negation_cost
+            )
 
 
 def _numeric_blocks(option: Option, seen: np.ndarray, rows: int) -> Iterator[tuple[str, float, float]]:
@@ -182,17 +169,17 @@ def _numeric_blocks(option: Option, seen: np.ndarray, rows: int) -> Iterator[tup
         shapes += ["square", "cube"] if len(seen) > 3 else ["square"]
         shapes += ["log", "inverse", "sqrt"] if low > 0 else ["log1p", "inverse1p", "sqrt"] if low == 0 else []
     for shape in shapes:
-        yield shape, float(seen[0]) if shape in ("log", "inverse") else 0.0, _SHAPE_COSTS[shape]
-    cost = 1.2 + math.log(max(min(len(seen) - 1, 2 * _MOST_THRESHOLDS), 1))
+        yield shape, float(seen[0]) if shape in ("log", "inverse") else 0.0, dict(hp.SEARCH.shape_costs)[shape]
+    cost = 1.2 + math.log(max(min(len(seen) - 1, 2 * hp.SEARCH.max_thresholds), 1))
     for code in _thresholds(seen):
         yield ">=", code, cost
-        yield "<", code, cost + _NEGATION / 2
-    if len(seen) <= min(_MOST_THRESHOLDS + 1, rows / 2) and not option.continuous:
+        yield "<", code, cost + hp.SEARCH.negation_cost / 2
+    if len(seen) <= min(hp.SEARCH.max_thresholds + 1, rows / 2) and not option.continuous:
         for code in seen[1:-1].tolist():
-            yield "==", code, cost + _NEGATION
+            yield "==", code, cost + hp.SEARCH.negation_cost
 
 
 def _thresholds(seen: np.ndarray) -> list[float]:
-    if len(seen) <= _MOST_THRESHOLDS + 1:
+    if len(seen) <= hp.SEARCH.max_thresholds + 1:
         return seen[1:].tolist()
-    return seen[np.linspace(0, len(seen), _MOST_THRESHOLDS + 2)[1:-1].astype(int)].tolist()
+    return seen[np.linspace(0, len(seen), hp.SEARCH.max_thresholds + 2)[1:-1].astype(int)].tolist()

@@ -1,6 +1,4 @@
-"""The formula that the measurements themselves support, term by term."""
-
-from __future__ import annotations
+"""The direct formula: stepwise regression on the measurements themselves."""
 
 import itertools
 from collections.abc import Iterable
@@ -8,29 +6,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from influence.model import hyperparameters as hp
 from influence.model.forms import ABSOLUTE, Form, form_of, forms_for
 from influence.model.formula import Block, Formula
 from influence.model.stepwise.basis import Basis, Product
-from influence.model.stepwise.search import Rules, Selection, rules_for
+from influence.model.stepwise.search import SearchRules, StepwiseSearch, rules_for
 from influence.model.stepwise.unmeasured import is_designed
 from influence.model.training import Training
 
 _OPPOSITES = {"!=": "==", "<": ">=", "inactive": "active"}
-_MOST_REFINEMENTS = 3
-_SEEDS = 24
-_SWEEPS = 3
-_SHORT = 20  # a longer formula that is not exact is hardly anybody's true one, whichever way it is written
+_SHORT = 20  # a longer formula that is not exact is unlikely to be the true one, whichever way it is written
 _SPARE_ROWS = 5
 _SATURATED_ROWS = 8
 _MANY_ROWS, _MANY_FACTORS = 3000, 100
 _SKETCH_ROWS, _SKETCH_FACTORS = 1200, 64
-_CLEAR_LOSS = 0.02  # nats a row
-_CLEAR_GAIN = 4.0  # nats
-_WIDE = 2.5  # over a narrower range of logarithms, noise of a fixed size looks much like relative noise
 
 
 @dataclass(frozen=True)
-class Found:
+class ScoredFormula:
     """A formula, with the rows that it sets aside as outliers. A lower score is better."""
 
     formula: Formula
@@ -38,12 +31,12 @@ class Found:
     score: float
     exact: bool
     outliers: tuple[int, ...]
-    weakest: float = 0.0  # how many times the noise's variance the least needed term removes
+    weakest: float = 0.0  # the least F statistic of any term
     certain: bool = False  # exact on more rows than luck could explain
     sum_ahead: float = 0.0  # the nats by which the best sum beat the best product, if both were tried
 
 
-def best_formula(training: Training, basis: Basis, max_terms: int) -> Found:
+def best_formula(training: Training, basis: Basis, max_terms: int) -> ScoredFormula:
     """The best of the forms. Of exact ones the shorter, and then the sum."""
     if len(training) > _MANY_ROWS or (len(set(basis.factor)) > _MANY_FACTORS and len(training) > _SKETCH_ROWS / 4):
         return _from_sketch(training, basis, max_terms)
@@ -58,13 +51,13 @@ def best_formula(training: Training, basis: Basis, max_terms: int) -> Found:
     if certain:
         return replace(min(certain, key=lambda one: (len(one.outliers), len(one.formula.terms))), certain=True)
     best = min(found, key=lambda one: one.score)
-    if best.form.relative and not best.form.multiplicative and np.ptp(training.levelled) > _WIDE:
+    if best.form.relative and not best.form.multiplicative and np.ptp(training.levelled) > hp.SEARCH.wide_range:
         best = min(best, find_formula(training, basis, ABSOLUTE, max_terms), key=lambda one: one.score)
     return replace(best, sum_ahead=found[-1].score - found[0].score)
 
 
-def restarted(first: Found, start: Formula, training: Training, basis: Basis, max_terms: int) -> Found:
-    """Search again from other terms, as a greedy search can miss a short formula whose terms only pay together."""
+def restarted(first: ScoredFormula, start: Formula, training: Training, basis: Basis, max_terms: int) -> ScoredFormula:
+    """Search again from other terms, as a greedy search can miss a short formula whose terms only help together."""
     if start.multiplicative and not training.positive:  # it was learned without an outlier below zero
         return first
     form = first.form
@@ -75,17 +68,21 @@ def restarted(first: Found, start: Formula, training: Training, basis: Basis, ma
         return first
     gain = first.score - found.score
     sum_ahead = min(first.sum_ahead, -gain) if form.multiplicative else max(first.sum_ahead, gain)
-    return replace(found, certain=found.exact, sum_ahead=sum_ahead) if found.exact or gain > _CLEAR_GAIN else first
+    return (
+        replace(found, certain=found.exact, sum_ahead=sum_ahead)
+        if found.exact or gain > hp.SEARCH.restart_gain
+        else first
+    )
 
 
-def _from_sketch(training: Training, basis: Basis, max_terms: int) -> Found:
+def _from_sketch(training: Training, basis: Basis, max_terms: int) -> ScoredFormula:
     """Search among some rows and the likeliest factors, then go on from there with all of them."""
     some = training.take(training.some(_SKETCH_ROWS))
     centred = some.levelled - np.median(some.levelled)
     likely = basis.only(basis.ranked(some.matrix, centred)[:_SKETCH_FACTORS])
     sketches = [find_formula(some, likely, form, max_terms, sweeps=1) for form in forms_for(training.y)]
     # A sketch that lacks a factor may misjudge the form, so only a clear loser is dropped.
-    limit = min(sketch.score for sketch in sketches) + _CLEAR_LOSS * len(some)
+    limit = min(sketch.score for sketch in sketches) + hp.SEARCH.sketch_loss * len(some)
     found = [
         find_formula(training, basis.including(one.formula.blocks), one.form, max_terms, one.formula, sweeps=1)
         for one in sketches
@@ -96,13 +93,13 @@ def _from_sketch(training: Training, basis: Basis, max_terms: int) -> Found:
     return min(found, key=lambda one: one.score)
 
 
-def _beyond_luck(found: Found, rows: int) -> bool:
+def _beyond_luck(found: ScoredFormula, rows: int) -> bool:
     """Rounded measurements often tie, so a few rows to spare can be met exactly by chance."""
     weights = len(found.formula.weights) + len(found.outliers)
     return rows - weights >= min(weights / 2 + 1, _SPARE_ROWS) or weights == 1
 
 
-def _through_every_row(training: Training, basis: Basis, max_terms: int) -> list[Found]:
+def _through_every_row(training: Training, basis: Basis, max_terms: int) -> list[ScoredFormula]:
     """A small design of switches has one plain reading, even with no row to spare: each effect is a difference."""
     rows, form = len(training), forms_for(training.y)[0]
     if any(
@@ -113,11 +110,15 @@ def _through_every_row(training: Training, basis: Basis, max_terms: int) -> list
         return []
     plain = Basis(training.space, [function for function in basis.functions if function.plain])
     saturated = rows <= min(max(len(plain) + 1, 4), _SATURATED_ROWS)
-    rules = Rules(rows, max_terms, rows - 1 if saturated else rows - 2, floor=1e-20, outliers=False, seeds=_SEEDS)
-    found = Selection(plain, plain.values(training.matrix), training.y, form.scale(training.y, training.weights), rules)
-    if not found.run().polish(_SWEEPS).exact:
+    rules = SearchRules(
+        rows, max_terms, rows - 1 if saturated else rows - 2, floor=1e-20, outliers=False, seeds=hp.SEARCH.seeds
+    )
+    found = StepwiseSearch(
+        plain, plain.values(training.matrix), training.y, form.scale(training.y, training.weights), rules
+    )
+    if not found.run().polish(hp.SEARCH.sweeps).exact:
         return []
-    return [Found(plain.formula(found.products, found.weights, False), form, found.score(), True, ())]
+    return [ScoredFormula(found.formula(False), form, found.score(), True, ())]
 
 
 def find_formula(
@@ -126,31 +127,34 @@ def find_formula(
     form: Form,
     max_terms: int,
     sketch: Formula | None = None,
-    sweeps: int = _SWEEPS,
-) -> Found:
+    sweeps: int | None = None,
+) -> ScoredFormula:
     """The best formula of one form, found from nothing or from the terms of a sketch."""
     target, scale = form.target(training.y), form.scale(training.y, training.weights)
-    rules = replace(rules_for(len(training), max_terms, patience=4 if sketch else 12), seeds=_SEEDS)
+    rules = replace(rules_for(len(training), max_terms, patience=4 if sketch else 12), seeds=hp.SEARCH.seeds)
+    sweeps = hp.SEARCH.sweeps if sweeps is None else sweeps
 
-    def select(functions: Basis, start: Iterable[Product]) -> Selection:
-        return Selection(functions, functions.values(training.matrix), target, scale, rules).run(start).polish(sweeps)
+    def select(functions: Basis, start: Iterable[Product]) -> StepwiseSearch:
+        return (
+            StepwiseSearch(functions, functions.values(training.matrix), target, scale, rules).run(start).polish(sweeps)
+        )
 
     best = select(basis, [basis.find(term.blocks) or () for term in sketch.terms] if sketch else ())
-    for _ in range(_MOST_REFINEMENTS):
+    for _ in range(hp.SEARCH.refinements):
         finer = basis.finer(best.products if len(best.products) <= _SHORT else (), training.matrix)
         if len(finer) == len(basis):
             break
         basis = finer
         # An exact fit takes no further step, so it has to start again.
-        best = min(best, select(basis, () if best.exact else best.products), key=Selection.score)
+        best = min(best, select(basis, () if best.exact else best.products), key=StepwiseSearch.score)
     plain = _multiplied_out(best.products, basis)
     if set(plain) != set(best.products) and (best.exact or len(best.products) <= _SHORT):
-        best = min(best, select(basis, plain), key=Selection.score)
+        best = min(best, select(basis, plain), key=StepwiseSearch.score)
     noise = best.fit.rss / max(len(training) - len(best.fit.products), 1) + 1e-300
     weakest = float(best.fit.losses()[1:].min(initial=np.inf)) / noise if best.products else 0.0
-    formula = best.basis.formula(best.products, best.weights, form.multiplicative)
-    score = best.score() + form.flattery(training.y, best.fit.residual, len(training))
-    return Found(formula, form, score, best.exact, tuple(best.outliers), weakest)
+    formula = best.formula(form.multiplicative)
+    score = best.score() + form.optimism(training.y, best.fit.residual, len(training))
+    return ScoredFormula(formula, form, score, best.exact, tuple(best.outliers), weakest)
 
 
 def _multiplied_out(products: list[Product], basis: Basis) -> list[Product]:

@@ -1,32 +1,28 @@
-"""Several predictors that vote."""
+"""An ensemble of Gaussian processes and formulas."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from influence.model import hyperparameters as hp
 from influence.model.formula import Formula
 from influence.model.smoother import Smoother
 from influence.model.training import Training
-from influence.space import pack, unpack
+from influence.space import Space, pack, unpack
 
-if TYPE_CHECKING:
-    from influence.space import Space
-
-_TRIMMED = 0.25  # this part of the weight, at each end, has no say
 _FARTHEST = 50.0  # keeps a weight above zero
-_MARGIN = 0.25  # how far past the measured values a vote may lie, as a part of their range
 
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
     """The trimmed, weighted mean of smoothers and formulas, of their logarithms if the metric is `positive`.
 
-    `weights` has the smoothers' first, led by that of the logarithm. `limits` keep a wild vote within reach of the
-    measured values.
+    `weights` (members,) has the smoothers' first, led by that of the logarithm. Each member's prediction is clipped
+    to `limits`.
     """
 
     smoothers: Sequence[Smoother]
@@ -36,19 +32,21 @@ class Ensemble:
     limits: tuple[float, float]
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
+        """The metric (rows,) for encoded rows (rows, options)."""
         values = [formula.predict(matrix) for formula in self.formulas]
         if self.positive:
             values = [np.log(np.maximum(value, 1e-300)) for value in values]
-        votes = np.clip([*(smoother.predict(matrix) for smoother in self.smoothers), *values], *self.limits)
-        weights = np.broadcast_to(self.weights[:, None], votes.shape)
+        members = np.clip([*(smoother.predict(matrix) for smoother in self.smoothers), *values], *self.limits)
+        weights = np.broadcast_to(self.weights[:, None], members.shape)
         if self.positive:
-            # Too high a guess has an unbounded relative error, so a vote k times the first has 1/k of its say.
-            weights = weights * np.exp(np.clip(votes[0] - votes, -_FARTHEST, 0))
-        order = np.argsort(votes, axis=0)
+            # Too high a value has an unbounded relative error, so one k times the first has its weight divided by k.
+            weights = weights * np.exp(np.clip(members[0] - members, -_FARTHEST, 0))
+        order = np.argsort(members, axis=0)
         weights = np.take_along_axis(weights / weights.sum(axis=0), order, axis=0)
         above = weights.cumsum(axis=0)
-        say = np.clip(above, _TRIMMED, 1 - _TRIMMED) - np.clip(above - weights, _TRIMMED, 1 - _TRIMMED)
-        mean = (np.take_along_axis(votes, order, axis=0) * say).sum(axis=0) / say.sum(axis=0)
+        middle = hp.ENSEMBLE.trimmed, 1 - hp.ENSEMBLE.trimmed
+        kept = np.clip(above, *middle) - np.clip(above - weights, *middle)
+        mean = (np.take_along_axis(members, order, axis=0) * kept).sum(axis=0) / kept.sum(axis=0)
         return np.exp(mean) if self.positive else mean
 
     def to_dict(self) -> dict[str, Any]:
@@ -76,5 +74,5 @@ class Ensemble:
 
 
 def limits_of(levelled: np.ndarray) -> tuple[float, float]:
-    margin = _MARGIN * np.ptp(levelled)
+    margin = hp.ENSEMBLE.margin * np.ptp(levelled)
     return float(levelled.min() - margin), float(levelled.max() + margin)

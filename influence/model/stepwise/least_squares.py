@@ -20,25 +20,25 @@ def is_outlier(product: Product) -> bool:
 
 
 class LeastSquares:
-    """The fit of `y` by products of the rows of `functions`, with each row of data multiplied by its `scale`.
+    """The fit of `y` (rows,) by products of `functions` (functions, rows), with residuals times `scale` (rows,).
 
     A candidate is a parent times a function. Candidates are never formed: their products with a direction are one
-    matrix product of parents and functions, which is all that it takes to follow a change of the fit. Words in single
-    precision halve its cost, where an exact fit need not be recognised. `novelty` is the least part of a
+    matrix product of parents and functions, which is all that it takes to follow a change of the fit. Single
+    precision halves its cost, where an exact fit need not be recognised. `novelty` is the least part of a
     candidate's variation that must lie outside the fit, which keeps out terms that nearly cancel each other.
     """
 
     def __init__(self, functions: np.ndarray, y: np.ndarray, scale: np.ndarray, novelty: float = 0.0) -> None:
         self._functions, self._squares, self._scale = functions, functions * functions, scale
-        self._kind, self._novelty = functions.dtype, novelty
+        self._dtype, self._novelty = functions.dtype, novelty
         self._shrink = 2.0 ** -np.frexp(scale.max(initial=0))[1]  # keeps parents within single precision
         self._dependent = _DEPENDENT if functions.dtype == np.float64 else _ROUGHLY_DEPENDENT
         self.products: list[Product] = []
         self.parents: dict[Product, int] = {}
         self.residual = y * scale
         self._leverage = np.zeros(len(y))
-        self._basis = np.empty((0, len(y)))  # orthonormal rows
-        self._solve = np.empty((0, 0))  # turns coordinates in the basis into weights
+        self._orthonormal = np.empty((0, len(y)))  # (products, rows)
+        self._solve = np.empty((0, 0))  # turns coordinates in that basis into weights
         self._coordinates = np.empty(0)
         self.forget_parents()
         self.add(())
@@ -61,52 +61,53 @@ class LeastSquares:
 
     def forget_parents(self) -> None:
         self.parents = {}
-        self._parents = np.empty((0, len(self._scale)), dtype=self._kind)
+        self._parents = np.empty((0, len(self._scale)), dtype=self._dtype)
         # For each candidate: its product with the residual, its square outside the fit, and the least that counts.
         self._along, self._outside, self._least = (np.empty((0, len(self._functions))) for _ in range(3))
 
-    def adopt(self, parents: Iterable[Product]) -> list[Product]:
+    def add_parents(self, parents: Iterable[Product]) -> list[Product]:
         """Make candidates of these parents. Returns those that are new."""
         new = [parent for parent in dict.fromkeys(parents) if parent not in self.parents]
         if not new:
             return new
-        columns = np.array([self.column(parent) * self._shrink for parent in new], dtype=self._kind)
-        basis = self._basis.astype(self._kind, copy=False)
+        columns = np.array([self.column(parent) * self._shrink for parent in new], dtype=self._dtype)
+        orthonormal = self._orthonormal.astype(self._dtype, copy=False)
         whole = (columns * columns) @ self._squares.T
         inside = np.empty_like(whole)
         for position, column in enumerate(columns):
             rows = np.flatnonzero(column)
             if 3 * len(rows) < len(column):
-                parts = (basis[:, rows] * column[rows]) @ self._functions[:, rows].T
+                parts = (orthonormal[:, rows] * column[rows]) @ self._functions[:, rows].T
             else:
-                parts = (basis * column) @ self._functions.T
+                parts = (orthonormal * column) @ self._functions.T
             inside[position] = np.einsum("ij,ij->j", parts, parts)
         self.parents |= {parent: len(self.parents) + position for position, parent in enumerate(new)}
         self._parents = np.concatenate([self._parents, columns])
-        self._along = np.concatenate([self._along, (columns * self.residual.astype(self._kind)) @ self._functions.T])
+        self._along = np.concatenate([self._along, (columns * self.residual.astype(self._dtype)) @ self._functions.T])
         self._outside = np.concatenate([self._outside, whole - inside])
         least = self._dependent * whole.astype(float) + 1e-300
         if self._novelty:
-            level = (columns * (self._scale / np.linalg.norm(self._scale)).astype(self._kind)) @ self._functions.T
+            level = (columns * (self._scale / np.linalg.norm(self._scale)).astype(self._dtype)) @ self._functions.T
             least = np.maximum(least, self._novelty * (whole - level * level))
         self._least = np.concatenate([self._least, least])
         return new
 
     def gains(self) -> np.ndarray:
-        """How far each candidate would lower the squared error: a row for each parent, a column for each function."""
+        """How far each candidate would lower the squared error: (parents, functions)."""
         return self._along**2 * (self._outside > self._least) / np.maximum(self._outside, self._least)
 
     def independent(self, without: int | None = None) -> np.ndarray:
-        """Which candidates the fit does not span, or would not without one of its products."""
+        """Which candidates the fit does not span, or would not without one of its products: (parents, functions)."""
         outside = self._outside if without is None else self._outside + self._own(without)[1] ** 2
         return outside > self._least
 
     def outlier_gains(self) -> np.ndarray:
+        """How far the squared error would fall without each row: (rows,)."""
         free = 1 - self._leverage
         return self.residual**2 * (free > 1e-7) / np.maximum(free, 1e-7)
 
     def losses(self) -> np.ndarray:
-        """How far the squared error would rise without each product."""
+        """How far the squared error would rise without each product: (products,)."""
         return self.weights**2 / np.einsum("ij,ij->i", self._solve, self._solve)
 
     def joint_loss(self, positions: Sequence[int]) -> float:
@@ -117,10 +118,10 @@ class LeastSquares:
     def add(self, product: Product) -> bool:
         """Add a column, unless the fit already spans it."""
         column = self.column(product)
-        inside = self._basis @ column
-        rest = column - inside @ self._basis
-        again = self._basis @ rest  # a second pass keeps the basis orthogonal
-        rest -= again @ self._basis
+        inside = self._orthonormal @ column
+        rest = column - inside @ self._orthonormal
+        again = self._orthonormal @ rest  # a second pass keeps the rows orthogonal
+        rest -= again @ self._orthonormal
         square = rest @ rest
         if not square > _DEPENDENT / 2 * (column @ column):
             return False
@@ -131,24 +132,24 @@ class LeastSquares:
         solve[size, size] = 1 / length
         direction = rest / length
         amount = direction @ self.residual
-        self._solve, self._basis = solve, np.concatenate([self._basis, direction[None]])
+        self._solve, self._orthonormal = solve, np.concatenate([self._orthonormal, direction[None]])
         self._coordinates = np.concatenate([self._coordinates, [amount]])
         self.products.append(product)
         self._move(direction, amount, 1)
         return True
 
     def remove(self, position: int) -> None:
-        # A reflection turns the direction that this column alone supplies into the last one of the basis.
+        # A reflection turns the direction that this column alone supplies into the last orthonormal row.
         mirror = self._solve[position] / np.linalg.norm(self._solve[position])
         mirror[-1] += 1.0 if mirror[-1] >= 0 else -1.0
         mirror *= np.sqrt(2 / (mirror @ mirror))
-        basis = self._basis - mirror[:, None] * (mirror @ self._basis)
+        orthonormal = self._orthonormal - mirror[:, None] * (mirror @ self._orthonormal)
         coordinates = self._coordinates - mirror * (mirror @ self._coordinates)
         solve = self._solve - (self._solve @ mirror)[:, None] * mirror
-        self._basis, self._coordinates = basis[:-1], coordinates[:-1]
+        self._orthonormal, self._coordinates = orthonormal[:-1], coordinates[:-1]
         self._solve = np.concatenate([solve[:position, :-1], solve[position + 1 :, :-1]])
         del self.products[position]
-        self._move(basis[-1], coordinates[-1], -1)
+        self._move(orthonormal[-1], coordinates[-1], -1)
 
     def without(self, position: int) -> tuple[float, np.ndarray]:
         """The squared error if one product were removed, and the gains of the candidates in its place."""
@@ -160,10 +161,10 @@ class LeastSquares:
     def _own(self, position: int) -> tuple[float, np.ndarray]:
         """How much of y and of each candidate lies along the direction that this product alone supplies."""
         own = self._solve[position] / np.linalg.norm(self._solve[position])
-        return own @ self._coordinates, self._along_direction(own @ self._basis)
+        return own @ self._coordinates, self._along_direction(own @ self._orthonormal)
 
     def _along_direction(self, direction: np.ndarray) -> np.ndarray:
-        return (self._parents * direction.astype(self._kind, copy=False)) @ self._functions.T
+        return (self._parents * direction.astype(self._dtype, copy=False)) @ self._functions.T
 
     def _move(self, direction: np.ndarray, amount: float, sign: int) -> None:
         self.residual = self.residual - sign * amount * direction

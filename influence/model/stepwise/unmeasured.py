@@ -1,16 +1,12 @@
 """How a sample lies in its space, and unmeasured configurations of the kind that a model will be asked about."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from influence.model.training import Training
+from influence.model.training import Training
 
-_SURPRISE = 4.0  # two values that would have met this often by chance, and never did, are taken to exclude each other
+_EXPECTED_MEETINGS = 4.0  # two values that would have met this often by chance, and never did, exclude each other
 _MOST_LEVELS = 32
 _MOST_SOLVED = 100  # with more options, drawing thousands of valid rows takes the solver too long
 _SWEEPS = 3
@@ -23,7 +19,7 @@ def knows_more(training: Training) -> bool:
 
 
 def plausible_rows(training: Training, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Up to `count` valid rows. Where the space is only the measured table, they are mixtures of its rows."""
+    """Valid rows (at most count, options). Where the space is only the measured table, they mix its rows."""
     space = training.space
     if knows_more(training) and (len(space.options) <= _MOST_SOLVED or not space.constraints):
         return space.random(count, rng)
@@ -61,7 +57,7 @@ def _levels_and_clashes(training: Training) -> tuple[np.ndarray, np.ndarray]:
     member = np.zeros((len(training), total), dtype=np.float32)
     np.put_along_axis(member, levels, 1, axis=1)
     counts = member.sum(axis=0)
-    clashes = (member.T @ member == 0) & (np.outer(counts, counts) >= _SURPRISE * len(training))
+    clashes = (member.T @ member == 0) & (np.outer(counts, counts) >= _EXPECTED_MEETINGS * len(training))
     owner = np.zeros(total, dtype=int)
     owner[levels] = np.arange(len(columns))
     return levels, clashes & (owner[:, None] != owner)

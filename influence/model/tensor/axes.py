@@ -4,16 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from influence.space import pack, unpack
-
-if TYPE_CHECKING:
-    from influence.space import Factor, Space
-
-_EDGE = 0.08  # of an axis' length
+from influence.model import hyperparameters as hp
+from influence.space import Factor, Space, pack, unpack
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +63,7 @@ class Axis:
         return below, place - below
 
     def read(self, table: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-        """The table's row for each configuration. The mean row stands for what was never seen."""
+        """`table` (size, columns) at each configuration: (rows, columns). The mean row stands for an unseen level."""
         return interpolate(np.vstack([table, table.mean(axis=0)]), *self.locate(matrix))
 
     def evenly(self, count: int) -> Axis:
@@ -117,8 +113,8 @@ def from_edge(axes: Sequence[Axis], matrix: np.ndarray, value_at: Callable[[np.n
 
     The very last node may be a special size, such as a power of two, so further out the median of several counts.
     """
-    values = [value_at(_clamp(axes, matrix, depth)) for depth in np.linspace(0, _EDGE, 5)]
-    away = np.minimum(distance_outside(axes, matrix) / _EDGE, 1)
+    values = [value_at(_clamp(axes, matrix, depth)) for depth in np.linspace(0, hp.TENSOR.edge, 5)]
+    away = np.minimum(distance_outside(axes, matrix) / hp.TENSOR.edge, 1)
     return (1 - away) * values[0] + away * np.median(values, axis=0)
 
 

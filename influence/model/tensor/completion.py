@@ -5,22 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from influence.model import hyperparameters as hp
 from influence.model.tensor.axes import make_axes
 from influence.model.tensor.decomposition import Decomposition, mean_of
 from influence.model.tensor.mode import Mode
 from influence.model.training import Training
 
-RIDGES = (3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 2e-5, 4e-6, 1e-6, 1e-7)  # times the square root of the rows
-
-_OPENING_RIDGE = 1e-3  # the products get a hold on the data before a strong ridge could flatten them
-_MAIN_RIDGE = 0.1  # a main effect pays this share of what a product pays
-_SWEEPS = 6
-_OUTLIER = 2.0  # median errors: beyond it an error counts by its size, not its square
-
 
 @dataclass(frozen=True)
 class Shape:
-    """What is chosen on held-out rows. The fit lowers the ridge through the first `steps` of RIDGES."""
+    """What is chosen on held-out rows. The fit lowers the ridge through the first `steps` of its `ridges`."""
 
     rank: int = 8
     nodes: int = 24
@@ -51,7 +45,7 @@ class Completion:
         rank = shape.rank if len(self._axes) > 1 else 0
         self._tables = [np.zeros((mode.size, 1)) for mode in self._modes]
         self._weights = np.zeros(0)
-        self._sweep(_OPENING_RIDGE, 3)
+        self._sweep(hp.TENSOR.opening_ridge, 3)
         spread = min(0.35, 1 / np.sqrt(max(len(self._axes), 1)))
         for at, (axis, mode) in enumerate(zip(self._axes, self._modes, strict=True)):
             noise = rng.normal(size=(mode.size, rank))
@@ -63,15 +57,15 @@ class Completion:
         self._weights = np.zeros(rank)
 
     def path(self) -> Iterator[Decomposition]:
-        """The model at each of RIDGES, each begun from the one before."""
-        self._sweep(_OPENING_RIDGE, _SWEEPS)
-        for ridge in RIDGES:
-            self._sweep(ridge, _SWEEPS)
+        """The model at each ridge, each begun from the one before."""
+        self._sweep(hp.TENSOR.opening_ridge, hp.TENSOR.sweeps)
+        for ridge in hp.TENSOR.ridges:
+            self._sweep(ridge, hp.TENSOR.sweeps)
             yield Decomposition(self._constant, self._axes, tuple(self._tables), self._weights)
 
     def _sweep(self, ridge: float, times: int) -> None:
         count, width = len(self._target), len(self._weights) + 1
-        ridges = ridge * np.sqrt(count) * np.r_[_MAIN_RIDGE, np.ones(width - 1)]
+        ridges = ridge * np.sqrt(count) * np.r_[hp.TENSOR.main_ridge, np.ones(width - 1)]
         rows = [mode.rows(table) for mode, table in zip(self._modes, self._tables, strict=True)]
         for _ in range(times):
             scales = self._robust_scales()
@@ -94,6 +88,6 @@ class Completion:
             self._errors = left - before[:, 1:] @ self._weights
 
     def _robust_scales(self) -> np.ndarray:
-        usual = _OUTLIER * np.median(np.abs(self._errors)) + 1e-4
+        usual = hp.TENSOR.huber * np.median(np.abs(self._errors)) + 1e-4
         weights = self._row_weights / np.hypot(1, self._errors / usual)
         return np.sqrt(weights / weights.mean())

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from influence.model.tensor.axes import Axis, read_table
-from influence.space import pack, unpack
-
-if TYPE_CHECKING:
-    from influence.space import Space
+from influence.space import Space, pack, unpack
 
 _CHUNK_ROWS = 4096
 _DECIMALS = 4  # of a logarithm: a hundredth of a per cent
@@ -20,7 +17,10 @@ _DECIMALS = 4  # of a logarithm: a hundredth of a per cent
 
 @dataclass(frozen=True, eq=False)
 class Decomposition:
-    """Column 0 of an axis' table is its main effect. Column r is its factor in the product that weight r - 1 scales."""
+    """Each axis has a table (size, rank + 1). Column 0 is its main effect, and column r its factor in product r.
+
+    `weights` (rank,) scale the products. A call maps encoded rows (rows, options) to values (rows,).
+    """
 
     constant: float
     axes: tuple[Axis, ...]

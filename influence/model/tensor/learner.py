@@ -1,27 +1,24 @@
 """The `tensor` learner: CP completion within the measured range, and fitted trends beyond it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+import msgspec
 import numpy as np
 
 from influence.core import InfluenceError
+from influence.model.formula import LARGEST_EXPONENT
 from influence.model.learners import Learner
 from influence.model.tensor.axes import distance_outside
 from influence.model.tensor.completion import Shape, complete
 from influence.model.tensor.decomposition import Decomposition
 from influence.model.tensor.trends import Trends, fit_trends
 from influence.model.tensor.tuning import choose_shape
+from influence.model.training import FitSettings, Training
+from influence.space import Space
 
-if TYPE_CHECKING:
-    from influence.model.training import Settings, Training
-    from influence.space import Space
-
-_LARGEST_LOG = 700.0
 _SMALL_TABLE = 1000
 _THIN = 50
 
@@ -35,7 +32,7 @@ class Tensor(Learner):
     saved_rows = 100
 
     @classmethod
-    def fit(cls, training: Training, settings: Settings) -> Self:
+    def fit(cls, training: Training, settings: FitSettings) -> Self:
         logs = in_logarithms(training, "the tensor learner")
         shape = choose_shape(logs, settings.seed).shape
         decomposition = complete(logs, shape, settings.seed)
@@ -43,16 +40,16 @@ class Tensor(Learner):
         model.saves_table = not is_scattered(training.space)
         return model
 
-    def refit(self, training: Training, settings: Settings) -> Learner:
+    def refit(self, training: Training, settings: FitSettings) -> Learner:
         logs = in_logarithms(training, "the tensor learner")
         # One start and the plainest trend: held-out rows seldom lie outside the range, and folds are many.
         decomposition = complete(logs, replace(self.shape, restarts=1), settings.seed)
         return Tensor(decomposition, fit_trends(logs, decomposition, settings.seed, quick=True), self.shape)
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        return np.exp(np.clip(self.trends.extend(self.decomposition, matrix), -_LARGEST_LOG, _LARGEST_LOG))
+        return np.exp(np.clip(self.trends.extend(self.decomposition, matrix), -LARGEST_EXPONENT, LARGEST_EXPONENT))
 
-    def doubt(self, matrix: np.ndarray) -> np.ndarray:
+    def extrapolation_error(self, matrix: np.ndarray) -> np.ndarray:
         return self.trends.drift * distance_outside(self.trends.axes, matrix)
 
     def describe(self) -> str:
@@ -70,7 +67,7 @@ class Tensor(Learner):
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any], space: Space) -> Self:
         decomposition = Decomposition.from_dict(stored["decomposition"], space)
-        return cls(decomposition, Trends.from_dict(stored["trends"], space), Shape(**stored["shape"]))
+        return cls(decomposition, Trends.from_dict(stored["trends"], space), msgspec.convert(stored["shape"], Shape))
 
 
 def is_scattered(space: Space) -> bool:

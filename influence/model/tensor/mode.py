@@ -57,7 +57,10 @@ class Mode:
         return np.sqrt(np.maximum(squares - self._on_sum * table.sum(axis=0) ** 2, 1e-200))
 
     def solve(self, others: np.ndarray, target: np.ndarray, scales: np.ndarray, ridges: np.ndarray) -> np.ndarray:
-        """The table for which `(rows(table) * others).sum(1)` is nearest to `target`, each error times its scale."""
+        """The table (size, rank + 1) for which `(rows(table) * others).sum(1)` is nearest to `target` (rows,).
+
+        `others` is (rows, rank + 1), `scales` (rows,) multiplies the errors, and `ridges` is (rank + 1,).
+        """
         width = len(ridges)
         columns, right = self._normal_equations(others, target, scales)
         each = np.arange(width)

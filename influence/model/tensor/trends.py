@@ -4,28 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from influence.model import hyperparameters as hp
 from influence.model.tensor.axes import Axis, distance_outside, from_edge, make_axes, read_table
-from influence.space import pack
+from influence.model.tensor.decomposition import Decomposition
+from influence.model.training import Training
+from influence.space import Space, pack
 
-if TYPE_CHECKING:
-    from influence.model.tensor.decomposition import Decomposition
-    from influence.model.training import Training
-    from influence.space import Space
-
-# Rank, and the penalty on bending. Stiff factors make the model a sum of power laws.
-_KINDS = ((1, 1e-4), (1, 10.0), (2, 1e-3), (2, 10.0), (3, 10.0), (4, 10.0))
-_KNOTS = 5
 _MOST_ROWS = 1200
 _MOST_UNKNOWNS = 200
-_MOST_REHEARSALS = 3
-_REHEARSED_FROM = 0.65  # the place on an axis beyond which a rehearsal hides the rows
-_OUTLIER = 0.1
-_LEEWAY = 0.15
-_USUAL_DRIFT = 0.5  # the error in log time, one axis length out, where there are too few rows to rehearse
+_MOST_BACKTESTS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +44,11 @@ class Trends:
         return np.array([_log_time(design, model) for model in self.models])
 
     def _pool(self, growths: np.ndarray) -> np.ndarray:
-        """The weighted mean, held near the weighted median: a small, steep part of one model can run away."""
+        """The weighted mean of (models, rows), clipped near the weighted median, since one model may diverge."""
         shares = np.array(self.shares)
         middle = np.quantile(growths, 0.5, axis=0, weights=shares, method="inverted_cdf")
-        return shares @ np.clip(growths, middle - _LEEWAY * np.abs(middle), middle + _LEEWAY * np.abs(middle))
+        leeway = hp.TENSOR.leeway * np.abs(middle)
+        return shares @ np.clip(growths, middle - leeway, middle + leeway)
 
     def to_dict(self) -> dict[str, Any]:
         models = [{"share": s, "log_factors": pack(m)} for s, m in zip(self.shares, self.models, strict=True)]
@@ -76,7 +68,7 @@ class Trends:
 
 
 def fit_trends(training: Training, inside: Decomposition, seed: int, *, quick: bool = False) -> Trends:
-    """Fit each kind of positive model to the log times `training.y`, and trust each as far as rehearsals bear out."""
+    """Fit each kind of positive model to the log times `training.y`, and weigh each by its error in backtests."""
     axes = _affordable(inside.axes)
     if not any(axis.ordered for axis in axes):
         return Trends((), (), (), 0.0)
@@ -84,39 +76,40 @@ def fit_trends(training: Training, inside: Decomposition, seed: int, *, quick: b
     others = {axis.factor.name for axis in inside.axes} - {axis.factor.name for axis in axes}
     rows = replace(rows, y=rows.y - inside(rows.matrix) + inside.averaged_over(others)(rows.matrix))
     size = sum(axis.size for axis in axes)
-    kinds = _KINDS[:1] if quick else [kind for kind in _KINDS if kind[0] == 1 or kind[0] * size <= _MOST_UNKNOWNS]
-    shares, drift = ([1.0], _USUAL_DRIFT) if quick else _rehearse(rows, axes, kinds, seed)
+    kinds = [kind for kind in hp.TENSOR.trends if kind[0] == 1 or kind[0] * size <= _MOST_UNKNOWNS]
+    kinds = kinds[:1] if quick else kinds
+    shares, drift = ([1.0], hp.TENSOR.usual_drift) if quick else _backtest(rows, axes, kinds, seed)
     models = tuple(_fit_positive(axes, rows, *kind, seed).round(5) for kind in kinds)
     return Trends(axes, models, tuple(shares), drift)
 
 
 def _affordable(axes: Sequence[Axis]) -> tuple[Axis, ...]:
     """Coarse axes: the numbers, then the smallest choices, while the unknowns allow a model of rank 2."""
-    coarse = sorted((axis.evenly(_KNOTS) for axis in axes), key=lambda axis: (not axis.ordered, axis.size))
+    coarse = sorted((axis.evenly(hp.TENSOR.knots) for axis in axes), key=lambda axis: (not axis.ordered, axis.size))
     sizes = np.cumsum([axis.size for axis in coarse])
     return tuple(a for a, size in zip(coarse, sizes, strict=True) if a.ordered or 2 * size <= _MOST_UNKNOWNS)
 
 
-def _rehearse(
+def _backtest(
     rows: Training, axes: Sequence[Axis], kinds: Sequence[tuple[int, float]], seed: int
 ) -> tuple[list[float], float]:
     """Hide the upper end of each of the widest axes and predict it. Returns each kind's share, and the drift."""
     widest = sorted((axis for axis in axes if axis.ordered and len(axis.nodes) > 2), key=_octaves, reverse=True)
     errors, distances = [], []
-    for axis in widest[:_MOST_REHEARSALS]:
-        hidden = axis.position(axis.factor.codes(rows.matrix)) > _REHEARSED_FROM
+    for axis in widest[:_MOST_BACKTESTS]:
+        hidden = axis.position(axis.factor.codes(rows.matrix)) > hp.TENSOR.backtest_from
         kept, held = rows.take(~hidden), rows.take(hidden)
-        narrow = _affordable(make_axes([each.factor for each in axes], kept.matrix, _KNOTS + 1))
-        if len(kept) < 2 * _KNOTS or not distance_outside(narrow, held.matrix).any():
+        narrow = _affordable(make_axes([each.factor for each in axes], kept.matrix, hp.TENSOR.knots + 1))
+        if len(kept) < 2 * hp.TENSOR.knots or not distance_outside(narrow, held.matrix).any():
             continue
         design = _design(narrow, held.matrix)
         errors.append([_log_time(design, _fit_positive(narrow, kept, *kind, seed)) - held.y for kind in kinds])
         distances.append(distance_outside(narrow, held.matrix))
     if not errors:
-        return [1 / len(kinds)] * len(kinds), _USUAL_DRIFT
+        return [1 / len(kinds)] * len(kinds), hp.TENSOR.usual_drift
     error = np.hstack(errors)
-    trust = (np.abs(error).mean(axis=1) + 1e-3) ** -3
-    shares = trust / trust.sum()
+    weights = (np.abs(error).mean(axis=1) + 1e-3) ** -3
+    shares = weights / weights.sum()
     return shares.tolist(), float(np.abs(shares @ error).mean() / np.concatenate(distances).mean())
 
 
@@ -125,7 +118,7 @@ def _octaves(axis: Axis) -> float:
 
 
 def _design(axes: Sequence[Axis], matrix: np.ndarray) -> np.ndarray:
-    """How much each node counts at each row. Past the ends, the outermost segment goes on."""
+    """Each node's weight at each row: (rows, nodes of all axes). Past the ends, the outermost segment goes on."""
     parts = []
     for axis in axes:
         part = axis.read(np.eye(axis.size), matrix)
@@ -141,6 +134,7 @@ def _design(axes: Sequence[Axis], matrix: np.ndarray) -> np.ndarray:
 
 
 def _log_time(design: np.ndarray, log_factors: np.ndarray) -> np.ndarray:
+    """`design` (rows, nodes) and `log_factors` (nodes, rank) give (rows,)."""
     return np.logaddexp.reduce(design @ log_factors, axis=1)
 
 
@@ -152,7 +146,7 @@ def _penalty(axes: Sequence[Axis], stiffness: float) -> np.ndarray:
         block = (1e-6 if axis.ordered else 1e-4) * (np.eye(axis.size) - 1 / axis.size)
         if axis.ordered:
             slopes = np.diff(np.eye(axis.size)[: len(axis.nodes)], axis=0) / np.diff(axis.position(axis.nodes))[:, None]
-            bends = np.diff(slopes, axis=0) / (_KNOTS - 1)
+            bends = np.diff(slopes, axis=0) / (hp.TENSOR.knots - 1)
             block += stiffness * bends.T @ bends
         blocks.append(block)
     return block_diag(*blocks)
@@ -167,13 +161,15 @@ def _fit_positive(axes: Sequence[Axis], rows: Training, rank: int, stiffness: fl
     factors = single[:, None] - np.log(rank) / len(axes) + np.vstack(tilts)
 
     def cost(trial: np.ndarray) -> float:
-        errors = (rows.y - _log_time(design, trial)) / _OUTLIER
-        return float(2 * _OUTLIER**2 * (np.hypot(1, errors) - 1).mean() + (trial * (penalty @ trial)).sum())
+        errors = (rows.y - _log_time(design, trial)) / hp.TENSOR.trend_huber
+        return float(
+            2 * hp.TENSOR.trend_huber**2 * (np.hypot(1, errors) - 1).mean() + (trial * (penalty @ trial)).sum()
+        )
 
     damping, current = 1e-3, cost(factors)
     for _ in range(30):
         fitted = _log_time(design, factors)
-        scales = np.hypot(1, (rows.y - fitted) / _OUTLIER) ** -0.5
+        scales = np.hypot(1, (rows.y - fitted) / hp.TENSOR.trend_huber) ** -0.5
         parts = np.exp(design @ factors - fitted[:, None]) * scales[:, None]
         jacobian = np.einsum("nr,np->nrp", parts, design).reshape(count, -1)
         curvature = jacobian.T @ jacobian / count + np.kron(np.eye(rank), penalty)

@@ -1,11 +1,9 @@
 """Cross-validation that repeats the learning, selection of terms included, in every fold."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from influence.model.learners import Learner
-from influence.model.training import Settings, Training
+from influence.model.training import FitSettings, Training
 
 FEWEST_ROWS = 3
 # Folds by the number of rows: with few, each row left out costs much accuracy, and with many, each fold much time.
@@ -24,6 +22,11 @@ def error_pct(predicted: np.ndarray, measured: np.ndarray) -> float:
     return float(100 * errors.mean() / (np.abs(measured).mean() or 1.0))
 
 
+def log_errors(predicted: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    """The logarithm of each ratio, (rows,). A prediction of the wrong sign counts as a hundred times too small."""
+    return np.log(np.maximum(predicted / measured, 0.01))
+
+
 def _folds(rows: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
     order = np.random.default_rng(seed).permutation(rows)
     count = next(count for fewer, count in _FOLDS if rows < fewer)
@@ -31,8 +34,8 @@ def _folds(rows: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
     return [(order[~np.isin(order, part)], part) for part in parts]
 
 
-def held_out(learner: Learner, training: Training, settings: Settings) -> np.ndarray:
-    """Each row as it is predicted by a model that has not seen it."""
+def held_out(learner: Learner, training: Training, settings: FitSettings) -> np.ndarray:
+    """Each row as it is predicted by a model that has not seen it: (rows,)."""
     predicted = np.full(len(training), np.nan)
     if len(training) >= FEWEST_ROWS:
         for kept, left in _folds(len(training), settings.seed):
@@ -40,7 +43,7 @@ def held_out(learner: Learner, training: Training, settings: Settings) -> np.nda
     return predicted
 
 
-def learning_curve(learner: Learner, training: Training, settings: Settings) -> list[tuple[int, float]]:
+def learning_curve(learner: Learner, training: Training, settings: FitSettings) -> list[tuple[int, float]]:
     """The error on unseen rows when learning from parts of the measurements."""
     rng, curve = np.random.default_rng(settings.seed), []
     for size in sorted({round(part * len(training)) for part in _CURVE} - set(range(FEWEST_ROWS))):

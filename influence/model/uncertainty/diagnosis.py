@@ -1,9 +1,6 @@
 """What a user should know before trusting a formula: outliers, too few rows, and terms that look alike."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,10 +11,7 @@ from influence.model.stepwise.least_squares import LeastSquares
 from influence.model.stepwise.unmeasured import knows_more
 from influence.model.text import number_text
 from influence.model.training import Training
-from influence.space import show_value
-
-if TYPE_CHECKING:
-    from influence.space import Space
+from influence.space import Space, show_value
 
 _MOST_ALIASES = 5
 _RIVALS_TRIED = 3
@@ -62,18 +56,18 @@ def _aliases(formula: Formula, training: Training) -> Iterator[Notice]:
     space = training.space
     basis = Basis.of(space, training.matrix).including(formula.blocks)
     products = [basis.find(term.blocks) or () for term in formula.terms]
-    # With the formula's own values as the target, a rival that gains all that a term loses is that term in disguise.
+    # With the formula's own values as the target, a rival that gains all that a term loses is aliased with it.
     rows = training.matrix[training.some(_SCREENED_ROWS)]
     fit = LeastSquares(basis.values(rows), formula.linear(rows), np.ones(len(rows)))
     if not products or len(products) + 1 >= len(training):
         return
     spanning = [term for term, one in zip(formula.terms, products, strict=True) if fit.add(one)]
-    fit.adopt([(), *(one[:skipped] + one[skipped + 1 :] for one in products for skipped in range(len(one)))])
+    fit.add_parents([(), *(one[:skipped] + one[skipped + 1 :] for one in products for skipped in range(len(one)))])
     told = 0
     for position, term in enumerate(spanning, start=1):
         for rival in _rivals(fit, position, basis):
             blocks = tuple(basis.functions[function].block for function in rival)
-            run = _telling_run(formula, term, blocks, training)
+            run = _separating_run(formula, term, blocks, training)
             if run is not None:
                 names = term.label(space), product_label(blocks, space)
                 message = f"The measurements cannot tell the term `{names[0]}` from `{names[1]}`."
@@ -98,7 +92,7 @@ def _rivals(fit: LeastSquares, position: int, basis: Basis) -> list[Product]:
     return sorted(others, key=lambda one: basis.cost[list(one)].sum())[:_RIVALS_TRIED]
 
 
-def _telling_run(formula: Formula, term: Term, rival: tuple[Block, ...], training: Training) -> np.ndarray | None:
+def _separating_run(formula: Formula, term: Term, rival: tuple[Block, ...], training: Training) -> np.ndarray | None:
     """A configuration on which the formula and the one with the rival in it differ most."""
     involved = {block.column for block in (*term.blocks, *rival)}
     design, column = formula.design(training.matrix), product(rival, training.matrix)

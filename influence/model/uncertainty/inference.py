@@ -1,23 +1,19 @@
 """The table of terms: each one's uncertainty, stability and share."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from influence.model.explain.shares import shares
 from influence.model.forms import form_of
-from influence.model.formula import Formula, Term, product_label
+from influence.model.formula import Formula, Term, options_of, product_label
 from influence.model.stepwise.basis import Basis
-from influence.model.stepwise.search import Selection, rules_for
+from influence.model.stepwise.search import StepwiseSearch, rules_for
 from influence.model.text import effect_text
-from influence.model.training import Settings, Training
-
-if TYPE_CHECKING:
-    from influence.space import Space
+from influence.model.training import FitSettings, Training
+from influence.space import Space
 
 COLUMNS = ("term", "coefficient", "effect", "options", "std_error", "low", "high", "stability", "share", "levels")
 CONFIDENCE = 0.95
@@ -30,7 +26,7 @@ _SEEDS = 8
 
 
 def standard_errors(formula: Formula, training: Training) -> tuple[np.ndarray, int]:
-    """Those of weighted least squares, NaN if the rows are too few to tell; and the degrees of freedom."""
+    """Those of weighted least squares (weights,), NaN if the rows are too few to tell; and the degrees of freedom."""
     from statsmodels.regression.linear_model import WLS
 
     design, form = formula.design(training.matrix), form_of(formula.multiplicative, training.y)
@@ -50,8 +46,8 @@ def half_widths(errors: np.ndarray, free: float | np.ndarray) -> np.ndarray:
     return errors * stdtrit(np.maximum(free, 1), (1 + CONFIDENCE) / 2)
 
 
-def stability(formula: Formula, training: Training, settings: Settings) -> list[float]:
-    """For each group, how often its options meet in a term, when about as many are selected from part of the rows."""
+def stability(formula: Formula, training: Training, settings: FitSettings) -> list[float]:
+    """Stability selection: for each group, the share of subsamples whose formula has its options in one term."""
     groups = formula.groups()
     if len(training) < 4 or not groups:
         return [np.nan] * len(groups)
@@ -64,7 +60,7 @@ def stability(formula: Formula, training: Training, settings: Settings) -> list[
     rules = replace(rules, max_weights=min(rules.max_weights, len(formula.terms) + 3 * _SLACK), seeds=_SEEDS)
     chosen = []
     for rows in (rng.choice(len(training), size, replace=False) for _ in range(_RESAMPLES)):
-        products = Selection(basis, functions[:, rows], target[rows], scale[rows], rules).run().products
+        products = StepwiseSearch(basis, functions[:, rows], target[rows], scale[rows], rules).run().products
         chosen.append({frozenset(basis.factor[list(product)].tolist()) for product in products})
     wanted = [factors_of(formula.terms[group[0]], training.space) for group in groups]
     return [float(np.mean([any(factors <= one for one in found) for found in chosen])) for factors in wanted]
@@ -75,7 +71,7 @@ def factors_of(term: Term, space: Space) -> frozenset[int]:
     return frozenset(position for position, factor in enumerate(space.factors) if columns & set(factor.columns))
 
 
-def term_rows(formula: Formula, training: Training, settings: Settings, unit: str) -> list[dict[str, Any]]:
+def term_rows(formula: Formula, training: Training, settings: FitSettings, unit: str) -> list[dict[str, Any]]:
     """The base, then one row for each group of the formula. `training` holds no outliers."""
     errors, free = standard_errors(formula, training) if len(training) else (np.full(len(formula.weights), np.nan), 0)
     numbers = [
@@ -90,7 +86,7 @@ def term_rows(formula: Formula, training: Training, settings: Settings, unit: st
     for group, (stable, share) in zip(formula.groups(), measures, strict=True):
         terms = [formula.terms[position] for position in group]
         row = {"term": group_label(terms, training.space), "stability": stable, "share": share, "levels": None}
-        row["options"] = list(dict.fromkeys(option for term in terms for option in term.options))
+        row["options"] = list(options_of(terms))
         if len(group) > 1:
             row["levels"] = [
                 {"level": term.level.label(training.space)} | numbers[position + 1]

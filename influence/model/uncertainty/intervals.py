@@ -6,19 +6,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from influence.core import InfluenceError, brief
 from influence.model.formula import Formula
-from influence.model.stepwise.basis import Basis, BasisFunction
-from influence.model.stepwise.search import Selection, rules_for
+from influence.model.stepwise.basis import Basis
+from influence.model.stepwise.search import StepwiseSearch, rules_for
 from influence.model.training import Training
-from influence.space import pack, unpack
-
-if TYPE_CHECKING:
-    from influence.space import Space
+from influence.model.uncertainty.cross_validation import log_errors
+from influence.space import Space, pack, unpack
 
 _MOST_SCORES = 199
 _ROWS_PER_SPREAD_TERM = 60
@@ -45,7 +43,7 @@ class Intervals:
             return cls(relative, Formula(1.0), np.empty(0))
         errors = np.abs(held_out - training.y)
         if relative:
-            errors = np.abs(np.log(np.maximum(held_out / training.y, 0.01)))
+            errors = np.abs(log_errors(held_out, training.y))
         rows = training.some(_MOST_SPREAD_ROWS)
         spread = _spread(training.take(rows), errors[rows])
         scores = np.sort(errors / spread.predict(training.matrix))
@@ -66,12 +64,13 @@ class Intervals:
         return float(self.scores[-1] * np.log(1 - level) / -np.log(count + 1))
 
     def around(
-        self, predicted: np.ndarray, matrix: np.ndarray, level: float, doubt: np.ndarray
+        self, predicted: np.ndarray, matrix: np.ndarray, level: float, extrapolation_error: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
+        """The lower and upper ends for `matrix` (rows, options). The other arrays, and both ends, are (rows,)."""
         half = self.quantile(level) * self.spread.predict(matrix)
         if not self.relative:
             return predicted - half, predicted + half
-        added = NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(np.pi / 2) * doubt
+        added = NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(np.pi / 2) * extrapolation_error
         factor = np.exp(np.minimum(np.hypot(half, added), _WIDEST))
         return np.minimum(predicted / factor, predicted * factor), np.maximum(predicted / factor, predicted * factor)
 
@@ -92,11 +91,9 @@ def _spread(training: Training, errors: np.ndarray) -> Formula:
     if not terms or not errors.any():
         return Formula(1.0)
     # Indicators alone, since a curve could grow without bound outside the measured range.
-    functions: list[BasisFunction] = [
-        replace(function, levels=0) for function in Basis.of(training.space, training.matrix).functions
-    ]
-    basis = Basis(training.space, [function for function in functions if function.block.indicator])
+    functions = Basis.of(training.space, training.matrix).functions
+    basis = Basis(training.space, [replace(function, levels=0) for function in functions if function.block.indicator])
     rules = replace(rules_for(len(errors), terms, patience=2), outliers=False)
     target = np.log(errors + 0.3 * errors.mean())
-    found = Selection(basis, basis.values(training.matrix), target, np.ones(len(errors)), rules).run().polish(1)
-    return basis.formula(found.products, found.weights, multiplicative=True)
+    search = StepwiseSearch(basis, basis.values(training.matrix), target, np.ones(len(errors)), rules)
+    return search.run().polish(1).formula(multiplicative=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from influence.core import Metric
 from influence.model import (
-    Best,
+    BestPair,
     Change,
     Comparison,
     Differences,
@@ -125,7 +125,7 @@ def _cells(pair: Pair, metric: Metric) -> list[str]:
 
 
 def _best(found: Differences) -> Iterator[str]:
-    def rows(best: Best) -> Iterator[list[str]]:
+    def rows(best: BestPair) -> Iterator[list[str]]:
         sides = [("the first", best.first), ("the second", best.second)]
         for side, pair in [("both", best.first)] if best.first is best.second else sides:
             space = (found.second if pair.status_before is None else found.first).space_

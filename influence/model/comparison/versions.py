@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from influence.core import SECONDS_IN, InfluenceError, Notice
 from influence.model.comparison.runs import RunComparison, compare_runs
 from influence.model.comparison.terms import FEWEST_ROWS, Comparison, compare
-from influence.model.estimator import InfluenceRegressor
-from influence.model.fitting import fit_model
+from influence.model.estimator import InfluenceRegressor, fit_model
 
 
 @dataclass(frozen=True)
