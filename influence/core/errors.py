@@ -14,7 +14,22 @@ _LONGEST_ITEM = 200
 
 
 class InfluenceError(ValueError):
-    """Input that cannot be used. It says where, why, and what to do."""
+    """Input that cannot be used. It says where, why, and what to do. It is a `ValueError`.
+
+    Args:
+        cause: What is wrong.
+        where: The file, line or option at fault, if there is one. It is kept as text.
+        fix: What to do about it. All three are attributes too.
+
+    Example:
+        >>> try:
+        ...     read_measurements("runs.csv")
+        ... except InfluenceError as error:
+        ...     print(error)
+        ...     print(error.where, "|", error.cause, "|", error.fix)
+        runs.csv: no such file. Check the path.
+        runs.csv | no such file | Check the path.
+    """
 
     def __init__(self, cause: str, *, where: object = None, fix: str | None = None) -> None:
         super().__init__(cause)

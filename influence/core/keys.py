@@ -1,36 +1,46 @@
 """Checking a table of settings against the keys that it may hold."""
 
 import math
+import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property, reduce
 from typing import Any, TypeVar
+
+import msgspec
 
 from influence.core.errors import InfluenceError, brief, did_you_mean
 
 T = TypeVar("T")
 
-_TYPE_WORDS: dict[type, str] = {
+_TYPE_WORDS: dict[Any, str] = {
     bool: "true or false",
     int: "a whole number",
     float: "a number",
     str: "text in quotes",
     list: "a list",
+    list[str]: "a list of texts in quotes",
+    list[list[str]]: "lists of names in quotes",
     dict: "a table",
 }
 
 
 @dataclass(frozen=True)
 class Key:
-    """One setting. `float` among the types admits whole numbers too."""
+    """One setting, of any of its `types`, which msgspec checks. `float` admits whole numbers too."""
 
-    types: type | tuple[type, ...]
+    types: Any
     help: str
     choices: tuple[str, ...] = ()
     minimum: float | None = None
 
     @property
-    def accepted(self) -> tuple[type, ...]:
+    def accepted(self) -> tuple[Any, ...]:
         return self.types if isinstance(self.types, tuple) else (self.types,)
+
+    @cached_property
+    def union(self) -> Any:
+        return reduce(operator.or_, self.accepted)
 
 
 def check_table(raw: object, keys: Mapping[str, Key], where: object) -> dict[str, Any]:
@@ -52,9 +62,11 @@ def one_or_many(given: str | Iterable[T] | None) -> tuple[str | T, ...]:
 def _check_value(name: str, value: Any, key: Key, where: object) -> None:
     kind = type(value)
     meaning = f"{name}: {key.help}"
-    if kind not in key.accepted and not (kind is int and float in key.accepted):
+    try:
+        msgspec.convert(value, key.union | int if float in key.accepted else key.union)  # `int` has no upper limit
+    except msgspec.ValidationError:
         wanted = " or ".join(_TYPE_WORDS[accepted] for accepted in key.accepted)
-        raise InfluenceError(f"{name} must be {wanted}, not {brief(value)}", where=where, fix=meaning)
+        raise InfluenceError(f"{name} must be {wanted}, not {brief(value)}", where=where, fix=meaning) from None
     if kind is float and not math.isfinite(value):
         raise InfluenceError(f"{name} must be a finite number, not {value}", where=where, fix=meaning)
     if key.choices and kind is str and value not in key.choices:

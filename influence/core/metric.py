@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from influence.core.direction import Goal, read_direction
 from influence.core.errors import InfluenceError, brief
 
-__all__ = ["Goal", "Metric", "named_metric", "objective", "undecided", "with_unit"]
-
 SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0}
 
 

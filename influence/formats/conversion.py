@@ -23,7 +23,6 @@ from influence.core import (
     stored_kind,
     write_atomic,
 )
-from influence.formats.source import MAX_MODEL_BYTES
 from influence.formats.space_readers import read_space
 from influence.formats.spaces.conflicts import lost
 from influence.formats.spaces.dimacs import dimacs_text
@@ -168,7 +167,7 @@ def _write_model(job: Conversion) -> list[Notice]:
         fix = "Name its feature model with --space. To learn a model from measurements, use fit."
         raise InfluenceError("a formula needs its space", where=job.source, fix=fix)
     space, notices = read_space(job.space)
-    lines = formula_lines(read_text(job.source, MAX_MODEL_BYTES))
+    lines = formula_lines(job.source)
     with located(job.source):
         if len(lines) != 1:
             raise InfluenceError(f"expected one line with a formula, but there are {len(lines):,}", fix=_ONE_FORMULA)

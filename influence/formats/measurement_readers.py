@@ -50,6 +50,7 @@ READERS = {
 
 
 def read_table(file: PathLike | Source | pd.DataFrame) -> Table:
+    """The cells of a file of any supported format, of a study's folder or of a frame."""
     if isinstance(file, pd.DataFrame):
         cells = file.astype(object).where(file.notna(), None).map(cell_text).rename(columns=str)
         return Table(Path("the DataFrame"), cells.set_axis(range(1, len(cells) + 1)), "row")
@@ -100,9 +101,17 @@ def read_measurements(
         where: Conditions that a row must meet, such as `"revision == '2.4'"`.
         options: Exactly the columns that are options.
 
+    Returns:
+        A frame of shape (runs, options + metrics).
+
     Example:
-        runs = read_measurements("runs.csv", metric="time").dropna(subset="time")
-        model = InfluenceRegressor().fit(runs.drop(columns="time"), runs["time"])
+        >>> table = pd.DataFrame({"tile": [8, 16, 8, 16], "simd": [0, 0, 1, 1], "time": [4.2, 3.1, 2.4, 1.3]})
+        >>> table.to_csv("runs.csv", index=False)
+        >>> read_measurements("runs.csv", metric="time", where="time < 4")
+           tile  simd  time
+        0    16     0   3.1
+        1     8     1   2.4
+        2    16     1   1.3
     """
     dataset = read_dataset(path, space=space, metric=metric, where=where, options=options)
     for notice in dataset.notices:

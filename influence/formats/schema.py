@@ -4,17 +4,17 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
+
 from influence.core import Key
 from influence.formats.study_file import STUDY_KEYS, TUNE_KEYS
 from influence.measure import METRIC_KEYS, RUN_KEYS, SELECTIVE_KEYS
 from influence.space import OPTION_KEYS
 
-_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
-
 
 def schema_text() -> str:
     schema = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "Influence study", **_table(STUDY_KEYS)}
-    values = {"type": "array", "minItems": 1, "items": {"type": ["boolean", "number", "string"]}}
+    values = msgspec.json.schema(list[bool | float | str]) | {"minItems": 1}
     sections = schema["properties"]
     sections["options"]["additionalProperties"] = {"oneOf": [values, _table(OPTION_KEYS)]}
     sections["constraints"]["additionalProperties"] = {"type": "string"}
@@ -31,7 +31,7 @@ def _table(keys: Mapping[str, Key]) -> dict[str, Any]:
 
 
 def _value(key: Key) -> dict[str, Any]:
-    value: dict[str, Any] = {"description": key.help, "type": [_TYPES[kind] for kind in key.accepted]}
+    value = {"description": key.help, **msgspec.json.schema(key.union)}
     if key.choices and key.accepted == (str,):
         value["enum"] = key.choices
     return value if key.minimum is None else value | {"minimum": key.minimum}

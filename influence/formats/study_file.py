@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import tomli_w
 
-from influence.core import InfluenceError, Key, Notice, PathLike, brief, check_table, located, read_text
+from influence.core import InfluenceError, Key, Notice, PathLike, brief, check_table, located, one_or_many, read_text
 from influence.formats.source import Source
 from influence.space import Space
 
@@ -25,7 +25,7 @@ STUDY_KEYS = {
     "version": Key(int, "the version of the study file format; without it, 1", minimum=1),
     "name": Key(str, "the title of the report"),
     "space": Key(str, "a model or table to take the options and constraints from"),
-    "groups": Key(list, "lists of booleans that stand for one choice"),
+    "groups": Key(list[list[str]], 'lists of booleans that stand for one choice, as in [["cg", "gmres"]]'),
     "options": Key(dict, "the program's options and the problem's inputs"),
     "constraints": Key(dict, "named conditions that every configuration must meet"),
     "run": Key(dict, "how to run a configuration"),
@@ -38,7 +38,7 @@ TUNE_KEYS = {
     "learner": Key(str, "which kind of model to learn"),
     "max_terms": Key(int, "the most terms that the formula may have", minimum=1),
     "seed": Key(int, "the same seed gives the same result", minimum=0),
-    "bounds": Key((list, str), 'conditions on metrics that the best configuration must meet, as in "memory < 2000"'),
+    "bounds": Key((list[str], str), 'conditions on metrics that the winner must meet, as in "memory < 2000"'),
 }
 _SECTION = re.compile(r"^[ \t]*(?:\[[ \t]*(?:options|constraints|run|metrics|tune)[ \t]*[\].]|space[ \t]*=)", re.M)
 _QUOTED = re.compile(r"""\"\"\".*?\"\"\"|'''.*?'''|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|#[^\n]*""", re.DOTALL)
@@ -68,7 +68,8 @@ def read_study(path: PathLike, *, runnable: bool = True) -> StudyFile:
         raise InfluenceError("this is not a study file", where=path, fix="Name one, or start one with influence init.")
     with located(path):
         document = _parse(text)
-        tune = _tune(document.get("tune", {}))
+        tune = check_table(document.get("tune", {}), TUNE_KEYS, "[tune]")
+        tune["bounds"] = list(one_or_many(tune.get("bounds")))
         space, metrics, notices = _space(document, path)
         space.check()
         settings = None
@@ -121,15 +122,6 @@ def _syntax_fix(cause: str, line: str) -> str:
     return f"Check the quotes, commas and brackets{f' in {brief(line.strip())}' if line.strip() else ''}."
 
 
-def _tune(raw: object) -> dict[str, Any]:
-    tune = check_table(raw, TUNE_KEYS, "[tune]")
-    bounds = tune.get("bounds", [])
-    tune["bounds"] = [bounds] if isinstance(bounds, str) else bounds
-    if not all(isinstance(bound, str) for bound in tune["bounds"]):
-        raise InfluenceError("bounds must be text in quotes", where="[tune]", fix='Write bounds = ["memory < 2000"].')
-    return tune
-
-
 def _space(document: dict[str, Any], path: Path) -> tuple[Space, dict[str, Any], list[Notice]]:
     """The space and the metrics. A named model or a replayed table fills in what the file leaves out."""
     from influence.formats.measurement_readers import read_dataset
@@ -137,9 +129,6 @@ def _space(document: dict[str, Any], path: Path) -> tuple[Space, dict[str, Any],
     from influence.formats.tables.table import UnclearTableError
 
     metrics, table = document.get("metrics", {}), document.get("run", {}).get("table")
-    groups = document.get("groups", [])
-    if not all(isinstance(group, list) and all(isinstance(name, str) for name in group) for group in groups):
-        raise InfluenceError("groups must be lists of names", fix='Write groups = [["cg", "gmres"]].')
     base: Space | None = None
     notices: list[Notice] = []
     if "space" in document:

@@ -78,9 +78,11 @@ def test_a_continuous_space_has_no_count(cli, write):
         ("[options]\na = {values=[1,2], when='b > 1'}\nb = {values=[1,2], when='a > 1'}", ["circle"]),
         ("[options]\na = [1, 2]\n[constraints]\nlow = 'a < 2'\nhigh = 'a > 1'", ["low", "high", "together"]),
         ("[options]\na = [1, 2]\n[tune]\nbudget = 'ten'", ["[tune]", "whole number"]),
+        ("[options]\na = [1, 2]\n[tune]\nbounds = [3]", ["[tune]", "bounds must be a list of texts", "memory < 2000"]),
+        ("groups = ['a']\n[options]\na = [1, 2]", ["groups must be lists of names", '[["cg", "gmres"]]']),
         ("version = 2\n[options]\na = [1, 2]", ["version 2", "Upgrade"]),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_bad_input_gets_one_clear_error(cli, write, text, words):
     call = cli("space", write(text))
@@ -114,6 +116,7 @@ def test_init_writes_a_valid_study_with_its_schema_and_never_overwrites(cli, tmp
     assert cli("space", path, "--json").json["configurations"] == 72
     validator = jsonschema.Draft7Validator(json.loads((tmp_path / "study.schema.json").read_text()))
     assert validator.is_valid(tomllib.loads(path.read_text())) and validator.is_valid(tomllib.loads(EVERY_KIND))
-    assert not validator.is_valid({"options": {"a": {"mn": 1}}})
+    for wrong in ({"options": {"a": {"mn": 1}}}, {"groups": ["a"]}, {"tune": {"budget": 0}}, {"run": {"setup": [1]}}):
+        assert not validator.is_valid(wrong)
     path.write_text("mine")
     assert cli("init", path).code == 2 and path.read_text() == "mine"

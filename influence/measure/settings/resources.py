@@ -17,7 +17,7 @@ RESOURCE_KEYS = {
     "cpus_per_task": Key((int, str), "cores for each task", minimum=1),
     "time": Key((int, str), 'the time limit of each job: minutes, or Slurm\'s "hours:minutes:seconds"', minimum=1),
     "sbatch": Key(dict, 'further sbatch options, such as { exclusive = true, gres = "gpu:1" }'),
-    "setup": Key(list, 'shell lines that each job runs first, such as ["module load gcc"]'),
+    "setup": Key(list[str], 'shell lines that each job runs first, such as ["module load gcc"]'),
 }
 
 _SBATCH_NAMES = {"tasks": "ntasks", "cpus_per_task": "cpus-per-task"}
@@ -63,8 +63,6 @@ class Resources:
 def read_resources(run: Mapping[str, Any], placeholders: Placeholders) -> Resources:
     given = {_SBATCH_NAMES.get(key, key): run[key] for key in RESOURCE_KEYS if key in run}
     setup = given.pop("setup", [])
-    if not all(isinstance(line, str) for line in setup):
-        raise InfluenceError("setup must be a list of lines in quotes", fix=f"setup: {RESOURCE_KEYS['setup'].help}")
     given |= {name.lstrip("-").replace("_", "-"): value for name, value in given.pop("sbatch", {}).items()}
     with located("cluster"):
         clusters = [checked_cluster(given[name]) for name in ("cluster", "clusters") if name in given]

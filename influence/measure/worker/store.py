@@ -2,26 +2,15 @@
 
 import json
 import os
-from contextlib import suppress
 from typing import Any
+
+from influence.core.atomic import replace_file
 
 Document = dict[str, Any]
 
 
 def save(path: str | os.PathLike[str], document: Document, *, sync: bool) -> None:
-    """Make the file appear whole. Without `sync` it survives a killed process, but not a power cut."""
-    scratch = f"{path}.{os.getpid()}.tmp"
-    try:
-        with open(scratch, "w", encoding="ascii") as file:
-            file.write(json.dumps(document))
-            if sync:
-                file.flush()
-                os.fsync(file.fileno())
-        os.replace(scratch, path)
-    except OSError:
-        with suppress(OSError):
-            os.unlink(scratch)
-        raise
+    replace_file(path, json.dumps(document).encode("ascii"), sync=sync)
 
 
 def load(path: str | os.PathLike[str]) -> Document | None:

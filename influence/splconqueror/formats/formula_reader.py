@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 
-from influence.core import InfluenceError, brief
+from influence.core import InfluenceError, brief, read_text
+from influence.formats.source import MAX_MODEL_BYTES
 from influence.formats.splconqueror import arithmetic
 from influence.formats.splconqueror.arithmetic import ROOT, Factor, Product, Sum
 from influence.model import Block, Formula, Term
@@ -22,15 +24,16 @@ Polynomial = dict[tuple[Block, ...], float]
 """The weight of each product of blocks."""
 
 
-def formula_lines(text: str) -> list[str]:
+def formula_lines(path: Path) -> list[str]:
     """The formulas in a file: one on each line, or for a log that of its last round."""
+    text = read_text(path, MAX_MODEL_BYTES)
     if rounds := re.findall(r"^[0-9]+;([^;\n]*);", text, re.MULTILINE):
         return rounds[-1:]
     return [line.strip() for line in text.split("\n") if line.strip() and not line.lstrip().startswith("#")]
 
 
 def read_formula(text: str, layout: OptionLayout) -> Formula:
-    reader = _Reader(layout)
+    reader = _Expander(layout)
     weights: Polynomial = defaultdict(float)
     for product in arithmetic.parse(text, {ROOT, *layout.by_name, *reader.pseudo}).products:
         _add(weights, reader.term(product))
@@ -51,7 +54,7 @@ def _check_size(terms: int) -> None:
         raise InfluenceError(f"the formula has more than {MAX_TERMS:,} terms once multiplied out", fix="Shorten it.")
 
 
-def times(left: Polynomial, right: Polynomial) -> Polynomial:
+def _times(left: Polynomial, right: Polynomial) -> Polynomial:
     _check_size(len(left) * len(right))
     total: Polynomial = {}
     for one, first in left.items():
@@ -62,7 +65,9 @@ def times(left: Polynomial, right: Polynomial) -> Polynomial:
     return total
 
 
-class _Reader:
+class _Expander:
+    """Multiplies the terms of a formula out into products of blocks."""
+
     def __init__(self, layout: OptionLayout) -> None:
         self.layout = layout
         self.pseudo = {
@@ -94,7 +99,7 @@ class _Reader:
         """A term is 0 where any binary option in it is off, even one inside brackets."""
         total = self._product(product)
         for name in dict.fromkeys(product.names()):
-            total = times(total, self._switch(name) or {(): 1.0})
+            total = _times(total, self._switch(name) or {(): 1.0})
         return total
 
     def _numerics(self, factor: Factor) -> set[str]:
@@ -112,7 +117,7 @@ class _Reader:
             if None in parts or (len(names) == 1 and brackets > 1 and self._is_small(*names)):
                 parts = [self._tabulated(Sum((Product(tuple(factors)),)), names)]
             for part in parts:
-                total = times(total, part or {})
+                total = _times(total, part or {})
         return total
 
     def _factor(self, factor: Factor, divides: bool) -> Polynomial | None:
@@ -144,8 +149,8 @@ class _Reader:
             if low < 0:
                 return None
             _add(total, {(self._block(name, "log", low or 1),): math.log10(2) * (-1 if divides else 1)})
-            guards = times(guards, {(self._block(name, "!="),): 1.0}) if low == 0 and len(factors) > 1 else guards
-        return times(total, guards)
+            guards = _times(guards, {(self._block(name, "!="),): 1.0}) if low == 0 and len(factors) > 1 else guards
+        return _times(total, guards)
 
     def _is_small(self, name: str) -> bool:
         return self.layout.space.options[self.layout.by_name[name].column].size <= _MOST_TABULATED

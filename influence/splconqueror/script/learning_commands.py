@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from influence.core import InfluenceError, located, read_text
-from influence.formats.source import MAX_MODEL_BYTES
+from influence.core import InfluenceError, located
 from influence.formats.splconqueror.arithmetic import number_text
 from influence.model import Formula
 from influence.splconqueror.formats.formula_reader import formula_lines, read_formula
@@ -62,9 +61,9 @@ def _learn(session: ScriptState, learning: MeanValues, validation: MeanValues, s
     minutes, seconds = divmod(last.seconds, 60)
     session.log.line(f"Elapsed={minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:010.7f}")
     session.log.line("Finished")
-    text, loss = formula_text(last.formula, session.layout) or "", settings.text("lossFunction").lower()
+    text = formula_text(last.formula, session.layout) or ""
     error = rounds.error(last.formula, session.test_set, settings)
-    session.results.append(LearnedFormula(learning.metric, len(learning), text, loss, error))
+    session.results.append(LearnedFormula(learning.metric, len(learning), text, settings.loss, error))
     session.log.flush()
 
 
@@ -126,7 +125,7 @@ def _formulas(session: ScriptState, text: str) -> tuple[list[tuple[str, Formula]
     """The lines of the first file named, and the second file if there is one."""
     source, _, output = text.partition(" ")
     path = session.files.input(source)
-    lines = formula_lines(read_text(path, MAX_MODEL_BYTES))
+    lines = formula_lines(path)
     layout = session.layout
     with located(path):
         if not lines:

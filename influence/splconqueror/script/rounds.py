@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -51,17 +50,18 @@ def size(term: Term) -> int:
     return sum(DEGREES.get(block.kind, 1) for block in term.blocks)
 
 
-def is_relative(settings: MlSettings) -> bool:
-    return settings.text("lossFunction").upper() == "RELATIVE"
+def _row_scale(y: np.ndarray, settings: MlSettings) -> np.ndarray:
+    """What the loss multiplies each row's residual by. Both arrays have shape (n,)."""
+    return plain_form(y, settings.loss == "relative").scale(y, np.ones(len(y)))
 
 
 def error(formula: Formula, measured: MeanValues, settings: MlSettings) -> float:
     """The mean loss; a relative one is in percent, over the values that are not 0."""
     gaps = np.abs(formula.predict(measured.matrix) - measured.y)
-    if is_relative(settings):
+    if settings.loss == "relative":
         counted = measured.y != 0
         return float(100 * np.mean(gaps[counted] / np.abs(measured.y[counted]))) if counted.any() else 0.0
-    return float(np.mean(gaps ** (2 if settings.text("lossFunction").upper() == "LEASTSQUARES" else 1)))
+    return float(np.mean(gaps ** (2 if settings.loss == "leastsquares" else 1)))
 
 
 def blacklisted(settings: MlSettings, space: Space) -> list[str]:
@@ -70,8 +70,8 @@ def blacklisted(settings: MlSettings, space: Space) -> list[str]:
 
 
 def weights(design: np.ndarray, y: np.ndarray, settings: MlSettings) -> np.ndarray:
-    """Least squares, of relative errors if that is the loss."""
-    scale = plain_form(y, is_relative(settings)).scale(y, np.ones(len(y)))
+    """Least squares, of relative errors if that is the loss: (n, terms) and (n,) give (terms,)."""
+    scale = _row_scale(y, settings)
     design = design * scale[:, None]
     lengths = np.where(design.any(axis=0), np.linalg.norm(design, axis=0), 1)
     return np.linalg.lstsq(design / lengths, y * scale)[0] / lengths
@@ -82,12 +82,9 @@ def learn(space: Space, learning: MeanValues, validation: MeanValues, settings: 
     started = time.perf_counter()
     most = int(min(settings.number("numberOfRounds"), _MOST_TERMS))
     shapes = ["linear", *(shape for key, kinds in _SHAPES.items() if settings.on(key) for shape in kinds)]
-    limits: dict[str, Any] = {
-        "shapes": shapes,
-        "without": blacklisted(settings, space),
-        "relative": is_relative(settings),
-    }
-    terms = plain_formula(space, learning.matrix, learning.y, most, **limits).terms
+    without, relative = blacklisted(settings, space), settings.loss == "relative"
+    formula = plain_formula(space, learning.matrix, learning.y, most, shapes=shapes, without=without, relative=relative)
+    terms = formula.terms
     if settings.on("limitFeatureSize"):
         terms = tuple(term for term in terms if size(term) <= settings.number("featureSizeTreshold"))
     terms = _most_useful_first(terms, learning, settings)[:most]
@@ -102,7 +99,8 @@ def learn(space: Space, learning: MeanValues, validation: MeanValues, settings: 
 
 
 def _most_useful_first(terms: tuple[Term, ...], learning: MeanValues, settings: MlSettings) -> tuple[Term, ...]:
-    scale = plain_form(learning.y, is_relative(settings)).scale(learning.y, np.ones(len(learning)))
+    """Forward selection: each next term removes the most squared error that those before it leave."""
+    scale = _row_scale(learning.y, settings)
     columns, rest = Formula(0.0, terms).design(learning.matrix) * scale[:, None], learning.y * scale
     order: list[int] = []
     chosen = 0

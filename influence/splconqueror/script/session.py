@@ -123,7 +123,6 @@ class ScriptState:
         self.rounds: list[Round] = []
         self.ending = ""
         self.results: list[LearnedFormula] = []
-        self.notices: list[Notice] = []
         self._reported: set[str] = set()
         self.commands = 0
         self.place = ""
@@ -134,7 +133,6 @@ class ScriptState:
         self.log.error(str(notice))
         if message not in self._reported:
             self._reported.add(message)
-            self.notices.append(notice)
             self._notify(notice)
 
     @property
