@@ -1,9 +1,8 @@
 """Which configurations to measure: heuristics, covering arrays and numeric designs.
 
-A sampler sees a space only through `samplers.space.Space`. `samplers.plan.Plan` runs one.
+A `Recipe` names one of `registry.SAMPLERS` with its settings, and `plan.Plan` runs it on a `views.FactorView`.
 """
 
-from samplers.errors import SamplerError
 from samplers.recipe import Recipe
 
-__all__ = ["Recipe", "SamplerError"]
+__all__ = ["Recipe"]

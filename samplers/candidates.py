@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from samplers.features import Features
+from influence.space.rows import first_rows
+from samplers.heuristics.features import Features
 from samplers.repair import repaired
-from samplers.space import Space, distinct
 from samplers.task import Task
+from samplers.views import View
 
 _LISTED = 20_000
 _LEAST = 1_000
@@ -22,20 +23,20 @@ def pool(task: Task) -> np.ndarray:
     # Random rows nearly all have half of their features on, so each wish gets a density of its own.
     density = rng.random(count)
     wishes = [
-        rng.random(count) < density if factor.kind == "boolean" else factor.spread(rng.random(count))
+        rng.random(count) < density if factor.boolean else factor.option.spread(rng.random(count))
         for factor in space.factors
     ]
     features = Features(space)
     found = [row for row in repaired(space, np.column_stack(wishes).astype(float), exact=False) if row is not None]
-    rows = distinct(np.array([features.base, features.maximal, *found]))
+    rows = first_rows(np.array([features.base, features.maximal, *found]))
     return np.vstack([rows, space.random(max(0, task.size - len(rows)), rng, rows)])
 
 
-def coordinates(space: Space, rows: np.ndarray) -> np.ndarray:
+def coordinates(space: View, rows: np.ndarray) -> np.ndarray:
     """Points whose Manhattan distance is at most 1 for each factor in which two rows differ."""
     columns = []
     for factor, codes in zip(space.factors, rows.T, strict=True):
-        if factor.kind == "choice":
+        if factor.categorical:
             columns += [(codes == level) / 2 for level in factor.levels]
         else:
             columns.append(np.nan_to_num(factor.place(codes)))

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from samplers.space import Row
 from samplers.task import Rounds, Task
+from samplers.views import Row
 
 _FIRST_BATCH = 16
 

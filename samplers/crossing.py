@@ -7,13 +7,13 @@ from itertools import chain
 
 import numpy as np
 
-from samplers.errors import SamplerError
-from samplers.projection import Projection
+from influence.core import InfluenceError
+from influence.space.rows import row_key
 from samplers.recipe import Recipe
 from samplers.registry import look_up
 from samplers.repair import repaired
-from samplers.space import Row, key
 from samplers.task import Rounds, Task
+from samplers.views import Projection, Row
 
 _BATCH = 256
 
@@ -28,13 +28,13 @@ def arrange(task: Task, design: Recipe | None) -> tuple[Rounds, bool]:
     chosen = _chosen(task, recipe)
     if design is not None:
         check_crossing(recipe, design)
-        first = [f for f in chosen if not factors[f].numeric]
-        second = [f for f in _chosen(task, design) if factors[f].numeric]
+        first = [f for f in chosen if not factors[f].ordered]
+        second = [f for f in _chosen(task, design) if factors[f].ordered]
     else:
-        second = [f for f in chosen if factors[f].kind in sampler.kinds]
+        second = [f for f in chosen if sampler.places(factors[f])]
         if factors and len(second) == len(factors):
             return sampler.rounds(task), sampler.endless
-        first = [f for f in chosen if factors[f].kind not in sampler.kinds]
+        first = [f for f in chosen if not sampler.places(factors[f])]
         recipe, design = Recipe(sampler.beside, recipe.n, recipe.seed), recipe
     return _crossed(task, (recipe, first), (design, second)), False
 
@@ -42,7 +42,7 @@ def arrange(task: Task, design: Recipe | None) -> tuple[Rounds, bool]:
 def check_crossing(*parts: Recipe) -> None:
     for part in parts:
         if look_up(part).adaptive:
-            raise SamplerError(f"{part.name} follows measured values and cannot be crossed. Use it on its own.")
+            raise InfluenceError(f"{part.name} follows measured values and cannot be crossed", fix="Use it on its own.")
 
 
 def _chosen(task: Task, recipe: Recipe) -> list[int]:
@@ -77,7 +77,7 @@ def _part(task: Task, recipe: Recipe, positions: Sequence[int], lenient: bool = 
     rows: dict[bytes, Row] = {}
     for row in chain.from_iterable(sampler.rounds(part)):
         if row is not None:
-            rows.setdefault(key(row), row)
+            rows.setdefault(row_key(row), row)
             part.expect(len(rows))
         if len(rows) == most:
             break

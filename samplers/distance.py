@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from influence.core import InfluenceError
 from samplers.candidates import coordinates, pool
-from samplers.errors import SamplerError
-from samplers.space import Row, base_row
 from samplers.task import Rounds, Task
+from samplers.views import Row
 
 
 def _binomial(steps: np.ndarray) -> np.ndarray:
@@ -26,7 +26,7 @@ DISTRIBUTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 def _from_minimal(task: Task) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The pool, its coordinates, and each row's distance from the minimal row."""
-    rows, base = pool(task), base_row(task.space)
+    rows, base = pool(task), task.space.base
     points = coordinates(task.space, rows)
     return rows, points, np.abs(points - coordinates(task.space, base[None])).sum(axis=1)
 
@@ -52,7 +52,7 @@ def distribution_aware(task: Task) -> Rounds:
     """Draw a distance from the minimal row, then a row at that distance (Kaltenecker et al., 2019)."""
     name = task.recipe.distribution or "uniform"
     if name not in DISTRIBUTIONS:
-        raise SamplerError(f"unknown distribution {name!r}. Use one of: {', '.join(DISTRIBUTIONS)}.")
+        raise InfluenceError(f"unknown distribution {name!r}", fix=f"Use one of: {', '.join(DISTRIBUTIONS)}.")
     rows, _, distances = _from_minimal(task)
     _, bucket = np.unique(np.rint(distances), return_inverse=True)
     buckets = [np.flatnonzero(bucket == b).tolist() for b in range(bucket.max() + 1)]

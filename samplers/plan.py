@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from influence.space.rows import row_key
 from samplers.crossing import arrange
 from samplers.recipe import Recipe
-from samplers.space import Row, Space, key
 from samplers.task import Measured, Task
+from samplers.views import Row, View
 
 
 class Plan:
@@ -17,7 +18,7 @@ class Plan:
     """
 
     def __init__(
-        self, space: Space, recipe: Recipe, design: Recipe | None = None, measured: Measured | None = None
+        self, space: View, recipe: Recipe, design: Recipe | None = None, measured: Measured | None = None
     ) -> None:
         self._task = Task(space, recipe, measured)
         self._rounds, self._endless = arrange(self._task, design)
@@ -31,7 +32,7 @@ class Plan:
         yield from list(self._open.values())
         while True:
             for row in self._round:
-                if row is not None and (name := key(row)) not in measured and name not in self._open:
+                if row is not None and (name := row_key(row)) not in measured and name not in self._open:
                     self._open[name] = row
                     yield row
             if self._open and self._task.measured is not None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from samplers.errors import SamplerError
+from influence.core import InfluenceError
 
 MAX_LEVELS = 1_000
 
@@ -28,11 +28,11 @@ class Recipe:
         for setting, least in (("n", 1), ("seed", 0), ("t", 1), ("levels", 2)):
             value = getattr(self, setting)
             if value is not None and value < least:
-                raise SamplerError(f"{self.name}: {setting} is {value}. Make it at least {least}.")
+                raise InfluenceError(f"{self.name}: {setting} is {value}", fix=f"Make it at least {least}.")
         if (self.levels or 0) > MAX_LEVELS:
-            raise SamplerError(f"{self.name}: levels is {self.levels:,}. Make it at most {MAX_LEVELS:,}.")
+            raise InfluenceError(f"{self.name}: levels is {self.levels:,}", fix=f"Make it at most {MAX_LEVELS:,}.")
         if self.share is not None and not 0 < self.share <= 1:
-            raise SamplerError(f"{self.name}: share is {self.share}. Make it above 0 and at most 1.")
+            raise InfluenceError(f"{self.name}: share is {self.share}", fix="Make it above 0 and at most 1.")
 
     @property
     def settings(self) -> set[str]:

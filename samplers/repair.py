@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from samplers.space import Row, Space, differ
+from influence.space.rows import differ
+from samplers.views import Row, View
 
 _BATCH = 64
 _MOST_TRIED = 1024  # values of one number
 _CONTINUOUS = 65
 
 
-def repaired(space: Space, points: np.ndarray, keep: Sequence[int] = (), exact: bool = True) -> Iterator[Row | None]:
+def repaired(space: View, points: np.ndarray, keep: Sequence[int] = (), exact: bool = True) -> Iterator[Row | None]:
     """Each point if it is valid, else the nearest valid row with the same codes in the factors `keep`."""
     mend, kept = space.closest if exact else space.complete, list(keep)
     for start in range(0, len(points), _BATCH):
@@ -24,15 +25,15 @@ def repaired(space: Space, points: np.ndarray, keep: Sequence[int] = (), exact: 
             yield row if fine else mend({f: point[f] for f in kept}, point)
 
 
-def _fits(space: Space, rows: np.ndarray, points: np.ndarray, keep: list[int]) -> np.ndarray:
+def _fits(space: View, rows: np.ndarray, points: np.ndarray, keep: list[int]) -> np.ndarray:
     return ~differ(rows[:, keep], points[:, keep]).any(axis=1) & space.valid(rows)
 
 
-def _nudged(space: Space, points: np.ndarray, keep: list[int]) -> tuple[np.ndarray, np.ndarray]:
+def _nudged(space: View, points: np.ndarray, keep: list[int]) -> tuple[np.ndarray, np.ndarray]:
     """Mend points by the smallest move of one number, and say where that worked."""
     rows, least = points.copy(), np.full(len(points), np.inf)
     for f, factor in enumerate(space.factors):
-        if not factor.numeric or f in keep:
+        if not factor.ordered or f in keep:
             continue
         codes = factor.thinned(_MOST_TRIED if factor.size else _CONTINUOUS)
         trials = np.repeat(points, len(codes), axis=0)

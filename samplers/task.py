@@ -7,9 +7,10 @@ from statistics import median
 
 import numpy as np
 
-from samplers.errors import SamplerError
+from influence.core import InfluenceError
+from influence.space.rows import row_key
 from samplers.recipe import Recipe
-from samplers.space import Row, Space, key
+from samplers.views import Row, View
 
 MAX_ROWS = 1_000_000
 MAX_CELLS = 20_000_000
@@ -25,7 +26,7 @@ class Task:
     Rows may repeat or be None: the plan drops those. `measured` is None when no value will ever be told.
     """
 
-    space: Space
+    space: View
     recipe: Recipe
     measured: Measured | None = None
     rng: np.random.Generator = field(init=False)
@@ -34,7 +35,7 @@ class Task:
         self.rng = np.random.default_rng(self.recipe.seed)
 
     def repeats(self, row: Row) -> Sequence[float]:
-        return (self.measured or {}).get(key(row), ())
+        return (self.measured or {}).get(row_key(row), ())
 
     def value(self, row: Row | None) -> float:
         """The median of a row's repeats, or NaN."""
@@ -42,7 +43,7 @@ class Task:
         return median(repeats) if repeats else math.nan
 
     def known(self, row: Row) -> bool:
-        return key(row) in (self.measured or {})
+        return row_key(row) in (self.measured or {})
 
     @property
     def size(self) -> int:
@@ -58,7 +59,8 @@ class Task:
     def expect(self, rows: int) -> None:
         """Refuse, before the work is done, a plan of about this many rows if it is past the limit."""
         if min(rows, self.recipe.n or rows) > self.limit:
-            raise SamplerError(
+            raise InfluenceError(
                 f"{self.recipe.name} would plan more than {self.limit:,} rows, the limit for "
-                f"{len(self.space.factors):,} options. Ask for fewer with -n, or use covering or uniform."
+                f"{len(self.space.factors):,} options",
+                fix="Ask for fewer with -n, or use covering or uniform.",
             )

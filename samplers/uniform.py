@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from samplers.errors import SamplerError
-from samplers.space import Factor, Row, key
+from influence.core import InfluenceError
+from influence.space.rows import row_key
+from influence.space.sat.numbering import number_models
 from samplers.task import Rounds, Task
+from samplers.views import Row, SampledFactor
 
 _LISTED = 2_000
 _BATCH = 256
@@ -25,7 +27,7 @@ def _without_replacement(task: Task) -> Iterator[Row]:
     draws, limit = _draws(task), _LISTED
     while (rows := task.space.listing(limit)) is None:
         while 2 * len(seen) < limit:
-            seen.add(key(row := next(draws)))
+            seen.add(row_key(row := next(draws)))
             yield row
         limit *= 8
     yield from task.rng.permutation(rows)
@@ -34,21 +36,23 @@ def _without_replacement(task: Task) -> Iterator[Row]:
 def _draws(task: Task) -> Iterator[Row]:
     """Independent draws. The trial only chooses between two exact methods, and its rows are not used."""
     if len(_accepted(task)) < _HITS:
-        logic = task.space.logic()
-        if logic is None:
+        cnf = task.space.cnf()
+        if cnf is None:
             table = task.space.listing(np.iinfo(np.int32).max)
             assert table is not None, "a space without clauses is a list"
             yield from task.rng.permutation(table)
-        elif logic.exact:
-            if (numbering := logic.number()) is None:
-                raise SamplerError("the constraints are too tangled to sample exactly uniformly. Use random instead.")
+        elif cnf.exact:
+            if (numbering := number_models(cnf.clauses, cnf.variables)) is None:
+                raise InfluenceError(
+                    "the constraints are too tangled to sample exactly uniformly", fix="Use random instead."
+                )
             chance = random.Random(int(task.rng.integers(2**63)))
             while True:
-                yield from logic.decode(numbering.models([chance.randrange(numbering.total) for _ in range(_BATCH)]))
+                yield from cnf.decode(numbering.models([chance.randrange(numbering.total) for _ in range(_BATCH)]))
         elif sum(len(_accepted(task)) for _ in range(_LONG_TRIAL)) < _HITS:
-            raise SamplerError(
-                "the constraints leave too little of a wide or continuous range to sample it exactly uniformly. "
-                "Give the range a larger step, or use random instead."
+            raise InfluenceError(
+                "the constraints leave too little of a wide or continuous range to sample it exactly uniformly",
+                fix="Give the range a larger step, or use random instead.",
             )
     while True:
         yield from _accepted(task)
@@ -59,9 +63,13 @@ def _accepted(task: Task) -> np.ndarray:
     return rows[task.space.valid(rows)]
 
 
-def _codes(factor: Factor, rng: np.random.Generator) -> np.ndarray:
+def _codes(factor: SampledFactor, rng: np.random.Generator) -> np.ndarray:
     """Being inactive is one more value. Emptying cells afterwards would favour the rows that have empty ones."""
     size = factor.size or len(factor.levels)
     positions = rng.integers(size + factor.optional, size=_BATCH)
-    codes = factor.at(np.minimum(positions, size - 1)) if factor.size else factor.spread(rng.random(_BATCH))
+    codes = (
+        factor.option.codes_at(np.minimum(positions, size - 1))
+        if factor.size
+        else factor.option.spread(rng.random(_BATCH))
+    )
     return np.where(positions == size, np.nan, codes)

@@ -13,7 +13,6 @@ from influence.cli import commands
 from influence.cli.help import Command
 from influence.core import InfluenceError, InfluenceWarning, __version__, say
 from influence.measure import Interrupted
-from samplers.errors import SamplerError
 
 # The order of a first study, then of the other jobs. A command that is not named comes last.
 _ORDER = (
@@ -62,7 +61,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
         try:
             build_app()(args=arguments, prog_name="influence")
-        except (InfluenceError, SamplerError) as error:
+        except InfluenceError as error:
             say(f"error: {error}")
             sys.exit(2)
         except OSError as error:

@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from influence.search.evidence import at_setting
-from influence.space import Configuration, Space, repaired, row_keys, single_moves
-from samplers.space import differ
+from influence.space import Configuration, Space, differ, repaired, row_keys, single_moves
 
 Score = Callable[[np.ndarray], np.ndarray]
 

@@ -7,9 +7,8 @@ import numpy as np
 
 from influence.core import Metric
 from influence.search.strategy import Problem
-from influence.space import Configuration, Space
+from influence.space import Configuration, Space, differ
 from influence.trials import Result
-from samplers.space import differ
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,20 @@
 """The samplers, as plans for a space and as strategies of a study."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from influence.core import InfluenceError, pick
-from influence.search.sampled_space import SampledSpace
 from influence.search.strategy import Problem
-from influence.space import Space
+from influence.space import Space, row_key
 from influence.trials import Purpose, Result, Trial
-from samplers import Recipe, SamplerError
+from samplers import Recipe
 from samplers.crossing import check_crossing
 from samplers.plan import Plan
 from samplers.registry import SAMPLERS, look_up
-from samplers.space import key
+from samplers.views import FactorView
 
 __all__ = ["SAMPLERS", "SamplingStrategy", "draw", "is_sampler", "recipes"]
 
@@ -25,20 +23,10 @@ _CROSS = "+"
 Runs = Iterable[tuple[np.ndarray, Sequence[float]]]  # rows with their repeats, lower being better; none if it failed
 
 
-@contextmanager
-def _as_our_error() -> Iterator[None]:
-    """The samplers import nothing of ours, so they have an error of their own."""
-    try:
-        yield
-    except SamplerError as error:
-        raise InfluenceError(str(error)) from None
-
-
 def is_sampler(name: str) -> bool:
     return isinstance(name, str) and (name in SAMPLERS or _CROSS in name)
 
 
-@_as_our_error()
 def recipes(asked: Recipe) -> tuple[Recipe, Recipe | None]:
     """Split a name such as `pair-wise+box-behnken`, giving each setting to the part that takes it."""
     names = [name.strip() for name in asked.name.split(_CROSS)]
@@ -59,14 +47,13 @@ def _without(recipe: Recipe, name: str, settings: set[str]) -> Recipe:
     return replace(recipe, name=name, **cleared)
 
 
-@_as_our_error()
 def draw(space: Space, recipe: Recipe, design: Recipe | None = None, measured: Runs | None = None) -> np.ndarray:
     """A matrix of distinct, valid rows: the rounds that need no values, or the next round after `measured`.
 
     With a `design`, that places the numbers, and each of its points is joined with each of the recipe's.
     """
-    view = SampledSpace(space)
-    known = None if measured is None else {key(view.fold(row[None])[0]): values for row, values in measured}
+    view = FactorView(space)
+    known = None if measured is None else {row_key(view.fold(row[None])[0]): values for row, values in measured}
     most = recipe.n
     if known is not None and look_up(recipe).adaptive:
         recipe = replace(recipe, n=None)  # here it limits one round, and is no budget to share among them
@@ -86,24 +73,22 @@ class SamplingStrategy:
 
     def __init__(self, name: str, problem: Problem) -> None:
         self._space, self._metric = problem.space.restrict(problem.inputs), problem.metrics[0]
-        self._view = SampledSpace(self._space)
+        self._view = FactorView(self._space)
         self._recipes = recipes(Recipe(name, problem.budget or None, problem.seed))
         self._name, self._inputs = name, problem.inputs.items()
         self._start()
 
-    @_as_our_error()
     def _start(self) -> None:
         self._read: list[tuple[Result, bytes]] = []
         self._pending: set[bytes] = set()
         self._measured: dict[bytes, Sequence[float]] = {}
         self._plan = Plan(self._view, *self._recipes, self._measured)
 
-    @_as_our_error()
     def propose(self, history: Sequence[Result]) -> Trial | None:
         self._catch_up(
             [seen for seen in history if self._inputs <= seen.configuration.items()] if self._inputs else history
         )
-        row = next((row for row in self._plan.wanted() if key(row) not in self._pending), None)
+        row = next((row for row in self._plan.wanted() if row_key(row) not in self._pending), None)
         if row is None:
             return None
         return Trial(self._space.decode(self._view.unfold(row[None]))[0], purpose=Purpose.SEARCH, source=self._name)
@@ -119,7 +104,7 @@ class SamplingStrategy:
         fresh = history[len(self._read) :]
         rows = self._view.fold(self._space.encode(seen.configuration for seen in fresh)) if fresh else ()
         changed += range(len(self._read), len(history))
-        self._read += zip(fresh, map(key, rows), strict=True)
+        self._read += zip(fresh, map(row_key, rows), strict=True)
         for at in changed:
             seen, name = self._read[at] = history[at], self._read[at][1]
             if seen.status == "pending":

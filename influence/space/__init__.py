@@ -26,12 +26,11 @@ if TYPE_CHECKING:
         value_text,
         whole_if_possible,
     )
-    from influence.space.rows import distinct_rows, matching, pack, row_keys, unpack
+    from influence.space.rows import differ, distinct_rows, matching, pack, row_key, row_keys, unpack
     from influence.space.rules import check_types
     from influence.space.sat.circuit import TooLargeError
     from influence.space.sat.cnf import Cnf
     from influence.space.sat.counting import fixed_options
-    from influence.space.sat.numbering import number_models
     from influence.space.space import MAX_OPTIONS, Space
     from influence.space.table import with_conditions
 else:

@@ -32,10 +32,6 @@ class Factor:
         return ChoiceOption(self.name, [member.name for member in self.options]) if self.grouped else self.options[0]
 
     @property
-    def kind(self) -> str:
-        return self.option.kind
-
-    @property
     def boolean(self) -> bool:
         return self.option.boolean
 

@@ -14,13 +14,13 @@ _CHANCE = 0.01  # accepted risk that independent columns pass for a group
 
 def find_groups(names: Sequence[str], on: np.ndarray) -> list[tuple[str, ...]]:
     """Sets of columns of which exactly one is on: in every row, or in just the rows where another column is on."""
-    search = _Search(names, on)
+    search = _ExactCover(names, on)
     for target in (search.everything, *search.bits[: _MAX_PAIRS // max(1, len(names))]):
         search.cover(target)
     return [tuple(names[column] for column in group) for group in sorted(search.found)]
 
 
-class _Search:
+class _ExactCover:
     """Exact covers of a set of rows. A column is the set of rows where it is on, as the bits of an integer."""
 
     def __init__(self, names: Sequence[str], on: np.ndarray) -> None:

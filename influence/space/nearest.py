@@ -16,45 +16,45 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Aim:
+class Preference:
     """A code for every option, and what it costs to leave each. Without `costs`, any row that leans to it will do."""
 
     target: np.ndarray
     costs: np.ndarray | None
 
 
-def aim_at(space: Space, values: Mapping[str, Any] | None, *, exact: bool) -> Aim:
+def prefer_values(space: Space, values: Mapping[str, Any] | None, *, exact: bool) -> Preference:
     """These values, and the defaults of the other options."""
     target = space.defaults.copy()
     for name, value in (values or {}).items():
         if value is not None:
             target[space.index(name)] = space[name].code(value)
-    return Aim(target, np.ones(len(target), int) if exact else None)
+    return Preference(target, np.ones(len(target), int) if exact else None)
 
 
-def aim_at_end(space: Space, values: Sequence[Value | None]) -> Aim:
+def prefer_end(space: Space, values: Sequence[Value | None]) -> Preference:
     """A value for each option. Ties go to the valid row nearest to them, so two answers differ only as they must."""
-    plain = aim_at(space, dict(zip(space.names, values, strict=True)), exact=True)
+    plain = prefer_values(space, dict(zip(space.names, values, strict=True)), exact=True)
     base = find(space, {}, plain)
     left = np.zeros(len(values), int) if base is None else (space.encode([base])[0] != plain.target).astype(int)
-    return Aim(plain.target, left.sum() + 1 - left)
+    return Preference(plain.target, left.sum() + 1 - left)
 
 
-def find(space: Space, partial: Mapping[str, Any], aim: Aim) -> Configuration | None:
+def find(space: Space, partial: Mapping[str, Any], preference: Preference) -> Configuration | None:
     partial = space.accept(partial)
     columns = [space.index(name) for name in partial]
-    target = aim.target.copy()
+    target = preference.target.copy()
     target[columns] = [space[name].code(value) for name, value in partial.items()]
     direct = matching(space.settle(target[None]), columns, target[columns])
     found: np.ndarray | None
     if len(direct) and space.valid(direct)[0]:
         found = direct[0]
     elif space.rows is not None:
-        found = _among(space, matching(space.rows, columns, target[columns]), target, aim.costs)
-    elif aim.costs is None:
+        found = _among(space, matching(space.rows, columns, target[columns]), target, preference.costs)
+    elif preference.costs is None:
         found = space.solver.complete(partial, target)
     else:
-        found = space.solver.closest(partial, target, aim.costs)
+        found = space.solver.closest(partial, target, preference.costs)
     return None if found is None else space.decode(found[None])[0]
 
 

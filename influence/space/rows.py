@@ -1,4 +1,4 @@
-"""Rows of codes as a set: telling them apart, matching and storing them."""
+"""Rows of codes, of shape (rows, options), as a set: telling them apart, matching and storing them."""
 
 from typing import Any
 
@@ -7,15 +7,36 @@ import numpy as np
 from influence.space.options.values import whole_if_possible
 
 
+def _comparable(codes: np.ndarray) -> np.ndarray:
+    """Equal bits for equal codes, whatever those of their NaNs and zeros."""
+    return np.where(np.isnan(codes), np.inf, codes + 0.0)
+
+
+def row_key(row: np.ndarray) -> bytes:
+    """Something hashable, equal for equal configurations."""
+    return _comparable(row).tobytes()
+
+
 def row_keys(matrix: np.ndarray) -> list[bytes]:
-    """Something hashable for each row, equal for equal configurations."""
-    tidy = np.ascontiguousarray(np.where(np.isnan(matrix), np.inf, matrix + 0.0))
-    return [row.tobytes() for row in tidy]
+    return [row.tobytes() for row in np.ascontiguousarray(_comparable(matrix))]
+
+
+def differ(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Which codes differ. Two inactive ones do not."""
+    return (one != other) & ~(np.isnan(one) & np.isnan(other))
+
+
+def first_rows(rows: np.ndarray) -> np.ndarray:
+    """The first of each row, in order."""
+    first: dict[bytes, int] = {}
+    for position, row in enumerate(rows):
+        first.setdefault(row_key(row), position)
+    return rows[list(first.values())]
 
 
 def distinct_rows(matrix: np.ndarray) -> np.ndarray:
     """Each row once, in an order that says nothing of the order given."""
-    tidy = np.where(np.isnan(matrix), np.inf, matrix + 0.0)
+    tidy = _comparable(matrix)
     tidy = tidy[np.lexsort(tidy.T[::-1])]
     tidy = tidy[np.append(True, (tidy[1:] != tidy[:-1]).any(axis=1))[: len(tidy)]]
     return np.where(np.isinf(tidy), np.nan, tidy)

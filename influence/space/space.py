@@ -289,7 +289,7 @@ class Space:
 
     def closest(self, partial: Partial, to: Partial | None = None) -> Configuration | None:
         """The valid configuration that holds `partial` and differs from `to`, or the defaults, in fewest options."""
-        return nearest.find(self, partial, nearest.aim_at(self, to, exact=True))
+        return nearest.find(self, partial, nearest.prefer_values(self, to, exact=True))
 
     def complete(self, partial: Partial, prefer: Partial | None = None) -> Configuration | None:
         """A valid configuration that holds `partial`, or None if there is none.
@@ -305,7 +305,7 @@ class Space:
             >>> space.complete({"ranks": 4})
             {'mpi': True, 'ranks': 4}
         """
-        return nearest.find(self, partial, nearest.aim_at(self, prefer, exact=False))
+        return nearest.find(self, partial, nearest.prefer_values(self, prefer, exact=False))
 
     def minimal(self, partial: Partial | None = None) -> Configuration | None:
         """A valid configuration that holds `partial`, with as few booleans on and numbers raised as can be.
@@ -321,8 +321,8 @@ class Space:
         return nearest.find(self, partial or {}, self._lowest)
 
     @cached_property
-    def _lowest(self) -> nearest.Aim:
-        return nearest.aim_at_end(self, [option.minimal for option in self.options])
+    def _lowest(self) -> nearest.Preference:
+        return nearest.prefer_end(self, [option.minimal for option in self.options])
 
     def may_be_empty(self, factor: Factor) -> bool:
         """Whether a valid configuration has no member of this group on."""

@@ -12,8 +12,8 @@ from samplers.covering.combinations import candidates
 from samplers.covering.oracle import oracle_for
 from samplers.covering.packing import most_new_first, pack_rows
 from samplers.covering.shrinking import shrink
-from samplers.space import Row
 from samplers.task import Rounds, Task
+from samplers.views import Row
 
 
 def covering(task: Task) -> Rounds:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from influence.core import InfluenceError
 from samplers.covering.oracle import Oracle
-from samplers.errors import SamplerError
 
 MAX_COMBINATIONS = 25_000_000
 _CHUNK_CELLS = 1 << 24
@@ -21,9 +21,9 @@ def candidates(oracle: Oracle, t: int) -> np.ndarray:
             chunk = found[start : start + step]
             old, new = np.nonzero(fits[chunk].all(axis=1))
             if (count := count + len(old)) > MAX_COMBINATIONS:
-                raise SamplerError(
-                    f"covering any {t} options takes more than {MAX_COMBINATIONS:,} combinations, which is the limit. "
-                    "Use a smaller -t or --levels, or sample uniform."
+                raise InfluenceError(
+                    f"covering any {t} options takes more than {MAX_COMBINATIONS:,} combinations, which is the limit",
+                    fix="Use a smaller -t or --levels, or sample uniform.",
                 )
             grown.append(np.column_stack([chunk[old], new.astype(np.int32)]))
         if not count:  # possible only when some values of the numbers are left out

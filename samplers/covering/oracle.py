@@ -8,8 +8,8 @@ from typing import Protocol
 import numpy as np
 from pysat.solvers import Glucose4
 
-from samplers.errors import SamplerError
-from samplers.space import Factor, Logic, Space
+from influence.core import InfluenceError
+from samplers.views import FactorCnf, SampledFactor, View
 
 MAX_SETTINGS = 16_000
 
@@ -41,23 +41,23 @@ class Oracle(Protocol):
 
 
 @contextmanager
-def oracle_for(space: Space, levels: int | None, rng: np.random.Generator) -> Iterator[Oracle]:
+def oracle_for(space: View, levels: int | None, rng: np.random.Generator) -> Iterator[Oracle]:
     if (settings := sum(len(factor.thinned(levels)) for factor in space.factors)) > MAX_SETTINGS:
-        raise SamplerError(
-            f"the options have {settings:,} values in all, and covering takes at most {MAX_SETTINGS:,}. "
-            "Use a smaller --levels, or sample uniform."
+        raise InfluenceError(
+            f"the options have {settings:,} values in all, and covering takes at most {MAX_SETTINGS:,}",
+            fix="Use a smaller --levels, or sample uniform.",
         )
-    logic = space.logic()
-    if logic is None:
+    cnf = space.cnf()
+    if cnf is None:
         rows = space.listing(np.iinfo(np.int32).max)
         assert rows is not None, "a space without clauses is a list"
         yield Listed(space.factors, rng.permutation(rows), levels)
     else:
-        with Glucose4(bootstrap_with=logic.clauses) as solver:
-            yield Solved(space.factors, logic, solver, levels, rng)
+        with Glucose4(bootstrap_with=cnf.clauses) as solver:
+            yield Solved(space.factors, cnf, solver, levels, rng)
 
 
-def _to_cover(factor: Factor, codes: np.ndarray, levels: int | None) -> np.ndarray:
+def _to_cover(factor: SampledFactor, codes: np.ndarray, levels: int | None) -> np.ndarray:
     """The places in `codes` of those that are nearest to the factor's levels, and of NaN."""
     known = np.flatnonzero(~np.isnan(codes))
     gaps = np.abs(codes[known] - factor.thinned(levels)[:, None])
@@ -67,7 +67,7 @@ def _to_cover(factor: Factor, codes: np.ndarray, levels: int | None) -> np.ndarr
 class Listed:
     """A solution is the place of a row in the list."""
 
-    def __init__(self, factors: Sequence[Factor], rows: np.ndarray, levels: int | None) -> None:
+    def __init__(self, factors: Sequence[SampledFactor], rows: np.ndarray, levels: int | None) -> None:
         self._rows = rows
         settings = []
         for f, factor in enumerate(factors):
@@ -107,21 +107,26 @@ class Solved:
     """A solution is a model: a signed number for each variable."""
 
     def __init__(
-        self, factors: Sequence[Factor], logic: Logic, solver: Glucose4, levels: int | None, rng: np.random.Generator
+        self,
+        factors: Sequence[SampledFactor],
+        cnf: FactorCnf,
+        solver: Glucose4,
+        levels: int | None,
+        rng: np.random.Generator,
     ) -> None:
-        self._logic, self._solver, self._rng = logic, solver, rng
-        solver.add_clause([logic.variables, -logic.variables])  # so that every model has every variable
+        self._cnf, self._solver, self._rng = cnf, solver, rng
+        solver.add_clause([cnf.variables, -cnf.variables])  # so that every model has every variable
         settings = [
             (f, literal)
             for f, factor in enumerate(factors)
-            for literal in _possible(solver, factor, logic.codes[f], logic.literals[f], levels)
+            for literal in _possible(solver, factor, cnf.codes[f], cnf.literals[f], levels)
         ]
         self.factor, self._literals = np.array(settings, int).T
         self._columns = np.abs(self._literals) - 1
         self._implied = np.zeros((len(settings), len(settings)), bool)
         self.clash = np.zeros_like(self._implied)
         for setting, literal in enumerate(self._literals.tolist()):
-            signs = np.zeros(logic.variables, int)
+            signs = np.zeros(cnf.variables, int)
             follows = np.array([literal, *solver.propagate([literal])[1]])
             signs[np.abs(follows) - 1] = follows
             self._implied[setting] = signs[self._columns] == self._literals
@@ -133,7 +138,7 @@ class Solved:
         return self._implied[setting]
 
     def satisfy(self, wanted: np.ndarray) -> tuple[Solution | None, list[int]]:
-        signs = 2 * self._rng.integers(2, size=self._logic.variables) - 1
+        signs = 2 * self._rng.integers(2, size=self._cnf.variables) - 1
         self._solver.set_phases((signs * np.arange(1, len(signs) + 1)).tolist())
         left = dict(enumerate(self._literals[wanted].tolist()))
         impossible: list[int] = []
@@ -156,15 +161,15 @@ class Solved:
         return solution[self._columns] == self._literals
 
     def decode(self, solutions: np.ndarray) -> np.ndarray:
-        return self._logic.decode(solutions > 0)
+        return self._cnf.decode(solutions > 0)
 
 
 def _possible(
-    solver: Glucose4, factor: Factor, codes: np.ndarray, literals: np.ndarray, levels: int | None
+    solver: Glucose4, factor: SampledFactor, codes: np.ndarray, literals: np.ndarray, levels: int | None
 ) -> list[int]:
     """The literals of the values to cover. One that no row has gives way to the nearest that some row has."""
     found: list[int] = []
-    thinned = factor.numeric and (factor.wide or levels is not None)
+    thinned = factor.ordered and (factor.wide or levels is not None)
     for place in _to_cover(factor, codes, levels):
         movable = thinned and not np.isnan(codes[place])
         nearest_first = np.argsort(np.abs(codes - codes[place]), kind="stable") if movable else [place]

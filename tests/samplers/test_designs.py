@@ -7,7 +7,7 @@ import pytest
 from influence import InfluenceError
 from influence.search.sampling import draw
 from samplers import Recipe
-from samplers.orthogonal import resolution_five
+from samplers.designs.orthogonal import resolution_five
 
 FLAG = [False, True]
 

@@ -17,9 +17,8 @@ from influence.search.candidates import Candidates
 from influence.search.climbing import Score
 from influence.search.evidence import Evidence, EvidenceReader, at_setting, step_generator
 from influence.search.strategy import Problem
-from influence.space import Configuration
+from influence.space import Configuration, differ
 from influence.trials import Purpose, Result, Trial
-from samplers.space import differ
 
 _STARTS = 3
 _NOVELTY = 10.0  # how much a start values being unlike the runs before it

@@ -16,14 +16,14 @@ class TooLargeError(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Selector:
+class LevelLiterals:
     """Exactly one of several levels. `equal[i]` says that it is level i, `from_[i]` that it is i or a later one."""
 
     equal: Sequence[int]
     from_: Sequence[int]
 
     @classmethod
-    def of(cls, literal: int) -> "Selector":
+    def of(cls, literal: int) -> "LevelLiterals":
         """The two levels false and true."""
         return cls((-literal, literal), (TRUE, literal, FALSE))
 
@@ -55,15 +55,15 @@ class Circuit:
     def any_of(self, literals: Iterable[int]) -> int:
         return -self.all_of(-literal for literal in literals)
 
-    def selector(self, levels: int) -> Selector:
+    def selector(self, levels: int) -> LevelLiterals:
         if len(self.clauses) + 4 * levels > MAX_CLAUSES:
             raise TooLargeError
         from_ = [TRUE, *(self.variable() for _ in range(levels - 1)), FALSE]
         for earlier, later in pairwise(from_):
             self.add(earlier, -later)
-        return Selector([self.all_of((earlier, -later)) for earlier, later in pairwise(from_)], from_)
+        return LevelLiterals([self.all_of((earlier, -later)) for earlier, later in pairwise(from_)], from_)
 
-    def lookup(self, selectors: Sequence[Selector], table: np.ndarray) -> int:
+    def lookup(self, selectors: Sequence[LevelLiterals], table: np.ndarray) -> int:
         """A literal that equals the truth table's cell at the selected levels.
 
         The table becomes a reduced decision diagram whose edges are runs of levels, so `x * y <= 1024` takes a few
@@ -79,7 +79,7 @@ class Circuit:
             nodes = np.array([self._branch(selector, rows[row]) for row in first], np.int32)[which]
         return int(nodes.item())
 
-    def _branch(self, selector: Selector, children: np.ndarray) -> int:
+    def _branch(self, selector: LevelLiterals, children: np.ndarray) -> int:
         edges = [0, *(np.flatnonzero(np.diff(children)) + 1).tolist(), len(children)]
         runs = [(start, end, int(children[start])) for start, end in pairwise(edges)]
         if len(runs) == 1:

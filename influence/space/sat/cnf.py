@@ -10,8 +10,8 @@ from influence.space.expr.expression import Expression, activity
 from influence.space.options.base import Option
 from influence.space.options.values import Configuration, Value
 from influence.space.rules import Rules
-from influence.space.sat.circuit import FALSE, Circuit, Selector, TooLargeError
-from influence.space.sat.translate import Axis, Translator
+from influence.space.sat.circuit import FALSE, Circuit, LevelLiterals, TooLargeError
+from influence.space.sat.translate import TableAxis, Translator
 
 MAX_LEVELS = 4096
 _FEWEST_LEVELS = 8
@@ -37,7 +37,7 @@ class Cnf:
         circuit = Circuit()
         self.codes: dict[str, np.ndarray] = {}
         self.levels: dict[str, list[Value | None]] = {}
-        self.selectors: dict[str, Selector] = {}
+        self.selectors: dict[str, LevelLiterals] = {}
         self._literals: dict[str, dict[Value | None, int]] = {}
         self.coarse: set[str] = set()
         self.asserted: dict[str, list[list[int]]] = {}
@@ -63,7 +63,7 @@ class Cnf:
         self.clauses, self.variables = circuit.clauses, circuit.variables
         return None
 
-    def _axis(self, name: str, circuit: Circuit) -> Axis:
+    def _axis(self, name: str, circuit: Circuit) -> TableAxis:
         option = self._rules.by_name[name]
         codes, complete = _solver_levels(option, self._rules, self._most[name])
         if not complete:
@@ -72,7 +72,7 @@ class Cnf:
         self.levels[name] = option.values_of(codes)
         self.selectors[name] = circuit.selector(len(codes))
         self._literals[name] = dict(zip(self.levels[name], self.selectors[name].equal, strict=True))
-        return Axis(self.selectors[name], {name: option.column(codes), activity(name): ~np.isnan(codes)})
+        return TableAxis(self.selectors[name], {name: option.column(codes), activity(name): ~np.isnan(codes)})
 
     def _coarsen(self, place: str, rule: Expression | None) -> None:
         options = [self._rules.by_name[name] for name in (rule.names if rule else self._most)]

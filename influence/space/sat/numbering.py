@@ -23,10 +23,10 @@ class Branch(NamedTuple):
     total: int
     true: int
     free: int
-    parts: tuple["Choice", ...]
+    parts: tuple["Decision", ...]
 
 
-class Choice(NamedTuple):
+class Decision(NamedTuple):
     total: int
     branches: tuple[Branch, ...]
 
@@ -94,7 +94,7 @@ class _Compiler:
         self._scope = [bits_of(variable for variable, _ in clause) for clause in long]
         self._positive = [bits_of(variable for variable, value in clause if value) for clause in long]
         self._whole = (1 << variables) - 1, (1 << len(long)) - 1
-        self._known: dict[Part, Choice] = {}
+        self._known: dict[Part, Decision] = {}
         self._steps = steps
 
     def run(self) -> Branch:
@@ -118,7 +118,7 @@ class _Compiler:
                 free, parts = self._split(*left[1:])
                 yield from (smaller for smaller in parts if smaller not in self._known)
                 branches.append(self._join(left[0], free, parts))
-        self._known[part] = Choice(sum(branch.total for branch in branches), tuple(branches))
+        self._known[part] = Decision(sum(branch.total for branch in branches), tuple(branches))
 
     def _join(self, true: int, free: int, parts: list[Part]) -> Branch:
         choices = tuple(self._known[part] for part in parts)

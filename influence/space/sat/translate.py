@@ -11,7 +11,7 @@ import numpy as np
 from influence.space.expr import expression as meaning
 from influence.space.expr.expression import LOGIC, TESTS
 from influence.space.expr.syntax import COMPARISONS, Node
-from influence.space.sat.circuit import Circuit, Selector, TooLargeError
+from influence.space.sat.circuit import Circuit, LevelLiterals, TooLargeError
 
 _SMALL_TABLE = 1 << 12
 _MAX_VALUE_TABLE = 1 << 16  # one clause for each cell
@@ -23,10 +23,10 @@ _EXACT_SUM = 1e9  # below this, rounding cannot carry a total across a margin of
 
 
 @dataclass(frozen=True, eq=False)
-class Axis:
+class TableAxis:
     """An option, or a part of a sum or product: which level it has, and its columns' values at each level."""
 
-    selector: Selector
+    selector: LevelLiterals
     columns: Mapping[str, np.ndarray]
 
     @property
@@ -35,7 +35,7 @@ class Axis:
 
 
 class Translator:
-    def __init__(self, circuit: Circuit, axes: Mapping[str, Axis], switches: Mapping[str, int]) -> None:
+    def __init__(self, circuit: Circuit, axes: Mapping[str, TableAxis], switches: Mapping[str, int]) -> None:
         """`switches` holds the literal of each boolean option."""
         self._circuit = circuit
         self._axes = dict(axes)
@@ -78,13 +78,13 @@ class Translator:
             self._known[node, certain] = self._circuit.lookup([axis.selector for axis in axes], table)
         return self._known[node, certain]
 
-    def _axes_of(self, node: Node) -> list[Axis]:
+    def _axes_of(self, node: Node) -> list[TableAxis]:
         return sorted(dict.fromkeys(self._axes[name] for name in node.names), key=lambda axis: axis.size)
 
     def _cells(self, node: Node) -> int:
         return math.prod(axis.size for axis in self._axes_of(node))
 
-    def _grid(self, node: Node) -> tuple[list[Axis], dict[str, np.ndarray]]:
+    def _grid(self, node: Node) -> tuple[list[TableAxis], dict[str, np.ndarray]]:
         axes = self._axes_of(node)
         columns = {
             name: column.reshape([-1 if other is axis else 1 for other in axes])
@@ -154,7 +154,7 @@ class Translator:
         if len(self._axes_of(node)) <= 1:
             return node
         if node.op in LOGIC or node.op in TESTS:
-            return self._name(Selector.of(self.literal(node, certain=True)), np.array([0.0, 1.0]))[0]
+            return self._name(LevelLiterals.of(self.literal(node, certain=True)), np.array([0.0, 1.0]))[0]
         return self._tabulate(node)
 
     def _tabulate(self, node: Node, low: float = -_LARGEST, high: float = _LARGEST) -> Node:
@@ -178,7 +178,7 @@ class Translator:
         # NaN alone would read as inactive, so an undefined value is written as a division by zero.
         return Node("/", self._name(selector, np.where(levels[:, 0], np.nan, levels[:, 2]), 1 - levels[:, 1]))
 
-    def _name(self, selector: Selector, *columns: np.ndarray) -> tuple[Node, ...]:
-        axis = Axis(selector, {f"\0{len(self._axes) + at}": column for at, column in enumerate(columns)})
+    def _name(self, selector: LevelLiterals, *columns: np.ndarray) -> tuple[Node, ...]:
+        axis = TableAxis(selector, {f"\0{len(self._axes) + at}": column for at, column in enumerate(columns)})
         self._axes |= dict.fromkeys(axis.columns, axis)
         return tuple(Node("name", value=name) for name in axis.columns)

@@ -9,7 +9,6 @@ from pathlib import Path
 from influence.core import InfluenceError, Notice, brief, did_you_mean, located, read_text
 from influence.splconqueror.script.commands import COMMANDS
 from influence.splconqueror.script.session import ScriptScope, ScriptState
-from samplers.errors import SamplerError
 
 MAX_BYTES = 16 << 20
 MAX_COMMANDS = 100_000
@@ -68,10 +67,7 @@ def _perform(session: ScriptState, line: str, depth: int) -> None:
     if session.commands > MAX_COMMANDS or depth > MAX_DEPTH:
         cause = f"more than {MAX_COMMANDS:,} commands, or scripts nested more than {MAX_DEPTH} deep"
         raise InfluenceError(cause, fix="Check that no script calls itself.")
-    try:
-        if name == "script":
-            _run(session, session.files.input(text), depth + 1)
-        else:
-            COMMANDS[name](session, text)
-    except SamplerError as error:
-        raise InfluenceError(str(error)) from None
+    if name == "script":
+        _run(session, session.files.input(text), depth + 1)
+    else:
+        COMMANDS[name](session, text)

@@ -9,10 +9,11 @@ from collections.abc import Generator, Iterable, Iterator, Mapping
 
 import numpy as np
 
-from samplers.features import Features
-from samplers.influences import Influences
-from samplers.space import Row, key
+from influence.space.rows import row_key
+from samplers.heuristics.features import Features
+from samplers.heuristics.influences import Influences
 from samplers.task import Rounds, Task
+from samplers.views import Row
 
 Partners = Mapping[int, set[int]]
 Findings = tuple[Partners, np.ndarray]  # the features that each one interacts with, and how strongly in all
@@ -119,7 +120,7 @@ def _probes_pay(task: Task, features: Features) -> bool:
         keys: set[bytes] = set()
         for row in rows:
             if row is not None and not task.known(row):
-                keys.add(key(row))
+                keys.add(row_key(row))
             if len(keys) > most:
                 break
         return len(keys)
@@ -135,12 +136,12 @@ def _cleared(features: Features, influences: Influences, probes: list[tuple[Row 
 
     A maximal row holds one level of a choice, and clears no other. For a number, its far end stands for all values.
     """
-    surprises = [influences.surprise(*probe) for probe in probes]
-    numeric = np.array([factor.numeric for factor in features.space.factors])
+    residuals = [influences.residual(*probe) for probe in probes]
+    numeric = np.array([factor.ordered for factor in features.space.factors])
     cleared = np.zeros((len(features), len(features)), bool)
-    for feature, margin in enumerate(influences.margins(surprises)):
+    for feature, margin in enumerate(influences.margins(residuals)):
         row, other = probes[feature]
-        if row is not None and other is not None and row is not other and abs(surprises[feature][0]) <= margin:
+        if row is not None and other is not None and row is not other and abs(residuals[feature][0]) <= margin:
             moved = numeric & (row == other) & (row != features.base)
             cleared[feature] = (features.held(row) & features.held(other)) | moved[features.factor]
     return cleared | cleared.T

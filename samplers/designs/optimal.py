@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 
 from samplers.candidates import pool
-from samplers.space import Space
 from samplers.task import Rounds, Task
+from samplers.views import View
 
 _MOST_TERMS = 300  # with more than this, products of options are left out
 _PRIOR = 1e-2  # keeps a design with fewer rows than terms comparable
@@ -15,18 +15,18 @@ _SWEEPS = 5
 _MOST_CELLS = 1_000_000  # of the candidates' design matrix, which each exchange runs through
 
 
-def terms(space: Space, rows: np.ndarray, minor: float = 1.0) -> np.ndarray:
+def terms(space: View, rows: np.ndarray, minor: float = 1.0) -> np.ndarray:
     """A constant, each option, each number's square, and if they are few the products of two options.
 
     Squares and products are scaled by `minor`.
     """
     blocks, squares = [], []
     for factor, codes in zip(space.factors, rows.T, strict=True):
-        if factor.kind == "choice":
+        if factor.categorical:
             blocks.append(np.column_stack([codes == level for level in factor.levels]) - 1 / len(factor.levels))
         else:
             blocks.append(np.nan_to_num(2 * factor.place(codes) - 1)[:, None])
-        if factor.numeric:
+        if factor.ordered:
             squares.append(blocks[-1] ** 2)
     widths = np.array([block.shape[1] for block in blocks])
     pairs = itertools.combinations(blocks, 2) if (widths.sum() ** 2 - widths @ widths) / 2 <= _MOST_TERMS else ()

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from samplers.features import Combination, Features
-from samplers.space import Row, differ, distinct, key
+from influence.space.rows import differ, first_rows, row_key
+from samplers.heuristics.features import Combination, Features
 from samplers.task import Task
+from samplers.views import Row
 
 _DEVIATIONS = 2  # a difference counts from this many standard deviations
 _USUAL_NOISE = 0.01  # of one run, relative; the most that is assumed without repeats
@@ -20,8 +21,8 @@ class Influences:
     def __init__(self, task: Task, features: Features, rows: Iterable[Row | None]) -> None:
         self._task, self._features = task, features
         good = [row for row in rows if np.isfinite(task.value(row))]
-        matrix = distinct(np.array(good).reshape(len(good), len(features.base)))
-        self._singles = {key(row) for row in matrix}
+        matrix = first_rows(np.array(good).reshape(len(good), len(features.base)))
+        self._singles = {row_key(row) for row in matrix}
         self._values = np.array([task.value(row) for row in matrix])
         self._inverse = np.linalg.pinv(self._design(matrix))
         self._repeats = [task.repeats(row) for row in matrix]
@@ -35,7 +36,7 @@ class Influences:
         changes = features.held(rows) & ~features.held(features.base)
         return np.concatenate([np.ones((*rows.shape[:-1], 1)), changes], axis=-1)
 
-    def surprise(self, row: Row | None, other: Row | None) -> tuple[float, float]:
+    def residual(self, row: Row | None, other: Row | None) -> tuple[float, float]:
         """How far the step from `other` to `row` is from the sum of influences, and that figure's noise at 100%."""
         if row is None or other is None:
             return np.nan, np.nan
@@ -44,12 +45,12 @@ class Influences:
         scale = np.linalg.norm([*ends, *(weights * self._values)])
         return float(ends[0] - ends[1] - weights @ self._values), float(scale)
 
-    def margins(self, surprises: Sequence[tuple[float, float]]) -> np.ndarray:
-        """How large each surprise can be from noise alone.
+    def margins(self, residuals: Sequence[tuple[float, float]]) -> np.ndarray:
+        """How large each residual can be from noise alone.
 
-        Repeats show the noise. Without them the smallest surprises do, as most features do not interact.
+        Repeats show the noise. Without them the smallest residuals do, as most features do not interact.
         """
-        sizes, scales = np.abs(np.array(surprises).reshape(-1, 2)).T
+        sizes, scales = np.abs(np.array(residuals).reshape(-1, 2)).T
         spreads = [np.var(r, ddof=1) / np.mean(r) ** 2 / len(r) for r in self._repeats if len(r) > 1 and np.mean(r)]
         usable = (scales > 0) & np.isfinite(sizes)
         if spreads:
@@ -65,12 +66,12 @@ class Influences:
         features = self._features
         rows = {pair: row for pair in pairs if (row := features.row(*pair)) is not None}
         # Where one feature brings the other, nothing tells them apart.
-        rows = {pair: row for pair, row in rows.items() if key(row) not in self._singles}
+        rows = {pair: row for pair, row in rows.items() if row_key(row) not in self._singles}
         order = sorted(rows, key=lambda pair: (int(differ(rows[pair], features.base).sum()), pair))
-        surprises = [self.surprise(rows[pair], features.base) for pair in order]
+        residuals = [self.residual(rows[pair], features.base) for pair in order]
         found: dict[Combination, float] = {}
         between = np.zeros((len(features), len(features)))
-        for pair, (size, _), margin in zip(order, surprises, self.margins(surprises), strict=True):
+        for pair, (size, _), margin in zip(order, residuals, self.margins(residuals), strict=True):
             held = np.flatnonzero(features.held(rows[pair]))
             own = size - between[np.ix_(held, held)].sum()  # a constraint may bring in a pair that is known
             if abs(own) > margin:

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from samplers.errors import SamplerError
+from influence.core import InfluenceError
 
 
 def _prime(number: int) -> bool:
@@ -15,7 +15,7 @@ def _prime(number: int) -> bool:
 def orthogonal_array(columns: int, levels: int, runs: int, limit: int) -> np.ndarray:
     """An array of strength two: the largest with at most `runs` rows, or else the smallest with enough columns."""
     if not _prime(levels):
-        raise SamplerError(f"plackett-burman needs a prime number of levels, not {levels}. Use 2, 3, 5 or 7.")
+        raise InfluenceError(f"plackett-burman needs a prime number of levels, not {levels}", fix="Use 2, 3, 5 or 7.")
     if levels == 2 and runs <= 2 * columns:
         size = next(n for n in itertools.count(columns + 1) if n % 4 == 0 and (_prime(n - 1) or n & (n - 1) == 0))
         if size & (size - 1):
@@ -24,7 +24,7 @@ def orthogonal_array(columns: int, levels: int, runs: int, limit: int) -> np.nda
     while (levels**digits - 1) // (levels - 1) < columns or levels ** (digits + 1) <= runs:
         digits += 1
     if levels**digits > limit:
-        raise SamplerError(f"plackett-burman would plan more than {limit:,} rows. Use fewer levels.")
+        raise InfluenceError(f"plackett-burman would plan more than {limit:,} rows", fix="Use fewer levels.")
     vectors = np.array(list(itertools.product(range(levels), repeat=digits)))
     # One column for each direction. The axes come first, and then those that mix the most, as they alias the least.
     directions = [vector for vector in vectors[1:] if vector[vector > 0][0] == 1]

@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from samplers.space import Factor, Row, Space, base_row, differ
+from influence.space.rows import differ
+from samplers.views import Row, SampledFactor, View
 
 Combination = tuple[int, ...]
 
@@ -24,11 +25,11 @@ def coarse_to_fine(count: int, start: int) -> list[int]:
     return order
 
 
-def _levels(factor: Factor, base: float) -> list[float]:
+def _levels(factor: SampledFactor, base: float) -> list[float]:
     """A factor's features, the one of the base row first. Off counts as one only where the base row has it on."""
-    if factor.kind == "boolean":
+    if factor.boolean:
         return [1.0, 0.0] if base == 1 else [1.0]
-    if factor.numeric:
+    if factor.ordered:
         start = 0 if math.isnan(base) else int(np.abs(np.array(factor.levels) - base).argmin())
         return [factor.levels[position] for position in coarse_to_fine(len(factor.levels), start)]
     return sorted(factor.levels, key=lambda level: level != base)
@@ -41,9 +42,9 @@ class Features:
     each factor before the second of any, so that a plan cut short has still seen every factor.
     """
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: View) -> None:
         self.space = space
-        self.base = base = base_row(space)
+        self.base = base = space.base
         found = []
         for f, factor in enumerate(space.factors):
             levels = _levels(factor, base[f])
@@ -110,7 +111,7 @@ class Features:
         f = int(self.factor[feature])
         if row is None or row[f] == self.base[f]:
             return row
-        if self.space.factors[f].kind == "boolean" and np.isnan(self.base[f]):
+        if self.space.factors[f].boolean and np.isnan(self.base[f]):
             return self.space.closest({f: 0.0}, row)
         if differ(row, self.base).sum() == 1:
             return self.base
@@ -121,7 +122,7 @@ class Features:
         """A row with as many features as possible: booleans on, the others at their level farthest from the base."""
         target = self.base.copy()
         for f, factor in enumerate(self.space.factors):
-            far = factor.kind == "boolean" or not factor.place(self.base[f]) > 0.5
+            far = factor.boolean or not factor.place(self.base[f]) > 0.5
             target[f] = factor.levels[-1 if far else 0]
         row = self.space.closest({}, target)
         return self.base if row is None else row

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from samplers.errors import SamplerError
-from samplers.orthogonal import orthogonal_array, resolution_five
+from influence.core import InfluenceError
+from influence.space.rows import row_key
+from samplers.designs.orthogonal import orthogonal_array, resolution_five
 from samplers.repair import repaired
-from samplers.space import Row, base_row, key
 from samplers.task import Rounds, Task
+from samplers.views import Row
 
 _HYPERCUBE_TRIES = 20
 _MOST_COMPARED = 1000
@@ -19,7 +20,7 @@ _MOST_COMPARED = 1000
 
 def _placed(task: Task, fractions: np.ndarray) -> Iterator[Row | None]:
     """The valid rows nearest to points of the unit cube."""
-    codes = [factor.spread(column) for factor, column in zip(task.space.factors, fractions.T, strict=True)]
+    codes = [factor.option.spread(column) for factor, column in zip(task.space.factors, fractions.T, strict=True)]
     return repaired(task.space, np.column_stack(codes))
 
 
@@ -62,8 +63,10 @@ def grid(task: Task) -> Rounds:
 def one_factor_at_a_time(task: Task) -> Rounds:
     """Numbers start from their middle, the other options from the minimal row."""
     space = task.space
-    base = base_row(space)
-    middle = [f.spread(np.array([0.5]))[0] if f.numeric else code for f, code in zip(space.factors, base, strict=True)]
+    base = space.base
+    middle = [
+        f.option.spread(np.array([0.5]))[0] if f.ordered else code for f, code in zip(space.factors, base, strict=True)
+    ]
     centre = next(repaired(space, np.array([middle])))
     assert centre is not None, "a space has a row"
     levels = task.recipe.levels or 3
@@ -103,7 +106,7 @@ def box_behnken(task: Task) -> Rounds:
 def plackett_burman(task: Task) -> Rounds:
     """An orthogonal array: every pair of levels of any two options occurs equally often."""
     factors = task.space.factors
-    levels = task.recipe.levels or (3 if any(factor.numeric and factor.size != 2 for factor in factors) else 2)
+    levels = task.recipe.levels or (3 if any(factor.ordered and factor.size != 2 for factor in factors) else 2)
     array = orthogonal_array(len(factors), levels, min(task.recipe.n or 0, task.limit), task.limit)
     yield _placed(task, array / (levels - 1))
 
@@ -126,7 +129,7 @@ def sobol(task: Task) -> Rounds:
 
     k = len(task.space.factors)
     if k > qmc.Sobol.MAXDIM:
-        raise SamplerError(f"sobol takes at most {qmc.Sobol.MAXDIM:,} options. Use latin-hypercube.")
+        raise InfluenceError(f"sobol takes at most {qmc.Sobol.MAXDIM:,} options", fix="Use latin-hypercube.")
     task.expect(task.size)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # that the count is no power of two: the user chose it
@@ -138,7 +141,7 @@ def _filled(task: Task, rows: Iterator[Row | None]) -> Iterator[Row]:
     """Exactly `size` rows if the space has them: points that fell on the same row are made up for by chance."""
     found: dict[bytes, Row] = {}
     for row in rows:
-        if row is not None and found.setdefault(key(row), row) is row:
+        if row is not None and found.setdefault(row_key(row), row) is row:
             yield row
         if len(found) == task.size:
             return

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from influence.space.rows import first_rows, row_key
 from samplers.candidates import pool
-from samplers.features import Features, coarse_to_fine
-from samplers.heuristics import single_rows
-from samplers.optimal import Information, terms
-from samplers.projection import Projection
+from samplers.designs.optimal import Information, terms
+from samplers.heuristics.features import Features, coarse_to_fine
+from samplers.heuristics.interactions import single_rows
 from samplers.repair import repaired
-from samplers.space import Row, distinct, key
 from samplers.task import Rounds, Task
+from samplers.views import Projection, Row
 
 Curve = tuple[int, list[Row]]  # a number's position, and rows that differ in it
 
@@ -32,9 +32,9 @@ _RIDGE = 0.03
 
 def function_learning(task: Task) -> Rounds:
     anchors = list(_anchors(task))
-    numbers = [f for f, factor in enumerate(task.space.factors) if factor.numeric]
+    numbers = [f for f, factor in enumerate(task.space.factors) if factor.ordered]
     curves = [(f, _curve(task, row, f, _POINTS)) for row in anchors for f in numbers if not np.isnan(row[f])]
-    first = distinct(np.array([*anchors, *(row for _, rows in curves for row in rows)]))
+    first = first_rows(np.array([*anchors, *(row for _, rows in curves for row in rows)]))
     budget = task.recipe.n
     if task.measured is not None and budget is not None:
         # A small budget is shared among the rounds, as the first alone leaves out what options do together.
@@ -42,8 +42,8 @@ def function_learning(task: Task) -> Rounds:
     yield first
     if task.measured is None:
         return
-    taken = {key(row): row for row in first}
-    whole = [(f, rows) for f, rows in curves if all(key(row) in taken for row in rows)]
+    taken = {row_key(row): row for row in first}
+    whole = [(f, rows) for f, rows in curves if all(row_key(row) in taken for row in rows)]
     yield _take(_refinements(task, whole), int(_REFINED * len(first)), taken)
     candidates, leading = pool(task), max(1, int(_LEADING * len(first)))
     tying = int(_TYING * len(first))
@@ -59,20 +59,20 @@ def function_learning(task: Task) -> Rounds:
 
 def _take(rows: Iterator[Row], count: int, taken: dict[bytes, Row]) -> Iterator[Row]:
     """The first rows that are not in `taken`, which they join."""
-    for row in itertools.islice((row for row in rows if key(row) not in taken), max(0, count)):
-        taken[key(row)] = row
+    for row in itertools.islice((row for row in rows if row_key(row) not in taken), max(0, count)):
+        taken[row_key(row)] = row
         yield row
 
 
 def _anchors(task: Task) -> Iterator[Row]:
     """The feature-wise rows of the booleans and choices, each with the numbers at other values."""
     space = task.space
-    others = [f for f, factor in enumerate(space.factors) if not factor.numeric]
+    others = [f for f, factor in enumerate(space.factors) if not factor.ordered]
     view = Projection(space, others)
-    points = view.lift(distinct(np.array([row for row in single_rows(Features(view)) if row is not None])))
+    points = view.lift(first_rows(np.array([row for row in single_rows(Features(view)) if row is not None])))
     for f, factor in enumerate(space.factors):
-        if factor.numeric:
-            points[:, f] = factor.spread((task.rng.permutation(len(points)) + 0.5) / len(points))
+        if factor.ordered:
+            points[:, f] = factor.option.spread((task.rng.permutation(len(points)) + 0.5) / len(points))
     return (row for row in repaired(space, points, others) if row is not None)
 
 
@@ -85,10 +85,10 @@ def _curve(task: Task, anchor: Row, f: int, count: int) -> list[Row]:
     points = space.settle(points)
     rows = points[space.valid(points)]
     if len(rows) < min(count, len(codes)):  # other numbers have to give way
-        keep = [g for g, other in enumerate(space.factors) if g == f or not other.numeric]
+        keep = [g for g, other in enumerate(space.factors) if g == f or not other.ordered]
         rows = np.array([row for row in repaired(space, points, keep) if row is not None])
     start = int(np.abs(rows[:, f] - anchor[f]).argmin())
-    return list(distinct(rows[sorted(coarse_to_fine(len(rows), start)[:count])]))
+    return list(first_rows(rows[sorted(coarse_to_fine(len(rows), start)[:count])]))
 
 
 def _refinements(task: Task, curves: list[Curve]) -> Iterator[Row]:
@@ -107,7 +107,7 @@ def _refinements(task: Task, curves: list[Curve]) -> Iterator[Row]:
 
 def _design(task: Task, rows: np.ndarray) -> np.ndarray:
     """A quadratic formula, and a little freedom for each value of a number, since no curve is quite a parabola."""
-    numbers = [(factor, codes) for factor, codes in zip(task.space.factors, rows.T, strict=True) if factor.numeric]
+    numbers = [(factor, codes) for factor, codes in zip(task.space.factors, rows.T, strict=True) if factor.ordered]
     bumps = [np.rint(f.place(codes) * (len(f.levels) - 1))[:, None] == np.arange(len(f.levels)) for f, codes in numbers]
     return np.hstack([terms(task.space, rows), *(_BUMP * bump for bump in bumps)])
 

@@ -1,0 +1,1 @@
+"""Designs of experiments: `classical` patterns of points, their `orthogonal` arrays, and D-`optimal` designs."""
