@@ -14,9 +14,9 @@ from influence import InfluenceError, load_profile
 from influence.core.files import stored_kind
 from influence.measure.journal.reader import JOURNAL
 from influence.measure.tickets import PENDING, Ticket, ticket_path
-from influence.select.export import WRITERS
+from influence.select.export.functions import c_function, python_function
 from influence.select.export.openmpi import Layout, openmpi_rules
-from influence.select.learning.restriction import restricted_tree
+from influence.select.export.rules import rules_text
 from influence.select.selector import load_selector
 from influence.selective import SelectiveError
 from influence.selective.profile import read_profile, write_profile
@@ -54,11 +54,13 @@ def _selector(path: Path) -> None:
     selector.save(again)
     assert load_selector(again).tree == selector.tree, "saving changes the rules"
     selector.choose(np.array([selector.space.defaults]))
-    ast.parse({name: write(selector) for name, write in WRITERS.items()}["python"])
+    rules_text(selector)
+    c_function(selector)
+    ast.parse(python_function(selector))
     with suppress(InfluenceError):
         names = dict.fromkeys(selector.algorithms[:1], "chain") | dict.fromkeys(selector.algorithms[1:], "binomial")
-        openmpi_rules(selector, Layout("bcast", algorithms=names), restricted_tree)
-        openmpi_rules(selector, Layout("gather", algorithms=names | {"ring": "0"}), restricted_tree)
+        openmpi_rules(selector, Layout("bcast", algorithms=names))
+        openmpi_rules(selector, Layout("gather", algorithms=names | {"ring": "0"}))
 
 
 def _calibration(path: Path) -> None:

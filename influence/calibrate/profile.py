@@ -12,7 +12,7 @@ import numpy as np
 
 from influence.calibrate.hierarchy import TOLERANCE, find_hierarchy
 from influence.calibrate.links import Piece, fit_pieces, message_time
-from influence.calibrate.schemes import Choice, SchemeChooser
+from influence.calibrate.schemes import SchemeChoice, SchemeChooser
 from influence.core import InfluenceError, PathLike, brief, pick, read_versioned, write_versioned
 from influence.model import COSTS
 from influence.space import Expression
@@ -59,7 +59,7 @@ class Profile:
 
     def choose(
         self, collective: str, size: float, measure: Callable[[int, str], float] | None = None
-    ) -> tuple[Choice, ...]:
+    ) -> tuple[SchemeChoice, ...]:
         """The algorithm for each level. The levels' times add up, and the widest group sets a level's time.
 
         `measure(level, algorithm)` is called only for algorithms within the level's error of the cheapest.
@@ -84,7 +84,24 @@ def describe_profile(profile: Profile) -> dict[str, Any]:
 
 
 def load_profile(path: PathLike) -> Profile:
-    """Read a machine's profile that `influence calibrate` wrote."""
+    """Read a machine's profile that `influence calibrate` wrote.
+
+    Args:
+        path: The JSON file.
+
+    Returns:
+        A profile with the machine's `levels`. Its `costs(collective, size)` are the seconds of each algorithm, and
+        `choose(collective, size)` gives the cheapest for each level.
+
+    Example:
+        >>> import subprocess, sys
+        >>> times = {"source": 0, "target": 1, "bytes": [8, 1000, 100_000], "seconds": [1e-6, 2e-6, 1e-4]}
+        >>> pd.DataFrame(times).to_csv("times.csv", index=False)
+        >>> _ = subprocess.run([sys.executable, "-m", "influence", "calibrate", "times.csv", "-o", "machine.json"])
+        >>> costs = load_profile("machine.json").costs("bcast", 8, processes=64)
+        >>> min(costs, key=costs.get)
+        'binomial'
+    """
     stored = read_versioned(path, "calibration", VERSION)
     try:
         profile = Profile(tuple(_read_level(level) for level in stored["levels"]), float(stored["reduce_per_byte"]))

@@ -13,7 +13,7 @@ _PRIOR_RUNS = 0.5  # how many whole runs the given costs and the given error cou
 
 
 @dataclass(frozen=True)
-class Choice:
+class SchemeChoice:
     """The chosen scheme. `close` holds those within the model's error of the cheapest, the cheapest first."""
 
     scheme: str
@@ -25,12 +25,15 @@ class Choice:
 class SchemeChooser:
     """Chooses the scheme expected to be fastest, and learns from each whole run that it asks for.
 
-    `error` is the relative error expected of the costs at first. A scheme's cost is a time, or named parts that add
-    up to one. Whole runs refit one non-negative weight for each name, and the error.
+    Whole runs refit the error, and one non-negative weight for each named part of the costs.
 
-    >>> chooser = SchemeChooser(error=0.2)
-    >>> chooser.choose({"rows": {"compute": 1.0, "network": 0.9}, "blocks": {"compute": 1.0, "network": 0.3}}).scheme
-    'blocks'
+    Args:
+        error: The relative error that is expected of the costs at first, such as 0.2 for 20%.
+
+    Example:
+        >>> costs = {"rows": {"compute": 1.0, "network": 0.9}, "blocks": {"compute": 1.0, "network": 0.3}}
+        >>> SchemeChooser(error=0.2).choose(costs).scheme
+        'blocks'
     """
 
     def __init__(self, error: float = 0.2) -> None:
@@ -43,14 +46,32 @@ class SchemeChooser:
 
     @property
     def error(self) -> float:
-        """The relative error of the expected times, judged on each run before it was learned from."""
+        """The relative error of the expected times, judged on each run before it was learned from.
+
+        Example:
+            >>> round(SchemeChooser(0.25).error, 2)
+            0.25
+        """
         squares = _PRIOR_RUNS * self._first_error**2 + sum(miss**2 for miss in self._misses)
         return math.expm1(math.sqrt(squares / (_PRIOR_RUNS + len(self._misses))))
 
     def choose(
         self, costs: Mapping[str, float | Mapping[str, float]], measure: Callable[[str], float] | None = None
-    ) -> Choice:
-        """Take the cheapest scheme. If others lie within the error, `measure(scheme)` times each and decides."""
+    ) -> SchemeChoice:
+        """Take the cheapest scheme. If others lie within the error, `measure(scheme)` times each and decides.
+
+        Args:
+            costs: Each scheme's expected time, or a dict of named parts that add up to it.
+            measure: Runs the scheme that it is given, and returns its time. Without it, nothing is run.
+
+        Returns:
+            The chosen `scheme`, the `expected` and `measured` times by scheme, and the schemes that were `close`.
+
+        Example:
+            >>> choice = SchemeChooser().choose({"a": 1.0, "b": 1.1, "c": 3.0}, measure={"a": 1.3, "b": 1.2}.get)
+            >>> choice.scheme, choice.close
+            ('b', ('a', 'b'))
+        """
         if not costs:
             raise InfluenceError("there is no scheme to choose from", fix="Give the cost of at least one.")
         parts = {scheme: _parts(scheme, cost) for scheme, cost in costs.items()}
@@ -58,12 +79,12 @@ class SchemeChooser:
         reach = min(expected.values()) * (1 + self.error)
         close = tuple(scheme for scheme in sorted(expected, key=expected.__getitem__) if expected[scheme] <= reach)
         if measure is None or len(close) == 1:
-            return Choice(close[0], expected, close, {})
+            return SchemeChoice(close[0], expected, close, {})
         measured = {scheme: _time(scheme, measure(scheme)) for scheme in close}
         self._misses += [math.log(measured[scheme] / expected[scheme]) for scheme in close if expected[scheme]]
         self._runs += [(parts[scheme], measured[scheme]) for scheme in close if expected[scheme]]
         self._refit()
-        return Choice(min(measured, key=measured.__getitem__), expected, close, measured)
+        return SchemeChoice(min(measured, key=measured.__getitem__), expected, close, measured)
 
     def _expect(self, parts: Mapping[str, float]) -> float:
         return sum(self._weights.get(name, 1.0) * seconds for name, seconds in parts.items())

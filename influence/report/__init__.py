@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 from influence.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from influence.report.document import Block, Document, Figure, Paragraph, Section, Table, code, plain, strong
+    from influence.report.document import Block, Document, Figure, Paragraph, Section, TextTable, code, plain, strong
     from influence.report.notebook import study_html
     from influence.report.plots.canvas import RULE, SERIES, SMALL, canvas, legend_above
     from influence.report.plots.lettering import label
+    from influence.report.privacy.levels import Levels, choice_values
+    from influence.report.privacy.places import Places
     from influence.report.progress import progress_bar
     from influence.report.render.text import render_text
     from influence.report.terminal.compare import comparison_facts, comparison_text
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
     from influence.report.terminal.space import space_facts, space_text
     from influence.report.terminal.status import status_text
     from influence.report.terminal.tune import outcome_facts, summary
-    from influence.report.wording import assignments, counted, figure, percent, series, times
+    from influence.report.wording import assignments, better, counted, figure, percent, series, times
     from influence.report.write import FORMULA_SUFFIXES, check_targets, write_document, write_reports
 else:
     __getattr__ = lazy_exports(__name__)

@@ -82,7 +82,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """A column that holds a `Cell` is aligned as numbers. Without a header, the first column names each row.
 
     The page shows the first `shown` rows, and the others on request.
@@ -103,7 +103,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Setting:
+class OptionValue:
     """An option's value in a configuration. `default` is given only where it differs."""
 
     name: str
@@ -112,8 +112,8 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Settings:
-    settings: Sequence[Setting]
+class OptionValues:
+    settings: Sequence[OptionValue]
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,9 @@ class WhatIf:
     instead: Sequence[Block]
 
 
-Block = Heading | Paragraph | Items | Listing | Table | Settings | KeyFigures | Warnings | Figure | Folded | WhatIf
+Block = (
+    Heading | Paragraph | Items | Listing | TextTable | OptionValues | KeyFigures | Warnings | Figure | Folded | WhatIf
+)
 
 
 @dataclass(frozen=True)

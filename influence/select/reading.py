@@ -23,7 +23,7 @@ _UNLIKE_REPEATS = 1.5
 
 
 @dataclass(frozen=True)
-class Roles:
+class SelectorColumns:
     """The columns as the user named them. Runs are compared only where the `within` columns agree."""
 
     choice: str
@@ -35,7 +35,7 @@ class Roles:
     goal: Goal | None = None
 
 
-def read_timings(path: PathLike, roles: Roles, where: Sequence[str]) -> tuple[Timings, Metric, list[Notice]]:
+def read_timings(path: PathLike, roles: SelectorColumns, where: Sequence[str]) -> tuple[Timings, Metric, list[Notice]]:
     columns = [roles.choice, *roles.inputs, *roles.within]
     if not 0 < len(roles.inputs) <= MAX_INPUTS or len({*columns, roles.metric}) <= len(columns):
         raise InfluenceError(
@@ -69,7 +69,7 @@ def _as_input(option: Option) -> Option:
 
 
 def _algorithms(
-    names: list[str], roles: Roles, notices: list[Notice]
+    names: list[str], roles: SelectorColumns, notices: list[Notice]
 ) -> tuple[tuple[str, ...], np.ndarray, int | None]:
     """The algorithms, each run's position among them, and the default's. Several defaults become one."""
     distinct = set(names)
@@ -94,7 +94,7 @@ def _algorithms(
 
 
 def _tabulate(
-    data: Dataset, roles: Roles, cell: np.ndarray, which: np.ndarray, notices: list[Notice]
+    data: Dataset, roles: SelectorColumns, cell: np.ndarray, which: np.ndarray, notices: list[Notice]
 ) -> tuple[np.ndarray, np.ndarray, Metric]:
     """The median log time of each cell and algorithm, where runs were tried but none gave a time, and the metric."""
     metric, values = data.metrics[0], data.values[:, 0]

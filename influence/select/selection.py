@@ -3,37 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from influence.core import InfluenceError, Notice, PathLike, brief, located, pick
+from influence.core import InfluenceError, Notice, PathLike, brief
 from influence.formats import read_configurations
-from influence.select.export import WRITERS
-from influence.select.export.openmpi import Layout, openmpi_rules
-from influence.select.learning.restriction import restricted_tree
+from influence.select.learning.models import fill_in
 from influence.select.learning.validation import learn_tree, next_inputs, validate
-from influence.select.reading import Roles, read_timings
-from influence.select.selector import Measured, Selector, load_selector
-from influence.select.timings import Timings, fill_in
+from influence.select.reading import SelectorColumns, read_timings
+from influence.select.selector import Selector, load_selector
+from influence.select.timings import Timings
 from influence.space import Configuration
 
 
-@dataclass(frozen=True)
-class Selection:
-    """`margin` is the gain in log time below which the default is kept."""
-
-    selector: Selector
-    timings: Timings
-    margin: float
-    next: list[Configuration]
-    notices: tuple[Notice, ...]
-
-
 def learn_selector(
-    path: PathLike, roles: Roles, *, where: Sequence[str] = (), suggest: int = 0, seed: int = 0
-) -> Selection:
+    path: PathLike, roles: SelectorColumns, *, where: Sequence[str] = (), suggest: int = 0, seed: int = 0
+) -> tuple[Selector, list[Configuration], list[Notice]]:
+    """The selector of a table, `suggest` inputs to measure next, and what was noticed."""
     timings, metric, notices = read_timings(path, roles, where)
     together = timings.ran.sum(axis=1) + timings.failed.sum(axis=1) > 1
     if together.mean() >= 0.5:
@@ -53,10 +40,10 @@ def learn_selector(
     if validation and validation.default_over_chosen and validation.default_over_chosen < 0.99:
         message = f"On the {validation.left_out!r} values that were left out, the choices were worse than the default."
         notices.append(Notice("poor-selector", message, "Use the selector only on measured inputs, or measure more."))
-    measured = Measured(timings.points, timings.losses, timings.failed, policy.margin)
-    selector = Selector(space, tree, timings.algorithms, default, count, size, validation, metric, measured)
-    suggested = space.decode(next_inputs(timings, policy, suggest, seed))
-    return Selection(selector, timings, policy.margin, suggested, tuple(notices))
+    selector = Selector(
+        space, tree, timings.algorithms, default, count, size, validation, metric, timings, policy.margin
+    )
+    return selector, space.decode(next_inputs(timings, policy, suggest, seed)), notices
 
 
 def _comparable(timings: Timings, notices: list[Notice]) -> Timings:
@@ -84,17 +71,6 @@ def predict_choices(path: PathLike, configurations_path: PathLike) -> tuple[pd.D
     if "choice" in rows.frame:
         notices.append(Notice("replaced", "The file's column choice is replaced in the output."))
     return rows.frame.drop(columns="choice", errors="ignore").assign(choice=selector.choose(rows.matrix)), notices
-
-
-def export_selector(path: PathLike, form: str, layout: Layout) -> tuple[str, list[Notice]]:
-    selector = load_selector(path)
-    pick(dict.fromkeys([*WRITERS, "openmpi"]), form, "format")
-    if form == "openmpi":
-        with located(path):
-            return openmpi_rules(selector, layout, restricted_tree)
-    if layout != Layout():
-        raise InfluenceError(f"the format {form} takes no flags but --output", fix="The others are for openmpi.")
-    return WRITERS[form](selector), []
 
 
 def _beyond_range(selector: Selector, matrix: np.ndarray) -> list[Notice]:

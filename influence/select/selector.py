@@ -4,23 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, astuple, dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
 
 from influence.core import InfluenceError, Metric, PathLike, read_versioned, write_versioned
+from influence.select.timings import Timings, is_power_of_two
 from influence.space import Space
 
 VERSION = 2
 MAX_DEPTH = 48
 _LARGEST_LOSS = 1500  # the logarithm of any two floats' ratio is less
-
-
-def is_power_of_two(numbers: np.ndarray) -> np.ndarray:
-    return (np.frexp(numbers)[0] == 0.5) & (numbers >= 1)
-
 
 TESTS: dict[str, Callable[[np.ndarray, float], np.ndarray]] = {
     "<": np.less,
@@ -91,38 +87,18 @@ class Validation:
         return math.log(self.default_over_chosen) / math.log(self.default_over_best)
 
 
-@dataclass(frozen=True, eq=False)
-class Measured:
-    """What a selector was learned from, with a row for each encoded input and a column for each algorithm.
-
-    `losses` are logarithms of the ratio to the row's best, or NaN. A gain below `margin` leaves the default in place.
-    """
-
-    points: np.ndarray
-    losses: np.ndarray
-    failed: np.ndarray
-    margin: float
-
-
-class _StoredMeasured(msgspec.Struct):
+class _StoredTimings(msgspec.Struct):
     points: list[list[float]]
     losses: list[list[float | Literal["failed"] | None]]
     margin: float
-
-
-class Restriction(NamedTuple):
-    """A tree for the rows with these `levels` that names no `banned` algorithm and tests no `unseen` column."""
-
-    levels: Mapping[int, float]
-    banned: tuple[str, ...]
-    unseen: tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Selector:
     """`space` holds the inputs. `count` and `size` name those taken for the process count and the problem's size.
 
-    A file of version 1 has no `metric` and no `measured`.
+    `timings` are what it was learned from, and a gain in log time below `margin` leaves the default in place. A file
+    of version 1 has neither, and no `metric`.
     """
 
     space: Space
@@ -133,7 +109,8 @@ class Selector:
     size: str | None
     validation: Validation | None = None
     metric: Metric | None = None
-    measured: Measured | None = None
+    timings: Timings | None = None
+    margin: float = 0.0
 
     @property
     def tests(self) -> set[Test]:
@@ -152,7 +129,7 @@ class Selector:
             "validation": self.validation and asdict(self.validation),
             "metric": self.metric and {"name": self.metric.name, "goal": self.metric.goal, "unit": self.metric.unit},
             "tree": self._stored(self.tree),
-            "measured": self.measured and _stored_measured(self.measured),
+            "measured": None if self.timings is None else _stored_timings(self.timings, self.margin),
         }
         write_versioned(path, "selector", VERSION, body)
 
@@ -167,11 +144,11 @@ class Selector:
         }
 
 
-def _stored_measured(measured: Measured) -> dict[str, Any]:
-    losses = measured.losses.round(6).astype(object)
-    losses[np.isnan(measured.losses)] = None
-    losses[measured.failed] = "failed"
-    return {"points": measured.points.tolist(), "losses": losses.tolist(), "margin": measured.margin}
+def _stored_timings(timings: Timings, margin: float) -> dict[str, Any]:
+    losses = timings.losses.round(6).astype(object)
+    losses[~timings.ran] = None
+    losses[timings.failed] = "failed"
+    return {"points": timings.points.tolist(), "losses": losses.tolist(), "margin": margin}
 
 
 def load_selector(path: PathLike) -> Selector:
@@ -189,16 +166,17 @@ def load_selector(path: PathLike) -> Selector:
             raise ValueError("a score is not a number of 0 or more")
         tree = _read_tree(stored["tree"], space, algorithms, 0)
         metric = msgspec.convert(stored["metric"], Metric | None)
-        table = msgspec.convert(stored["measured"], _StoredMeasured | None)
-        measured = None if table is None else _read_measured(table, space, len(algorithms))
-        return Selector(space, tree, algorithms, default, count, size, validation, metric, measured)
+        table = msgspec.convert(stored["measured"], _StoredTimings | None)
+        selector = Selector(space, tree, algorithms, default, count, size, validation, metric)
+        return selector if table is None else _with_timings(selector, table)
     except (LookupError, TypeError, ValueError, OverflowError, AttributeError, msgspec.ValidationError) as error:
         raise InfluenceError(f"the selector is damaged ({error})", where=path, fix="Run select again.") from None
 
 
-def _read_measured(stored: _StoredMeasured, space: Space, algorithms: int) -> Measured:
+def _with_timings(selector: Selector, stored: _StoredTimings) -> Selector:
+    space, algorithms = selector.space, selector.algorithms
     points, cells = np.array(stored.points), np.array(stored.losses, object)
-    if points.shape != (len(cells), len(space.options)) or cells.shape != (len(points), algorithms):
+    if points.shape != (len(cells), len(space.options)) or cells.shape != (len(points), len(algorithms)):
         raise ValueError("its measurements do not fit its inputs and algorithms")
     failed = cells == "failed"
     losses = np.where(failed, np.nan, cells).astype(float)
@@ -209,7 +187,10 @@ def _read_measured(stored: _StoredMeasured, space: Space, algorithms: int) -> Me
             raise ValueError("a measurement lies outside its inputs")
     if (np.abs(losses) > _LARGEST_LOSS).any() or not 0 <= stored.margin <= _LARGEST_LOSS:
         raise ValueError("a measured ratio is out of range")
-    return Measured(points, losses, failed, stored.margin)
+    default = None if selector.default is None else algorithms.index(selector.default)
+    count, size = (None if name is None else space.index(name) for name in (selector.count, selector.size))
+    timings = Timings(space, algorithms, points, losses, failed, default, count, size)
+    return replace(selector, timings=timings, margin=stored.margin)
 
 
 def _read_tree(stored: Any, space: Space, algorithms: tuple[str, ...], depth: int) -> Tree:

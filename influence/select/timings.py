@@ -7,16 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
-from influence.model import Training, choose_shape, complete
-from influence.select.selector import is_power_of_two
-from influence.space import ChoiceOption, Space
+from influence.space import Space
+
+
+def is_power_of_two(numbers: np.ndarray) -> np.ndarray:
+    return (np.frexp(numbers)[0] == 0.5) & (numbers >= 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Timings:
     """One row for each encoded input and batch of runs, one column for each algorithm.
 
-    `logs` holds log times, NaN where there is none. `default` is a column of it; `count` and `size` are of `points`.
+    `points` has shape (rows, inputs), and `count` and `size` are columns of it. `logs` and `failed` have shape
+    (rows, algorithms), and `default` is a column of those. `logs` holds log times, NaN where there is none.
     """
 
     space: Space
@@ -69,32 +72,3 @@ class Timings:
                 turns = min(len(values), most)
                 return column, [which % turns == turn for turn in range(turns)]
         return 0, []
-
-
-def fill_in(timings: Timings, seed: int) -> tuple[Timings, float]:
-    """For algorithms that were measured at different inputs: complete the table with a tensor model.
-
-    Each algorithm gets a time throughout the range in which it ran. Also returns the model's held-out error.
-    """
-    rows, columns = np.nonzero(timings.ran)
-    choice = ChoiceOption("_".join(timings.space.names) + "_algorithm", timings.algorithms)
-    space = Space([*timings.space.options, choice])
-    training = Training(
-        space, np.column_stack([timings.points[rows], columns]), timings.logs[rows, columns], np.ones(len(rows))
-    )
-    trial = choose_shape(training, seed)
-    model = complete(training, trial.shape, seed)
-    logs = np.where(timings.ran, timings.logs, np.nan)
-    for algorithm in np.unique(columns):
-        own = timings.points[timings.ran[:, algorithm]]
-        covered = ~timings.failed[:, algorithm]
-        for column in timings.numeric:
-            # A random sample falls short of the ends of its range by about one row's share.
-            below = np.sort(timings.points[:, column]).searchsorted
-            slack = 5 * len(timings) / len(own) if len(np.unique(own[:, column])) > len(own) / 4 else 0
-            place = below(timings.points[:, column])
-            covered &= (below(own[:, column].min()) - slack <= place) & (place <= below(own[:, column].max()) + slack)
-        for column in timings.categorical:
-            covered &= np.isin(timings.points[:, column], own[:, column])
-        logs[covered, algorithm] = model(np.column_stack([timings.points[covered], np.full(covered.sum(), algorithm)]))
-    return replace(timings, logs=logs), trial.error

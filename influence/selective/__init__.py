@@ -4,6 +4,8 @@ Skipping corrupts numerical output, so a program's control flow must not depend 
 a tuning run nothing is skipped. This package imports only the standard library; `influence.selective.mpi` adds mpi4py.
 """
 
+import os
+
 from influence.selective import handover
 from influence.selective.errors import SelectiveError
 from influence.selective.marking import kernel
@@ -12,4 +14,5 @@ from influence.selective.scope import Estimate, tuning
 
 __all__ = ["Estimate", "SelectiveError", "clock", "exact", "kernel", "tuning"]
 
-handover.start_if_requested()
+if _request := os.environ.get(handover.VARIABLE):
+    handover.start(_request)

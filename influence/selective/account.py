@@ -4,9 +4,8 @@ import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from influence.selective.profile import Entry, Profile, this_machine
+from influence.selective.profile import Entry, Profile, Timing, this_machine
 from influence.selective.run import Run
-from influence.selective.timing import Timing
 
 
 class Usage(NamedTuple):

@@ -42,11 +42,6 @@ def read_accounts(folder: FilePath, since: float) -> list[Account]:
     return accounts
 
 
-def start_if_requested() -> None:
-    if text := os.environ.get(VARIABLE):
-        start(text)
-
-
 def start(text: str) -> Run:
     """Begin a run that lasts until the process ends."""
     try:

@@ -39,6 +39,7 @@ def kernel(
     """Mark a function whose calls a tuning run may skip once their time is predictable.
 
     Args:
+        function: The function, when it is marked with a bare `@kernel`.
         stand_in: What a skipped call returns: a value, or a function of the call's arguments. A kernel that returns
             something other than None is skipped only if it declares one.
         key: A function of the call's arguments. Calls with equal keys must take about equally long. The default is
@@ -50,6 +51,8 @@ def kernel(
         >>> @kernel(stand_in=lambda a, b: a)
         ... def multiply(a, b):
         ...     return a @ b
+        >>> multiply(np.eye(2), np.ones(2)).tolist()
+        [1.0, 1.0]
     """
     if key is not None and not callable(key):
         raise SelectiveError(f"key is {key!r}. Give a function of the kernel's arguments.")

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from influence.selective.errors import SelectiveError
-from influence.selective.timing import Timing
 
 FORMAT = "influence-profile"
 VERSION = 1
@@ -16,6 +15,24 @@ MAX_ENTRIES = 100_000
 MAX_WEIGHT = 200
 
 FilePath = str | os.PathLike[str]
+
+
+class Timing(NamedTuple):
+    """A summary of samples, in seconds."""
+
+    samples: int = 0
+    mean: float = 0.0
+    variance: float = 0.0
+
+    def merged(self, other: "Timing") -> "Timing":
+        """The summary of both sets of samples. With one new sample this is Welford's update."""
+        if not self.samples or not other.samples:
+            return self if self.samples else other
+        samples = self.samples + other.samples
+        gap = other.mean - self.mean
+        squares = self.variance * (self.samples - 1) + other.variance * (other.samples - 1)
+        squares += gap * gap * self.samples * other.samples / samples
+        return Timing(samples, self.mean + gap * other.samples / samples, squares / (samples - 1))
 
 
 class Entry(NamedTuple):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from influence.selective.errors import SelectiveError
-from influence.selective.timing import Timing
+from influence.selective.profile import Timing
 
 DEFAULT_TOLERANCE = 0.05
 DEFAULT_POLICY = "online"

@@ -116,6 +116,12 @@ def clock() -> float:
     """Seconds from an arbitrary start, as if nothing had been skipped. Time a program's phases with this.
 
     Outside a tuning run it is `time.perf_counter`.
+
+    Example:
+        >>> start = clock()
+        >>> ordered = sorted(range(1000))
+        >>> clock() - start >= 0
+        True
     """
     run = Run.current
     if run is None:
@@ -126,5 +132,11 @@ def clock() -> float:
 
 
 def exact() -> bool:
-    """Whether this process's results can be trusted: no call that they may depend on has been skipped."""
+    """Whether this process's results can be trusted: no call that they may depend on has been skipped.
+
+    Example:
+        >>> if exact():
+        ...     print("the residual is worth checking")
+        the residual is worth checking
+    """
     return Run.current is None or not Run.current.path().tainted

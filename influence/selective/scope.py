@@ -20,6 +20,13 @@ class Estimate:
         calls: This process's calls to kernels.
         skipped: How many of them were skipped.
         path: For each signature on the critical path, its calls and their seconds.
+
+    Example:
+        >>> from influence.selective import tuning
+        >>> with tuning() as estimate:
+        ...     pass
+        >>> estimate.calls, estimate.skipped, estimate.path
+        (0, 0, {})
     """
 
     def __init__(self) -> None:
@@ -50,8 +57,13 @@ def tuning(
         timer: The source of time, in seconds.
 
     Example:
+        >>> from influence.selective import kernel
+        >>> update = kernel(lambda tile: tile.sort())
         >>> with tuning(0.05) as estimate:
-        ...     factorize(matrix, tile=256)  # doctest: +SKIP
+        ...     for _ in range(500):
+        ...         update(np.ones(10_000))
+        >>> estimate.calls
+        500
     """
     if Run.current is not None:
         raise SelectiveError("a tuning run is already under way. Remove the inner `tuning` block.")

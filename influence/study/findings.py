@@ -173,7 +173,7 @@ def _untried(
             if models[metric.name].neighbours_.failures(problem.space.encode([favourite.configuration]))[0]:
                 yield Notice("favourite-failed", f"{message} Runs like it have failed.", _ONLY_SUCCESS)
             else:
-                yield Notice("untried-favourite", message, "Raise the budget and run tune again to check it.")
+                yield Notice("untried-favourite", message, "Raise the budget and run the study again to check it.")
         elif favourite.status == "ok" and disagree and metric.sign * (value - measured) > _MISS * abs(measured):
             message = f"The formula is wrong about what is best: its favourite measured {shown}."
             yield Notice("model-wrong", message, "Trust the measured best. More runs would improve the formula.")

@@ -51,6 +51,11 @@ class Outcome:
         return self.models[self.metric.name]
 
     @property
+    def from_python(self) -> bool:
+        """Whether it is of a `Study` in Python, which has runs but no study file."""
+        return bool(self.results) and not self.provenance.get("study_path")
+
+    @property
     def finding(self) -> Finding:
         """The one for the default inputs."""
         return self.findings[0]
@@ -87,9 +92,10 @@ def of_journal(
     names = dict.fromkeys(metric.name for metric in (*journal.objectives, *journal.metrics))
     models = {name: models[name] for name in names if name in models}
     outcome = of_runs(space, journal.objectives, models, runs, choices or Choices(), forecasts, journal.command_line)
+    path = journal.header.get("study_path") or folder
     return replace(
         outcome,
-        title=space.name or Path(journal.header.get("study_path") or folder or outcome.title).stem,
+        title=space.name or (Path(path).stem if path else "Study"),
         notices=[*outcome.notices, *journal.notices],
         provenance=dict(journal.header) | ({"tune": asdict(choices), "seed": choices.seed} if choices else {}),
         folder=folder,

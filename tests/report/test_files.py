@@ -34,7 +34,7 @@ def page(*blocks):
 
 @given(NAMES, st.sampled_from([d.code, d.one_line]))
 def test_any_name_survives_markdown(name, mark):
-    blocks = d.Paragraph(mark(name)), d.Table(["h", "i"], [[mark(name), "end"]]), d.Listing(name)
+    blocks = d.Paragraph(mark(name)), d.TextTable(["h", "i"], [[mark(name), "end"]]), d.Listing(name)
     tokens = MARKDOWN.parse(render_markdown(page(*blocks), {}, ""))
     texts = ["".join(child.content for child in token.children) for token in tokens if token.type == "inline"]
     assert texts[3:] == [d.one_line(name), "h", "i", d.one_line(name), "end"]

@@ -11,13 +11,13 @@ from influence import Space
 from influence.report.privacy.levels import distinct_names
 from influence.report.privacy.places import Places
 from influence.report.privacy.secrets import Secrets
-from influence.report.privacy.variables import Variables, from_environment
+from influence.report.privacy.variables import EnvironmentVariables, from_environment
 
 SPACE = Space.from_dict({"options": {"n": [1, 2]}})
 
 
 def hidden(command, shell=True):
-    return Variables(SPACE).hide({"command": command, "shell": shell})["command"]
+    return EnvironmentVariables(SPACE).hide({"command": command, "shell": shell})["command"]
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from influence.selective import SelectiveError, clock, exact, kernel, tuning
-from influence.selective.timing import Timing
+from influence.selective.profile import Timing
 
 
 def first_skip(ran):

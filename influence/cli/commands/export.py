@@ -6,10 +6,11 @@ from typer import Argument, Option
 from influence.cli import flags
 from influence.cli.guard import guard_output
 from influence.cli.output import Output
+from influence.core import InfluenceError, located, pick, write_atomic
 
 
 def command(
-    selector: Annotated[Path, Argument(metavar="SELECTOR", help="A selector that `influence select` saved.")],
+    path: Annotated[Path, Argument(metavar="SELECTOR", help="A selector that `influence select` saved.")],
     form: Annotated[str, Option("--format", metavar="NAME", help="rules, python, c or openmpi.")] = "rules",
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="FILE", help="Write it here, not to the screen.")
@@ -44,16 +45,23 @@ def command(
 
     Example: influence export selector.json --format openmpi --collective bcast -o bcast.rules
     """
-    from influence.core import write_atomic
-    from influence.select import Layout, export_selector
+    from influence.select import Layout, c_function, load_selector, openmpi_rules, python_function, rules_text
 
-    guard_output(output, selector)
+    guard_output(output, path)
     names = {name: meaning.strip() for name, meaning in flags.read_pairs(algorithm, "--algorithm").items()}
     layout = Layout(collective, processes, size, ranks_per_node, flags.read_pairs(fix), names, commutative)
-    text, notices = export_selector(selector, form, layout)
+    selector, screen = load_selector(path), Output(as_json)
+    if write := pick(
+        {"rules": rules_text, "python": python_function, "c": c_function, "openmpi": None}, form, "format"
+    ):
+        if layout != Layout():
+            raise InfluenceError(f"the format {form} takes no flags but --output", fix="The others are for openmpi.")
+        text = write(selector)
+    else:
+        with located(path):
+            text, notices = openmpi_rules(selector, layout)
+        screen.note(*notices)
     if output:
         write_atomic(output, text)
     facts = {"format": form, "text": text, "output": output}
-    screen = Output(as_json)
-    screen.note(*notices)
     screen.result(facts, f"Wrote {output}" if output else text, is_file=not output)

@@ -46,6 +46,6 @@ def command(
     elif export := next((path for path in paths if path.suffix.lower() in FORMULA_SUFFIXES), None):
         raise InfluenceError("a selector has no formula", where=export, fix="`influence export` writes it as code.")
     else:
-        screen.note(*write_document(selector_document(source), paths, figures))
+        screen.note(*write_document(selector_document(source, anonymous=anonymous), paths, figures))
     lines = [f"Wrote {path}" for path in paths] + ([f"Wrote the figures to {figures}"] if figures else [])
     screen.result({"files": paths, "figures": figures}, "\n".join(lines))

@@ -43,15 +43,18 @@ def command(
 
     Example: influence select runs.csv --choice algorithm --inputs processes,bytes -o selector.json
     """
-    from influence.select import Roles, learn_selector, selection_facts, selection_text
+    from influence.select import SelectorColumns, learn_selector, selector_facts, selector_text
 
     guard_result(output, data)
     goal = flags.read_goal(maximize, minimize)
-    roles = Roles(choice, flags.read_names(inputs), metric, default, flags.read_names(within), leave_out, goal)
-    selection, screen = learn_selector(data, roles, where=where or (), suggest=suggest, seed=seed), Output(as_json)
-    screen.note(*selection.notices)
+    roles = SelectorColumns(
+        choice, flags.read_names(inputs), metric, default, flags.read_names(within), leave_out, goal
+    )
+    selector, suggested, notices = learn_selector(data, roles, where=where or (), suggest=suggest, seed=seed)
+    screen = Output(as_json)
+    screen.note(*notices)
     if output:
-        selection.selector.save(output)
-    screen.result(selection_facts(selection) | {"output": output}, selection_text(selection))
+        selector.save(output)
+    screen.result(selector_facts(selector) | {"next": suggested, "output": output}, selector_text(selector, suggested))
     if output:
         say(f"Wrote the selector to {output}")

@@ -11,24 +11,25 @@ from influence.model import MOST_CONDITIONS, Pattern, conditions, find_patterns
 from influence.report.document import code, strong
 from influence.report.wording import series
 from influence.space import Space
-from influence.trials import Result
+from influence.trials import FAILED, Result
 
 _LONGEST_LINE = 160
 
 
 def failed(result: Result) -> bool:
-    return result.status in ("failed", "timeout")
+    return result.status in FAILED
 
 
 def output(result: Result) -> str:
-    """The end of what the program wrote in its latest run."""
-    return str(result.runs[-1].extra.get("output", "")).strip()
+    """The end of what the program wrote in its latest failed run."""
+    return str(result.failures[-1].extra.get("output", "")).strip()
 
 
 def message(result: Result) -> str:
-    """Why it failed, and unless it merely ran out of time, the program's last words."""
-    last = output(result).rpartition("\n")[2].strip() if result.status == "failed" else ""
-    line = ": ".join(filter(None, (result.runs[-1].detail, last)))
+    """Why it failed, with the last line of output unless it ran out of time or that repeats an exception."""
+    run = result.failures[-1]
+    last = output(result).rpartition("\n")[2].strip() if run.status == "failed" and run.cause != "exception" else ""
+    line = ": ".join(filter(None, (run.detail, last)))
     return line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 1]}…"
 
 

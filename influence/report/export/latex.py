@@ -32,7 +32,18 @@ _SHAPES = {
 
 
 def to_latex(model: InfluenceRegressor) -> str:
-    """An `align*` environment with a term on each line, to four digits. It needs amsmath."""
+    r"""The formula as an `align*` environment with a term on each line, to four digits. It needs amsmath.
+
+    Args:
+        model: A fitted model. If it is no formula, the nearest formula is given, with a comment that says so.
+
+    Example:
+        >>> model = InfluenceRegressor().fit(pd.DataFrame({"n": [1, 2, 3, 4, 5, 6]}), [5, 7, 9, 11, 13, 15])
+        >>> print(to_latex(model))
+        % Needs amsmath. ...
+          & \quad + 2 \cdot \texttt{n}
+        ...
+    """
     formula = model.formula_
     base = _number(math.exp(formula.intercept) if formula.multiplicative else formula.intercept)
     write = _factor if formula.multiplicative else _summand

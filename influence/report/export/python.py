@@ -33,7 +33,19 @@ def predict(configuration=(), /, **options):
 
 
 def to_python(model: InfluenceRegressor) -> str:
-    """The source of a module with one function, `predict`, which gives the formula's value at full precision."""
+    """The source of a module with one function, `predict`, which gives the formula's value at full precision.
+
+    Args:
+        model: A fitted model. If it is no formula, the nearest formula is given, with a comment that says so.
+
+    Example:
+        >>> model = InfluenceRegressor().fit(pd.DataFrame({"n": [1, 2, 3, 4, 5, 6]}), [5, 7, 9, 11, 13, 15])
+        >>> with open("formula.py", "w") as file:
+        ...     print(to_python(model), file=file)
+        >>> import runpy
+        >>> round(runpy.run_path("formula.py")["predict"](n=10))
+        23
+    """
     return python_source(model, {})
 
 

@@ -2,9 +2,6 @@
 
 Each takes a fitted model, or the path of a study folder or a model file. It draws on `ax`, or on a new figure, and
 returns the axes. The plots of a search need a study folder.
-
->>> from influence.report import plots
->>> plots.terms("study.influence").figure.savefig("terms.pdf")  # doctest: +SKIP
 """
 
 from influence.report.plots.attribution import options, shap_summary, waterfall

@@ -26,7 +26,17 @@ _BINS = 60
 
 
 def options(source: Source, *, ax: Axes | None = None) -> Axes:
-    """Each option's share of the influence: of the mean absolute SHAP value."""
+    """Each option's share of the influence: of the mean absolute SHAP value.
+
+    Args:
+        source: A fitted model, or the path of a model file or of a study's folder.
+        ax: The axes to draw on and return. By default, those of a new figure.
+
+    Example:
+        >>> runs = pd.DataFrame({"n": [1, 2, 3, 4, 5, 6] * 2, "simd": [False] * 6 + [True] * 6})
+        >>> model = InfluenceRegressor().fit(runs, 20 - runs["n"] * runs["simd"])
+        >>> options(model).figure.savefig("options.pdf")
+    """
     shares = list(need(subject_of(source).influence, _NO_EFFECT).items())
     shown, rest = shares[:MOST_OPTIONS], shares[MOST_OPTIONS:]
     rows = shown + [(f"{len(rest):,} more", sum(share for _, share in rest))] * bool(rest)
@@ -42,7 +52,17 @@ def options(source: Source, *, ax: Axes | None = None) -> Axes:
 
 
 def shap_summary(source: Source, *, ax: Axes | None = None) -> Axes:
-    """A dot for each option and measured configuration, at what the option adds to that prediction."""
+    """A dot for each option and measured configuration, at what the option adds to that prediction.
+
+    Args:
+        source: A fitted model, or the path of a model file or of a study's folder.
+        ax: The axes to draw on and return. By default, those of a new figure.
+
+    Example:
+        >>> runs = pd.DataFrame({"n": [1, 2, 3, 4, 5, 6] * 2, "simd": [False] * 6 + [True] * 6})
+        >>> model = InfluenceRegressor().fit(runs, 20 - runs["n"] * runs["simd"])
+        >>> shap_summary(model).figure.savefig("shap_summary.pdf")
+    """
     subject = subject_of(source)
     names = list(need(subject.influence, _NO_EFFECT))[:MOST_OPTIONS]
     with c.canvas(ax, c.rows_height(len(names)) + 0.2) as ax:
@@ -87,7 +107,17 @@ def _swarm(ax: Axes, row: int, factor: Factor, codes: np.ndarray, values: np.nda
 
 
 def waterfall(source: Source, *, ax: Axes | None = None) -> Axes:
-    """From the default's prediction to the best configuration's, one changed option at a time."""
+    """From the default's prediction to the best configuration's, one changed option at a time.
+
+    Args:
+        source: A fitted model, or the path of a model file or of a study's folder.
+        ax: The axes to draw on and return. By default, those of a new figure.
+
+    Example:
+        >>> runs = pd.DataFrame({"n": [1, 2, 3, 4, 5, 6] * 2, "simd": [False] * 6 + [True] * 6})
+        >>> model = InfluenceRegressor().fit(runs, 20 - runs["n"] * runs["simd"])
+        >>> waterfall(model).figure.savefig("waterfall.pdf")
+    """
     subject = subject_of(source)
     start, steps = subject.path_to_best
     need(steps, "the model sees no difference between the default and the best configuration")

@@ -17,7 +17,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from influence.report.plots.lettering import FONT, lend_glyphs
+from influence.report.plots.lettering import FONT, add_fallback_fonts
 from influence.report.plots.lettering import label as label  # the plots reach it as `c.label`
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
@@ -65,7 +65,7 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-class Sheet(Figure):
+class StyledFigure(Figure):
     """A figure that a notebook can show without pyplot."""
 
     def _repr_png_(self) -> bytes:
@@ -94,7 +94,7 @@ def style() -> Iterator[None]:
 
 def new_axes(height: float) -> Axes:
     with style():
-        return Sheet(figsize=(WIDTH, height), layout="constrained").add_subplot()
+        return StyledFigure(figsize=(WIDTH, height), layout="constrained").add_subplot()
 
 
 @contextmanager
@@ -103,7 +103,7 @@ def canvas(ax: Axes | None, height: float = HEIGHT) -> Iterator[Axes]:
     with style():
         ax = new_axes(height) if ax is None else ax
         yield ax
-        lend_glyphs(ax)
+        add_fallback_fonts(ax)
 
 
 def tick_text(value: float, _: object = None) -> str:

@@ -17,7 +17,18 @@ _MOST_LEVELS = 20
 
 
 def factors(source: Source, option: str, *, ax: Axes | None = None) -> Axes:
-    """An option's mean effect in a tensor model, and its factor in the products where that varies most."""
+    """An option's mean effect in a tensor model, and its factor in the products where that varies most.
+
+    Args:
+        source: A fitted model, or the path of a model file or of a study's folder.
+        option: The option's name.
+        ax: The axes to draw on and return. By default, those of a new figure.
+
+    Example:
+        >>> runs = pd.DataFrame({"n": range(1, 25)})
+        >>> model = InfluenceRegressor("tensor").fit(runs, 2 + runs["n"])
+        >>> factors(model, "n").figure.savefig("factors.pdf")
+    """
     subject = subject_of(source)
     if not isinstance(subject.model.learner_, Tensor):
         raise InfluenceError("only a tensor model has factors", fix="Fit it with --learner tensor.")

@@ -20,7 +20,17 @@ STABLE = 0.5
 
 
 def terms(source: Source, *, ax: Axes | None = None) -> Axes:
-    """The leading terms' effects over their measured range, with 95% intervals and shares. Unstable ones are pale."""
+    """The leading terms' effects over their measured range, with 95% intervals and shares. Unstable ones are pale.
+
+    Args:
+        source: A fitted model, or the path of a model file or of a study's folder.
+        ax: The axes to draw on and return. By default, those of a new figure.
+
+    Example:
+        >>> runs = pd.DataFrame({"n": range(1, 25)})
+        >>> model = InfluenceRegressor().fit(runs, 2 + runs["n"])
+        >>> terms(model).figure.savefig("terms.pdf")
+    """
     subject = subject_of(source)
     rows = need(subject.terms[:MOST_TERMS], "the formula has no terms")
     with c.canvas(ax, c.rows_height(len(rows))) as ax:

@@ -23,7 +23,17 @@ _RING = 0.38  # its half-width, where the panel's is 1
 
 
 def interactions(source: Source, *, ax: Axes | None = None) -> Axes:
-    """Options as nodes sized by influence, interactions as signed edges, and hot spots ringed."""
+    """Options as nodes sized by influence, interactions as signed edges, and hot spots ringed.
+
+    Args:
+        source: A fitted model, or the path of a model file or of a study's folder.
+        ax: The axes to draw on and return. By default, those of a new figure.
+
+    Example:
+        >>> runs = pd.DataFrame({"n": [1, 2, 3, 4, 5, 6] * 2, "simd": [False] * 6 + [True] * 6})
+        >>> model = InfluenceRegressor().fit(runs, 20 - runs["n"] * runs["simd"])
+        >>> interactions(model).figure.savefig("interactions.pdf")
+    """
     subject = subject_of(source)
     names = nodes(subject)
     need(subject.interactions, "the formula has no interactions")

@@ -69,7 +69,7 @@ def _family(letter: str) -> str | None:
     return None
 
 
-def lend_glyphs(artist: Artist) -> None:
+def add_fallback_fonts(artist: Artist) -> None:
     """Let other installed fonts supply the letters that ours lacks."""
     for text in artist.findobj(Text):
         if others := set(filter(None, map(_family, text.get_text()))) - {FONT}:

@@ -29,7 +29,18 @@ _DEPTHS = ("#ebf4fa", "#8cc3e4", c.BLUE, "#003a63")
 
 
 def heat_map(source: Source, first: str, second: str, *, ax: Axes | None = None) -> Axes:
-    """The average prediction for each pair of levels of two options."""
+    """The average prediction for each pair of levels of two options.
+
+    Args:
+        source: A fitted model, or the path of a model file or of a study's folder.
+        first, second: The options' names. The one with more levels runs down.
+        ax: The axes to draw on and return. By default, those of a new figure.
+
+    Example:
+        >>> runs = pd.DataFrame({"n": [1, 2, 3, 4, 5, 6] * 2, "simd": [False] * 6 + [True] * 6})
+        >>> model = InfluenceRegressor().fit(runs, 20 - runs["n"] * runs["simd"])
+        >>> heat_map(model, "n", "simd").figure.savefig("heat_map.pdf")
+    """
     subject = subject_of(source)
     factors, levels = grid(subject, first, second)
     means = responses.response(subject, factors, levels).mean
@@ -101,7 +112,19 @@ def _write_cells(ax: Axes, means: np.ndarray, colours: np.ndarray, sign: int) ->
 
 
 def response(source: Source, option: str, *, by: str | None = None, ax: Axes | None = None) -> Axes:
-    """The average prediction along a numeric option, split `by` the option it interacts with most."""
+    """The average prediction along a numeric option, split `by` the option it interacts with most.
+
+    Args:
+        source: A fitted model, or the path of a model file or of a study's folder.
+        option: The numeric option's name.
+        by: Another option, which gets a curve for each of up to four of its values.
+        ax: The axes to draw on and return. By default, those of a new figure.
+
+    Example:
+        >>> runs = pd.DataFrame({"n": [1, 2, 3, 4, 5, 6] * 2, "simd": [False] * 6 + [True] * 6})
+        >>> model = InfluenceRegressor().fit(runs, 20 - runs["n"] * runs["simd"])
+        >>> response(model, "n", by="simd").figure.savefig("response.pdf")
+    """
     subject = subject_of(source)
     factor = subject.factor(option)
     if not factor.ordered or by == option:

@@ -18,7 +18,18 @@ _NO_RUNS = "a model alone holds no runs"
 
 
 def progress(source: Source, *, ax: Axes | None = None) -> Axes:
-    """Each configuration in the order it was first run, and the best so far."""
+    """Each configuration in the order it was first run, and the best so far.
+
+    Args:
+        source: The path of a study's folder.
+        ax: The axes to draw on and return. By default, those of a new figure.
+
+    Example:
+        >>> space = Space.from_dict({"options": {"n": [1, 2, 3, 4]}})
+        >>> study = Study(space, folder="out")
+        >>> study.optimize(lambda c: 8 / c["n"])
+        >>> progress("out").figure.savefig("progress.pdf")
+    """
     subject = subject_of(source)
     results, metric = need(subject.outcome.results, _NO_RUNS), subject.metric
     order, values, counts = np.arange(1, len(results) + 1), _values(subject, metric.name), _counting(subject)
@@ -54,7 +65,18 @@ def progress(source: Source, *, ax: Axes | None = None) -> Axes:
 
 
 def leaders(source: Source, *, ax: Axes | None = None) -> Axes:
-    """The leaders and the default: every repeat beside the prediction and its 90% interval."""
+    """The leaders and the default: every repeat beside the prediction and its 90% interval.
+
+    Args:
+        source: The path of a study's folder.
+        ax: The axes to draw on and return. By default, those of a new figure.
+
+    Example:
+        >>> space = Space.from_dict({"options": {"n": [1, 2, 3, 4]}})
+        >>> study = Study(space, folder="out")
+        >>> study.optimize(lambda c: 8 / c["n"])
+        >>> leaders("out").figure.savefig("leaders.pdf")
+    """
     subject = subject_of(source)
     outcome, name, space = subject.outcome, subject.metric.name, subject.space
     results = {space.key(result.configuration): result for result in need(outcome.results, _NO_RUNS)}
@@ -84,7 +106,19 @@ def leaders_height(subject: Subject) -> float:
 
 
 def front(source: Source, first: str | None = None, second: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """The Pareto front among the measured configurations, in two of a study's objectives."""
+    """The Pareto front among the measured configurations, in two of a study's objectives.
+
+    Args:
+        source: The path of a study's folder.
+        first, second: The objectives across and up. By default, the study's first two.
+        ax: The axes to draw on and return. By default, those of a new figure.
+
+    Example:
+        >>> space = Space.from_dict({"options": {"n": [1, 2, 3, 4]}})
+        >>> study = Study(space, metrics={"time": "min", "cost": "min"}, folder="out")
+        >>> study.optimize(lambda c: {"time": 8 / c["n"], "cost": c["n"]})
+        >>> front("out").figure.savefig("front.pdf")
+    """
     subject = subject_of(source)
     outcome = subject.outcome
     need(len(outcome.objectives) > 1 and outcome.finding.front, "a front needs a study with several objectives")
@@ -111,7 +145,18 @@ def front(source: Source, first: str | None = None, second: str | None = None, *
 
 
 def failures(source: Source, *, ax: Axes | None = None) -> Axes:
-    """How often configurations failed, by the option values that failures share."""
+    """How often configurations failed, by the option values that failures share.
+
+    Args:
+        source: The path of a study's folder.
+        ax: The axes to draw on and return. By default, those of a new figure.
+
+    Example:
+        >>> space = Space.from_dict({"options": {"n": {"min": 1, "max": 20}}})
+        >>> study = Study(space, "all", folder="out")
+        >>> study.optimize(lambda c: None if c["n"] > 12 else 8 / c["n"])
+        >>> failures("out").figure.savefig("failures.pdf")
+    """
     subject = subject_of(source)
     found = need(patterns(subject.space, subject.outcome.results), "no option value is shared by failures")
     with c.canvas(ax, c.rows_height(len(found))) as ax:

@@ -10,7 +10,17 @@ from influence.report.plots import canvas as c
 
 
 def held_out(source: Source, *, ax: Axes | None = None) -> Axes:
-    """Each configuration as a model that had not seen it predicts it, against its measurement."""
+    """Each configuration as a model that had not seen it predicts it, against its measurement.
+
+    Args:
+        source: A fitted model, or the path of a model file or of a study's folder.
+        ax: The axes to draw on and return. By default, those of a new figure.
+
+    Example:
+        >>> runs = pd.DataFrame({"n": range(1, 25)})
+        >>> model = InfluenceRegressor().fit(runs, 2 + runs["n"])
+        >>> held_out(model).figure.savefig("held_out.pdf")
+    """
     subject = subject_of(source)
     measured, predicted = _pairs(subject)
     both = np.concatenate([measured, predicted])
@@ -23,7 +33,17 @@ def held_out(source: Source, *, ax: Axes | None = None) -> Axes:
 
 
 def residuals(source: Source, *, ax: Axes | None = None) -> Axes:
-    """The held-out errors against the prediction."""
+    """The held-out errors against the prediction.
+
+    Args:
+        source: A fitted model, or the path of a model file or of a study's folder.
+        ax: The axes to draw on and return. By default, those of a new figure.
+
+    Example:
+        >>> runs = pd.DataFrame({"n": range(1, 25)})
+        >>> model = InfluenceRegressor().fit(runs, 2 + runs["n"])
+        >>> residuals(model).figure.savefig("residuals.pdf")
+    """
     subject = subject_of(source)
     measured, predicted = _pairs(subject)
     titles = f"Predicted {subject.metric.label}", "Predicted − measured"
@@ -31,7 +51,17 @@ def residuals(source: Source, *, ax: Axes | None = None) -> Axes:
 
 
 def learning_curve(source: Source, *, ax: Axes | None = None) -> Axes:
-    """The error on unseen configurations against the number learned from."""
+    """The error on unseen configurations against the number learned from.
+
+    Args:
+        source: A fitted model, or the path of a model file or of a study's folder.
+        ax: The axes to draw on and return. By default, those of a new figure.
+
+    Example:
+        >>> runs = pd.DataFrame({"n": range(1, 25)})
+        >>> model = InfluenceRegressor().fit(runs, 2 + runs["n"])
+        >>> learning_curve(model).figure.savefig("learning_curve.pdf")
+    """
     model = subject_of(source).model
     curve = model.learning_curve().dropna().sort_values("rows")
     need(len(curve) > 1, "there are too few measurements for a learning curve")
@@ -47,7 +77,18 @@ def learning_curve(source: Source, *, ax: Axes | None = None) -> Axes:
 
 
 def noise(source: Source, *, ax: Axes | None = None) -> Axes:
-    """How far each repeat of a study lies from its configuration's median."""
+    """How far each repeat of a study lies from its configuration's median.
+
+    Args:
+        source: The path of a study's folder.
+        ax: The axes to draw on and return. By default, those of a new figure.
+
+    Example:
+        >>> space = Space.from_dict({"options": {"n": [1, 2, 3, 4]}})
+        >>> study = Study(space, folder="out")
+        >>> study.tell({"n": 1}, [3.0, 3.2, 2.9])
+        >>> noise("out").figure.savefig("noise.pdf")
+    """
     subject = subject_of(source)
     medians, values = need(subject.repeats, "no configuration was run twice").T[:, c.thinned(len(subject.repeats))]
     titles = f"Median {subject.metric.label}", "Repeat − median"

@@ -9,6 +9,8 @@ from copy import deepcopy
 from dataclasses import replace
 
 from influence.model import InfluenceRegressor
+from influence.report.privacy.places import Places
+from influence.report.privacy.secrets import hide_credentials
 from influence.space import Option, Space, quote_value
 
 _QUOTED = re.compile(r"""`(?:[^`]|``)*+`|(['"])((?:(?!\1).|\1\1)*+)\1""", re.DOTALL)
@@ -31,15 +33,24 @@ def distinct_names(texts: Iterable[str], shown: Callable[[str, int], str]) -> di
     return names
 
 
+def choice_values(spaces: Iterable[Space]) -> list[str]:
+    options = (option for space in spaces for option in space.options if option.categorical)
+    return [value for option in options for value in option.values if isinstance(value, str)]
+
+
 class Levels:
     """`names` has the values that change. Their codes stay, and so do all predictions."""
 
-    def __init__(self, spaces: Iterable[Space], shown: Callable[[str, int], str]) -> None:
-        options = [option for space in spaces for option in space.options if option.categorical]
-        values = (value for option in options for value in option.values if isinstance(value, str))
+    def __init__(self, values: Iterable[str], places: Places) -> None:
+        def shown(text: str, kept: int) -> str:
+            return hide_credentials(places.without_hosts(places.paths(text, kept)))
+
         self.names = {value: name for value, name in distinct_names(values, shown).items() if name != value}
         spelt = "|".join(map(re.escape, sorted(self.names, key=len, reverse=True))) or "(?!)"
         self._any = re.compile(rf"(?<![\w/.])(?:{spelt})(?![\w/])")
+
+    def name(self, value: str) -> str:
+        return self.names.get(value, value)
 
     def text(self, text: str) -> str:
         return self._any.sub(lambda found: self.names[found[0]], text)

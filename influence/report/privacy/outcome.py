@@ -11,17 +11,17 @@ from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from influence.core import InfluenceError, Notice, read_bytes
 from influence.formats import toml_text
 from influence.measure import JOURNAL, Settings, read_settings
 from influence.model import InfluenceRegressor
 from influence.optimize import Candidate
-from influence.report.privacy.levels import Levels, distinct_names
+from influence.report.privacy.levels import Levels, choice_values, distinct_names
 from influence.report.privacy.places import Places
-from influence.report.privacy.secrets import CREDENTIAL, Secrets, hide_credentials
-from influence.report.privacy.variables import Variables, from_environment
+from influence.report.privacy.secrets import CREDENTIAL, Secrets
+from influence.report.privacy.variables import EnvironmentVariables, from_environment
 from influence.space import Expression, Space, show_value
 from influence.study import Outcome
 from influence.trials import Trial
@@ -29,19 +29,15 @@ from influence.trials import Trial
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")  # it may stand in the middle of a path or a value
 
 
-class PublicOutcome(NamedTuple):
-    """`renamed` gives the new name of each option value that got one."""
+def public_outcome(outcome: Outcome, *, anonymous: bool = False) -> tuple[Outcome, Mapping[str, str]]:
+    """The outcome, and the new name of each option value that got one.
 
-    outcome: Outcome
-    renamed: Mapping[str, str]
-
-
-def public_outcome(outcome: Outcome, *, anonymous: bool = False) -> PublicOutcome:
-    """With `anonymous`, only the file's name is left of any path."""
+    With `anonymous`, only the file's name is left of any path.
+    """
     redactor = _Redactor(outcome, anonymous)
     public = redactor.part(replace(outcome, provenance={}))
     public = replace(public, title=redactor.setting(outcome.title), provenance=redactor.provenance())
-    return PublicOutcome(public, redactor.levels.names)
+    return public, redactor.levels.names
 
 
 class _Redactor:
@@ -57,11 +53,9 @@ class _Redactor:
         plain = {*space.names, *filter(str.isalpha, words)}
         self._places = places = Places(folder or None, map(str, filter(None, hosts)), plain, anonymous=anonymous)
         spaces = [space, *(model.space_ for model in outcome.models.values())]
-        self.levels = Levels(
-            spaces, lambda text, kept: hide_credentials(places.without_hosts(places.paths(text, kept)))
-        )
+        self.levels = Levels(choice_values(spaces), places)
 
-        variables = Variables(space)
+        variables = EnvironmentVariables(space)
         self._study = _parsed(facts.get("study", ""))
         if "run" in self._study:
             self._study["run"] = variables.hide(self._study["run"])
@@ -76,7 +70,7 @@ class _Redactor:
         """Any part of an outcome."""
         match part:
             case str():
-                return self.levels.names.get(part, part)
+                return self.levels.name(part)
             case Trial():
                 return self._run(part)
             case Notice():

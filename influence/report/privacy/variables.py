@@ -16,7 +16,7 @@ _COMMANDS = ("command", "build", "check")
 _HIDDEN_ASSIGNMENT = re.compile(rf"(\w+)='{re.escape(HIDDEN)}'")
 
 
-class Variables:
+class EnvironmentVariables:
     """`found` collects each hidden value, with its variable's name if it has one."""
 
     def __init__(self, space: Space) -> None:

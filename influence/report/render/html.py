@@ -35,7 +35,7 @@ def _rich(text: str) -> Markup:
     return Markup().join(parts)
 
 
-def _columns(table: d.Table) -> list[str]:
+def _columns(table: d.TextTable) -> list[str]:
     """Each column's class. On a narrow screen, a column of long texts gets a line of its own in each row."""
     texts = [[cell.text for cell in row] for row in table.cells] + [list(table.header)] * bool(table.header)
     lengths = [max(map(len, column)) for column in zip(*texts, strict=True)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from influence.report.document import Figure
-from influence.report.plots.canvas import Sheet, canvas
+from influence.report.plots.canvas import StyledFigure, canvas
 from influence.report.plots.lettering import FONT
 
 # Each is narrower than the font that the layout was made with, so no label can grow into another.
@@ -23,7 +23,7 @@ class Image:
 
     number: int
     name: str
-    sheet: Sheet
+    sheet: StyledFigure
     svg: bytes
 
     def pdf(self) -> bytes:
@@ -38,7 +38,7 @@ def draw_figures(figures: Sequence[Figure]) -> Images:
     for number, figure in enumerate(figures, 1):
         with canvas(None, figure.height) as ax:
             figure.draw(ax=ax)
-        sheet = cast(Sheet, ax.figure)
+        sheet = cast(StyledFigure, ax.figure)
         sheet.settle()
         svg = _FONT_STYLE.sub(_READERS_STYLE, sheet.image("svg", metadata={"Date": None}).decode())
         name = re.sub(r"[^A-Za-z0-9_]+", "-", figure.name)[:80].strip("-")

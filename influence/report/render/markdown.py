@@ -55,13 +55,13 @@ def _blocks(blocks: Iterable[d.Block], images: Images, folder: str) -> Iterator[
             case d.Listing():
                 fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
                 yield "\n".join([f"{fence}text", *block.lines, fence])
-            case d.Settings():
+            case d.OptionValues():
                 rows = [
                     (d.code(s.name), d.code(s.value), d.code(s.default) if s.default else "same")
                     for s in block.settings
                 ]
-                yield _table(d.Table(("option", "best", "default"), rows))
-            case d.Table():
+                yield _table(d.TextTable(("option", "best", "default"), rows))
+            case d.TextTable():
                 yield _table(block)
                 yield from [_line(block.caption)] * bool(block.caption)
             case d.Warnings():
@@ -77,7 +77,7 @@ def _blocks(blocks: Iterable[d.Block], images: Images, folder: str) -> Iterator[
                 yield from _blocks(block.instead, images, folder)
 
 
-def _table(table: d.Table) -> str:
+def _table(table: d.TextTable) -> str:
     if not table.header:
         return "\n".join(f"- **{_inline(name.text)}:** {_inline(value.text)}" for name, value in table.cells)
     rows = [

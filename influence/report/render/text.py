@@ -34,12 +34,12 @@ def _lines(block: d.Block, width: int) -> Iterator[str]:
                 yield from _wrap(item, width, f"  {number}. " if block.numbered else "  - ")
         case d.Listing():
             yield from (f"  {line}" for line in block.lines)
-        case d.Settings():
+        case d.OptionValues():
             rows = [
                 (s.name, s.value, "" if s.default is None else f"(default:\u00a0{s.default})") for s in block.settings
             ]
-            yield from _table(d.Table((), rows), width)
-        case d.Table():
+            yield from _table(d.TextTable((), rows), width)
+        case d.TextTable():
             yield from _wrap(block.caption, width, "  ")
             yield from _table(block, width)
         case d.Warnings():
@@ -52,7 +52,7 @@ def _wrap(text: str, width: int, bullet: str = "") -> list[str]:
     return wrapper.wrap(d.plain(text))
 
 
-def _table(table: d.Table, width: int) -> Iterator[str]:
+def _table(table: d.TextTable, width: int) -> Iterator[str]:
     """The last column wraps, so that the numbers before it stay aligned."""
     rows = [[d.plain(text) for text in table.header]] * bool(table.header)
     rows += [[d.plain(cell.text) for cell in row] for row in table.cells]

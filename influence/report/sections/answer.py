@@ -10,7 +10,17 @@ from influence.core import Metric
 from influence.optimize import Candidate
 from influence.report.analysis.failures import failed, failure_sentence
 from influence.report.analysis.subject import Subject, is_input, level_texts
-from influence.report.document import Block, Folded, KeyFigures, Listing, Paragraph, Setting, Settings, code, strong
+from influence.report.document import (
+    Block,
+    Folded,
+    KeyFigures,
+    Listing,
+    OptionValue,
+    OptionValues,
+    Paragraph,
+    code,
+    strong,
+)
 from influence.report.privacy import MARKS
 from influence.report.sections.importance import what_matters
 from influence.report.sections.trust import trust_sentences
@@ -157,18 +167,18 @@ def _comparison(finding: Finding, usual: float, metric: Metric) -> str:
 def _settings(subject: Subject, best: Candidate, default: Candidate) -> Iterator[Block]:
     chosen, usual = (level_texts(subject.space, leader.configuration) for leader in (best, default))
     names = [name for name, factor in subject.factors.items() if not is_input(factor)]
-    settings = [Setting(name, chosen[name], usual[name] if usual[name] != chosen[name] else None) for name in names]
+    settings = [OptionValue(name, chosen[name], usual[name] if usual[name] != chosen[name] else None) for name in names]
     if len(settings) <= _MOST_SETTINGS:
-        yield from [Settings(settings)] * bool(settings)
+        yield from [OptionValues(settings)] * bool(settings)
         return
     changed = [setting for setting in settings if setting.default is not None]
     changed.sort(key=lambda setting: -subject.influence.get(setting.name, 0))
     shown = changed if len(changed) <= 2 * _FEW_SETTINGS else changed[:_FEW_SETTINGS]
     if shown:
-        yield Settings(shown)
+        yield OptionValues(shown)
         rest = "" if shown is changed else f" Shown are the {len(shown)} with the most influence."
         yield Paragraph(f"It differs from the default in {len(changed):,} of {len(settings):,} options.{rest}")
-    yield Folded(f"All {len(settings):,} options of the best configuration", [Settings(settings)])
+    yield Folded(f"All {len(settings):,} options of the best configuration", [OptionValues(settings)])
 
 
 def _failures(subject: Subject) -> Iterator[Block]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 
 from influence.report.analysis.subject import Subject
-from influence.report.document import Document, Section
+from influence.report.document import Document, Section, code
 from influence.report.wording import better, counted
 from influence.study import Outcome
 
@@ -33,5 +33,5 @@ def build_document(outcome: Outcome) -> Document:
         if (blocks := list(import_module(f"influence.report.sections.{name}").blocks(subject)))
     ]
     count = len(subject.factors)
-    drive = f"How {counted(count, 'option')} {'drives' if count == 1 else 'drive'} {subject.metric.label}"
+    drive = f"How {counted(count, 'option')} {'drives' if count == 1 else 'drive'} {code(subject.metric.label)}"
     return Document(outcome.title, f"{drive}, where {better(subject.metric)} is better.", sections)

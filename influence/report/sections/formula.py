@@ -11,7 +11,7 @@ from typing import Any
 from influence.model import InfluenceRegressor, effect_text
 from influence.report import plots
 from influence.report.analysis.subject import Subject
-from influence.report.document import Block, Cell, Figure, Folded, Paragraph, Table, code
+from influence.report.document import Block, Cell, Figure, Folded, Paragraph, TextTable, code
 from influence.report.plots.attribution import MOST_OPTIONS
 from influence.report.plots.canvas import rows_height
 from influence.report.plots.formula import MOST_TERMS, STABLE
@@ -62,7 +62,7 @@ def _tables(model: InfluenceRegressor) -> Iterator[Block]:
     )
     if any(term["levels"] for term in terms):
         caption += f" {code('table(x)')} gives each level of {code('x')} its own effect."
-    yield Table(("term", "effect", "95% interval", "stability", "share"), rows, caption, shown=_MOST_ROWS)
+    yield TextTable(("term", "effect", "95% interval", "stability", "share"), rows, caption, shown=_MOST_ROWS)
     levels: list[list[str | Cell]] = [
         [code(term["term"]), code(level["level"]), *_effect(model, level)]
         for term in terms
@@ -71,7 +71,7 @@ def _tables(model: InfluenceRegressor) -> Iterator[Block]:
     if levels:
         cut = f" The first {_MOST_LEVELS} of {len(levels):,} are shown." * (len(levels) > _MOST_LEVELS)
         caption = f"A level that is not listed has no effect.{cut}"
-        table = Table(("term", "level", "effect", "95% interval"), levels[:_MOST_LEVELS], caption)
+        table = TextTable(("term", "level", "effect", "95% interval"), levels[:_MOST_LEVELS], caption)
         yield Folded("The effects by level", [table])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from influence.optimize import Candidate
 from influence.report.analysis.subject import Subject, level_texts
-from influence.report.document import Block, Cell, Heading, Table
+from influence.report.document import Block, Cell, Heading, TextTable
 from influence.report.wording import figure, fitting, gain_name, number_cell, times
 from influence.space import Configuration, spread_out, value_text
 
@@ -47,7 +47,7 @@ def _measured(leader: Candidate, name: str) -> Cell:
     return Cell(f"~{cell.text}", cell.key) if leader.estimated else cell
 
 
-def _leaders(subject: Subject) -> Table:
+def _leaders(subject: Subject) -> TextTable:
     outcome, name = subject.outcome, subject.metric.name
     finding, ran = outcome.finding, bool(outcome.results)
     best, default = finding.leaders[0], finding.default
@@ -73,10 +73,10 @@ def _leaders(subject: Subject) -> Table:
         more = any(tie not in ranked for tie in finding.ties)
         caption += f" A tie is within the noise of the best{'; not all are listed' * more}."
     caption += " ~ marks an estimate." * any(leader.estimated for leader in ranked)
-    return Table(header, rows, caption)
+    return TextTable(header, rows, caption)
 
 
-def _checks(subject: Subject, checks: Sequence[Candidate]) -> Table:
+def _checks(subject: Subject, checks: Sequence[Candidate]) -> TextTable:
     name, finding = subject.metric.name, subject.outcome.finding
     reference = (finding.best or finding.default).configuration
     rows: list[list[str | Cell]] = []
@@ -93,10 +93,10 @@ def _checks(subject: Subject, checks: Sequence[Candidate]) -> Table:
     header = ["forecast", "90% interval", "measured", "error"]
     caption = f"The formula's favourites: {subject.metric.label} as forecast before the run, and as measured."
     last = f"differs from the {'best' if finding.best else 'default'} in"
-    return Table([*header, last], rows, caption + _cut(len(checks)))
+    return TextTable([*header, last], rows, caption + _cut(len(checks)))
 
 
-def _front(subject: Subject) -> Table:
+def _front(subject: Subject) -> TextTable:
     objectives, finding = subject.outcome.objectives, subject.outcome.finding
     rows: list[list[str | Cell]] = [
         [
@@ -107,10 +107,10 @@ def _front(subject: Subject) -> Table:
     ]
     header = [*(metric.label for metric in objectives), "differs from the default in"]
     cut = f" {len(rows)} of {len(finding.front):,} are shown, from end to end." * (len(rows) < len(finding.front))
-    return Table(header, rows, f"The measured configurations that no other beats in every metric.{cut}")
+    return TextTable(header, rows, f"The measured configurations that no other beats in every metric.{cut}")
 
 
-def _by_input(subject: Subject) -> Table:
+def _by_input(subject: Subject) -> TextTable:
     outcome, name = subject.outcome, subject.metric.name
     ran = bool(outcome.results)
     rows = []
@@ -134,7 +134,7 @@ def _by_input(subject: Subject) -> Table:
         *(("measured", "default", gain_name(subject.metric)) if ran else ("measured", "default")),
     ]
     caption = f"The best {subject.metric.label} for each setting of the inputs."
-    return Table([*header, "differs from the default in"], rows, caption)
+    return TextTable([*header, "differs from the default in"], rows, caption)
 
 
 def _cut(count: int) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from influence.core import __version__
 from influence.report.analysis.subject import Subject
-from influence.report.document import Block, Folded, Listing, Paragraph, Table, code
+from influence.report.document import Block, Folded, Listing, Paragraph, TextTable, code
 from influence.report.wording import counted
 from influence.space import show_value
 
@@ -19,7 +19,7 @@ _LONGEST_STUDY = 100_000
 
 def blocks(subject: Subject) -> Iterator[Block]:
     facts = subject.outcome.provenance
-    yield Table((), [(name, text) for name, text in _facts(subject) if text])
+    yield TextTable((), [(name, text) for name, text in _facts(subject) if text])
     if "tune" in facts and facts.get("study_path"):
         yield Paragraph("To repeat the study, run this in the study file's folder:")
         flags = _flags({"jobs": _jobs(facts), **facts["tune"]})
@@ -42,7 +42,7 @@ def _jobs(facts: Mapping[str, Any]) -> int | None:
 def _facts(subject: Subject) -> Iterator[tuple[str, str]]:
     outcome, model, space = subject.outcome, subject.model, subject.space
     facts, machine = outcome.provenance, outcome.provenance.get("machine", {})
-    yield "Study", _study_name(facts) and code(_study_name(facts))
+    yield "Study", "run from Python" if outcome.from_python else _study_name(facts) and code(_study_name(facts))
     if space.rows is None:
         yield "Space", f"{counted(len(space.options), 'option')} and {counted(len(space.constraints), 'constraint')}"
     else:

@@ -7,7 +7,7 @@ from functools import partial
 
 from influence.model import Hybrid, Tensor
 from influence.report.analysis.subject import Subject
-from influence.report.document import Block, Cell, Figure, Paragraph, Table, code
+from influence.report.document import Block, Cell, Figure, Paragraph, TextTable, code
 from influence.report.plots.factors import MOST_PRODUCTS, factors
 from influence.report.wording import counted, number_cell, percent
 
@@ -21,7 +21,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
     elif isinstance(learner, Hybrid):
         yield Paragraph(f"The prediction is the sum of your cost terms, each times its weight. {learner.verdict}")
         rows = zip(learner.terms, learner.weights, learner.shares, strict=True)
-        yield Table(
+        yield TextTable(
             ["cost term", "weight", "share"],
             [[code(term.label), number_cell(w), Cell(percent(100 * share), share, share)] for term, w, share in rows],
         )

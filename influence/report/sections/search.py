@@ -9,7 +9,7 @@ from itertools import combinations, islice
 from influence.report import plots
 from influence.report.analysis.failures import failure_sentence, kinds, message, output, patterns
 from influence.report.analysis.subject import Subject
-from influence.report.document import Block, Cell, Figure, Folded, Heading, Listing, Paragraph, Table, code
+from influence.report.document import Block, Cell, Figure, Folded, Heading, Listing, Paragraph, TextTable, code
 from influence.report.plots.canvas import rows_height
 from influence.report.plots.search import leaders_height
 from influence.report.sections.leaders import changes, leader_tables
@@ -79,6 +79,6 @@ def _failures(subject: Subject) -> Iterator[Block]:
 
     cut = f" These are the {_MOST_CAUSES} most common of {len(causes):,} ways." * (len(causes) > len(common))
     header = ("count", "outcome", "message", "an example differs from the default in")
-    yield Table(header, list(map(row, common)), f"How they failed.{cut}")
+    yield TextTable(header, list(map(row, common)), f"How they failed.{cut}")
     if outputs := [Listing(text[-_LONGEST_OUTPUT:]) for cause in common if (text := output(cause[0]))]:
-        yield Folded("What the program wrote", outputs)
+        yield Folded("Tracebacks" if subject.outcome.from_python else "What the program wrote", outputs)

@@ -7,7 +7,7 @@ from statistics import mean, median
 
 from influence.core import Metric
 from influence.report.analysis.subject import Subject
-from influence.report.document import Block, Cell, Paragraph, Table, code, strong
+from influence.report.document import Block, Cell, Paragraph, TextTable, code, strong
 from influence.report.wording import amount, assignments, counted, figure, number_cell, percent, times
 from influence.trials import Result, Trial
 
@@ -67,7 +67,7 @@ def _accuracy(results: Sequence[Result], metric: str) -> str:
     )
 
 
-def _critical_path(run: Trial) -> Table:
+def _critical_path(run: Trial) -> TextTable:
     account = run.extra["selective"]
     whole, kernels = run.seconds + account["saved"], account["path"][:_MOST_KERNELS]
 
@@ -83,4 +83,4 @@ def _critical_path(run: Trial) -> Table:
         f"The critical path of the best configuration that has an estimate ({assignments(active)}): "
         f"{figure(whole)} s of wall time."
     )
-    return Table(["Kernel", "Calls", "Time (s)", "Share"], rows, caption)
+    return TextTable(["Kernel", "Calls", "Time (s)", "Share"], rows, caption)

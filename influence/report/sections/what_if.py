@@ -32,10 +32,12 @@ def blocks(subject: Subject) -> Iterator[Block]:
     if not subject.factors:
         return
     command = Listing("influence predict model.json configurations.csv -o predictions.csv")
+    if subject.outcome.from_python:
+        command = Listing("study.model().predict(configurations)")
     if (data := calculator_data(subject)) is None:
         yield from (Paragraph("This space is too large for a calculator in the page. Predict with:"), command)
     else:
-        yield WhatIf(data, [Paragraph("The HTML report has a calculator here. On the command line:"), command])
+        yield WhatIf(data, [Paragraph("The HTML report has a calculator here. Without it, predict with:"), command])
 
 
 def calculator_data(subject: Subject) -> dict[str, Any] | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -12,7 +12,8 @@ import numpy as np
 
 from influence.core import InfluenceError, Notice, brief, did_you_mean, listed, pick
 from influence.select.export.openmpi_file import COLLECTIVES, LARGEST, Blocks, Method, file_text, look_up, read_file
-from influence.select.selector import Restriction, Selector, Tree, follow, leaves
+from influence.select.learning.restriction import restricted_tree
+from influence.select.selector import Selector, Tree, follow, leaves
 from influence.space import Option, Value, show_value
 
 _SPELLING = re.compile(r"([\w-]+)((?::(?:fanout|segment)=[0-9]{1,9})*)", re.ASCII)
@@ -21,8 +22,6 @@ _FANOUTS = {"chain": 4, "bruck": 2, "bruck-k-fanout": 4}
 _NEWER_NAMES = {"bruck-k-fanout": "bruck"}
 _MOST_RANKS = 2**20
 _MOST_SCALED_RANKS = 8192
-
-Relearn = Callable[[Selector, Restriction], Tree | None]
 
 
 @dataclass(frozen=True)
@@ -38,10 +37,10 @@ class Layout:
     commutative: bool = False
 
 
-def openmpi_rules(selector: Selector, layout: Layout, relearn: Relearn) -> tuple[str, list[Notice]]:
+def openmpi_rules(selector: Selector, layout: Layout) -> tuple[str, list[Notice]]:
     """The file, once it has been read back and found to choose as the selector does.
 
-    Where that would break a correct program, it follows a tree from `relearn`, or leaves the choice to Open MPI.
+    Where that would break a correct program, it follows a tree that is learned anew, or leaves the choice to Open MPI.
     """
     count = _column(selector, layout.processes or selector.count, "--processes")
     size = _column(selector, layout.size or selector.size, "--bytes")
@@ -50,9 +49,9 @@ def openmpi_rules(selector: Selector, layout: Layout, relearn: Relearn) -> tuple
     for name in layout.algorithms:
         pick(dict.fromkeys(selector.algorithms), name, "algorithm")
     rows = _rows(selector, layout, {count, size})
-    plans = {name: _Plan(selector, layout, name, row, count, size) for name, row in rows.items()}
+    plans = {name: _CollectiveRules(selector, layout, name, row, count, size) for name, row in rows.items()}
     for plan in plans.values():
-        plan.find_substitute(relearn)
+        plan.find_substitute()
     text = "# Only for programs whose reduction operations all commute.\n" * layout.commutative
     text += file_text({name: plan.blocks() for name, plan in plans.items()})
     for name, blocks in read_file(text).items():
@@ -117,7 +116,7 @@ def _bare(spelled: str) -> str:
 
 
 @dataclass
-class _Plan:
+class _CollectiveRules:
     """One collective's part of the file. `substitute` chooses where the selector's choice is unsafe."""
 
     selector: Selector
@@ -129,7 +128,7 @@ class _Plan:
     substitute: Tree | None = None
     replaced: set[str] = field(default_factory=set)
 
-    def find_substitute(self, relearn: Relearn) -> None:
+    def find_substitute(self) -> None:
         selector, sized = self.selector, COLLECTIVES[self.name].size != "unreliable"
         self.blocks()
         # Without times of Open MPI's own choice, nothing shows that a second best would beat it.
@@ -142,7 +141,7 @@ class _Plan:
         seen = (held | {self.count, self.size}) - (set() if sized else {self.size})
         banned = tuple(name for name in selector.algorithms if not self._can_substitute(name))
         unseen = tuple(at for at in range(len(options)) if at not in seen)
-        self.substitute = relearn(selector, Restriction(levels, banned, unseen))
+        self.substitute = restricted_tree(selector, levels, banned, unseen)
 
     def _is_named_by(self, option: Option) -> bool:
         return option.categorical and self.name in map(_call, option.values)
@@ -244,7 +243,7 @@ class _Plan:
         return _bare(algorithm) in COLLECTIVES[self.name].algorithms or algorithm.isdigit()
 
 
-def _replacement(plan: _Plan) -> Notice:
+def _replacement(plan: _CollectiveRules) -> Notice:
     chosen = {name for _, name in leaves(plan.substitute)} if plan.substitute else set()
     instead = "leaves the choice to Open MPI"
     if chosen - {plan.selector.default}:
@@ -259,7 +258,7 @@ def _replacement(plan: _Plan) -> Notice:
     return Notice("not-commutative", f"{cause} There the file {instead}.", advice)
 
 
-def _notices(selector: Selector, layout: Layout, plans: list[_Plan]) -> list[Notice]:
+def _notices(selector: Selector, layout: Layout, plans: list[_CollectiveRules]) -> list[Notice]:
     names, first = selector.space.names, plans[0]
     ranks = "The rules hold for any number of ranks"
     if first.count is not None:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from influence.select.selector import Test, is_power_of_two
-from influence.select.timings import Timings
+from influence.select.selector import Test
+from influence.select.timings import Timings, is_power_of_two
 
 _MOST_VALUES = 64
 _MOST_PARTS = 4  # of the stretch between two measured values
@@ -25,21 +25,21 @@ class Lattice(NamedTuple):
 
 
 def make_lattice(timings: Timings, seed: int) -> Lattice:
-    edges, stands = {}, []
+    edges, samples = {}, []
     for column, option in enumerate(timings.space.options):
         values = np.unique(timings.points[:, column])
         if option.ordered:
             edges[column], values = _cells(timings, column, values, option.whole)
         elif len(values) == 1:
             values = np.array([option.code(value) for value in option.values])
-        stands.append(values)
-    if math.prod(map(len, stands)) <= _MOST_POINTS:
-        points = np.stack(np.meshgrid(*stands, indexing="ij"), axis=-1).reshape(-1, len(stands))
+        samples.append(values)
+    if math.prod(map(len, samples)) <= _MOST_POINTS:
+        points = np.stack(np.meshgrid(*samples, indexing="ij"), axis=-1).reshape(-1, len(samples))
     else:
         # Too many to list: move measured inputs, in some of their columns, to other cells.
         rng = np.random.default_rng(seed)
         points = timings.points[rng.integers(len(timings), size=_MOST_POINTS)]
-        for column, values in enumerate(stands):
+        for column, values in enumerate(samples):
             moved = rng.random(_MOST_POINTS) < (0.8 if column in edges else 0.1)
             points[moved, column] = rng.choice(values, moved.sum())
     measured = np.unique(timings.points, axis=0)
@@ -56,15 +56,15 @@ def _cells(timings: Timings, column: int, values: np.ndarray, whole: bool) -> tu
     edges = [Test(column, kind, value) for value in values.tolist() for kind in ("<", "<=")]
     edges = sorted([*edges, *(Test(column, "<=", cut) for cut in cuts)], key=lambda test: (test.code, test.kind))
     edges = edges[1:-1] or edges  # no rule may begin where the measurements end
-    stands = [*values, *cuts, *(_middle(*pair, whole) for pair in pairwise(sorted([*values.tolist(), *cuts])))]
+    samples = [*values, *cuts, *(_middle(*pair, whole) for pair in pairwise(sorted([*values.tolist(), *cuts])))]
     if low == high:
-        stands += [low - 1, high + 1]
+        samples += [low - 1, high + 1]
     if column == timings.count and timings.mixed_counts:
         # Rules may ask for a power of two, so both kinds of count must stand in each stretch that holds both.
         powers = 2.0 ** np.arange(math.ceil(math.log2(high)) + 2)
-        stands += [*powers[powers >= low / 2], *(powers[powers >= low] - 1), high + 1]
-        stands += [value + 1 for value in stands if value < high and is_power_of_two(np.array(value))]
-    return edges, np.unique(stands)
+        samples += [*powers[powers >= low / 2], *(powers[powers >= low] - 1), high + 1]
+        samples += [value + 1 for value in samples if value < high and is_power_of_two(np.array(value))]
+    return edges, np.unique(samples)
 
 
 def _middle(low: float, high: float, whole: bool) -> float:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from influence.select.learning.models import Ruler
-from influence.select.selector import is_power_of_two
-from influence.select.timings import Timings
+from influence.select.learning.models import Embedding
+from influence.select.timings import Timings, is_power_of_two
 
 _SUPPORT = 0.5
 _GAP = 2.0  # the usual distance between neighbouring measured inputs
@@ -14,8 +13,8 @@ def applicable(timings: Timings, points: np.ndarray, support: np.ndarray) -> np.
     """A mask of points by algorithms. At least one is allowed, and so is a default that has never failed."""
     from scipy.spatial import KDTree
 
-    ruler = Ruler(timings, 1 / _GAP)
-    known, asked = ruler(timings.points), ruler(points)
+    embed = Embedding(timings, 1 / _GAP)
+    known, asked = embed(timings.points), embed(points)
     measured = KDTree(known).query(asked, p=1)[0] == 0
     allowed = support > _SUPPORT
     for algorithm in np.flatnonzero(timings.ran.any(axis=0)):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from influence.select.learning.masks import applicable
-from influence.select.learning.models import Forecast, Smoothing, forecast
+from influence.select.learning.models import ExpectedLoss, Smoothing, forecast
 from influence.select.timings import Timings
 
 _SMOOTHINGS = (Smoothing(), Smoothing(1.5, (0.0,)), Smoothing(0.5, (0.0,)), Smoothing(4.0, (0.0,)))
@@ -16,7 +16,7 @@ _UNTESTED_MARGIN = 0.05
 _FOLDS = 5
 _FEWEST_FOLDS = 4  # with fewer counts, tuning would follow the quirks of one, so sizes are left out
 _TESTED_ROWS = 500  # in each fold
-_FAR_BEHIND = 0.7  # a loss beyond this need not be told exactly
+_LOSS_CAP = 0.7  # a loss beyond this need not be predicted exactly
 _BETTER = 0.95
 _SMALL_GAIN = 0.15
 _FEWEST_CLOSE = 20
@@ -30,19 +30,13 @@ class Policy(NamedTuple):
     margin: float
 
 
-class Verdict(NamedTuple):
-    """For each point and algorithm: a score to minimise, infinite where masked, and the spread of its forecast."""
-
-    scores: np.ndarray
-    spread: np.ndarray
-
-
-def judge(timings: Timings, points: np.ndarray, policy: Policy) -> Verdict:
+def score_algorithms(timings: Timings, points: np.ndarray, policy: Policy) -> tuple[np.ndarray, np.ndarray]:
+    """Scores to minimise, infinite where masked, and the spread of each forecast. Both are (points, algorithms)."""
     expected = forecast(timings, points, policy.smoothing)
-    return Verdict(_favour_default(timings, _scores(timings, points, expected), policy.margin), expected.spread)
+    return _favour_default(timings, _scores(timings, points, expected), policy.margin), expected.spread
 
 
-def _scores(timings: Timings, points: np.ndarray, expected: Forecast) -> np.ndarray:
+def _scores(timings: Timings, points: np.ndarray, expected: ExpectedLoss) -> np.ndarray:
     scores = np.minimum(expected.loss + _CAUTION * expected.spread, 1e3)
     return np.where(applicable(timings, points, expected.support), scores, np.inf)
 
@@ -69,9 +63,9 @@ def choose_policy(timings: Timings, least_margin: float) -> Policy:
     if not folds:
         return Policy(Smoothing(), max(least_margin, _UNTESTED_MARGIN))
     forecasts = [[forecast(kept, held.points, each) for kept, held in folds] for each in _SMOOTHINGS]
-    actual = np.minimum(np.vstack([held.losses for _, held in folds]), _FAR_BEHIND)
-    told = np.minimum([np.vstack([fold.loss for fold in each]) for each in forecasts], _FAR_BEHIND)
-    errors = np.nanmean(np.abs(told - actual), axis=(1, 2))
+    actual = np.minimum(np.vstack([held.losses for _, held in folds]), _LOSS_CAP)
+    predicted = np.minimum([np.vstack([fold.loss for fold in each]) for each in forecasts], _LOSS_CAP)
+    errors = np.nanmean(np.abs(predicted - actual), axis=(1, 2))
     best = int(errors.argmin()) if column == timings.count and errors.min() < _BETTER * errors[0] else 0
     scores = [_scores(kept, held.points, each) for (kept, held), each in zip(folds, forecasts[best], strict=True)]
 
@@ -100,5 +94,5 @@ def _noise_margin(timings: Timings, scores: np.ndarray, losses: np.ndarray) -> f
     if close.sum() < _FEWEST_CLOSE:
         return 0.0
     noise = 1.48 * float(np.median(np.abs(gained[close])))
-    hopes = np.clip(gained[close & (expected > 0)], -3 * noise, 3 * noise)
-    return 0.0 if hopes.sum() > _SURE * np.sqrt((hopes**2).sum()) else min(_NOISE_WIDTHS * noise, _MARGINS[-1])
+    gains = np.clip(gained[close & (expected > 0)], -3 * noise, 3 * noise)
+    return 0.0 if gains.sum() > _SURE * np.sqrt((gains**2).sum()) else min(_NOISE_WIDTHS * noise, _MARGINS[-1])

@@ -1,33 +1,35 @@
 """Learning a selector's tree again, for a library that cannot follow all of it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from influence.select.learning.validation import learn_tree
-from influence.select.selector import Restriction, Selector, Split, Tree
+from influence.select.selector import Selector, Split, Tree
 from influence.select.timings import Timings
 
 _HARMLESS = np.log(1.1)  # a loss against the default that gains at other inputs may outweigh
 
 
-def restricted_tree(selector: Selector, restriction: Restriction) -> Tree | None:
-    """None if the selector holds no measurements of the default to compare with."""
-    measured, space = selector.measured, selector.space
-    if measured is None or selector.default is None:
+def restricted_tree(
+    selector: Selector, levels: Mapping[int, float], banned: Sequence[str], unseen: Sequence[int]
+) -> Tree | None:
+    """A tree for the rows with these `levels` that names no `banned` algorithm and tests no `unseen` column.
+
+    None if the selector holds no measurements of the default to compare with.
+    """
+    timings = selector.timings
+    if timings is None or timings.default is None:
         return None
-    default = selector.algorithms.index(selector.default)
-    count, size = (None if name is None else space.index(name) for name in (selector.count, selector.size))
-    logs = np.where(np.isin(selector.algorithms, restriction.banned), np.nan, measured.losses)
-    rows = ~np.isnan(logs[:, default])
-    for column, code in restriction.levels.items():
-        rows &= measured.points[:, column] == code
+    allowed = replace(timings, logs=np.where(np.isin(selector.algorithms, banned), np.nan, timings.logs))
+    rows = allowed.ran[:, timings.default]
+    for column, code in levels.items():
+        rows = rows & (timings.points[:, column] == code)
     if not rows.any():
         return None
-    timings = Timings(space, selector.algorithms, measured.points, logs, measured.failed, default, count, size)
-    timings = _pooled(timings.take(rows), list(restriction.unseen), default)
-    tree = learn_tree(timings, 0, measured.margin)[0]
-    return _without(tree, restriction.unseen, timings.points[:1])
+    pooled = _pooled(allowed.take(rows), list(unseen), timings.default)
+    return _without(learn_tree(pooled, 0, selector.margin)[0], unseen, pooled.points[:1])
 
 
 def _pooled(timings: Timings, columns: list[int], default: int) -> Timings:
@@ -52,7 +54,7 @@ def _pooled(timings: Timings, columns: list[int], default: int) -> Timings:
     return replace(timings, points=points, logs=logs, failed=failed)
 
 
-def _without(tree: Tree, columns: tuple[int, ...], row: np.ndarray) -> Tree:
+def _without(tree: Tree, columns: Sequence[int], row: np.ndarray) -> Tree:
     """The tree with its tests on the columns answered as for the row."""
     if not isinstance(tree, Split):
         return tree

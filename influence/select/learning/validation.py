@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from influence.select.learning.lattice import make_lattice
-from influence.select.learning.models import Ruler
-from influence.select.learning.policy import Policy, choose_policy, judge, loss_of
+from influence.select.learning.models import Embedding
+from influence.select.learning.policy import Policy, choose_policy, loss_of, score_algorithms
 from influence.select.learning.rules import make_tree
 from influence.select.selector import Tree, Validation, follow
 from influence.select.timings import Timings
@@ -18,7 +18,7 @@ _FOLDS = 6
 def learn_tree(timings: Timings, seed: int, least_margin: float = 0.0) -> tuple[Tree, Policy]:
     policy = choose_policy(timings, least_margin)
     lattice = make_lattice(timings, seed)
-    return make_tree(timings, lattice, judge(timings, lattice.points, policy).scores), policy
+    return make_tree(timings, lattice, score_algorithms(timings, lattice.points, policy)[0]), policy
 
 
 def validate(timings: Timings, seed: int) -> Validation | None:
@@ -51,18 +51,18 @@ def next_inputs(timings: Timings, policy: Policy, count: int, seed: int) -> np.n
     points = points[((timings.points.min(axis=0) <= points) & (points <= timings.points.max(axis=0))).all(axis=1)]
     if not len(points) or not count:
         return points[:0]
-    scores, spread = judge(timings, points, policy)
+    scores, spread = score_algorithms(timings, points, policy)
     rows, chosen = np.arange(len(points)), scores.argmin(axis=1)
-    threat = spread + spread[rows, chosen, None] - (scores - scores[rows, chosen, None])
-    threat[rows, chosen] = 0
+    overlap = spread + spread[rows, chosen, None] - (scores - scores[rows, chosen, None])
+    overlap[rows, chosen] = 0
     # A point that is new in one input only extends the user's grid, and is easier to run.
     new = sum(~np.isin(points[:, column], timings.points[:, column]) for column in range(points.shape[1]))
-    doubt = (threat.max(axis=1) + 1e-3) / np.maximum(new, 1) ** 3
-    ruler = Ruler(timings)
-    places = ruler(points)
-    distance = KDTree(ruler(timings.points)).query(places, p=1)[0]
+    priority = (overlap.max(axis=1) + 1e-3) / np.maximum(new, 1) ** 3
+    embed = Embedding(timings)
+    places = embed(points)
+    distance = KDTree(embed(timings.points)).query(places, p=1)[0]
     picks: list[int] = []
     while len(picks) < count and distance.max() > 0:
-        picks.append(int((doubt * -np.expm1(-distance)).argmax()))
+        picks.append(int((priority * -np.expm1(-distance)).argmax()))
         distance = np.minimum(distance, np.abs(places - places[picks[-1]]).sum(axis=1) / 2)
     return points[picks]

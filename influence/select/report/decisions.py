@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from influence.select.selector import Selector, is_power_of_two
+from influence.select.selector import Selector
+from influence.select.timings import is_power_of_two
 from influence.space import Configuration, Option, Value, whole_if_possible
 
 BEYOND = "*"  # marks a value outside the measured range

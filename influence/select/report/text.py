@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import islice
 from string import ascii_letters
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from influence.report import Paragraph, assignments, code, counted, percent, plain, render_text, strong, times
+from influence.report import Paragraph, assignments, better, code, counted, percent, plain, render_text, strong, times
 from influence.select.export.rules import rule_rows, rules_text
 from influence.select.report.decisions import BEYOND, DecisionMap, count_maps, decision_maps
 from influence.select.selector import Selector, leaves
-
-if TYPE_CHECKING:
-    from influence.select.selection import Selection
+from influence.space import Configuration
 
 _MOST_MAPS = 3
 _MOST_RULES = 12
@@ -22,26 +21,25 @@ _MAP_SIDE = 32
 BEYOND_KEY = f"A value with {BEYOND} lies beyond the measurements."
 
 
-def selection_facts(selection: Selection) -> dict[str, Any]:
-    selector, validation = selection.selector, selection.selector.validation
+def selector_facts(selector: Selector) -> dict[str, Any]:
+    validation = selector.validation
     return {
         "algorithms": selector.algorithms,
         "default": selector.default,
         "metric": selector.metric and selector.metric.name,
         "goal": selector.metric and selector.metric.goal,
         "inputs": selector.space.names,
-        "measured_inputs": len(selection.timings),
+        "measured_inputs": len(selector.timings or ()),
         "rules": len(rule_rows(selector)),
-        "margin_pct": 100 * math.expm1(selection.margin),
+        "margin_pct": 100 * math.expm1(selector.margin),
         "validation": validation and asdict(validation) | {"gap_closed": validation.gap_closed},
-        "next": selection.next,
     }
 
 
 def validation_sentences(selector: Selector) -> list[str]:
     """Which way is better, and how well the selector does."""
     validation, metric = selector.validation, selector.metric
-    said = [f"{'Higher' if metric.goal == 'max' else 'Lower'} {code(metric.label)} is better."] if metric else []
+    said = [f"{better(metric).capitalize()} {code(metric.label)} is better."] if metric else []
     if validation is None:
         return [*said, "The selector could not be validated on inputs that it had not seen."]
     said += [
@@ -64,11 +62,11 @@ def validation_sentences(selector: Selector) -> list[str]:
     return said
 
 
-def selection_text(selection: Selection) -> str:
-    selector, rules = selection.selector, len(rule_rows(selection.selector))
-    lines = [f"{len(selector.algorithms)} algorithms at {counted(len(selection.timings), 'input')}."]
+def selector_text(selector: Selector, suggested: Sequence[Configuration]) -> str:
+    rules = len(rule_rows(selector))
+    lines = [f"{len(selector.algorithms)} algorithms at {counted(len(selector.timings or ()), 'input')}."]
     if selector.default is not None:
-        lines[0] += f" The default is kept unless another gains {percent(100 * math.expm1(selection.margin))}."
+        lines[0] += f" The default is kept unless another gains {percent(100 * math.expm1(selector.margin))}."
     lines.append(render_text([Paragraph(" ".join(validation_sentences(selector)))]))
     letters = letters_of(selector)
     for decisions in islice(decision_maps(selector, _MAP_SIDE, _MAP_SIDE), _MOST_MAPS):
@@ -79,11 +77,11 @@ def selection_text(selection: Selection) -> str:
     lines.append(
         rules_text(selector).rstrip() if rules <= _MOST_RULES else f"`influence export` prints the {rules} rules."
     )
-    if selection.next:
+    if suggested:
         lines += [
             "",
             "Measure next, with every algorithm:",
-            *(f"  {plain(assignments(row, 32))}" for row in selection.next),
+            *(f"  {plain(assignments(row, 32))}" for row in suggested),
         ]
     return "\n".join(lines)
 

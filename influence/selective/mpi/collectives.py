@@ -1,12 +1,15 @@
 """Collectives: the ranks meet, take the longest path, and skip only if every one of them votes to."""
 
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any
 
 from mpi4py import MPI
 
-from influence.selective.mpi.buffers import MIN_SKIPPED_BYTES
 from influence.selective.run import MAX_SIGNATURES, Path, Run
+
+# A shorter message costs less than the vote on it, and often holds a size or a flag that steers the program.
+MIN_SKIPPED_BYTES = 1024
 
 Ballot = tuple[Path, bool]
 
@@ -50,3 +53,20 @@ def world_ranks(comm: MPI.Intracomm, ranks: list[int]) -> list[int]:
 def _combine(first: Ballot, second: Ballot) -> Ballot:
     longest = max(first[0], second[0], key=lambda path: path.seconds)
     return longest._replace(tainted=first[0].tainted or second[0].tainted), first[1] and second[1]
+
+
+def message_bytes(spec: Any) -> int:
+    """The bytes of `data`, `[data, type]` or `[data, counts, displacements, type]`; 0 for what is not a buffer."""
+    data, *rest = spec if isinstance(spec, list | tuple) and spec else (spec,)
+    try:
+        view = data if hasattr(data, "nbytes") else memoryview(data)
+    except TypeError:
+        return 0
+    datatype = rest.pop() if rest and isinstance(rest[-1], MPI.Datatype | str) else None
+    counts = rest[0] if rest else None
+    if isinstance(counts, tuple) and len(rest) == 1 and len(counts) == 2:
+        counts = counts[0]  # the pair (counts, displacements)
+    if counts is None:
+        return int(view.nbytes)
+    item = datatype.size if isinstance(datatype, MPI.Datatype) else getattr(view, "itemsize", 1)
+    return int(counts if isinstance(counts, Integral) else sum(counts)) * item

@@ -7,8 +7,7 @@ from typing import Any, NoReturn
 from mpi4py import MPI
 
 from influence.selective.errors import SelectiveError
-from influence.selective.mpi.buffers import message_bytes
-from influence.selective.mpi.collectives import Collectives
+from influence.selective.mpi.collectives import Collectives, message_bytes
 from influence.selective.mpi.messages import Messages
 from influence.selective.mpi.requests import ReceiveRequest, SendRequest
 from influence.selective.run import Run

@@ -5,14 +5,15 @@ goes ahead of it with the sender's path. The receiver, who alone can time a tran
 answers with a vote: how many such messages the sender may skip. No rank ever waits for a vote.
 """
 
+import atexit
+import sys
+from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from mpi4py import MPI
 
-from influence.selective.mpi.buffers import MIN_SKIPPED_BYTES
-from influence.selective.mpi.collectives import world_ranks
-from influence.selective.mpi.mailbox import Mailbox
+from influence.selective.mpi.collectives import MIN_SKIPPED_BYTES, world_ranks
 from influence.selective.rule import Record
 from influence.selective.run import MAX_SIGNATURES, Path, Run
 
@@ -30,6 +31,47 @@ class Departure(NamedTuple):
     start: float
     seconds: float | None
     skipped: bool
+
+
+class Mailbox:
+    """The headers or votes beside a program's own messages, on a communicator of their own. Sending never blocks."""
+
+    def __init__(self, comm: MPI.Intracomm) -> None:
+        self.comm = comm.Dup()
+        self._sending: deque[MPI.Request] = deque()
+        self._sent = [0] * comm.size
+        self._received = 0
+        atexit.register(self._flush)
+
+    def post(self, note: object, rank: int, tag: int = 0) -> None:
+        while self._sending and self._sending[0].Test():
+            self._sending.popleft()
+        self._sending.append(self.comm.isend(note, rank, tag))
+        self._sent[rank] += 1
+
+    def collect(self, *, wait: bool = False) -> list[tuple[int, int, Any]]:
+        """The source, tag and content of the notes that have arrived; with `wait`, of at least one."""
+        notes = []
+        status = MPI.Status()
+        while message := (self.comm.mprobe if wait else self.comm.improbe)(status=status):
+            notes.append((status.source, status.tag, message.recv()))
+            wait = False
+        self._received += len(notes)
+        return notes
+
+    def close(self) -> None:
+        """Collective. A note left unread could be delivered to the next communicator that takes this one's place."""
+        expected = sum(self.comm.alltoall(self._sent))
+        while self._received < expected:
+            self.collect(wait=True)
+        self._flush()
+        atexit.unregister(self._flush)
+        self.comm.Free()
+
+    def _flush(self) -> None:
+        """Python frees the notes' buffers before MPI ends. After a crash, waiting would only delay the abort."""
+        if not MPI.Is_finalized() and not hasattr(sys, "last_value"):
+            MPI.Request.Waitall(list(self._sending))
 
 
 class Messages:
