@@ -88,13 +88,7 @@ class FactorView:
         self.factors = [self._describe(factor) for factor in space.factors]
 
     def _describe(self, factor: Factor) -> SampledFactor:
-        space, option = self._space, factor.option
-        if factor.grouped:
-            optional = space.may_be_empty(factor)
-        elif space.rows is not None:
-            optional = bool(np.isnan(factor.codes(space.rows)).any())
-        else:
-            optional = option.when is not None
+        option, optional = factor.option, self._space.may_be_empty(factor)
         levels = self._stand_ins(option) if option.ordered and option.size > _MOST_LEVELS else option.codes
         return SampledFactor(factor.name, factor.options, factor.columns, tuple(levels.tolist()), optional)
 

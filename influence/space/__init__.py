@@ -1,4 +1,4 @@
-"""Options, the expression language, constraints, the solver and counting."""
+"""Spaces of configurations: `options/` has the kinds of option, `expr/` the conditions and `sat/` the solver."""
 
 from typing import TYPE_CHECKING
 

@@ -44,9 +44,8 @@ def _at_least(space: Space, row: np.ndarray) -> float:
         for option, code in zip(space.options, row, strict=True)
         if option.name not in rules.mentioned and not np.isnan(code)
     )
-    ties = [rule.names for rule in rules.constraints.values()] + [(n, *r.names) for n, r in rules.conditions.items()]
     neighbours: dict[str, set[str]] = defaultdict(set)
-    for names in ties:
+    for names in rules.ties:
         for name in names:
             neighbours[name].update(names)
     probed = sorted(rules.mentioned, key=lambda name: (len(neighbours[name]), name))[:_MOST_PROBED]

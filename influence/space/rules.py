@@ -45,6 +45,8 @@ class Rules:
         self.constraints = {name: self._read(text, f"constraint {brief(name)}") for name, text in constraints.items()}
         conditions = {o.name: self._read(o.when, f"{o.place}, when") for o in options if o.when is not None}
         self.conditions = _parents_first(conditions)
+        self.ties = [set(rule.names) for rule in self.constraints.values()]  # the options that each rule relates
+        self.ties += [{name, *rule.names} for name, rule in self.conditions.items()]
         self.mentioned = {name for rule in (*self.constraints.values(), *conditions.values()) for name in rule.names}
         self._gather_domains()
         self._gather_clauses()

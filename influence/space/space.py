@@ -325,8 +325,10 @@ class Space:
         return nearest.prefer_end(self, [option.minimal for option in self.options])
 
     def may_be_empty(self, factor: Factor) -> bool:
-        """Whether a valid configuration has no member of this group on."""
-        return factor.name in self._optional_groups
+        """Whether a valid configuration may have no member of this group on, or this option inactive."""
+        if factor.grouped:
+            return factor.name in self._optional_groups
+        return factor.option.when is not None if self.rows is None else factor.name in self.gapped
 
     @cached_property
     def _optional_groups(self) -> set[str]:

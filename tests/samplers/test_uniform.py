@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from influence import InfluenceError
-from influence.search import sampled_space
 from influence.space.sat.numbering import number_models
 from samplers import uniform
 
@@ -58,6 +57,6 @@ def test_a_ladder_of_options_is_uniform_in_its_height(space_of, plan):
 
 
 def test_constraints_that_cannot_be_compiled_are_refused(space_of, plan, monkeypatch):
-    monkeypatch.setattr(sampled_space, "number_models", partial(number_models, steps=10))
+    monkeypatch.setattr(uniform, "number_models", partial(number_models, steps=10))
     with pytest.raises(InfluenceError, match="Use random instead"):
         plan(space_of(*(f"o{i} >= o{i + 1}" for i in range(19)), **{f"o{i}": FLAG for i in range(50)}), "uniform")

@@ -62,7 +62,7 @@ function problems(row) {
       found.push({ text: `${factor.name} takes ${low} to ${high}${steps}.`, columns: factor.columns, fatal });
     }
   }
-  for (const column of unmeasured(data.models[0], row).filter((column) => data.options[column].kind === "choice")) {
+  for (const column of unmeasured(data.models[0], row).filter((column) => data.options[column].values)) {
     const { name, values } = data.options[column];
     found.push({ text: `The level ${values[row[column]]} of ${name} has no measurement.`, columns: [column], fatal: true });
   }

@@ -35,7 +35,7 @@ function scopeOf(row) {
   const value = (column) => {
     const { kind, values } = data.options[column];
     if (row[column] === null) return kind === "boolean" ? 0 : null;
-    return kind === "choice" ? values[row[column]] : row[column];
+    return values ? values[row[column]] : row[column];
   };
   return { value, inactive: (column) => row[column] === null };
 }
@@ -113,8 +113,8 @@ function predict(model, row) {
 
 // The columns whose value the measurements do not cover.
 function unmeasured(model, row) {
-  const covered = (code, seen, kind) => (kind === "choice" ? seen.includes(code) : code >= seen[0] && code <= seen.at(-1));
+  const covered = (code, seen, labels) => (labels ? seen.includes(code) : code >= seen[0] && code <= seen.at(-1));
   return model.support
-    .filter(([column, seen]) => row[column] !== null && !covered(row[column], seen, data.options[column].kind))
+    .filter(([column, seen]) => row[column] !== null && !covered(row[column], seen, data.options[column].values))
     .map(([column]) => column);
 }

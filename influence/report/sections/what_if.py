@@ -86,12 +86,7 @@ def _factor(subject: Subject, factor: Factor) -> dict[str, Any]:
     if factor.ordered and option.size > _LONGEST_MENU:
         step = option.values.step if isinstance(option.values, Steps) else None
         return described | {"range": [option.low, option.high, step]}
-    if factor.grouped:
-        codes, empty = np.arange(len(factor.options), dtype=float), space.may_be_empty(factor)
-    else:
-        codes = option.codes_at(np.arange(len(option.values)))
-        empty = option.when is None and space.rows is not None and bool(np.isnan(factor.codes(space.rows)).any())
-    codes = np.append(codes, [np.nan] * empty)
+    codes = np.append(factor.option.codes, [np.nan] * (factor.option.when is None and space.may_be_empty(factor)))
     return described | {"codes": _codes(codes), "texts": [level_text(factor, code) for code in codes]}
 
 

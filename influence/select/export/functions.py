@@ -106,7 +106,7 @@ def _identifiers(selector: Selector, reserved: Collection[str], *, capitals: boo
 
 
 def _c_type(option: Option) -> str:
-    return {"numeric": "double ", "boolean": "int ", "choice": "const char *"}[option.kind]
+    return "double " if option.ordered else "int " if option.boolean else "const char *"
 
 
 def _c_string(text: str) -> str:

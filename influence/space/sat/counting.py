@@ -58,9 +58,7 @@ def _part(space: Space, names: set[str]) -> Space:
 
 
 def _connected(space: Space, names: set[str]) -> set[str]:
-    ties = [set(rule.names) for rule in space.constraints.values()]
-    ties += [{name, *rule.names} for name, rule in space.rules.conditions.items()]
-    while (grown := names.union(*(tie for tie in ties if tie & names))) != names:
+    while (grown := names.union(*(tie for tie in space.rules.ties if tie & names))) != names:
         names = grown
     return names
 
