@@ -12,7 +12,7 @@ import numpy as np
 
 from influence.api import check_count
 from influence.core import InfluenceError, brief, require
-from influence.formats import OptunaStudy, Wishes, assemble, objectives_of, table_of_studies, violation
+from influence.formats import ColumnHints, OptunaStudy, assemble, objectives_of, table_of_studies, violation
 from influence.search import GivenParams, InferredParams, Problem, holds
 from influence.space import Configuration, Expression, Space
 from influence.study import Search
@@ -35,7 +35,7 @@ def read_trials(study: optuna.Study) -> pd.DataFrame:
     if not isinstance(study, optuna.Study):
         raise InfluenceError(f"{brief(study)} is not an Optuna study", fix="Read a file with read_measurements(path).")
     table = table_of_studies(Path(study.study_name), [OptunaStudy.of(study)])
-    dataset = assemble(table, None, Wishes(), ())
+    dataset = assemble(table, None, ColumnHints(), ())
     columns = [*dataset.space.names, *(metric.name for metric in dataset.metrics)]
     return dataset.frame.loc[dataset.status == "ok", columns].reset_index(drop=True)
 

@@ -15,7 +15,7 @@ from influence import InfluenceError, InfluenceRegressor, Space, load_model
 from influence.formats.measurement_readers import read_dataset
 from influence.formats.space_readers import read_space
 from influence.formats.study_file import read_study, study_text
-from influence.formats.table_writer import write_table
+from influence.formats.tables.writer import write_table
 from influence.measure.journal.reader import JOURNAL, read_journal
 from influence.splconqueror.formats.formula_reader import read_formula
 from influence.splconqueror.formats.formula_writer import formula_text

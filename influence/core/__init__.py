@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         PathLike,
         check_version,
         decode,
+        load_json,
         read_bytes,
         read_chunks,
         read_text,

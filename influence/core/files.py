@@ -4,15 +4,14 @@ import codecs
 import json
 import os
 import re
-import shutil
-import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from influence.core.errors import InfluenceError, brief
+from influence.core.atomic import replace_file
+from influence.core.errors import InfluenceError, brief, located
 
 PathLike = str | os.PathLike[str]
 
@@ -71,30 +70,33 @@ def read_text(path: PathLike, limit: int = MAX_BYTES) -> str:
     return decode(read_bytes(path, limit))
 
 
+def load_json(text: str, first_line: int = 1, fix: str | None = None) -> Any:
+    """`json.loads`, with errors that name the line. `fix` replaces their advice."""
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno + first_line - 1}"
+        raise InfluenceError(f"not valid JSON ({error.msg})", where=where, fix=fix or "Correct that place.") from None
+    except RecursionError:
+        raise InfluenceError("the JSON is nested too deeply", fix=fix or "Flatten it.") from None
+    except ValueError:
+        raise InfluenceError("a number has thousands of digits", fix=fix or "Shorten it.") from None
+
+
 def write_atomic(path: PathLike, content: str | bytes) -> None:
     """Replace `path` with `content`, wholly or not at all."""
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     target = Path(os.path.realpath(path))
-    scratch = target.parent / f".{uuid.uuid4().hex}.tmp"
     try:
         if Path(path).exists() and not Path(path).is_file():  # a device or a pipe must not be replaced
             Path(path).write_bytes(data)
             return
         target.parent.mkdir(parents=True, exist_ok=True)
-        with open(scratch, "xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        with suppress(OSError):
-            shutil.copymode(target, scratch)  # a file shared with a group stays so
-        os.replace(scratch, target)
+        replace_file(target, data)
     except OSError as error:
         cause = "a part of its path is a file" if isinstance(error, FileExistsError) else error.strerror
         fix = "Check the path, its permissions and free space."
         raise InfluenceError(f"cannot be written ({cause})", where=path, fix=fix) from None
-    finally:
-        with suppress(OSError):
-            scratch.unlink()
 
 
 def write_versioned(path: PathLike, kind: str, version: int, body: Mapping[str, Any]) -> None:
@@ -115,14 +117,8 @@ def stored_kind(path: PathLike) -> str | None:
 
 def read_versioned(path: PathLike, kind: str, newest: int) -> dict[str, Any]:
     fix, text = f"Name a {kind} file that Influence wrote.", read_text(path)
-    try:
-        document: Any = json.loads(text) if text.lstrip().startswith("{") else None
-    except json.JSONDecodeError as error:
-        raise InfluenceError(f"not valid JSON ({error.msg})", where=f"{path}, line {error.lineno}", fix=fix) from None
-    except RecursionError:
-        raise InfluenceError("the JSON is nested too deeply", where=path, fix=fix) from None
-    except ValueError:
-        raise InfluenceError("the JSON holds a number with thousands of digits", where=path, fix=fix) from None
+    with located(path):
+        document: Any = load_json(text, fix=fix) if text.lstrip().startswith("{") else None
     check_version(document, kind, newest, path)
     return document
 

@@ -5,7 +5,17 @@ from dataclasses import dataclass
 from influence.core.direction import Goal, read_direction
 from influence.core.errors import InfluenceError, brief
 
-SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0}
+SECONDS_IN = {
+    "s": 1.0,
+    "sec": 1.0,
+    "ms": 1e-3,
+    "us": 1e-6,
+    "µs": 1e-6,
+    "μs": 1e-6,
+    "ns": 1e-9,
+    "min": 60.0,
+    "h": 3600.0,
+}
 
 
 def with_unit(name: str, unit: str) -> str:

@@ -32,7 +32,7 @@ from influence.splconqueror.formats.layout import OptionLayout
 from influence.splconqueror.formats.model_writer import splconqueror_text
 
 if TYPE_CHECKING:
-    from influence.formats.dataset import Dataset
+    from influence.formats.tables.dataset import Dataset
 
 _DISTILLATION_ROWS = 2000
 _DISTILLATION_TERMS = 70
@@ -97,7 +97,7 @@ def _dataset(job: Conversion) -> Dataset:
 def _write_csv(job: Conversion) -> list[Notice]:
     """The chosen metric comes last of the numbers, where every command looks for it."""
     from influence.formats.measurement_readers import has_metric
-    from influence.formats.table_writer import write_table
+    from influence.formats.tables.writer import write_table
 
     if not (job.metric or has_metric(job.source, job.space)):
         space, matrix, notices = _configurations(job)

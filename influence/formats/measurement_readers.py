@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from influence.core import InfluenceError, Notice, PathLike, located, one_or_many, stored_kind, within_memory
-from influence.formats.dataset import Dataset
 from influence.formats.measurements import (
     csv_table,
     excel,
@@ -28,7 +27,8 @@ from influence.formats.study_file import is_study_file
 from influence.formats.tables.assembly import assemble
 from influence.formats.tables.binding import bind, match_columns
 from influence.formats.tables.cells import cell_text
-from influence.formats.tables.roles import Wishes, assign_roles
+from influence.formats.tables.dataset import Dataset
+from influence.formats.tables.roles.assignment import ColumnHints, assign_roles
 from influence.formats.tables.table import Table
 from influence.measure import JOURNAL
 from influence.space import Space
@@ -135,10 +135,10 @@ def read_dataset(
     notices: Sequence[Notice] = ()
     if space is not None and not isinstance(space, Space):
         space, notices = read_space(space)
-    wishes = Wishes(one_or_many(metric), None if options is None else one_or_many(options), one_or_many(inputs))
+    hints = ColumnHints(one_or_many(metric), None if options is None else one_or_many(options), one_or_many(inputs))
     with within_memory(path):
         table = read_table(path)
-        dataset = assemble(table, space or (table.space if options is None else None), wishes, one_or_many(where))
+        dataset = assemble(table, space or (table.space if options is None else None), hints, one_or_many(where))
     return replace(dataset, notices=(*notices, *dataset.notices))
 
 
@@ -146,7 +146,7 @@ def has_metric(path: PathLike, space: PathLike | None) -> bool:
     """Whether a table holds measurements, and not just configurations."""
     table = read_table(path)
     known = None if space is None else [*match_columns(table, read_space(space)[0]).values(), *table.selections]
-    return bool(assign_roles(table, Wishes(space=known, needs_metric=False)).metrics)
+    return bool(assign_roles(table, ColumnHints(space=known, needs_metric=False)).metrics)
 
 
 @dataclass(frozen=True, eq=False)

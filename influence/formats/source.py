@@ -26,6 +26,7 @@ from influence.core import (
     PathLike,
     brief,
     decode,
+    load_json,
     located,
     read_bytes,
     read_chunks,
@@ -147,20 +148,13 @@ def check_nesting(depth: int) -> None:
 
 
 def parse_json(text: str, first_line: int = 1) -> Any:
+    document = load_json(text, first_line)
     try:
-        document = json.loads(text)
         if re.search(r"\\u[dD][89a-fA-F]", text):
             json.dumps(document, ensure_ascii=False).encode()
-        return document
     except UnicodeEncodeError:
         raise InfluenceError("a \\u escape is half of a character", fix="Complete or remove it.") from None
-    except json.JSONDecodeError as error:
-        where = f"line {error.lineno + first_line - 1}"
-        raise InfluenceError(f"not valid JSON ({error.msg})", where=where, fix="Correct that place.") from None
-    except RecursionError:
-        raise InfluenceError("the JSON is nested too deeply", fix="Flatten it.") from None
-    except ValueError:
-        raise InfluenceError("a number has thousands of digits", fix="Shorten it.") from None
+    return document
 
 
 def parse_yaml(text: str) -> Any:

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from influence import InfluenceError, InfluenceWarning, Space, read_measurements
 from influence.formats.measurement_readers import read_configurations, read_dataset
-from influence.formats.table_writer import table_text, write_table
+from influence.formats.tables.writer import table_text, write_table
 from influence.space.options.choice import ChoiceOption
 from influence.space.options.discrete import DiscreteOption
 

@@ -12,7 +12,7 @@ from influence.core import InfluenceError, Metric, brief, located, named_metric
 from influence.formats.limits import check_size
 from influence.formats.source import Source, field, parse_json
 from influence.formats.tables.cells import cell_text, is_number
-from influence.formats.tables.table import Run, Table, table_of_runs
+from influence.formats.tables.table import RawRun, Table, table_of_runs
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def read(source: Source) -> Table:
     check_size(source.path, len(points), len(columns))
     order = dict.fromkeys(name for datum in data for name in datum.point)
     runs = [
-        Run(order | dict(point), dict(zip(repeats, values, strict=True)), number=number)
+        RawRun(order | dict(point), dict(zip(repeats, values, strict=True)), number=number)
         for number, (point, repeats) in enumerate(points.items(), 1)
         for values in zip_longest(*repeats.values())
     ]

@@ -15,7 +15,7 @@ from influence.formats.measurements import csv_table
 from influence.formats.source import Source, field, parse_json
 from influence.formats.tables.cells import is_number
 from influence.formats.tables.names import snake_case
-from influence.formats.tables.table import Gap, Run, Table, table_of_runs
+from influence.formats.tables.table import Gap, RawRun, Table, table_of_runs
 
 _SUMMARY = ("mean", "stddev", "median", "user", "system", "min", "max")
 _STATISTIC = re.compile(r"(.+)_(unit|mean|stddev|median|min|max)")
@@ -27,7 +27,7 @@ _UNITS = {"second": "s", "byte": "B"}
 _JITTER_BYTES, _JITTER_SHARE = 512 << 10, 0.01
 _HIDDEN_MEMORY = Gap(
     "this command's memory is not known: hyperfine 1 stores the highest peak so far, and it did not rise here",
-    "Run the commands in rising order of memory and with no large --setup, or measure with hyperfine 2.",
+    "RawRun the commands in rising order of memory and with no large --setup, or measure with hyperfine 2.",
 )
 
 Measured = tuple[dict[str, Any], object]
@@ -58,7 +58,9 @@ def _read_json(source: Source) -> Table:
         with located(f"result {number}"):
             measured = _measurements(result, units) if "measurements" in result else _times(result, earlier_peak)
             # With -i, runs that failed are among the others; their exit codes give them away.
-            runs += [Run(configuration, got, "ok" if code in (0, "0") else "failed", number) for got, code in measured]
+            runs += [
+                RawRun(configuration, got, "ok" if code in (0, "0") else "failed", number) for got, code in measured
+            ]
             earlier_peak = max(_peaks(result), default=earlier_peak)
     table = _table(source.path, runs, units, "result")
     memory = "measured memory" if any("memory" in configuration for configuration in options) else "memory"
@@ -99,7 +101,7 @@ def _measurements(result: dict[str, Any], units: dict[str, str]) -> Iterator[Mea
         yield {name: field(item, "value") for name, item in quantities.items()}, run.get("exit_code", 0)
 
 
-def _table(path: Path, runs: list[Run], units: dict[str, str], place: str) -> Table:
+def _table(path: Path, runs: list[RawRun], units: dict[str, str], place: str) -> Table:
     """A scan over a parameter called `time` or `memory` is common, and keeps its name."""
     taken = {name for run in runs for name in run.options}
     measured = {name for run in runs for name, value in run.metrics.items() if value is not None}
@@ -151,7 +153,7 @@ def _read_csv(table: Table) -> Table:
     given = [{_PARAMETER.sub("", name): row[name] for name in scanned} for row in rows]
     options = _options([(row[columns["command"]], parameters) for row, parameters in zip(rows, given, strict=True)])
     runs = [
-        Run(configuration, {name: row[column] for name, (column, _) in metrics.items()}, number=line)
+        RawRun(configuration, {name: row[column] for name, (column, _) in metrics.items()}, number=line)
         for configuration, row, line in zip(options, rows, table.cells.index, strict=True)
     ]
     message = f"{table.path}: hyperfine's CSV has neither repeats nor exit codes, so failed runs do not show."

@@ -5,10 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from influence.core import InfluenceError, Notice, located
-from influence.formats.measurements.t4 import ranked_metrics
 from influence.formats.source import Source, field, parse_json
 from influence.formats.tables.cells import is_number
-from influence.formats.tables.table import Run, Table, table_of_runs
+from influence.formats.tables.table import RawRun, Table, ranked_metrics, table_of_runs
 
 _BOOKKEEPING = frozenset(
     {"compile_time", "verification_time", "benchmark_time", "strategy_time", "framework_time", "timestamp"}
@@ -49,12 +48,12 @@ def _closed(source: Source) -> tuple[Any, list[Notice]]:
     raise fault
 
 
-def _run(entry: Any, names: list[str], objectives: list[str]) -> Run:
+def _run(entry: Any, names: list[str], objectives: list[str]) -> RawRun:
     options = {name: field(entry, name) for name in names}
     # Older versions put the name of the failure where the objective belongs, or under `time`, or 1e20 there.
     outcomes = [str(field(entry, key, default=0)) for key in (*objectives, "time")]
     if entry.get("__error__") or not all(is_number(text) and float(text) != 1e20 for text in outcomes):
-        return Run(options, {}, "failed")
+        return RawRun(options, {}, "failed")
     numbers = {name: value for name, value in entry.items() if is_number(str(value)) or name in objectives}
     unused = options.keys() | (_BOOKKEEPING - set(objectives))
-    return Run(options, {name: value for name, value in numbers.items() if name not in unused})
+    return RawRun(options, {name: value for name, value in numbers.items() if name not in unused})

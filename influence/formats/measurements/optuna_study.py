@@ -19,7 +19,7 @@ from influence.formats.measurements import csv_table
 from influence.formats.source import Source, parse_json
 from influence.formats.tables.cells import is_absent
 from influence.formats.tables.names import snake_case
-from influence.formats.tables.table import Gap, Run, Table, table_of_runs
+from influence.formats.tables.table import Gap, RawRun, Table, table_of_runs
 
 _SQLITE = b"SQLite format 3\0"
 _JOURNAL = re.compile(r'\s*\{(?=.*"op_code"\s*:)(?=.*"worker_id"\s*:)')
@@ -107,15 +107,17 @@ def _with_own_metrics(studies: list[OptunaStudy]) -> list[OptunaStudy]:
     ]
 
 
-def _run(study: OptunaStudy, trial: Any, label: dict[str, str]) -> Run:
+def _run(study: OptunaStudy, trial: Any, label: dict[str, str]) -> RawRun:
     # A pruned trial's value is that of an early step, which is not a measurement of the whole.
     status, values = _STATUS[trial.state.name], trial.values
     if status != "ok" or not all(map(math.isfinite, values)):
-        return Run(label | _params(trial), {}, "failed" if status == "ok" else status, trial.number)
+        return RawRun(label | _params(trial), {}, "failed" if status == "ok" else status, trial.number)
     if (violation(trial.system_attrs) or 0) > 0:
-        return Run(label | _params(trial), {m.name: _INFEASIBLE for m in study.objectives}, _INFEASIBLE, trial.number)
+        return RawRun(
+            label | _params(trial), {m.name: _INFEASIBLE for m in study.objectives}, _INFEASIBLE, trial.number
+        )
     named = {metric.name: value for metric, value in zip(study.objectives, values, strict=True)}
-    return Run(label | _params(trial), named, number=trial.number)
+    return RawRun(label | _params(trial), named, number=trial.number)
 
 
 def _params(trial: Any) -> dict[str, Any]:
@@ -179,7 +181,7 @@ def _exported(table: Table) -> Table:
     ended = ended.assign(**{name: ended[name].where(ended["state"] == "COMPLETE", "") for name in values})
     ended.loc[infeasible, ["state", *values]] = _INFEASIBLE
     runs = [
-        Run(
+        RawRun(
             {_PARAM.sub("", name): row[name] for name in params},
             {name: row[name] for name in values},
             _STATUS.get(row["state"], _INFEASIBLE),

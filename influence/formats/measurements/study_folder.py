@@ -9,7 +9,7 @@ import pandas as pd
 
 from influence.formats.measurements import csv_table
 from influence.formats.source import Source
-from influence.formats.tables.table import Run, Table, table_of_runs
+from influence.formats.tables.table import RawRun, Table, table_of_runs
 from influence.measure import JOURNAL, Journal, read_journal
 from influence.trials import RUN_COLUMNS
 
@@ -31,7 +31,7 @@ def read_folder(folder: Path) -> Table:
 
 
 def _of_journal(journal: Journal) -> Table:
-    runs = [Run(run.configuration, run.metrics, run.status) for result in journal.results for run in result.counted]
+    runs = [RawRun(run.configuration, run.metrics, run.status) for result in journal.results for run in result.counted]
     metrics = list(dict.fromkeys([*journal.objectives, *journal.metrics]))
     return replace(table_of_runs(journal.path.parent, runs, metrics, "run"), space=journal.space).with_stated_goals()
 

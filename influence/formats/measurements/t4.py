@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Mapping, Sequence
 from typing import Any
 
-from influence.core import Metric, located
+from influence.core import located
 from influence.formats.source import Source, field, parse_json
 from influence.formats.tables.cells import is_number
-from influence.formats.tables.table import Run, Table, table_of_runs
+from influence.formats.tables.table import RawRun, Table, ranked_metrics, table_of_runs
 
 _STATUS = {"correct": "ok", "timeout": "timeout"}
 _UNITS = {"seconds": "s", "milliseconds": "ms", "miliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
@@ -34,12 +33,12 @@ def read(source: Source) -> Table:
     return table_of_runs(source.path, runs, ranked_metrics(runs, first, units), "result")
 
 
-def _run(result: Any, units: dict[str, str]) -> Run:
+def _run(result: Any, units: dict[str, str]) -> RawRun:
     configuration = field(result, "configuration", dict)
     # `correctness` is no guide: Kernel Tuner sets it to 1 on failures too.
     status = _STATUS.get(field(result, "invalidity", str), "failed")
     if status != "ok":
-        return Run(configuration, {}, status)
+        return RawRun(configuration, {}, status)
     values = {"time": _number(field(field(result, "times", dict, {}), "runtimes", list, []))}
     for measurement in field(result, "measurements", list, []):
         name = field(measurement, "name", str)
@@ -47,7 +46,7 @@ def _run(result: Any, units: dict[str, str]) -> Run:
         if unit := field(measurement, "unit", str, ""):
             units[name] = unit
     metrics = {name: value for name, value in values.items() if value is not None}
-    return Run(configuration, metrics, "ok" if metrics else "failed")
+    return RawRun(configuration, metrics, "ok" if metrics else "failed")
 
 
 def _number(value: object) -> float | None:
@@ -55,9 +54,3 @@ def _number(value: object) -> float | None:
     items = value if isinstance(value, list) else [value]
     numbers = [float(str(item)) for item in items if isinstance(item, int | float | str) and is_number(str(item))]
     return statistics.fmean(numbers) if numbers and max(map(abs, numbers)) < 1e300 else None
-
-
-def ranked_metrics(runs: Sequence[Run], objectives: Sequence[str], units: Mapping[str, str]) -> list[Metric]:
-    """The objectives, then all else that the runs measured."""
-    names = dict.fromkeys([*objectives, *(name for run in runs for name in run.metrics)])
-    return [Metric(name, unit=units.get(name, "")) for name in names]

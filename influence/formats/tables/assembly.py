@@ -9,31 +9,31 @@ import numpy as np
 import pandas as pd
 
 from influence.core import InfluenceError, Metric, Notice, brief, listed, located, named_metric, read_direction
-from influence.formats.dataset import Dataset
 from influence.formats.tables import binding
-from influence.formats.tables.failures import placeholders, read_status
+from influence.formats.tables.dataset import Dataset
 from influence.formats.tables.filters import filtered_columns, matching_rows
 from influence.formats.tables.names import split_unit
 from influence.formats.tables.quantities import Quantities, outcome, read_quantities
-from influence.formats.tables.roles import Roles, Wishes, assign_roles
+from influence.formats.tables.roles.assignment import ColumnHints, ColumnRoles, assign_roles
+from influence.formats.tables.roles.failures import read_status, sentinels
 from influence.formats.tables.table import Table
 from influence.formats.tables.units import goal_of_mode, in_one_unit
 from influence.formats.tables.values import doubts, typed, without_slips
 from influence.space import Space
 
 
-def assemble(table: Table, space: Space | None, wishes: Wishes, where: Sequence[str]) -> Dataset:
+def assemble(table: Table, space: Space | None, hints: ColumnHints, where: Sequence[str]) -> Dataset:
     if space is not None:
-        wishes = replace(wishes, space=[*binding.match_columns(table, space).values(), *table.selections])
+        hints = replace(hints, space=[*binding.match_columns(table, space).values(), *table.selections])
     else:
         table = without_slips(table, table.columns)
-    roles = assign_roles(table, replace(wishes, filtered=filtered_columns(table, where)))
+    roles = assign_roles(table, replace(hints, filtered=filtered_columns(table, where)))
     table = table.rows(matching_rows(table, where, roles.metrics))
-    table.require(roles.metrics[: max(1, len(set(wishes.metrics)))])
+    table.require(roles.metrics[: max(1, len(set(hints.metrics)))])
     table = _without_padding(table, roles)
     if roles.metrics[0].casefold() == "score" and (goal := goal_of_mode(table)):
         table = replace(table, goals={roles.metrics[0]: goal, **table.goals})
-    notices = [*table.notices, *roles.notices, *_about_inputs(table, roles, wishes)]
+    notices = [*table.notices, *roles.notices, *_about_inputs(table, roles, hints)]
     if space is None:
         # The rows that --where keeps may never use an option, such as another study's.
         used = [name for name in roles.options if not where or name in roles.inputs or any(table.cells[name])]
@@ -43,25 +43,25 @@ def assemble(table: Table, space: Space | None, wishes: Wishes, where: Sequence[
             matrix = space.encode(frame)
         notices += _about_gaps(table, space, matrix)
     else:
-        beyond = [name for name in roles.options if name not in (wishes.space or ())]
+        beyond = [name for name in roles.options if name not in (hints.space or ())]
         space = _with_inputs(space, table, beyond, notices)
         table, matrix = _fitting_rows(table, space, notices)
-    measured = _measured(table, roles.metrics, max(1, len(set(wishes.metrics))), notices)
+    measured = _measured(table, roles.metrics, max(1, len(set(hints.metrics))), notices)
     if roles.unit and not measured[roles.metrics[0]].unit:
         measured[roles.metrics[0]] = in_one_unit(table, roles.unit, measured[roles.metrics[0]])
     metrics = tuple(_metric(table, name, quantities.unit) for name, quantities in measured.items())
     values = np.column_stack([quantities.values for quantities in measured.values()])
     if table.space is None:  # a study has judged its own runs
         for metric, column in zip(metrics, values.T, strict=True):
-            column[placeholders(column, metric)] = np.nan
+            column[sentinels(column, metric)] = np.nan
     status = _status(table, roles, values[:, 0], notices)
     values[~np.isin(status, ("ok", "stopped"))] = np.nan
     conflict = "" if metrics[0].name in table.goals else read_direction(metrics[0].name, metrics[0].unit).conflict
     return Dataset(table.path, space, metrics, matrix, values, status, tuple(notices), conflict)
 
 
-def _about_inputs(table: Table, roles: Roles, wishes: Wishes) -> list[Notice]:
-    varied = [name for name in roles.inputs if name not in wishes.inputs and table.cells[name].nunique() > 1]
+def _about_inputs(table: Table, roles: ColumnRoles, hints: ColumnHints) -> list[Notice]:
+    varied = [name for name in roles.inputs if name not in hints.inputs and table.cells[name].nunique() > 1]
     message = f"{table.path}: read as inputs, which are modelled but never tuned: {listed(varied)}."
     return [Notice("inputs", message, "Keep the rows of one value with --where.")] if varied else []
 
@@ -77,7 +77,7 @@ def _about_gaps(table: Table, space: Space, matrix: np.ndarray) -> list[Notice]:
     return notices[:3]
 
 
-def _without_padding(table: Table, roles: Roles) -> Table:
+def _without_padding(table: Table, roles: ColumnRoles) -> Table:
     """A format may list more repeats of one metric than of another. The rows that this adds are no failed runs."""
     padding = table.cells.index.duplicated() & (table.cells[roles.metrics[0]] == "").to_numpy()
     return table.rows(~(padding & (table.cells[table.status] == "ok").to_numpy())) if table.status else table
@@ -85,8 +85,8 @@ def _without_padding(table: Table, roles: Roles) -> Table:
 
 def table_space(table: Table) -> tuple[Space, list[Notice]]:
     """The space whose valid configurations are the table's rows."""
-    roles = assign_roles(table, Wishes(needs_metric=False))
-    notices = [*table.notices, *roles.notices, *_about_inputs(table, roles, Wishes())]
+    roles = assign_roles(table, ColumnHints(needs_metric=False))
+    notices = [*table.notices, *roles.notices, *_about_inputs(table, roles, ColumnHints())]
     with located(table.path):
         return Space.from_table(_typed_frame(table, roles.options, notices), inputs=roles.inputs), notices
 
@@ -141,7 +141,7 @@ def _metric(table: Table, name: str, unit: str) -> Metric:
     return Metric(name, table.goals[name], unit) if name in table.goals else named_metric(name, unit)
 
 
-def _status(table: Table, roles: Roles, values: np.ndarray, notices: list[Notice]) -> np.ndarray:
+def _status(table: Table, roles: ColumnRoles, values: np.ndarray, notices: list[Notice]) -> np.ndarray:
     """A run failed if a column says so, or if it has no number for the chosen metric."""
     metric, missing = roles.metrics[0], np.isnan(values)
     status = read_status(table.cells, roles.outcomes)

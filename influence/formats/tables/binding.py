@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from influence.core import InfluenceError, Notice, brief, did_you_mean, listed
-from influence.formats.splconqueror.arithmetic import plain_name
 from influence.formats.tables.cells import clean, is_absent
+from influence.formats.tables.names import plain_name
 from influence.formats.tables.table import Table
 from influence.space import Option, Space
 

@@ -10,11 +10,11 @@ import pandas as pd
 
 from influence.core import InfluenceError, Notice, split_stated
 from influence.formats.limits import check_size
-from influence.formats.table_writer import unprotect
 from influence.formats.tables.cells import is_absent, truth
 from influence.formats.tables.numerals import plain_numbers
 from influence.formats.tables.plausibility import objection
 from influence.formats.tables.table import Table
+from influence.formats.tables.writer import unprotect
 
 Row = tuple[int, list[str]]
 """A line number and the line's cleaned cells."""

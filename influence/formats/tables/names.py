@@ -17,24 +17,27 @@ _SETTING = frozenset(
 )
 _INPUT = re.compile(r"revision|version|release|commit|workload|benchmark|dataset|input|machine|host(name)?|system")
 _NUMBER = r"( (id|no|nr|num|number|index|idx))?"
-_REPEAT = re.compile(rf"(rep|repeat|repetition|replicate|replication|run|trial|try|attempt){_NUMBER}")
+REPEAT = re.compile(rf"(rep|repeat|repetition|replicate|replication|run|trial|try|attempt){_NUMBER}")
 _COUNTER = re.compile(rf"(row|sample|config|configuration|experiment|job){_NUMBER}|id|index|idx|no|nr|")
-_LOOP = re.compile(
+# Like a counter, but as often an option.
+LOOP = re.compile(
     rf"(it|iter|iteration|round|pass|loop|lap|take|fold|replica|measurement|eval|evaluation|exp|test|step|i|r){_NUMBER}"
 )
-_SEED = re.compile(r"((random|rand|rng|run|trial) ?)?seed|random state|rng")
-_LABEL = re.compile(r"(\w+ )?(pid|uuid|hash|checksum|log|logfile|path|dir|folder)|(output |out )?file( ?name)?")
-_REMARK = re.compile(r"notes?|comments?|remarks?|description|detail|timestamp|date|datetime|started|finished")
-_MOMENT = re.compile(
+SEED = re.compile(r"((random|rand|rng|run|trial) ?)?seed|random state|rng")
+LABEL = re.compile(r"(\w+ )?(pid|uuid|hash|checksum|log|logfile|path|dir|folder)|(output |out )?file( ?name)?")
+REMARK = re.compile(r"notes?|comments?|remarks?|description|detail|timestamp|date|datetime|started|finished")
+MOMENT = re.compile(
     r"(.* )?(time ?stamp|ts|unix|date|datetime|since|cumulative|cum|start(ed)?|end(ed)?|finish(ed)?"
     r"|submit(ted)?)( .*)?|.* at|clock|uptime|epoch|(start|end)time"
 )
-_ELAPSED = re.compile(r"(.* )?(elapsed|wallclock|clock)( .*)?|t")
+# As often the time since a search began as the time of one run.
+ELAPSED = re.compile(r"(.* )?(elapsed|wallclock|clock)( .*)?|t")
 _SPREAD = re.compile(r"(.* )?(std|stddev|stdev|sd|stderr|sem|variance|deviation|iqr|uncertainty|rsd)( .*)?")
 _DEVIATION = re.compile(r"errors?|err|sigma|var|dev|se|ci|cv|mad|spread|margin|noise|range")
 _CENTRE = re.compile(r"mean|median|avg|average|med")
 _EXTREME = re.compile(r"min|max|minimum|maximum|low|high|lo|hi|lower|upper|best|worst|p|q|percentile")
-_WHOLE_RUN = re.compile(
+# A time that cannot be 0, as that of one phase can.
+WHOLE_RUN = re.compile(
     r"((total|wall|run|exec|execution|elapsed|real|mean|avg|median) ?)*"
     r"(time|elapsed|duration|latency|(milli|micro|nano)?seconds)( (s|sec|ms|us|ns))?"
 )
@@ -46,10 +49,15 @@ def words(name: str) -> list[str]:
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
-def is_named(pattern: re.Pattern[str], name: str) -> bool:
-    """Whether the name's words, without its unit, match."""
+def is_named(name: str, *patterns: re.Pattern[str]) -> bool:
+    """Whether the name's words, without its unit, match one of the patterns."""
     name = split_unit(name)[0]
-    return not re.search(r"\d", name) and pattern.fullmatch(" ".join(words(name))) is not None
+    return not re.search(r"\d", name) and any(pattern.fullmatch(" ".join(words(name))) for pattern in patterns)
+
+
+def plain_name(name: str) -> str:
+    """Only its letters, digits and underscores, as SPL Conqueror keeps it."""
+    return re.sub(r"\W", "", name)
 
 
 def snake_case(name: str) -> str:
@@ -68,47 +76,12 @@ def sounds_like_input(name: str) -> bool:
     return _INPUT.fullmatch(name.casefold()) is not None
 
 
-def sounds_like_repeat(name: str) -> bool:
-    return is_named(_REPEAT, name)
-
-
 def sounds_like_counter(name: str) -> bool:
-    return name == "#" or (name.isascii() and bool(words(name)) and is_named(_COUNTER, name))
-
-
-def sounds_like_loop(name: str) -> bool:
-    """Like a counter, but as often an option."""
-    return is_named(_LOOP, name)
-
-
-def sounds_like_seed(name: str) -> bool:
-    return is_named(_SEED, name)
-
-
-def sounds_like_label(name: str) -> bool:
-    return is_named(_LABEL, name)
-
-
-def sounds_like_remark(name: str) -> bool:
-    return is_named(_REMARK, name)
-
-
-def sounds_like_moment(name: str) -> bool:
-    return is_named(_MOMENT, name)
-
-
-def sounds_like_elapsed(name: str) -> bool:
-    """As often the time since a search began as the time of one run."""
-    return is_named(_ELAPSED, name)
+    return name == "#" or (name.isascii() and bool(words(name)) and is_named(name, _COUNTER))
 
 
 def sounds_like_spread(name: str) -> bool:
     return "±" in name or "+/-" in name or _SPREAD.fullmatch(" ".join(words(name))) is not None
-
-
-def sounds_like_whole_run(name: str) -> bool:
-    """A time that cannot be 0, as that of one phase can."""
-    return is_named(_WHOLE_RUN, name)
 
 
 def sounds_signed(name: str) -> bool:

@@ -9,11 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from influence.core import InfluenceError, brief
+from influence.core import SECONDS_IN, InfluenceError, brief
 from influence.formats.tables.cells import NUMBER, is_number
 from influence.formats.tables.table import Table
 
-SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "min": 60, "h": 3600}
 _WITH_UNIT = re.compile(rf"({NUMBER})\s*((?![eE]$)[^\W\d_]{{1,8}}(?:/s)?|%)")
 _CLOCK = re.compile(r"(?:([0-9]{1,6}):)?([0-9]{1,2}):([0-9]{2}(?:\.[0-9]+)?)")
 # As pandas and Slurm write them.
@@ -80,14 +79,14 @@ def read_quantities(table: Table, column: str) -> Quantities:
                 fix="Write it like 1234.5, or write NA for a failed run.",
             )
     units = {found[1]: cell for cell, found in zip(distinct, parsed, strict=True) if found}
-    if len(units) > 1 and not units.keys() <= SECONDS.keys():
+    if len(units) > 1 and not units.keys() <= SECONDS_IN.keys():
         one, other = list(units.values())[:2]
         raise InfluenceError(
             f"column {column!r} mixes units, as in {brief(one)} and {brief(other)}",
             where=table.first(column, other),
             fix="Give all its values in one unit.",
         )
-    scale = SECONDS if len(units) > 1 else {}
+    scale = SECONDS_IN if len(units) > 1 else {}
     numbers = np.array([found[0] * scale.get(found[1], 1) if found else math.nan for found in parsed])
     numbers[~np.isfinite(numbers)] = math.nan
     return Quantities(numbers[positions], "s" if scale else next(iter(units), ""))

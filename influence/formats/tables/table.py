@@ -79,8 +79,8 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Run:
-    """One run, as a format with named fields records it."""
+class RawRun:
+    """One run as a format with named fields records it, before its values are checked."""
 
     options: Mapping[str, object]
     metrics: Mapping[str, object]
@@ -90,7 +90,7 @@ class Run:
 
 
 def table_of_runs(
-    path: Path, runs: Iterable[Run], metrics: Sequence[Metric], place: str, notices: Iterable[Notice] = ()
+    path: Path, runs: Iterable[RawRun], metrics: Sequence[Metric], place: str, notices: Iterable[Notice] = ()
 ) -> Table:
     """Lay runs out as a table. `metrics` has the objective first; a run may lack any option or metric."""
     runs = list(runs)
@@ -107,6 +107,12 @@ def table_of_runs(
     index = [position if run.number is None else run.number for position, run in enumerate(runs, 1)]
     cells = pd.DataFrame(columns, index=index, dtype=object)
     return Table(path, cells, place, tuple(metrics), status, notices=tuple(notices))
+
+
+def ranked_metrics(runs: Sequence[RawRun], objectives: Sequence[str], units: Mapping[str, str]) -> list[Metric]:
+    """For a format that names them: the objectives, then all else that the runs measured."""
+    names = dict.fromkeys([*objectives, *(name for run in runs for name in run.metrics)])
+    return [Metric(name, unit=units.get(name, "")) for name in names]
 
 
 def status_name(taken: Iterable[str]) -> str:

@@ -6,9 +6,9 @@ import re
 
 import numpy as np
 
-from influence.core import Goal, InfluenceError, is_time, listed
+from influence.core import SECONDS_IN, Goal, InfluenceError, is_time, listed
 from influence.formats.tables.names import words
-from influence.formats.tables.quantities import SECONDS, Quantities
+from influence.formats.tables.quantities import Quantities
 from influence.formats.tables.table import Table, UnclearTableError
 from influence.formats.tables.values import map_cells
 from influence.space import quote_name, quote_value
@@ -56,9 +56,9 @@ def in_one_unit(table: Table, name: str, quantities: Quantities) -> Quantities:
     units = [unit for unit in column[~np.isnan(quantities.values)].unique() if unit]
     if len(units) < 2:
         return Quantities(quantities.values, next(iter(units), ""))
-    if not set(units) <= SECONDS.keys():
+    if not set(units) <= SECONDS_IN.keys():
         raise _mixed(table, name, units)
-    return Quantities(quantities.values * map_cells(column, lambda unit: SECONDS.get(unit, np.nan), float), "s")
+    return Quantities(quantities.values * map_cells(column, lambda unit: SECONDS_IN.get(unit, np.nan), float), "s")
 
 
 def _mixed(table: Table, name: str, cells: list[str]) -> InfluenceError:

@@ -9,9 +9,9 @@ from xml.etree.ElementTree import Element
 from influence.core import InfluenceError, brief, located, pick
 from influence.formats.spaces.feature_tree import FeatureTree, clause
 from influence.formats.spaces.logic import translate_logic
-from influence.formats.splconqueror import arithmetic
-from influence.formats.splconqueror.arithmetic import ROOT
 from influence.space import quote_name
+from influence.splconqueror.formats import arithmetic
+from influence.splconqueror.formats.arithmetic import ROOT
 
 _COMPARISON = re.compile(r"(>=|<=|!=|==|=|>|<)")
 _WORD = re.compile(r"<=>|=>|->|&&|\|\||[!~&|()-]|[^\s!~&|()](?:(?!->)[^!~&|()<=>])*")

@@ -11,10 +11,10 @@ import numpy as np
 
 from influence.core import InfluenceError, brief, read_text
 from influence.formats.source import MAX_MODEL_BYTES
-from influence.formats.splconqueror import arithmetic
-from influence.formats.splconqueror.arithmetic import ROOT, Factor, Product, Sum
 from influence.model import Block, Formula, Term
 from influence.space import Expression
+from influence.splconqueror.formats import arithmetic
+from influence.splconqueror.formats.arithmetic import ROOT, Factor, Product, Sum
 from influence.splconqueror.formats.layout import Binary, OptionLayout
 
 MAX_TERMS = 10_000

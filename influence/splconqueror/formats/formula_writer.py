@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from influence.formats.splconqueror.arithmetic import ROOT, number_text
 from influence.model import Block, Formula, Term
 from influence.space import Option
+from influence.splconqueror.formats.arithmetic import ROOT, number_text
 from influence.splconqueror.formats.layout import OptionLayout, is_switch
 
 _MOST_INTERPOLATED = 12

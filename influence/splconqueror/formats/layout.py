@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from influence.formats.splconqueror.arithmetic import ROOT, plain_name
+from influence.formats.tables.names import plain_name
 from influence.space import Option, Space, show_value
+from influence.splconqueror.formats.arithmetic import ROOT
 
 
 @dataclass(frozen=True)

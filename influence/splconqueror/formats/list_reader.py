@@ -6,7 +6,7 @@ import re
 
 from influence.core import InfluenceError, Metric, located
 from influence.formats.source import Source
-from influence.formats.tables.table import Run, Table
+from influence.formats.tables.table import RawRun, Table
 from influence.splconqueror.formats.selections import KEY_SEPARATOR, SelectedOptions, selection_table, with_point
 
 _NAMES_AND_VALUE = re.compile(r"(?:\s*[^\W\d][\w.-]*\s*;)++\s*[-+]?[0-9][-+0-9.,eE]*\s*+;?\s*+")
@@ -42,5 +42,5 @@ def read(source: Source) -> Table:
                 *names, value = line.strip().removesuffix(";").split(";")
                 selection.select(names)
                 metrics["value"] = with_point(value.strip())
-        rows.append((selection, Run({}, metrics, number=number)))
+        rows.append((selection, RawRun({}, metrics, number=number)))
     return selection_table(source.path, rows, [] if printed else [Metric("value")], "line")

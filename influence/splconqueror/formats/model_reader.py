@@ -13,9 +13,10 @@ from xml.etree.ElementTree import Element
 from influence.core import InfluenceError, brief, listed, located, pick
 from influence.formats.source import Source
 from influence.formats.spaces.feature_tree import FeatureTree, Reading, clause
-from influence.formats.splconqueror import arithmetic
-from influence.formats.splconqueror.arithmetic import ROOT, plain_name
+from influence.formats.tables.names import plain_name
 from influence.space import Expression, Option, read_option, whole_if_possible
+from influence.splconqueror.formats import arithmetic
+from influence.splconqueror.formats.arithmetic import ROOT
 from influence.splconqueror.formats.constraints import add_constraints, binary_option
 
 MAX_STEPS = 10_000

@@ -10,8 +10,8 @@ from xml.etree.ElementTree import Element, SubElement
 
 from influence.core import Notice, listed
 from influence.formats.spaces.conflicts import Conflicts, lost, unheld_details
-from influence.formats.splconqueror.arithmetic import number_text
 from influence.space import COMPARISONS, Configuration, Node, Space, Value
+from influence.splconqueror.formats.arithmetic import number_text
 from influence.splconqueror.formats.formula_writer import difference_text
 from influence.splconqueror.formats.layout import Binary, Numeric, OptionLayout, is_switch
 

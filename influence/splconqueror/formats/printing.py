@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from influence.formats.splconqueror.arithmetic import ROOT, number_text
-from influence.formats.table_writer import table_text
+from influence.formats.tables.writer import table_text
+from influence.splconqueror.formats.arithmetic import ROOT, number_text
 from influence.splconqueror.formats.layout import Binary, Numeric, OptionLayout
 from influence.splconqueror.formats.selections import KEY_SEPARATOR
 

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from influence.core import InfluenceError, Metric, brief
 from influence.formats.limits import check_size
-from influence.formats.splconqueror.arithmetic import ROOT, plain_name
 from influence.formats.tables.cells import is_number
-from influence.formats.tables.table import Run, Table, table_of_runs
+from influence.formats.tables.names import plain_name
+from influence.formats.tables.table import RawRun, Table, table_of_runs
+from influence.splconqueror.formats.arithmetic import ROOT
 
 KEY_SEPARATOR = "%;%"
 
@@ -47,7 +48,7 @@ class SelectedOptions:
 
 
 def selection_table(
-    path: Path, rows: Sequence[tuple[SelectedOptions, Run]], metrics: Sequence[Metric], place: str
+    path: Path, rows: Sequence[tuple[SelectedOptions, RawRun]], metrics: Sequence[Metric], place: str
 ) -> Table:
     """Each run gets its options from its selection."""
     switches = sorted({name for selection, _ in rows for name in selection.on})

@@ -9,7 +9,7 @@ from influence.core import InfluenceError, Metric, located
 from influence.formats.source import Source
 from influence.formats.tables.cells import is_number
 from influence.formats.tables.names import sounds_like_input
-from influence.formats.tables.table import Run, Table
+from influence.formats.tables.table import RawRun, Table
 from influence.splconqueror.formats.selections import SelectedOptions, selection_table, with_point
 
 # Old files describe how the program was started in these columns.
@@ -31,7 +31,7 @@ def read(source: Source) -> Table:
     for number, (selection, columns) in enumerate(rows, 1):
         selection.values |= {name: cells[0] for name, cells in columns.items() if name not in numeric and cells[0]}
         repeats = list(zip_longest(*columns.values())) or [()]
-        runs += [(selection, Run({}, dict(zip(columns, values, strict=True)), number=number)) for values in repeats]
+        runs += [(selection, RawRun({}, dict(zip(columns, values, strict=True)), number=number)) for values in repeats]
     metrics = [Metric(name) for name in names if name in numeric]
     # As in a table, the last column is the metric unless another is asked for.
     return selection_table(source.path, runs, metrics[-1:] + metrics[:-1], "row")

@@ -11,8 +11,9 @@ import numpy as np
 from influence.core import InfluenceError, brief, pick, read_text
 from influence.formats.source import MAX_MODEL_BYTES
 from influence.formats.space_readers import read_space
-from influence.formats.splconqueror.arithmetic import ROOT, plain_name
+from influence.formats.tables.names import plain_name
 from influence.space import row_keys
+from influence.splconqueror.formats.arithmetic import ROOT
 from influence.splconqueror.formats.layout import OptionLayout
 from influence.splconqueror.formats.printing import configurations_csv, configurations_text
 from influence.splconqueror.script import learning_commands as learning

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from influence.core import InfluenceError, located
-from influence.formats.splconqueror.arithmetic import number_text
 from influence.model import Formula
+from influence.splconqueror.formats.arithmetic import number_text
 from influence.splconqueror.formats.formula_reader import formula_lines, read_formula
 from influence.splconqueror.formats.formula_writer import formula_text
 from influence.splconqueror.formats.printing import configurations_csv

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from influence.formats.splconqueror.arithmetic import number_text
 from influence.model import Formula, Term
 from influence.space import Space
+from influence.splconqueror.formats.arithmetic import number_text
 from influence.splconqueror.formats.formula_writer import DEGREES, formula_text
 from influence.splconqueror.formats.layout import OptionLayout
 from influence.splconqueror.formats.learning import plain_form, plain_formula

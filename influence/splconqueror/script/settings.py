@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from influence.core import InfluenceError, brief, did_you_mean
-from influence.formats.splconqueror.arithmetic import read_number
+from influence.splconqueror.formats.arithmetic import read_number
 
 _FOLLOWED = {
     "lossFunction": "RELATIVE",

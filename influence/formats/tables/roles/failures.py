@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,8 @@ import pandas as pd
 from influence.core import Metric, is_sentinel, is_time
 from influence.formats.tables import names
 from influence.formats.tables.cells import is_absent, truth
-from influence.formats.tables.evidence import Evidence
 from influence.formats.tables.quantities import is_failure_word, outcome, quantity
+from influence.formats.tables.roles.statistics import ColumnStatistics
 from influence.formats.tables.values import map_cells
 
 _OF = r"((is|was|has|did|run|job|task|trial|solver?|test|build|compile|result|verification|validation) )*"
@@ -35,20 +36,18 @@ class UnknownCodeError(Exception):
     """The column tells how runs ended, but not which of its values means success."""
 
 
-def outcomes_in(evidence: Evidence, name: str, columns: Sequence[str]) -> dict[str, str] | None:
+def outcomes_in(stats: ColumnStatistics, name: str, columns: Sequence[str]) -> dict[str, str] | None:
     """The status that each cell stands for, if this column tells how the runs ended."""
-    cells = evidence.cells
-    given = [cell for cell in evidence.distinct(name) if not is_absent(cell)]
+    cells = stats.cells
+    given = [cell for cell in stats.distinct(name) if not is_absent(cell)]
     if not given:
         return None
     flags = {cell: {"1": True, "1.0": True, "0": False, "0.0": False}.get(cell, truth(cell)) for cell in given}
     is_flag, is_code = None not in flags.values(), all(map(_WHOLE.fullmatch, given))
-
-    def named(*patterns: re.Pattern[str]) -> bool:
-        return any(names.is_named(pattern, name) for pattern in patterns)
+    named = partial(names.is_named, name)
 
     def was_set() -> bool:
-        return evidence.is_crossed(name, [c for c in columns if c != name]) and evidence.is_balanced([name])
+        return stats.is_crossed(name, [c for c in columns if c != name]) and stats.is_balanced([name])
 
     if is_code and named(_EXIT_CODE):
         return _exit_codes(given)
@@ -66,20 +65,16 @@ def outcomes_in(evidence: Evidence, name: str, columns: Sequence[str]) -> dict[s
     if is_flag:
         is_status = named(_STATUS) and not was_set() and not set(map(str.lower, given)) & {"on", "off"}
         return {cell: "ok" if flag else "failed" for cell, flag in flags.items()} if is_status else None
-    return None if any(map(quantity, given)) else _words(evidence, name, given, was_set)
+    return None if any(map(quantity, given)) else _words(stats, name, given, was_set)
 
 
-def _words(evidence: Evidence, name: str, given: list[str], was_set: Callable[[], bool]) -> dict[str, str] | None:
+def _words(stats: ColumnStatistics, name: str, given: list[str], was_set: Callable[[], bool]) -> dict[str, str] | None:
     """Words for success and failure need no telling name."""
-    if names.is_named(_MESSAGE, name) and (
-        len(given) < evidence.levels(name) or _NO_MESSAGE & set(map(str.lower, given))
-    ):
+    if names.is_named(name, _MESSAGE) and (len(given) < stats.levels(name) or _NO_MESSAGE & set(map(str.lower, given))):
         return None if was_set() else {c: "ok" if c.lower() in _NO_MESSAGE else _kind(c) for c in given}
     said = {cell: outcome(cell) for cell in given}
     good, bad = [cell for cell in given if said[cell] == "ok"], list(filter(is_failure_word, given))
-    if any(names.is_named(pattern, name) for pattern in (_STATUS, _ANY_STATUS, _SUCCEEDED, _EXIT_CODE)) and (
-        good or bad
-    ):
+    if names.is_named(name, _STATUS, _ANY_STATUS, _SUCCEEDED, _EXIT_CODE) and (good or bad):
         return said if good else {cell: said[cell] if cell in bad else "ok" for cell in given}
     return said if good and bad and len(good) + len(bad) == len(given) and not was_set() else None
 
@@ -122,7 +117,7 @@ def read_status(cells: pd.DataFrame, outcomes: dict[str, dict[str, str]]) -> np.
     return status
 
 
-def placeholders(values: np.ndarray, metric: Metric) -> np.ndarray:
+def sentinels(values: np.ndarray, metric: Metric) -> np.ndarray:
     """Where a program wrote a number in place of a result: the largest of its type, a penalty, -1, or a time of 0."""
     marked = np.isin(values, list(filter(is_sentinel, np.unique(values).tolist())))
     levels = np.unique(values[~marked & ~np.isnan(values)])
@@ -143,7 +138,7 @@ def placeholders(values: np.ndarray, metric: Metric) -> np.ndarray:
         is_apart = len(positive) < 2 or positive[0] + 1 > np.diff(positive).min()
         marked |= (values < 0) & is_apart
     # A clock that counts in hundredths gives 0 for a fast run, and 0.01 for the next.
-    if names.sounds_like_whole_run(metric.name) and len(positive) > 2 and positive[0] > 5 * _resolution(positive):
+    if names.is_named(metric.name, names.WHOLE_RUN) and len(positive) > 2 and positive[0] > 5 * _resolution(positive):
         marked |= values == 0
     return marked
 

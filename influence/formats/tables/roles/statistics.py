@@ -21,18 +21,13 @@ _MOST_ROWS = 2000
 _FEWEST_ROWS = 12  # among fewer, whole numbers go with each other by chance
 
 
-def combinations(cells: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
-    """A number for each row, the same for rows that agree in these columns."""
-    return Evidence(cells).groups(columns)
-
-
 def correlation(one: np.ndarray, other: np.ndarray) -> float:
     """Spearman's, over the rows in which both have a number; 0 where it is undefined."""
     ranks = pd.DataFrame({"one": one, "other": other}).dropna().rank()
     return float(ranks["one"].corr(ranks["other"])) if len(ranks) > 2 and ranks.nunique().min() > 1 else 0.0
 
 
-class Evidence:
+class ColumnStatistics:
     """What the values of a table's columns do. Each column is looked through once."""
 
     def __init__(self, cells: pd.DataFrame) -> None:
@@ -62,6 +57,7 @@ class Evidence:
         return np.where(np.abs(parsed) < 1e100, parsed, np.nan)[self.codes(name)]
 
     def groups(self, columns: Iterable[str]) -> np.ndarray:
+        """A number for each row, the same for rows that agree in these columns."""
         groups = np.zeros(self.rows, np.int64)
         for name in columns:
             groups = pd.factorize(groups * self.levels(name) + self.codes(name))[0]

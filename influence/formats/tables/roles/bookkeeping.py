@@ -9,90 +9,89 @@ import pandas as pd
 
 from influence.formats.tables import names
 from influence.formats.tables.cells import is_date, is_number
-from influence.formats.tables.evidence import Evidence, correlation
 from influence.formats.tables.quantities import holds_quantities
+from influence.formats.tables.roles.statistics import ColumnStatistics, correlation
 
 _UNIX_TIME = (1e9, 2.5e9)  # the years 2001 to 2049
 _YEAR = 3.2e7
 _FEWEST_ROWS = 8
 
 
-def is_label(evidence: Evidence, name: str) -> bool:
+def is_label(stats: ColumnStatistics, name: str) -> bool:
     """A remark, a date, a seed or a name for the run, as the column alone shows."""
-    column, distinct = evidence.cells[name], evidence.distinct(name)
-    if not any(distinct) or (names.sounds_like_remark(name) and not set(distinct) <= {"0", "1"}):
+    column, distinct = stats.cells[name], stats.distinct(name)
+    if not any(distinct) or (names.is_named(name, names.REMARK) and not set(distinct) <= {"0", "1"}):
         return True
     if all(is_date(cell) or not cell for cell in distinct) and not names.sounds_like_input(name):
         return True
-    if len(evidence.cells.columns) <= 2:
+    if len(stats.cells.columns) <= 2:
         return False
-    if names.sounds_like_seed(name) and all(is_number(cell) or not cell for cell in distinct):
+    if names.is_named(name, names.SEED) and all(is_number(cell) or not cell for cell in distinct):
         return True
     if len(distinct) < len(column):
         return False
-    if names.sounds_like_repeat(name) or names.sounds_like_counter(name):
+    if names.is_named(name, names.REPEAT) or names.sounds_like_counter(name):
         return True
     is_text = not holds_quantities(column)
-    is_telling = names.sounds_like_label(name) or (is_text and names.sounds_like_moment(name))
-    return (is_telling and bool(evidence.settings(evidence.cells.columns))) or (
-        is_text and len(column) > 20 and _has_repeats(evidence)
+    is_telling = names.is_named(name, names.LABEL) or (is_text and names.is_named(name, names.MOMENT))
+    return (is_telling and bool(stats.settings(stats.cells.columns))) or (
+        is_text and len(column) > 20 and _has_repeats(stats)
     )
 
 
-def _has_repeats(evidence: Evidence) -> bool:
-    return any(2 * evidence.levels(name) <= evidence.rows for name in evidence.cells.columns)
+def _has_repeats(stats: ColumnStatistics) -> bool:
+    return any(2 * stats.levels(name) <= stats.rows for name in stats.cells.columns)
 
 
-def could_count(evidence: Evidence, name: str) -> bool:
+def could_count(stats: ColumnStatistics, name: str) -> bool:
     """A quick test that every counter and every clock passes."""
-    is_named = names.sounds_like_repeat(name) or names.sounds_like_counter(name) or names.sounds_like_loop(name)
-    if is_named or names.sounds_like_moment(name):
+    if names.is_named(name, names.REPEAT, names.LOOP, names.MOMENT) or names.sounds_like_counter(name):
         return True
-    return evidence.is_many_valued(name) and _rises(evidence.numbers(name))
+    return stats.is_many_valued(name) and _rises(stats.numbers(name))
 
 
-def is_counter(evidence: Evidence, name: str, others: Sequence[str]) -> bool:
+def is_counter(stats: ColumnStatistics, name: str, others: Sequence[str]) -> bool:
     """Whole numbers from 0 or 1 up, which count the rows or the repeats of each configuration."""
-    distinct = evidence.distinct(name)
+    distinct = stats.distinct(name)
     if len(distinct) < 2 or len(others) < 2:
         return False
-    if names.sounds_like_repeat(name) and evidence.is_crossed(name, others):
+    if names.is_named(name, names.REPEAT) and stats.is_crossed(name, others):
         return True
     if not all(cell.removesuffix(".0").isdigit() and is_number(cell) for cell in distinct):
         return False
     levels = sorted(map(float, distinct))
     if levels[0] > 1 or levels[-1] - levels[0] != len(levels) - 1:
         return False
-    if names.sounds_like_repeat(name):
+    if names.is_named(name, names.REPEAT):
         return True
-    if len(distinct) == evidence.rows:
-        is_planned = bool(evidence.full_grid(others)) and evidence.rows >= _FEWEST_ROWS
-        has_name = names.sounds_like_loop(name) and bool(evidence.settings(others))
-        return (is_planned or has_name) and _rises(evidence.numbers(name))
-    if not names.sounds_like_counter(name) and not (names.sounds_like_loop(name) and _counts(evidence, name, others)):
+    if len(distinct) == stats.rows:
+        is_planned = bool(stats.full_grid(others)) and stats.rows >= _FEWEST_ROWS
+        has_name = names.is_named(name, names.LOOP) and bool(stats.settings(others))
+        return (is_planned or has_name) and _rises(stats.numbers(name))
+    if not names.sounds_like_counter(name) and not (names.is_named(name, names.LOOP) and _counts(stats, name, others)):
         return False
-    return levels != [0, 1] and not _has_effect(evidence, name, others)
+    return levels != [0, 1] and not _has_effect(stats, name, others)
 
 
-def _counts(evidence: Evidence, name: str, others: Sequence[str]) -> bool:
+def _counts(stats: ColumnStatistics, name: str, others: Sequence[str]) -> bool:
     """Whether the column tells apart runs that are otherwise repeats."""
-    settings = evidence.settings(others)
-    configurations = evidence.count(settings)
-    return bool(settings) and 2 * configurations <= evidence.count([*settings, name])
+    settings = stats.settings(others)
+    configurations = stats.count(settings)
+    return bool(settings) and 2 * configurations <= stats.count([*settings, name])
 
 
-def _has_effect(evidence: Evidence, name: str, others: Sequence[str]) -> bool:
+def _has_effect(stats: ColumnStatistics, name: str, others: Sequence[str]) -> bool:
     """Whether a measured column differs with this one, among runs that are otherwise repeats, beyond chance."""
     from scipy.stats import f_oneway
 
-    settings = evidence.settings(others)
-    groups = evidence.groups(settings)
+    settings = stats.settings(others)
+    groups = stats.groups(settings)
     for other in others:
-        values = pd.Series(evidence.numbers(other))
+        values = pd.Series(stats.numbers(other))
         if other in settings or values.nunique() < 3 or _rises(values.to_numpy()):
             continue
         relative = (values / values.abs().groupby(groups).transform("mean")).dropna()
-        samples = [sample for _, sample in relative.groupby(evidence.codes(name)[relative.index])]
+        samples = [sample for _, sample in relative.groupby(stats.codes(name)[relative.index])]
         means = [sample.mean() for sample in samples]
         # Warming up makes the first repeat a little slower.
         if len(relative) > len(samples) > 1 and np.ptp(means[len(means) > 2 :]) > 0.05:
@@ -102,38 +101,38 @@ def _has_effect(evidence: Evidence, name: str, others: Sequence[str]) -> bool:
     return False
 
 
-def is_clock(evidence: Evidence, name: str, others: Sequence[str]) -> bool | None:
+def is_clock(stats: ColumnStatistics, name: str, others: Sequence[str]) -> bool | None:
     """Whether a column is a clock that kept running from row to row. None if it could as well be a metric."""
-    values = evidence.numbers(name)
-    if len(others) < 2 or np.isnan(values).mean() > 0.5 or not evidence.is_many_valued(name):
+    values = stats.numbers(name)
+    if len(others) < 2 or np.isnan(values).mean() > 0.5 or not stats.is_many_valued(name):
         return False
     rises = _rises(values)
-    if _is_unix_time(values) and (names.sounds_like_moment(name) or (rises and len(values) >= _FEWEST_ROWS)):
+    if _is_unix_time(values) and (names.is_named(name, names.MOMENT) or (rises and len(values) >= _FEWEST_ROWS)):
         return True
     if not rises:
         return False
-    settings = evidence.settings(others)
+    settings = stats.settings(others)
     measured = {
-        other: evidence.numbers(other)
+        other: stats.numbers(other)
         for other in others
-        if evidence.is_many_valued(other) and (names.sounds_measured(other) or not evidence.is_whole(other))
+        if stats.is_many_valued(other) and (names.sounds_measured(other) or not stats.is_whole(other))
     }
-    if measured and (names.sounds_like_moment(name) or any(_adds_up(values, runs) for runs in measured.values())):
+    if measured and (names.is_named(name, names.MOMENT) or any(_adds_up(values, runs) for runs in measured.values())):
         return True
     rivals = [other for other, runs in measured.items() if not _is_sorted(runs)]
     if len(values) < _FEWEST_ROWS or not rivals:
         return False
     steps = np.diff(values)
-    if len(settings) > 1 and _in_loop_order(evidence, settings):
+    if len(settings) > 1 and _in_loop_order(stats, settings):
         is_steady = np.nanstd(steps) < 0.75 * np.nanmean(steps)
-        if names.sounds_measured(name) and not (is_steady and names.sounds_like_elapsed(name)):
+        if names.sounds_measured(name) and not (is_steady and names.is_named(name, names.ELAPSED)):
             return None
         return bool(is_steady)
-    if not settings or evidence.explained(name, settings) > 0.5:
+    if not settings or stats.explained(name, settings) > 0.5:
         return False  # The table is sorted by it.
-    if any(evidence.explained(rival, settings) > 0.75 for rival in rivals) and names.sounds_like_elapsed(name):
+    if any(stats.explained(rival, settings) > 0.75 for rival in rivals) and names.is_named(name, names.ELAPSED):
         return True
-    return None if names.sounds_like_elapsed(name) and any(map(names.sounds_measured, rivals)) else False
+    return None if names.is_named(name, names.ELAPSED) and any(map(names.sounds_measured, rivals)) else False
 
 
 def _adds_up(clock: np.ndarray, runs: np.ndarray) -> bool:
@@ -168,7 +167,7 @@ def _is_unix_time(values: np.ndarray) -> bool:
     return any(_UNIX_TIME[0] < low / scale < _UNIX_TIME[1] and (high - low) / scale < _YEAR for scale in scales)
 
 
-def _in_loop_order(evidence: Evidence, settings: Sequence[str]) -> bool:
+def _in_loop_order(stats: ColumnStatistics, settings: Sequence[str]) -> bool:
     """Whether the rows came from nested loops, so that nobody sorted them by a result."""
-    codes = sorted((evidence.codes(name) for name in settings), key=lambda c: np.count_nonzero(np.diff(c)))
+    codes = sorted((stats.codes(name) for name in settings), key=lambda c: np.count_nonzero(np.diff(c)))
     return bool((np.diff(np.lexsort(codes[::-1])) > 0).all())

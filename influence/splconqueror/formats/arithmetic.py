@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 from influence.core import InfluenceError, brief, did_you_mean
+from influence.formats.tables.names import plain_name
 from influence.space import MAX_DEPTH, MAX_LENGTH
 
 ROOT = "root"
@@ -15,11 +16,6 @@ ROOT = "root"
 _NUMBER = r"(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?"
 _TOKEN = re.compile(rf"{_NUMBER}(?!\w)|\w+|\S")
 _BRACKETS = {"(": ")", "[": "]"}
-
-
-def plain_name(name: str) -> str:
-    """SPL Conqueror deletes everything but letters, digits and underscores from a name."""
-    return re.sub(r"\W", "", name)
 
 
 def read_number(text: str) -> float:

@@ -1,1 +1,0 @@
-"""SPL Conqueror's own files."""
