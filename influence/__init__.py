@@ -13,11 +13,16 @@ if TYPE_CHECKING:
     from influence.calibrate import SchemeChooser, load_profile
     from influence.core import InfluenceError, InfluenceWarning, __version__
     from influence.formats import read_measurements
+    from influence.search import AutoStrategy, BlissStrategy, GPStrategy, SamplingStrategy
 
 __all__ = [
+    "AutoStrategy",
+    "BlissStrategy",
+    "GPStrategy",
     "InfluenceError",
     "InfluenceRegressor",
     "InfluenceWarning",
+    "SamplingStrategy",
     "SchemeChooser",
     "Space",
     "Study",

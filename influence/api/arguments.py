@@ -10,7 +10,7 @@ from typing import Any
 from influence.core import Goal, InfluenceError, Metric, brief, did_you_mean, listed, one_or_many, pick
 from influence.measure import JOURNAL, Settings, load_journal
 from influence.optimize import check_bounds
-from influence.search import Problem, StrategyLike, check_strategy
+from influence.search import Problem, StrategyLike, check_strategy, strategy_name
 from influence.space import Configuration, Expression, Space
 from influence.study import Choices, Setup, read_earlier, read_record
 from influence.trials import RUN_COLUMNS
@@ -62,7 +62,7 @@ def choices(setup: Setup, strategy: StrategyLike, budget: Any, bounds: Any, earl
     before = (setup.folder and read_record(setup.folder)[0]) or Choices()
     return replace(
         before,
-        strategy=strategy if isinstance(strategy, str) else type(strategy).__name__,
+        strategy=strategy_name(strategy),
         budget=before.budget if budget is None else int(budget),
         seed=setup.seed,
         fix={},

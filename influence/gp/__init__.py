@@ -7,7 +7,8 @@ from influence.core.lazy import lazy_exports
 if TYPE_CHECKING:
     from influence.gp.coordinates import Coordinates
     from influence.gp.hints import HintedCoordinates
-    from influence.gp.kernel import Covariance, Kernel, Priors, likelihood
-    from influence.gp.process import GaussianProcess
+    from influence.gp.hyperparameters import Hyperparameter, Hyperprior
+    from influence.gp.kernels import RBF, Constant, Kernel, Linear, Matern, RationalQuadratic, Variance
+    from influence.gp.process import Covariance, GaussianProcess
 else:
     __getattr__ = lazy_exports(__name__)

@@ -28,7 +28,7 @@ class Coordinates:
         families = [(at, axes) for at, factor in enumerate(factors) for axes in _families(factor)]
         self._chosen, self.factors, self.families = factors, len(factors), 0
         self.family, self.factor, self.alone = np.empty(0, int), np.empty(0, int), np.empty(0, bool)
-        self._announce([(at, len(axes)) for at, axes in families])
+        self._add_families([(at, len(axes)) for at, axes in families])
         # All axes of a kind are computed at once: the search asks often, and for hundreds of options.
         axes = [axis for _, family in families for axis in family]
         self._columns = np.array([axis.column for axis in axes], int)
@@ -39,7 +39,7 @@ class Coordinates:
         each_column = eye_array(len(space.options), format="csr")
         self._summed = each_column[self._columns[self._ranks]] @ each_column[self._columns[self._ramps]].T
 
-    def _announce(self, families: Sequence[tuple[int, int]]) -> None:
+    def _add_families(self, families: Sequence[tuple[int, int]]) -> None:
         """Note further families, each as the position of its factor and its number of axes."""
         factors, widths = np.array(families, int).reshape(-1, 2).T
         self.family = np.append(self.family, np.repeat(self.families + np.arange(len(families)), widths))
@@ -48,6 +48,7 @@ class Coordinates:
         self.families += len(families)
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
+        """The points, (n, axes), of encoded rows, (n, options)."""
         codes = matrix.take(self._columns, axis=1)
         points = (codes == self._codes) * 1.0
         points[:, self._absences] = np.isnan(codes[:, self._absences])

@@ -24,7 +24,7 @@ class HintedCoordinates(Coordinates):
 
     def __init__(self, space: Space, only: Sequence[int] | None = None) -> None:
         super().__init__(space, only)
-        self._announce([(at, axes.shape[1]) for at, axes in self._hints(np.zeros((1, len(space.options))))])
+        self._add_families([(at, axes.shape[1]) for at, axes in self._hints(np.zeros((1, len(space.options))))])
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
         return np.hstack([super().__call__(matrix), *(axes for _, axes in self._hints(matrix))])

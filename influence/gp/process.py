@@ -1,127 +1,174 @@
-"""A Gaussian process over a space's factors. The learners and the search both build on it."""
+"""Gaussian-process regression: the marginal likelihood, the fit of hyperparameters, and the posterior."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from influence.gp.coordinates import Coordinates
-from influence.gp.kernel import Covariance, Kernel, Priors
+from influence.gp.hyperparameters import Hyperprior
+from influence.gp.kernels import Kernel, Variance
 
-if TYPE_CHECKING:
-    from influence.space import Space
-
-_BATCH_ROWS = 320  # settings are learned from batches, since the cost of one grows with the cube of its rows
-_MOST_BATCHES = 3
 _CHUNK_CELLS = 1 << 18  # predictions are made in pieces that fit the processor's cache
 
 
-class GaussianProcess:
-    """The posterior given encoded rows and their targets, which are modelled as they are: take logarithms first.
+@dataclass(frozen=True)
+class Covariance:
+    """The prior of a process with targets of unit variance: a kernel, and independent noise of at least `jitter`.
 
-    A row's noise variance is inversely proportional to its weight.
+    `coordinates` turns encoded rows, (n, columns), into the points that the kernel compares, (n, axes).
+    """
+
+    coordinates: Callable[[np.ndarray], np.ndarray]
+    kernel: Kernel
+    noise: Variance
+    hyperprior: Hyperprior
+    jitter: float = 1e-7
+
+    def noise_variance(self, theta: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """That of a measurement of weight 1 at each point, (n,)."""
+        return np.exp(self.noise.log(theta, points)) + self.jitter
+
+    def log_marginal_likelihood(
+        self, theta: np.ndarray, points: np.ndarray, targets: np.ndarray, weights: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        """Its value, without the constant `-n log(2 pi) / 2`, and its gradient by theta.
+
+        `targets` and `weights` have the shape (n,). A singular covariance gives a very low value.
+        """
+        from scipy.linalg import lapack
+
+        gram, backward = self.kernel.gram(theta, points)
+        noise, gradient = self.noise_variance(theta, points), np.zeros(len(theta))
+        factor, singular = _cholesky(gram, noise / weights)
+        if singular:
+            return -1e10, gradient
+        alpha = lapack.dpotrs(factor, targets, lower=True)[0]
+        value = _log_density(targets, alpha, factor)
+        # The derivative by the covariance K is (alpha alpha' - inverse(K)) / 2. LAPACK gives one triangle.
+        triangle = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+        triangle.flat[:: len(points) + 1] /= 2
+        doubled = alpha[:, None] * alpha
+        doubled -= triangle
+        doubled -= triangle.T
+        backward(doubled, gradient)
+        self.noise.backward(points, doubled.diagonal() * (noise - self.jitter) / weights, gradient)
+        return value, gradient / 2
+
+
+class GaussianProcess:
+    """The posterior given encoded rows, (n, columns), and their targets `y`, (n,).
+
+    Targets are standardised, and otherwise modelled as they are: take logarithms first. A row's noise variance is
+    inversely proportional to its weight. Without `theta`, each hyperparameter is at the centre of its prior.
     """
 
     def __init__(
         self,
-        space: Space,
+        covariance: Covariance,
         matrix: np.ndarray,
         y: np.ndarray,
-        priors: Priors,
         weights: np.ndarray | None = None,
-        settings: np.ndarray | None = None,
-        *,
-        kernel: Covariance | None = None,
+        theta: np.ndarray | None = None,
     ) -> None:
-        self.matrix, self.y, self.priors = matrix, np.asarray(y, dtype=float), priors
+        self.covariance, self.matrix, self.y = covariance, matrix, np.asarray(y, dtype=float)
         self.weights = np.ones(len(y)) if weights is None else np.asarray(weights, dtype=float)
-        self.kernel = kernel or Kernel(Coordinates(space), priors)
-        self.axes = self.kernel.axes
-        self.settings = np.zeros(self.kernel.size) if settings is None else settings
+        self.theta = np.zeros(covariance.hyperprior.size) if theta is None else theta
+        if self.theta.shape != (covariance.hyperprior.size,):
+            raise ValueError("the Gaussian process has the wrong number of hyperparameters")
         self._mean, self._scale = float(self.y.mean()), float(self.y.std()) or 1.0
         self._targets = (self.y - self._mean) / self._scale
-        points = self.axes(matrix)
+        points = covariance.coordinates(matrix)
         self._origin = points.mean(axis=0)
-        self._points = points - self._origin
+        self.points = points - self._origin
 
-    @classmethod
-    def fit(
-        cls,
-        space: Space,
-        matrix: np.ndarray,
-        y: np.ndarray,
-        *,
-        priors: Priors | None = None,
-        weights: np.ndarray | None = None,
-        start: GaussianProcess | None = None,
-        steps: int = 40,
-        kernel: Covariance | None = None,
-    ) -> GaussianProcess:
-        """Learn the kernel's settings in at most `steps` steps, from those of `start` or from the priors' centres."""
-        settings = None if start is None else start.settings
-        process = cls(space, matrix, y, priors or Priors(), weights, settings, kernel=kernel)
-        process.settings = process.learned(steps)
-        return process
+    def fit(self, steps: int = 40, batch_rows: int = 320, batches: int = 3) -> GaussianProcess:
+        """Move theta towards the mode of its posterior, by at most `steps` steps of L-BFGS, and return the process.
 
-    def learned(self, steps: int, batch_rows: int = _BATCH_ROWS, batches: int = _MOST_BATCHES) -> np.ndarray:
-        """More probable settings than the present ones."""
+        The likelihood is that of independent batches of random rows, as its cost grows with the cube of the rows.
+        """
+        from scipy.optimize import minimize
+
         order = np.random.default_rng(0).permutation(len(self.y))[: batch_rows * batches]
         parts = np.array_split(order, -(-len(order) // batch_rows))
-        data = [(self._points[rows], self._targets[rows], self.weights[rows]) for rows in parts]
-        return self.kernel.most_probable(data, self.settings, steps)
+        data = [(self.points[rows], self._targets[rows], self.weights[rows]) for rows in parts]
+
+        def loss(theta: np.ndarray) -> tuple[float, np.ndarray]:
+            likelihoods = [self.covariance.log_marginal_likelihood(theta, *batch) for batch in data]
+            values, gradients = zip(*likelihoods, strict=True)
+            return theta @ theta / 2 - sum(values), theta - sum(gradients)
+
+        if steps:
+            limits = {"maxiter": steps, "maxfun": steps + steps // 2 + 5, "maxcor": 20, "ftol": 1e-5}
+            self.theta = minimize(loss, self.theta, jac=True, method="L-BFGS-B", options=limits).x
+            for stale in ("_factor", "_alpha"):
+                vars(self).pop(stale, None)
+        return self
 
     @cached_property
-    def _root(self) -> np.ndarray:
-        from scipy.linalg import lapack
-
-        covariance = self.kernel.between(self.settings, self._points, self._points)
-        noise = self.kernel.noise(self.settings, self._points) / self.weights
-        covariance.flat[:: len(noise) + 1] += noise + 1e-11 * covariance.diagonal().max()
-        return lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)[0]
+    def _factor(self) -> np.ndarray:
+        """The lower Cholesky factor of the targets' covariance, (n, n)."""
+        gram = self.covariance.kernel(self.theta, self.points, self.points)
+        noise = self.covariance.noise_variance(self.theta, self.points) / self.weights
+        return _cholesky(gram, noise + 1e-11 * gram.diagonal().max())[0]
 
     @cached_property
-    def _solved(self) -> np.ndarray:
+    def _alpha(self) -> np.ndarray:
         from scipy.linalg import lapack
 
-        return lapack.dpotrs(self._root, self._targets, lower=True)[0]
+        return lapack.dpotrs(self._factor, self._targets, lower=True)[0]
 
     def _chunks(self, matrix: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The rows as points, each piece with its covariance with the measured points."""
         pieces = max(1, min(len(matrix) * len(self.y) // _CHUNK_CELLS, len(matrix) // 256))
-        for points in np.array_split(self.axes(matrix) - self._origin, pieces):
-            yield points, self.kernel.between(self.settings, points, self._points)
+        for points in np.array_split(self.covariance.coordinates(matrix) - self._origin, pieces):
+            yield points, self.covariance.kernel(self.theta, points, self.points)
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        return self._mean + self._scale * np.concatenate([cross @ self._solved for _, cross in self._chunks(matrix)])
+        """The posterior mean at m rows, (m,)."""
+        return self._mean + self._scale * np.concatenate([cross @ self._alpha for _, cross in self._chunks(matrix)])
 
     def predict_with_std(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and the standard deviation of the true value, without the noise of measuring it."""
+        """The mean and the standard deviation of the true value, without the noise of measuring it, each (m,)."""
         from scipy.linalg import solve_triangular
 
         means, variances = [], []
         for points, cross in self._chunks(matrix):
-            means.append(cross @ self._solved)
-            known = solve_triangular(self._root, cross.T, lower=True, check_finite=False, overwrite_b=True)
-            variances.append(self.kernel.variance(self.settings, points) - np.einsum("ij,ij->j", known, known))
-        deviation = np.sqrt(np.maximum(np.concatenate(variances), 1e-12))
-        return self._mean + self._scale * np.concatenate(means), self._scale * deviation
+            means.append(cross @ self._alpha)
+            known = solve_triangular(self._factor, cross.T, lower=True, check_finite=False, overwrite_b=True)
+            variances.append(self.covariance.kernel.diagonal(self.theta, points) - np.einsum("ij,ij->j", known, known))
+        std = np.sqrt(np.maximum(np.concatenate(variances), 1e-12))
+        return self._mean + self._scale * np.concatenate(means), self._scale * std
 
     def noise_std(self, matrix: np.ndarray) -> np.ndarray:
-        """The standard deviation of a measurement of weight 1 at each row."""
-        return self._scale * np.sqrt(self.kernel.noise(self.settings, self.axes(matrix) - self._origin))
+        """The standard deviation of a measurement of weight 1 at each row, (m,)."""
+        points = self.covariance.coordinates(matrix) - self._origin
+        return self._scale * np.sqrt(self.covariance.noise_variance(self.theta, points))
 
     def leave_one_out(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each measured row as the others predict it: the mean and the standard deviation, noise included."""
+        """Each measured row as the others predict it: the mean and the standard deviation with noise, each (n,)."""
         from scipy.linalg import lapack
 
-        inverse_root = lapack.dtrtri(self._root, lower=True)[0]
-        precision = np.einsum("ij,ij->j", inverse_root, inverse_root)
-        return self.y - self._scale * self._solved / precision, self._scale / np.sqrt(precision)
+        inverse_factor = lapack.dtrtri(self._factor, lower=True)[0]
+        precision = np.einsum("ij,ij->j", inverse_factor, inverse_factor)
+        return self.y - self._scale * self._alpha / precision, self._scale / np.sqrt(precision)
 
-    def surprise(self) -> float:
-        """The nats that it takes to state the settings and then the targets, less log(2 pi) / 2 for each row."""
-        fit = self._targets @ self._solved / 2 + np.log(self._root.diagonal() * self._scale).sum()
-        return float(fit + self.settings @ self.settings / 2)
+    def description_length(self) -> float:
+        """The nats that it takes to state theta and then the targets, less log(2 pi) / 2 for each row."""
+        likelihood = _log_density(self._targets, self._alpha, self._factor) - len(self.y) * np.log(self._scale)
+        return float(self.theta @ self.theta / 2 - likelihood)
+
+
+def _cholesky(gram: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, int]:
+    """The lower factor of `gram + diag(noise)`, and a number that is 0 unless that is singular."""
+    from scipy.linalg import lapack
+
+    covariance = gram.copy()
+    covariance.flat[:: len(noise) + 1] += noise
+    return lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
+
+
+def _log_density(targets: np.ndarray, alpha: np.ndarray, factor: np.ndarray) -> float:
+    return -(targets @ alpha / 2 + np.log(factor.diagonal()).sum())

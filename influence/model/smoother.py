@@ -9,19 +9,66 @@ from typing import Any
 
 import numpy as np
 
-from influence.gp import GaussianProcess, HintedCoordinates, Kernel, Priors
+from influence.gp import (
+    RBF,
+    Constant,
+    Coordinates,
+    Covariance,
+    GaussianProcess,
+    HintedCoordinates,
+    Hyperprior,
+    Kernel,
+    Variance,
+)
 from influence.model.training import Training
 from influence.space import pack, unpack
 
+
+@dataclass(frozen=True)
+class SmootherPriors:
+    """Log-normal priors, for a target of unit variance. A spread of 0 holds that hyperparameter at its median."""
+
+    reach: tuple[float, ...] = (1.0,)  # one kernel for each: how fast it decays, summed over all factors
+    variance: tuple[float, ...] = (1.0,)  # of each kernel
+    variance_spread: float = 1.0
+    reach_spread: float = 1.0  # of all factors together
+    factor_spread: float = 1.5  # between factors
+    shared_spread: float = 0.0  # between factors, in all kernels alike
+    level_spread: float = 0.0  # between a choice's levels, and between a number's gaps
+    amplitude_spread: float = 0.0  # how far an option may scale the last kernel's signal up or down
+    noise: float = 0.01  # variance of a row of weight 1
+    noise_spread: float = 2.0
+    uneven_noise_spread: float = 0.0  # how far an option may scale the noise up or down
+
+    def covariance(self, axes: Coordinates) -> Covariance:
+        """A constant, RBF kernels and noise. Model files store theta, so the order of its entries is fixed."""
+        prior, width, scales = Hyperprior(), len(axes.family), []
+        for position, (reach, variance) in enumerate(zip(self.reach, self.variance, strict=True), start=1):
+            level = prior.log_normal(variance, self.variance_spread)
+            rates = (
+                prior.log_normal(reach / max(axes.factors, 1), self.reach_spread)
+                + prior.normal(self.factor_spread, axes.families)[axes.family]
+                + prior.normal(self.level_spread * ~axes.alone, width)
+            )
+            slopes = prior.normal(self.amplitude_spread * (position == len(self.reach)), width)
+            scales.append((rates, Variance(level, slopes)))
+        shared = prior.normal(self.shared_spread, axes.factors)[axes.factor]
+        noise = Variance(prior.log_normal(self.noise, self.noise_spread), prior.normal(self.uneven_noise_spread, width))
+        kernel: Kernel = Constant()
+        for rates, amplitude in scales:
+            kernel = RBF(rates + shared, amplitude) + kernel
+        return Covariance(axes, kernel, noise, prior)
+
+
 # A broad kernel for trends and a short one for detail.
-EVEN = Priors(reach=(0.5, 5), variance=(1.5, 0.03), factor_spread=1.3, shared_spread=1.5, level_spread=1.5, noise=0.003)
+EVEN = SmootherPriors((0.5, 5), (1.5, 0.03), factor_spread=1.3, shared_spread=1.5, level_spread=1.5, noise=0.003)
 # The same, where options may also make the detail and the noise larger or smaller.
 UNEVEN = replace(EVEN, amplitude_spread=1.0, uneven_noise_spread=0.7)
 
 _STEPS, _LATER_STEPS = 25, 12
 _BATCH_ROWS, _BATCHES, _LARGE_BATCH_ROWS = 280, 3, 900
-_SURPRISING = 3.0  # standard deviations, beyond which a row counts for less
-_DOUBTED = 1e-6
+_OUTLIER_SCORE = 3.0  # standard deviations, beyond which a row counts for less
+_LEAST_TRUST = 1e-6
 _UNEXPLAINED = 0.25
 
 
@@ -29,50 +76,50 @@ _UNEXPLAINED = 0.25
 class Smoother:
     """Models `y ** power`, where 0 stands for the logarithm. Errors are relative if the metric is positive.
 
-    `factors` are those that it looks at. `trust` scales the weights of the training rows.
+    `factors` are those that it looks at. `trust`, (n,), scales the weights of the training rows.
     """
 
     training: Training
     factors: tuple[int, ...]
-    priors: Priors
+    priors: SmootherPriors
     power: float
     trust: np.ndarray
-    settings: np.ndarray | None = None
+    theta: np.ndarray | None = None
 
     @classmethod
     def fit(
         cls,
         training: Training,
         factors: Sequence[int],
-        priors: Priors,
+        priors: SmootherPriors,
         power: float,
-        doubts: np.ndarray,
+        residuals: np.ndarray,
         thorough: bool,
     ) -> Smoother:
-        """`doubts` are the rows' residuals under a formula, and infinite for those that it sets aside.
+        """`residuals`, (n,), are absolute ones under a formula, and infinite for the rows that it sets aside.
 
         Those count for nothing at first. A `thorough` fit ends on a larger batch of rows, which shows finer detail.
         """
-        trust = np.where(np.isinf(doubts), _DOUBTED, 1.0)
+        trust = np.where(np.isinf(residuals), _LEAST_TRUST, 1.0)
         first = cls(training, tuple(factors), priors, power, trust)._tuned(_STEPS, _BATCH_ROWS, _BATCHES)
-        # A row that a term explains, such as the only one with some level, is news and no outlier.
-        trust = np.where(doubts > _UNEXPLAINED * first.misses, first._deserved_trust(), 1.0)
+        # A row that a term explains, such as the only one with some level, is no outlier.
+        trust = np.where(residuals > _UNEXPLAINED * first.misses, first._robust_trust(), 1.0)
         last = (_LARGE_BATCH_ROWS, 1) if thorough else (_BATCH_ROWS, _BATCHES)
         return replace(first, trust=trust)._tuned(_LATER_STEPS, *last)
 
     def _tuned(self, steps: int, batch_rows: int, batches: int) -> Smoother:
-        return replace(self, settings=self._process.learned(steps, batch_rows, batches))
+        return replace(self, theta=self._new_process().fit(steps, batch_rows, batches).theta)
 
-    def _deserved_trust(self) -> np.ndarray:
-        """Give a surprising row as much more noise as makes it unsurprising."""
+    def _robust_trust(self) -> np.ndarray:
+        """Weights that add noise to each row, as far as its leave-one-out error exceeds the outlier score."""
         process = self._process
         mean, deviation = process.leave_one_out()
         noise = process.noise_std(process.matrix) ** 2 / process.weights
         variance = np.maximum(deviation**2 - noise, 0) + noise * self.trust
         squares = (process.y - mean) ** 2
         variance *= max(np.median(squares / variance) / 0.455, 0.25)  # 0.455 is the median of a squared normal
-        extra = np.maximum(squares - _SURPRISING**2 * variance, 0) / 4
-        return np.maximum(noise * self.trust / (noise * self.trust + extra), _DOUBTED)
+        extra = np.maximum(squares - _OUTLIER_SCORE**2 * variance, 0) / 4
+        return np.maximum(noise * self.trust / (noise * self.trust + extra), _LEAST_TRUST)
 
     @cached_property
     def _centre(self) -> float:
@@ -80,13 +127,16 @@ class Smoother:
 
     @cached_property
     def _process(self) -> GaussianProcess:
+        return self._new_process()
+
+    def _new_process(self) -> GaussianProcess:
         space, matrix, weights = self.training.space, self.training.matrix, self.training.weights * self.trust
         targets = self.training.levelled - self._centre
         if self.power:
             logarithms, targets = targets, np.expm1(self.power * targets) / self.power
             weights = weights * np.exp(-2 * self.power * logarithms) * targets.var() / logarithms.var()
-        kernel = Kernel(HintedCoordinates(space, self.factors), self.priors)
-        return GaussianProcess(space, matrix, targets, self.priors, weights, self.settings, kernel=kernel)
+        covariance = self.priors.covariance(HintedCoordinates(space, self.factors))
+        return GaussianProcess(covariance, matrix, targets, weights, self.theta)
 
     def _levelled(self, targets: np.ndarray) -> np.ndarray:
         if self.power:
@@ -102,20 +152,20 @@ class Smoother:
         """How far each training row lies from what the other rows predict, on the scale of `Training.levelled`."""
         return np.abs(self._levelled(self._process.leave_one_out()[0]) - self.training.levelled)
 
-    def surprise(self) -> float:
-        return self._process.surprise()
+    def description_length(self) -> float:
+        return self._process.description_length()
 
     def to_dict(self) -> dict[str, Any]:
-        arrays = {"trust": pack(self.trust), "settings": pack(self._process.settings)}
+        arrays = {"trust": pack(self.trust), "settings": pack(self._process.theta)}
         return {"factors": list(self.factors), "priors": asdict(self.priors), "power": self.power} | arrays
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any], training: Training) -> Smoother:
-        trust, settings = unpack(stored["trust"]).reshape(len(training)), unpack(stored["settings"])
-        factors, priors = tuple(map(int, stored["factors"])), Priors(**stored["priors"])
+        trust, theta = unpack(stored["trust"]).reshape(len(training)), unpack(stored["settings"])
+        factors, priors = tuple(map(int, stored["factors"])), SmootherPriors(**stored["priors"])
         if not (np.array([*trust, *priors.reach, *priors.variance, priors.noise], dtype=float) > 0).all():
             raise ValueError("a weight or a variance of the Gaussian process is not above 0")
-        smoother = cls(training, factors, priors, float(stored["power"]), trust, settings)
+        smoother = cls(training, factors, priors, float(stored["power"]), trust, theta)
         if not np.isfinite(smoother.predict(training.matrix[:1])).all():
-            raise ValueError("a setting of the Gaussian process is not a finite number")
+            raise ValueError("a hyperparameter of the Gaussian process is not a finite number")
         return smoother

@@ -17,7 +17,7 @@ MAX_INPUT_SETTINGS = 256
 class Answer:
     """The best configurations, or the Pareto front, for one setting of the inputs.
 
-    `doubt` says why they are not proven best, and is None when they are.
+    `caveat` says why they are not proven best, and is None when they are.
     """
 
     inputs: Configuration
@@ -25,7 +25,7 @@ class Answer:
     best_measured: Candidate | None
     passed_over: dict[Kind, Candidate]
     method: str
-    doubt: str | None
+    caveat: str | None
 
 
 def answer_for(goal: Goal, inputs: Configuration, top: int, **search: Any) -> Answer:
@@ -37,7 +37,7 @@ def answer_for(goal: Goal, inputs: Configuration, top: int, **search: Any) -> An
         None if found.best_measured is None else candidate_of(goal.models, found.best_measured),
         {kind: candidate_of(goal.models, row) for kind, row in found.passed_over.items()},
         found.optimum.method,
-        found.doubt,
+        found.caveat,
     )
 
 

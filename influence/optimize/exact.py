@@ -13,7 +13,7 @@ from ortools.sat.python import cp_model
 
 from influence.model import Formula, Neighbours
 from influence.optimize.goal import Goal
-from influence.optimize.linear import LinearFormula, Variables
+from influence.optimize.linear import LinearFormula, SolverVariables
 from influence.space import Expression, value_of
 
 _PRECISION = 1e-6  # rounding to integers may hide a better configuration by at most this, relative
@@ -32,14 +32,14 @@ def solve(
     space, cnf = goal.space, goal.space.cnf
     (metric, sign), *_ = goal.signs.items()
     formula = goal.models[metric].formula_
-    variables = Variables(cnf)
+    variables = SolverVariables(cnf)
     objective = LinearFormula(formula, variables)
     variables.model.minimize(sign * objective.total)
     for bound in goal.bounds:
         _add_bound(bound, goal, variables)
     relevant = [space.index(name) for name in goal.relevant]
     wide = cnf.coarse & (space.rules.mentioned | set(goal.relevant))
-    doubt = f"{min(wide)} has too many values to try them all" if wide else None
+    caveat = f"{min(wide)} has too many values to try them all" if wide else None
     found: list[np.ndarray] = []
     neighbours, taken = goal.models[metric].neighbours_, Counter[bytes]()
     costs, floor = goal.costs(rivals)[:, 0], -math.inf
@@ -48,7 +48,7 @@ def solve(
         if status == cp_model.INFEASIBLE:
             break
         if status != cp_model.OPTIMAL:
-            doubt = "the time limit ran out" if status != cp_model.MODEL_INVALID else "its numbers are too large"
+            caveat = "the time limit ran out" if status != cp_model.MODEL_INVALID else "its numbers are too large"
             if status != cp_model.FEASIBLE:
                 break
         row = cnf.row(variables.assignment(solver))
@@ -68,8 +68,8 @@ def solve(
         if enough or _avoids_cell(goal, neighbours, row):
             _forbid_cell(neighbours, row, variables)
         if objective.error > _PRECISION * _size(formula, row, objective):
-            doubt = doubt or "the formula's terms differ too much in size for exact arithmetic"
-    return np.array(found).reshape(-1, len(space.options)), doubt
+            caveat = caveat or "the formula's terms differ too much in size for exact arithmetic"
+    return np.array(found).reshape(-1, len(space.options)), caveat
 
 
 def _avoids_cell(goal: Goal, neighbours: Neighbours, row: np.ndarray) -> bool:
@@ -78,7 +78,7 @@ def _avoids_cell(goal: Goal, neighbours: Neighbours, row: np.ndarray) -> bool:
     return bool(neighbours.cell_failed(row[None])[0] and goal.avoid(row[None])[0])
 
 
-def _forbid_cell(neighbours: Neighbours, row: np.ndarray, variables: Variables) -> None:
+def _forbid_cell(neighbours: Neighbours, row: np.ndarray, variables: SolverVariables) -> None:
     literals = []
     for column in neighbours.axes:
         name = neighbours.space.names[column]
@@ -119,7 +119,7 @@ def _equals(goal: Goal, row: np.ndarray, relevant: list[int]) -> Iterator[np.nda
     )
 
 
-def _add_bound(bound: Expression, goal: Goal, variables: Variables) -> None:
+def _add_bound(bound: Expression, goal: Goal, variables: SolverVariables) -> None:
     """State `metric < number` to the solver, loosened by the rounding. Other bounds are checked on each answer."""
     for test in bound.tree.args if bound.tree.op == "and" else (bound.tree,):
         if test.op not in _FLIPPED:

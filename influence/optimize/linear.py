@@ -14,7 +14,7 @@ _RANGE = 2**40  # of the whole sum: far inside 64 bits, and exact in the doubles
 _MAX_CELLS = 400_000
 
 
-class Variables:
+class SolverVariables:
     """A CP-SAT model that holds a space's clauses."""
 
     def __init__(self, cnf: Cnf) -> None:
@@ -61,7 +61,7 @@ class Variables:
 class LinearFormula:
     """`total / scale` is the sum of the formula's terms, give or take `error`."""
 
-    def __init__(self, formula: Formula, variables: Variables) -> None:
+    def __init__(self, formula: Formula, variables: SolverVariables) -> None:
         self._variables = variables
         tables = [(term.weight, _factors(term, variables.cnf)) for term in formula.terms]
         numeric = [[values for values in factors.values() if not _indicator(values)] for _, factors in tables]

@@ -5,26 +5,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from influence.optimize.climb import climb
 from influence.optimize.goal import Goal
+from influence.optimize.local_search import LocalSearch
 from influence.optimize.ranking import best_rows
-from influence.space import TooLargeError
+from influence.space import TooLargeError, distinct_rows
 
 TIME_LIMIT = 30.0
 _LISTED_CELLS = 2_000_000
+_DRAWN, _DRAWN_CELLS = 4000, 200_000
+_BEAM, _FRONT_BEAM = 8, 32
+_PATIENCE, _MOST_ROUNDS = 3, 200
 
 
 @dataclass(frozen=True)
 class Optimum:
-    """Rows, best first. `doubt` says why they are not proven best, and is None when they are."""
+    """Rows, best first. `caveat` says why they are not proven best, and is None when they are."""
 
     rows: np.ndarray
     method: str
-    doubt: str | None = None
+    caveat: str | None = None
 
     @property
     def proven(self) -> bool:
-        return self.doubt is None
+        return self.caveat is None
 
 
 def find_optimum(
@@ -52,21 +55,50 @@ def find_optimum(
         return Optimum(best(listed), "listing")
     leading = best(rivals[:0])
     starts = np.vstack([space.encode([space.default]), leading[space.valid(leading)]])
-    doubt: str | None
+    caveat: str | None
     if len(goal.signs) > 1:
-        doubt = "the space is too large to list for a front"
+        caveat = "the space is too large to list for a front"
     elif not goal.exact:
-        doubt = "only a formula can be solved exactly, and the space is too large to list"
+        caveat = "only a formula can be solved exactly, and the space is too large to list"
     else:
         from influence.optimize.exact import solve
 
         try:
             # Some of the time is kept back, for the fallback to improve on an unproven answer.
-            rows, doubt = solve(goal, top, leading, deadline - 0.2 * time_limit, distinct=distinct)
-            if doubt is None:
+            rows, caveat = solve(goal, top, leading, deadline - 0.2 * time_limit, distinct=distinct)
+            if caveat is None:
                 return Optimum(best(rows), "cp-sat")
             starts = np.vstack([starts, rows])
         except TooLargeError:
-            doubt = "its terms multiply too many numeric values for the solver"
-    rows = climb(goal, starts, top, deadline, seed)
-    return Optimum(best(rows), "local search", doubt)
+            caveat = "its terms multiply too many numeric values for the solver"
+    rows = _search_locally(goal, starts, top, deadline, seed)
+    return Optimum(best(rows), "local search", caveat)
+
+
+def _search_locally(goal: Goal, starts: np.ndarray, top: int, deadline: float, seed: int) -> np.ndarray:
+    """Good valid rows, found by stepping from the best of `starts` and of random rows until nothing improves."""
+    space, rng = goal.space, np.random.default_rng(seed)
+    rows = np.vstack([starts, space.random(min(_DRAWN, max(50, _DRAWN_CELLS // len(space.options))), rng)])
+    units = goal.costs(rows).std(axis=0) + 1e-300
+    previous, stalled = None, 0
+
+    def score(rows: np.ndarray) -> np.ndarray:
+        """The bounds come first. Then each objective counts with a random weight, which varies the steps on a front."""
+        excess, costs = goal.excess(rows), goal.costs(rows) @ (rng.exponential(size=len(units)) / units)
+        return -1e3 * np.where(excess > 0, 1e3 * excess, np.arcsinh(costs))
+
+    search = LocalSearch(space, score, rng, {}, rows[:0])
+    for _ in range(_MOST_ROUNDS):
+        rows = distinct_rows(rows)
+        leaders = best_rows(goal, rows, max(top, _BEAM), distinct=True)
+        beam = leaders[:_BEAM] if len(units) == 1 else rng.permutation(leaders)[:_FRONT_BEAM]
+        if len(beam) < _BEAM:
+            beam = distinct_rows(np.vstack([beam, rows[np.argsort(-score(rows))[:_BEAM]]]))[:_BEAM]
+        # Progress is judged on six digits, or a continuous option would creep on for ever.
+        judged = (leaders[:top] if len(units) == 1 else leaders) if len(leaders) else beam[:1]
+        standing = np.column_stack([goal.costs(judged), goal.excess(judged)]).astype(np.float32).tobytes()
+        stalled, previous = stalled + 1 if standing == previous else 0, standing
+        if stalled == _PATIENCE or time.monotonic() > deadline:
+            break
+        rows = np.vstack([leaders, beam, best_rows(goal, rows, top), *(search.step(row)[0] for row in beam)])
+    return rows

@@ -19,13 +19,13 @@ if TYPE_CHECKING:
     from influence.model import InfluenceRegressor
 
 _GAIN = 0.01  # a smaller promise is not worth a run
-_SURPRISE = 0.25  # a measurement this far from its prediction, and outside the interval, may have been disturbed
+_DISTURBED = 0.25  # a measurement this far from its prediction, and outside the interval, may have been disturbed
 _SETTLED = 3  # runs, whose median one disturbed run does not move
 
 Kind = Literal["failed", "disturbed", "likely-failure", "outside"]
 Search = Callable[[Goal], Optimum]
 
-_DOUBTS = {
+_CAVEATS = {
     "disturbed": "one that is predicted to be better measured far worse, in too few runs to be sure",
     "likely-failure": "one that is predicted to be better is likely to fail, but was not run",
     "outside": "one outside the measured range is predicted to be better",
@@ -41,9 +41,9 @@ class Recommendation:
     passed_over: dict[Kind, np.ndarray] = field(default_factory=dict)
 
     @property
-    def doubt(self) -> str | None:
+    def caveat(self) -> str | None:
         """Why another valid configuration may have a better value. None if it is proven that none has."""
-        return self.optimum.doubt or next((_DOUBTS[kind] for kind in self.passed_over if kind in _DOUBTS), None)
+        return self.optimum.caveat or next((_CAVEATS[kind] for kind in self.passed_over if kind in _CAVEATS), None)
 
 
 def recommend(
@@ -140,5 +140,5 @@ def _disturbed(model: InfluenceRegressor, rows: np.ndarray) -> np.ndarray:
         return np.zeros(0, bool)
     known, predicted = model.measured_.at(rows), model.predict_codes(rows)
     low, high = model.interval_codes(rows)
-    far = np.abs(known.values - predicted) > _SURPRISE * np.abs(predicted)
+    far = np.abs(known.values - predicted) > _DISTURBED * np.abs(predicted)
     return known.ok & (known.runs < _SETTLED) & far & ((known.values < low) | (known.values > high))

@@ -1,12 +1,12 @@
-"""Finding the unmeasured valid configuration with the highest score, in a space of any size."""
+"""Maximizing an acquisition function: the unmeasured valid configuration with the highest score."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from influence.search.climbing import Climb, Score, jittered
-from influence.search.evidence import Evidence, at_setting, step_generator
-from influence.search.strategy import Problem
+from influence.optimize import LocalSearch, Score, jittered, rows_with
+from influence.search.observations import Observations
+from influence.search.problem import Problem
 from influence.space import Configuration, distinct_rows, input_settings, repaired, row_keys
 
 _MOST_LISTED = 25_000
@@ -17,8 +17,8 @@ _MOST_SETTINGS = 64
 _REPAIRS = 8
 
 
-class Candidates:
-    """A small space is scored whole. A large one is scored at random rows, and then climbed from the best."""
+class CandidateRows:
+    """A small space is scored whole. A large one is scored at random rows, and searched locally from the best."""
 
     def __init__(self, problem: Problem) -> None:
         space = problem.space
@@ -28,7 +28,7 @@ class Candidates:
         self.listed = space.listing(min(_MOST_LISTED, _LISTED_CELLS // max(len(space.factors), 1)))
         self._positions = {} if self.listed is None else {key: at for at, key in enumerate(row_keys(self.listed))}
 
-    def turns(self, evidence: Evidence, rng: np.random.Generator) -> Iterator[Configuration]:
+    def inputs_in_turn(self, observed: Observations, rng: np.random.Generator) -> Iterator[Configuration]:
         """Settings of the inputs to search at, the least measured first. The last one leaves the inputs free."""
         space = self._space
         if self._problem.inputs:
@@ -38,56 +38,54 @@ class Candidates:
             drawn = space.decode(space.random(1, rng))
             yield from ({name: configuration[name] for name in space.inputs} for configuration in drawn)
         elif space.inputs:
-            yield from sorted(
-                self._settings, key=lambda setting: at_setting(self._space, evidence.matrix, setting).sum()
-            )
+            yield from sorted(self._settings, key=lambda inputs: rows_with(self._space, observed.matrix, inputs).sum())
         yield {}
 
-    def drawn(self, n: int, taken: np.ndarray, rng: np.random.Generator, setting: Configuration) -> np.ndarray:
-        """At most `n` random rows at `setting` that are not `taken`."""
+    def drawn(self, n: int, taken: np.ndarray, rng: np.random.Generator, inputs: Configuration) -> np.ndarray:
+        """At most `n` random rows at `inputs` that are not `taken`."""
         if self.listed is not None:
-            return self.listed[rng.permutation(np.flatnonzero(self._free(taken, setting)))[:n]]
+            return self.listed[rng.permutation(np.flatnonzero(self._free(taken, inputs)))[:n]]
         n = min(n, max(32, _DRAWN_CELLS // len(self._space.options)))
-        rows, known = self._moved(self._space.random(n, rng, taken), setting), set(row_keys(taken))
+        rows, known = self._moved(self._space.random(n, rng, taken), inputs), set(row_keys(taken))
         return rows[np.array([key not in known for key in row_keys(rows)], bool)]
 
     def best(
-        self, score: Score, taken: np.ndarray, rng: np.random.Generator, setting: Configuration, starts: np.ndarray
+        self, score: Score, taken: np.ndarray, rng: np.random.Generator, inputs: Configuration, starts: np.ndarray
     ) -> np.ndarray | None:
-        """The best row at `setting` that is not `taken`, or None if there is none. Climbs also begin at `starts`."""
+        """The best row at `inputs` that is not `taken`, or None if there is none. Searches also begin at `starts`."""
         if self.listed is None:
-            climb = Climb(self._space, score, taken, rng, setting)
-            climb.run(self._moved(starts, setting), self._pool(setting))
-            if climb.best is None:  # all that the climbs came across has been run
-                return next(iter(self.drawn(_REPAIRS, taken, rng, setting)), None)
-            return climb.best
-        free = self._free(taken, setting)
+            search = LocalSearch(self._space, score, rng, inputs, taken)
+            search.run(self._moved(starts, inputs), self._pool(inputs))
+            if search.best is None:  # all that it came across has been run
+                return next(iter(self.drawn(_REPAIRS, taken, rng, inputs)), None)
+            return search.best
+        free = self._free(taken, inputs)
         if not free.any():
             return None
         return self.listed[free][np.argmax(jittered(score(self.listed), rng)[free])]
 
-    def _free(self, taken: np.ndarray, setting: Configuration) -> np.ndarray:
+    def _free(self, taken: np.ndarray, inputs: Configuration) -> np.ndarray:
         assert self.listed is not None
-        free = at_setting(self._space, self.listed, setting)
+        free = rows_with(self._space, self.listed, inputs)
         free[[self._positions[key] for key in row_keys(taken) if key in self._positions]] = False
         return free
 
-    def _pool(self, setting: Configuration) -> np.ndarray:
-        """Random rows to begin climbs at. They are drawn once, as a solver may have to find each."""
-        if (key := tuple(setting.items())) not in self._pools:
+    def _pool(self, inputs: Configuration) -> np.ndarray:
+        """Random rows to begin local searches at. They are drawn once, as a solver may have to find each."""
+        if (key := tuple(inputs.items())) not in self._pools:
             if len(self._pools) > _MOST_SETTINGS:
                 self._pools.clear()
             none = np.empty((0, len(self._space.options)))
-            self._pools[key] = self.drawn(_MOST_DRAWN, none, step_generator(self._problem, 0), setting)
+            self._pools[key] = self.drawn(_MOST_DRAWN, none, self._problem.rng(0), inputs)
         return self._pools[key]
 
-    def _moved(self, rows: np.ndarray, setting: Configuration) -> np.ndarray:
+    def _moved(self, rows: np.ndarray, inputs: Configuration) -> np.ndarray:
         """The rows at other inputs: those that stay valid, and a few repaired ones."""
-        if not setting:
+        if not inputs:
             return rows
         space, rows = self._space, rows.copy()
-        rows[:, [space.index(name) for name in setting]] = [space[name].code(value) for name, value in setting.items()]
+        rows[:, [space.index(name) for name in inputs]] = [space[name].code(value) for name, value in inputs.items()]
         rows = space.settle(rows)
         valid = space.valid(rows)
-        mended = (repaired(space, row, row[None], setting) for row in rows[~valid][:_REPAIRS])
+        mended = (repaired(space, row, row[None], inputs) for row in rows[~valid][:_REPAIRS])
         return distinct_rows(np.vstack([rows[valid], *mended]))

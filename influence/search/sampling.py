@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from influence.core import InfluenceError, pick
-from influence.search.strategy import Problem
+from influence.search.problem import Problem
 from influence.space import Space, row_key
 from influence.trials import Purpose, Result, Trial
 from samplers import Recipe
@@ -69,13 +69,27 @@ def _by_factor(space: Space, recipe: Recipe) -> Recipe:
 
 
 class SamplingStrategy:
-    """Proposes a sampler's rows, and waits for each round to be told before it starts the next."""
+    """Proposes a sampler's rows, and waits for each round to be told before it starts the next.
 
-    def __init__(self, name: str, problem: Problem) -> None:
+    Args:
+        name: That of a sampler, or of two that are crossed, as in "pair-wise+box-behnken".
+
+    Example:
+        >>> from influence.search import SamplingStrategy
+        >>> study = Study({"options": {"x": [1, 2, 3, 4]}}, SamplingStrategy("random"), budget=2)
+        >>> len(list(iter(study.ask, None)))
+        2
+    """
+
+    def __init__(self, name: str) -> None:
+        recipes(Recipe(name))
+        self.name = name
+
+    def prepare(self, problem: Problem) -> None:
         self._space, self._metric = problem.space.restrict(problem.inputs), problem.metrics[0]
         self._view = FactorView(self._space)
-        self._recipes = recipes(Recipe(name, problem.budget or None, problem.seed))
-        self._name, self._inputs = name, problem.inputs.items()
+        self._recipes = recipes(Recipe(self.name, problem.budget or None, problem.seed))
+        self._inputs = problem.inputs.items()
         self._start()
 
     def _start(self) -> None:
@@ -91,7 +105,7 @@ class SamplingStrategy:
         row = next((row for row in self._plan.wanted() if row_key(row) not in self._pending), None)
         if row is None:
             return None
-        return Trial(self._space.decode(self._view.unfold(row[None]))[0], purpose=Purpose.SEARCH, source=self._name)
+        return Trial(self._space.decode(self._view.unfold(row[None]))[0], purpose=Purpose.SEARCH, source=self.name)
 
     def _catch_up(self, history: Sequence[Result]) -> None:
         """Read only what has changed, unless this is no continuation of the history seen so far."""

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from influence.space.expr.syntax import COMPARISONS, MAX_DEPTH, MAX_LENGTH, Node, conjuncts, quote_name, quote_value
     from influence.space.factors import Factor, level_text, shared_stem, spread_out
     from influence.space.inputs import input_settings
-    from influence.space.moves import neighbours, repaired, single_moves
+    from influence.space.moves import repaired, single_moves
     from influence.space.options.base import Option
     from influence.space.options.boolean import BooleanOption
     from influence.space.options.choice import ChoiceOption

@@ -6,15 +6,7 @@ import numpy as np
 
 from influence.space.factors import Factor
 from influence.space.options.values import Configuration
-from influence.space.rows import distinct_rows
 from influence.space.space import Space
-
-
-def neighbours(space: Space, row: np.ndarray, rng: np.random.Generator, *, repairs: int = 16) -> np.ndarray:
-    """The valid rows that differ from `row` in one factor, and a few that needed more changes to be valid."""
-    trials = single_moves(space, row, rng)
-    valid = space.valid(trials)
-    return distinct_rows(np.vstack([trials[valid], repaired(space, row, rng.permutation(trials[~valid])[:repairs])]))
 
 
 def single_moves(space: Space, row: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from influence.core import FEWEST_RUNS, Metric, Noise
 from influence.optimize import non_dominated
-from influence.search import EvidenceReader, Problem
+from influence.search import HistoryReader, Problem
 from influence.space import Configuration
 from influence.trials import Purpose, Result, Trial, problem_of
 
@@ -92,11 +92,11 @@ class Standings:
 
 def standings(problem: Problem, history: Sequence[Result]) -> Standings:
     """The standings at the default's inputs, with those of every measured setting of the inputs in `by_input`."""
-    space, evidence = problem.space, EvidenceReader(problem).read(history)
+    space, observed = problem.space, HistoryReader(problem).read(history)
     groups: dict[tuple[Any, ...], list[tuple[Result, bool]]] = {}
-    for at in np.flatnonzero(evidence.having("ok") & np.isfinite(evidence.values[problem.metrics[0].name])).tolist():
+    for at in np.flatnonzero(observed.having("ok") & np.isfinite(observed.values[problem.metrics[0].name])).tolist():
         groups.setdefault(problem_of(history[at].configuration, space.inputs), []).append(
-            (history[at], bool(evidence.feasible[at]))
+            (history[at], bool(observed.feasible[at]))
         )
     if not space.inputs:
         return _rank(problem, {}, groups.get((), []))

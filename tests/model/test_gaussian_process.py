@@ -2,13 +2,15 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.stats import multivariate_normal
+from sklearn.gaussian_process import kernels as reference
 
 from influence import Space
 from influence.gp.coordinates import Coordinates
 from influence.gp.hints import HintedCoordinates
-from influence.gp.kernel import Kernel
-from influence.gp.process import GaussianProcess
-from influence.model.smoother import UNEVEN
+from influence.gp.hyperparameters import Hyperparameter, Hyperprior
+from influence.gp.kernels import RBF, Constant, Linear, Matern, RationalQuadratic, Variance
+from influence.gp.process import Covariance, GaussianProcess
+from influence.model.smoother import UNEVEN, SmootherPriors
 
 OPTIONS = {
     "simd": [False, True],
@@ -21,27 +23,67 @@ OPTIONS = {
 @pytest.fixture
 def process():
     rng, space = np.random.default_rng(0), Space.from_dict({"options": OPTIONS})
-    kernel = Kernel(HintedCoordinates(space), UNEVEN)
-    settings, weights = 0.3 * rng.standard_normal(kernel.size), rng.uniform(0.5, 2, 25)
-    return GaussianProcess(space, space.random(25, rng), rng.random(25), UNEVEN, weights, settings, kernel=kernel)
+    covariance = UNEVEN.covariance(HintedCoordinates(space))
+    theta, weights = 0.3 * rng.standard_normal(covariance.hyperprior.size), rng.uniform(0.5, 2, 25)
+    return GaussianProcess(covariance, space.random(25, rng), rng.random(25), weights, theta)
 
 
 def covariance_of(process):
-    points = process.axes(process.matrix)
-    points -= points.mean(axis=0)
-    noise = process.kernel.noise(process.settings, points) / process.weights
-    return points, process.kernel.between(process.settings, points, points) + np.diag(noise)
+    points, theta = process.points, process.theta
+    noise = process.covariance.noise_variance(theta, points) / process.weights
+    return points, process.covariance.kernel(theta, points, points.copy()) + np.diag(noise)
 
 
-def test_the_likelihood_and_its_gradient(process):
+def check_likelihood(process):
     points, covariance = covariance_of(process)
 
-    def surprise(settings):
-        return process.kernel.surprise(settings, points, process.y, process.weights)
+    def likelihood(theta):
+        return process.covariance.log_marginal_likelihood(theta, points, process.y, process.weights)
 
-    value, gradient = surprise(process.settings)
-    assert value + 12.5 * np.log(2 * np.pi) == pytest.approx(-multivariate_normal(cov=covariance).logpdf(process.y))
-    assert gradient == pytest.approx(approx_fprime(process.settings, lambda s: surprise(s)[0], 1e-7), abs=2e-3)
+    value, gradient = likelihood(process.theta)
+    assert value - 12.5 * np.log(2 * np.pi) == pytest.approx(multivariate_normal(cov=covariance).logpdf(process.y))
+    assert gradient == pytest.approx(approx_fprime(process.theta, lambda at: likelihood(at)[0], 1e-7), abs=2e-3)
+
+
+def test_the_learners_likelihood_and_its_gradient(process):
+    check_likelihood(process)
+
+
+@pytest.mark.parametrize("kind", [RBF, Matern, RationalQuadratic])
+def test_sums_and_products_of_kernels_that_share_hyperparameters(kind):
+    rng, prior = np.random.default_rng(1), Hyperprior()
+    shared = prior.normal(0.7, 3) + prior.normal(0.5)
+    more = {"log_alpha": prior.normal(1.0)} if kind is RationalQuadratic else {}
+    effect = kind(shared, Variance(prior.normal(1.0), prior.normal(0.3, 3)), **more) * (Constant() + Linear(shared))
+    kernel = effect.on(slice(3)) + Matern(prior.normal(1.0)).on([3])
+    covariance = Covariance(np.asarray, kernel, Variance(prior.log_normal(0.1, 1.0), prior.normal(0.5, 4)), prior)
+    theta = rng.standard_normal(prior.size)
+    process = GaussianProcess(covariance, rng.random((25, 4)), rng.random(25), rng.uniform(0.5, 2, 25), theta)
+    check_likelihood(process)
+    assert kernel.diagonal(theta, process.points) == pytest.approx(kernel.gram(theta, process.points)[0].diagonal())
+
+
+def test_the_kernels_equal_those_of_scikit_learn():
+    left, right = np.random.default_rng(0).random((2, 6, 2))
+    one, half = Hyperparameter.fixed([0, 0]), Hyperparameter.fixed(np.log([0.5, 0.5]))
+    pairs = [
+        (RBF(half), reference.RBF()),
+        (Matern(one), reference.Matern(nu=1.5)),
+        (RationalQuadratic(half, log_alpha=Hyperparameter.fixed(np.log(3))), reference.RationalQuadratic(alpha=3)),
+        ((Linear(one) + Constant()) * RBF(half), reference.DotProduct() * reference.RBF()),
+    ]
+    for ours, theirs in pairs:
+        assert ours(np.empty(0), left, right) == pytest.approx(theirs(left, right))
+
+
+def test_a_kernel_on_run_order_separates_drift_from_the_effect():
+    rng, prior = np.random.default_rng(0), Hyperprior()
+    x, order = rng.random(60), np.linspace(0, 1, 60)
+    kernel = RBF(prior.normal(2.0), Variance(prior.normal(1.0))).on([0]) + Matern(prior.normal(2.0)).on([1])
+    covariance = Covariance(np.asarray, kernel, Variance(prior.log_normal(0.01, 2.0)), prior)
+    process = GaussianProcess(covariance, np.column_stack([x, order]), x**2 + np.sin(7 * order)).fit()
+    low, high = process.predict(np.array([[0.1, 0.5], [0.9, 0.5]]))
+    assert high - low == pytest.approx(0.8, abs=0.02)
 
 
 def test_leaving_one_out_equals_conditioning_on_the_rest(process):
@@ -52,11 +94,11 @@ def test_leaving_one_out_equals_conditioning_on_the_rest(process):
     assert deviation[0] == pytest.approx(process.y.std() * np.sqrt(covariance[0, 0] - pull @ covariance[0, 1:]))
 
 
-def test_it_learns_a_smooth_function_and_doubts_what_it_has_not_seen():
+def test_it_learns_a_smooth_function_and_is_unsure_of_what_it_has_not_seen():
     space = Space.from_dict({"options": {"x": {"min": 0.0, "max": 6.0}, "idle": [False, True]}})
     rows = space.random(60, np.random.default_rng(0))
     near, far = rows[rows[:, 0] < 4], rows[rows[:, 0] > 5.5]
-    process = GaussianProcess.fit(space, near[5:], np.sin(near[5:, 0]))
+    process = GaussianProcess(SmootherPriors().covariance(Coordinates(space)), near[5:], np.sin(near[5:, 0])).fit()
     mean, deviation = process.predict_with_std(near[:5])
     assert mean == pytest.approx(np.sin(near[:5, 0]), abs=0.03)
     assert process.predict_with_std(far)[1].min() > 3 * deviation.max()

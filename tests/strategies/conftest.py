@@ -5,8 +5,8 @@ import pytest
 
 from influence import Space
 from influence.core.metric import Metric
+from influence.search.problem import Problem
 from influence.search.strategies import make_strategy
-from influence.search.strategy import Problem
 from influence.trials import Result, Trial
 
 

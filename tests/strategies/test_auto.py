@@ -8,10 +8,8 @@ from scipy.optimize import approx_fprime
 
 from influence import Space, Study
 from influence.core.metric import Metric
-from influence.search.acquisition import log_improvement
-from influence.search.auto.axes import Axes
-from influence.search.auto.covariance import AdditiveCovariance
-from influence.search.auto.habits import Habits
+from influence.search.acquisition import log_expected_improvement
+from influence.search.auto.strategy import AutoStrategy
 from influence.space.expr.expression import Expression
 
 
@@ -152,16 +150,19 @@ def test_earlier_runs_help_and_do_no_lasting_harm(solver_space, solver_time, eve
     assert runs(lambda c: 1 / solver_time(c)) <= 40
 
 
-def test_the_gradient_of_the_likelihood_is_its_slope(solver_space):
-    rng, axes = np.random.default_rng(0), Axes(solver_space, Habits(solver_space), None, None)
-    kernel = AdditiveCovariance(axes)
-    data = axes(solver_space.random(15, rng)), rng.normal(size=15), rng.integers(1, 4, 15)
-    settings = rng.normal(size=kernel.size)
-    slope = approx_fprime(settings, lambda at: kernel.surprise(at, *data)[0], 1e-6)
-    assert kernel.surprise(settings, *data)[1] == pytest.approx(slope, rel=1e-3, abs=1e-3)
+def test_the_gradient_of_the_likelihood_is_its_slope(solver_space, pose):
+    rng, strategy = np.random.default_rng(0), AutoStrategy()
+    strategy.prepare(pose(solver_space))
+    covariance = strategy.model.covariance
+    data = covariance.coordinates(solver_space.random(15, rng)), rng.normal(size=15), rng.integers(1, 4, 15)
+    theta = rng.normal(size=covariance.hyperprior.size)
+    slope = approx_fprime(theta, lambda at: covariance.log_marginal_likelihood(at, *data)[0], 1e-6)
+    assert covariance.log_marginal_likelihood(theta, *data)[1] == pytest.approx(slope, rel=1e-3, abs=1e-3)
 
 
 @pytest.mark.parametrize("mean", [-3.0, 0.0, 1.0, 9.0])
 def test_expected_improvement_equals_its_integral(mean):
     expected = integrate.quad(lambda x: -x * stats.norm.pdf(x, mean, 0.7), -20, 0, epsabs=0)[0]
-    assert log_improvement(np.array([mean]), np.array([0.7]), 0.0)[0] == pytest.approx(math.log(expected), abs=1e-6)
+    assert log_expected_improvement(np.array([mean]), np.array([0.7]), 0.0)[0] == pytest.approx(
+        math.log(expected), abs=1e-6
+    )

@@ -74,7 +74,7 @@ def test_an_option_without_effect_keeps_its_default():
 
 def test_running_out_of_time_is_not_a_proof():
     found = unlisted(Goal(SPACE, {"time": model([(-3.0, [("m", "linear", 1)])])}, {"time": 1}), 1, time_limit=0)
-    assert not found.proven and "time limit" in found.doubt
+    assert not found.proven and "time limit" in found.caveat
     assert SPACE.valid(found.rows).all() and len(found.rows) == 1
 
 

@@ -7,10 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from influence.gp import Priors
 from influence.model import hyperparameters as hp
 from influence.model.formula import Formula
-from influence.model.smoother import EVEN, Smoother
+from influence.model.smoother import EVEN, Smoother, SmootherPriors
 from influence.model.stepwise.basis import Basis
 from influence.model.stepwise.description_length import outlier_cost
 from influence.model.stepwise.direct import ScoredFormula, best_formula, restarted
@@ -99,7 +98,7 @@ class Candidates:
         """The rows that the smoothers learn from."""
         return self.training.take(np.setdiff1d(self._rows, self.outliers)) if self.outliers else self._first.training
 
-    def smoother(self, priors: Priors, power: float) -> Smoother:
+    def smoother(self, priors: SmootherPriors, power: float) -> Smoother:
         residuals = np.nan_to_num(self._residuals[np.setdiff1d(self._rows, self.outliers)], posinf=1e300)
         return Smoother.fit(self.smoothed, self.factors, priors, power, residuals, self.thorough)
 
@@ -115,7 +114,7 @@ class Candidates:
         if self.direct.exact:
             return 0.0  # by a chance that the score cannot weigh, or it would have been certain
         rows, wild, y = len(self.training), len(self.outliers), self.training.y
-        smoothed = min(smoother.surprise() for smoother in smoothers) * (rows - wild) / len(self.smoothed)
+        smoothed = min(smoother.description_length() for smoother in smoothers) * (rows - wild) / len(self.smoothed)
         smoothed += wild * outlier_cost(rows)
         # Where the smoothers' factors were picked from many, that choice has to be stated too.
         smoothed += math.log(math.comb(len(np.unique(self._full_basis.factor)), len(self.factors)))

@@ -20,8 +20,8 @@ def answers_facts(goal: Goal, answers: Sequence[Answer]) -> dict[str, Any]:
 
     def candidate(one: Candidate) -> dict[str, Any]:
         others = {"metrics": one.predicted, "measured_metrics": one.measured}
-        doubts = {"likely_to_fail": one.risk is not None, "outside": list(one.outside)}
-        return candidate_facts(one, metric) | others | doubts
+        caveats = {"likely_to_fail": one.risk is not None, "outside": list(one.outside)}
+        return candidate_facts(one, metric) | others | caveats
 
     def answer(one: Answer) -> dict[str, Any]:
         found = list(map(candidate, one.candidates))
@@ -31,9 +31,9 @@ def answers_facts(goal: Goal, answers: Sequence[Answer]) -> dict[str, Any]:
             "front" if len(objectives) > 1 else "top": found,
             "best_measured": one.best_measured and candidate(one.best_measured),
             "passed_over": [{"why": kind, **candidate(other)} for kind, other in one.passed_over.items()],
-            "proven": one.doubt is None,
+            "proven": one.caveat is None,
             "method": one.method,
-            "reason": one.doubt,
+            "reason": one.caveat,
         }
 
     by_input = list(map(answer, answers))
@@ -52,9 +52,9 @@ def _objectives(goal: Goal) -> list[Metric]:
 
 
 def _closing(goal: Goal, answers: Sequence[Answer]) -> Iterator[str]:
-    if doubts := dict.fromkeys(answer.doubt for answer in answers if answer.method == "local search"):
-        yield f"This is the best that a local search found, since {'; '.join(map(str, doubts))}."
-    elif all(answer.doubt is None for answer in answers):
+    if caveats := dict.fromkeys(answer.caveat for answer in answers if answer.method == "local search"):
+        yield f"This is the best that a local search found, since {'; '.join(map(str, caveats))}."
+    elif all(answer.caveat is None for answer in answers):
         model = _model(goal)
         inside = not any(one.outside for answer in answers for one in answer.candidates)
         scope = " within the measured range" * (inside and bool(model.support_.rules(model.space_)))

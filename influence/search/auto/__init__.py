@@ -1,1 +1,7 @@
-"""The default strategy: Bayesian optimization with priors that suit the performance of programs."""
+"""The default strategy: Bayesian optimization with priors that suit the performance of programs.
+
+- `strategy`: `AutoStrategy`, which chooses the next run; `parameters`: its tuned numbers
+- `surrogate`: the Gaussian process of a metric, on the axes of `coordinates`
+- `acquisition`: expected improvement, and the probabilities of success and of keeping the bounds
+- `prior`: where optima tend to lie; `transfer`: what earlier studies predict
+"""

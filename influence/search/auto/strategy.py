@@ -1,170 +1,184 @@
-"""Chooses between starting, searching and refining, and proposes the run that serves that best."""
+"""Chooses between the initial design, the search and refining the formula, and proposes the best run for that."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from influence.core import Metric
-from influence.search.auto.axes import Axes
-from influence.search.auto.belief import Belief
-from influence.search.auto.covariance import AdditiveCovariance
-from influence.search.auto.earlier import earlier_hint
-from influence.search.auto.gain import FrontGain, SingleGain
-from influence.search.auto.habits import Habits
-from influence.search.auto.risk import BoundRisk, FailureRisk
-from influence.search.candidates import Candidates
-from influence.search.climbing import Score
-from influence.search.evidence import Evidence, EvidenceReader, at_setting, step_generator
-from influence.search.strategy import Problem
+from influence.gp import GaussianProcess
+from influence.optimize import Score, rows_with
+from influence.search.auto.acquisition import (
+    ExpectedFrontImprovement,
+    ExpectedImprovement,
+    log_probability_of_bounds,
+    log_probability_of_success,
+)
+from influence.search.auto.coordinates import SearchCoordinates
+from influence.search.auto.parameters import AutoParameters
+from influence.search.auto.prior import OptimumPrior
+from influence.search.auto.surrogate import Surrogate, SurrogateModel
+from influence.search.auto.transfer import earlier_cost
+from influence.search.base import ModelBasedStrategy, with_parameters
+from influence.search.observations import Observations
+from influence.search.problem import Problem
 from influence.space import Configuration, differ
-from influence.trials import Purpose, Result, Trial
+from influence.trials import Purpose, Trial
 
-_STARTS = 3
-_NOVELTY = 10.0  # how much a start values being unlike the runs before it
-_HINT_ODDS = 4.0  # for each standard deviation of the earlier cost
-_HINT_RUNS = 4  # after which the hint counts half, unless the runs bear it out
-_DOUBT = 1.2  # settings learned from few runs make a process too sure of itself
-_LOOK_NEARBY = 6  # runs without a gain, after which every other run stays near the best and trusts the process less
-_NEARBY_DOUBT = 2.5
-_CHANGE_ODDS = 1.5  # against each factor that such a run changes
-_PATIENCE = 10  # runs without a gain before the search may be said not to pay
-_LEAST_PATIENCE = 4
-_AMPLE_BUDGET = 60  # with less, the formula gets its turn sooner
-_SMALL_GAIN = 0.01
-_WORTH_A_RUN = 0.002
-_REFINE_DRAWS = 32
-_CLIMBS = 2
-MOST_MODELLED = 500  # the cost of a process grows with the cube of its rows
+_MEASURED_STARTS = 2  # of the local search
 
 
-class AutoStrategy:
-    """A few unlike starts; then the run with the highest expected gain, while that pays; else the most informative."""
+class AutoStrategy(ModelBasedStrategy):
+    """The strategy "auto": Bayesian optimization by expected improvement, of one objective or several.
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.leisure = min(1.0, (problem.budget or _AMPLE_BUDGET) / _AMPLE_BUDGET)
-        self.reader = EvidenceReader(problem)
-        self.candidates = Candidates(problem)
-        self.habits = Habits(problem.space)
-        self.hint = earlier_hint(problem)
-        self.axes = Axes(problem.space, self.habits, self.hint, self.candidates.listed)
-        self.kernel = AdditiveCovariance(self.axes)
-        grouped = {name for group in problem.space.groups for name in group}
-        self.change_weights = np.array([0.5 if name in grouped else 1.0 for name in problem.space.names])
+    Once the expected improvement has become negligible, it proposes the runs that the surrogate predicts least well.
 
-    def propose(self, history: Sequence[Result]) -> Trial | None:
-        step = _Step(self, self.reader.read(history))
-        for setting in self.candidates.turns(step.evidence, step.rng):
-            row, purpose = step.choose(setting)
+    Args:
+        n_initial: The successful runs that are spread over the space before the surrogate leads the search.
+        **parameters: Other fields of `influence.search.auto.parameters.AutoParameters`.
+
+    Example:
+        >>> from influence.search import AutoStrategy
+        >>> study = Study({"options": {"x": [1, 2, 3, 4]}}, AutoStrategy(n_initial=2), budget=4)
+        >>> for configuration in iter(study.ask, None):
+        ...     study.tell(configuration, 1 + (configuration["x"] - 3) ** 2)
+        >>> study.best.configuration
+        {'x': 3}
+    """
+
+    name = "auto"
+    several_objectives = True
+
+    def __init__(self, n_initial: int = AutoParameters.n_initial, **parameters: float) -> None:
+        self.parameters: AutoParameters = with_parameters(AutoParameters(), {"n_initial": n_initial} | parameters)
+
+    def prepare(self, problem: Problem) -> None:
+        super().prepare(problem)
+        self.prior = OptimumPrior(problem.space, self.parameters)
+        self.earlier_cost = earlier_cost(problem, self.prior)
+        axes = SearchCoordinates(problem.space, self.prior, self.earlier_cost, self.candidates.listed)
+        self.model = SurrogateModel(axes, self.parameters)
+
+    def _propose(self, observed: Observations) -> Trial | None:
+        step = _Step(self, observed)
+        for inputs in self.candidates.inputs_in_turn(observed, step.rng):
+            row, purpose = step.choose(inputs)
             if row is not None:
-                return Trial(self.problem.space.decode(row[None])[0], purpose=purpose)
+                return self._trial(row, purpose)
         return None
 
 
 class _Step:
-    """The making of one proposal."""
+    """The making of one proposal. Its scores map m encoded rows, (m, options), to (m,), higher being better."""
 
-    def __init__(self, auto: AutoStrategy, evidence: Evidence) -> None:
-        self._auto, self._problem, self.evidence = auto, auto.problem, evidence
-        self._modelled = evidence.thinned(MOST_MODELLED, auto.problem.metrics[0])
-        self.rng = step_generator(auto.problem, len(evidence))
+    def __init__(self, auto: AutoStrategy, observed: Observations) -> None:
+        self._auto, self._problem, self._parameters, self._observed = auto, auto.problem, auto.parameters, observed
+        self._metric = auto.problem.metrics[0]
+        self._modelled = observed.thinned(auto.parameters.max_rows, self._metric)
+        self.rng = auto.problem.rng(len(observed))
 
-    def choose(self, setting: Configuration) -> tuple[np.ndarray | None, Purpose]:
-        evidence = self.evidence
-        if not len(evidence):
-            return self._best(self._first, setting), Purpose.START
-        if evidence.having("ok").sum() < _STARTS:
-            return self._best(self._novelty, setting), Purpose.START
-        rivals = evidence.feasible & at_setting(self._problem.space, evidence.matrix, setting)
-        if not rivals.any():
-            return self._best(self._foothold, setting), Purpose.SEARCH
-        stalled = self._stalled(rivals)
-        nearby = stalled >= _LOOK_NEARBY and len(evidence) % 2 == 0 and len(self._beliefs) == 1
-        gain = self._gain(evidence.matrix[rivals], _NEARBY_DOUBT if nearby else _DOUBT)
+    def choose(self, inputs: Configuration) -> tuple[np.ndarray | None, Purpose]:
+        observed, parameters = self._observed, self._parameters
+        if not len(observed):
+            return self._maximize(self._first_score, inputs), Purpose.START
+        if observed.having("ok").sum() < parameters.n_initial:
+            return self._maximize(self._initial_score, inputs), Purpose.START
+        incumbents = observed.feasible & rows_with(self._problem.space, observed.matrix, inputs)
+        if not incumbents.any():
+            return self._maximize(self._feasibility_score, inputs), Purpose.SEARCH
+        costs, single = observed.costs(self._metric, incumbents), len(self._problem.metrics) == 1
+        # The runs since the first that came close to the best value.
+        stalled = len(costs) - 1 - int(np.argmax(costs <= costs.min() + parameters.min_gain * abs(costs.min())))
+        local = single and stalled >= parameters.local_after and len(observed) % 2 == 0
+        improvement = (ExpectedImprovement if single else ExpectedFrontImprovement)(
+            self._surrogates,
+            observed.matrix[incumbents],
+            parameters.local_std_factor if local else parameters.std_factor,
+        )
 
-        def appeal(matrix: np.ndarray) -> np.ndarray:
-            score = gain(matrix) + self._safety(matrix) + self._odds(matrix, stalled)
-            return score - _CHANGE_ODDS * self._changes(matrix, rivals) if nearby else score
+        def acquisition(matrix: np.ndarray) -> np.ndarray:
+            score = improvement(matrix) + self._log_feasible(matrix) + self._log_prior(matrix, stalled)
+            if local:
+                score -= parameters.local_log_odds * self._changes(matrix, observed.matrix[costs.argmin()])
+            return score
 
-        row = self._best(appeal, setting)
-        if row is None or stalled < max(_PATIENCE * self._auto.leisure, _LEAST_PATIENCE):
+        row = self._maximize(acquisition, inputs)
+        budget_share = min(1.0, (self._problem.budget or parameters.ample_budget) / parameters.ample_budget)
+        if row is None or stalled < max(parameters.patience * budget_share, parameters.min_patience):
             return row, Purpose.SEARCH
-        promise = gain.share(float((gain(row[None]) + self._safety(row[None]))[0]))
-        if promise * self._auto.leisure >= _WORTH_A_RUN and any(belief.spread for belief in self._beliefs):
+        expected = improvement.relative(float((improvement(row[None]) + self._log_feasible(row[None]))[0]))
+        if expected * budget_share >= parameters.min_expected_gain and any(one.spread for one in self._surrogates):
             return row, Purpose.SEARCH
-        return self._most_telling(setting, row), Purpose.REFINE
+        # The most uncertain of a few random rows. The most uncertain of all would always be a corner.
+        rows = self._auto.candidates.drawn(parameters.refine_candidates, observed.matrix, self.rng, inputs)
+        return rows[self._uncertainty(rows).argmax()] if len(rows) else row, Purpose.REFINE
 
-    def _gain(self, leaders: np.ndarray, doubt: float) -> SingleGain | FrontGain:
-        beliefs = self._beliefs
-        return SingleGain(beliefs[0], leaders, doubt) if len(beliefs) == 1 else FrontGain(beliefs, leaders, doubt)
+    def _maximize(self, score: Score, inputs: Configuration) -> np.ndarray | None:
+        observed = self._observed
+        elsewhere = ~rows_with(self._problem.space, observed.matrix, inputs)
+        starts = observed.matrix[np.lexsort((observed.costs(self._metric), elsewhere))[:_MEASURED_STARTS]]
+        return self._auto.candidates.best(score, observed.matrix, self.rng, inputs, starts)
 
-    def _changes(self, matrix: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-        """In how many factors each row differs from the best run."""
-        best = self.evidence.matrix[self.evidence.costs(self._problem.metrics[0], rivals).argmin()]
-        return differ(matrix, best) @ self._auto.change_weights
+    def _changes(self, matrix: np.ndarray, row: np.ndarray) -> np.ndarray:
+        """In how many factors each row differs from `row`. A change within a group alters two of its options."""
+        space = self._problem.space
+        grouped = {name for group in space.groups for name in group}
+        return differ(matrix, row) @ np.array([0.5 if name in grouped else 1.0 for name in space.names])
 
-    def _most_telling(self, setting: Configuration, fallback: np.ndarray) -> np.ndarray:
-        """The least predictable of a few random rows. The least predictable of all would always be a corner."""
-        rows = self._auto.candidates.drawn(_REFINE_DRAWS, self.evidence.matrix, self.rng, setting)
-        return rows[self._information(rows).argmax()] if len(rows) else fallback
+    def _first_score(self, matrix: np.ndarray) -> np.ndarray:
+        """Its maximum is the best row of earlier studies, or else a draw from the prior."""
+        if self._auto.earlier_cost is not None:
+            return -self._auto.earlier_cost(matrix)
+        return self._auto.prior.log_odds(matrix) + self.rng.gumbel(size=len(matrix))
 
-    def _best(self, score: Score, setting: Configuration) -> np.ndarray | None:
-        evidence = self.evidence
-        costs = evidence.costs(self._problem.metrics[0], evidence.feasible)
-        elsewhere = ~at_setting(self._problem.space, evidence.matrix, setting)
-        starts = evidence.matrix[np.lexsort((costs, elsewhere))[:_CLIMBS]]
-        return self._auto.candidates.best(score, evidence.matrix, self.rng, setting, starts)
+    def _initial_score(self, matrix: np.ndarray) -> np.ndarray:
+        return self._uncertainty(matrix) + self._log_prior(matrix)
 
-    def _stalled(self, rivals: np.ndarray) -> int:
-        """The runs since the first that came close to the best value."""
-        costs = self.evidence.costs(self._problem.metrics[0], rivals)
-        return len(costs) - 1 - int(np.argmax(costs <= costs.min() + _SMALL_GAIN * abs(costs.min())))
-
-    def _first(self, matrix: np.ndarray) -> np.ndarray:
-        if self._auto.hint is not None:
-            return -self._auto.hint(matrix)
-        return self._auto.habits.log_odds(matrix) + self.rng.gumbel(size=len(matrix))
-
-    def _novelty(self, matrix: np.ndarray) -> np.ndarray:
-        return self._information(matrix) + self._odds(matrix)
-
-    def _foothold(self, matrix: np.ndarray) -> np.ndarray:
+    def _feasibility_score(self, matrix: np.ndarray) -> np.ndarray:
         """While nothing measured is within the bounds, or at these inputs: what is likely to be, and may be good."""
-        belief = self._beliefs[0]
-        mean, deviation = belief.process.predict_with_std(matrix)
-        return self._safety(matrix) - (mean - deviation) / (4 * belief.spread or 1.0)
+        surrogate = self._surrogates[0]
+        mean, std = surrogate.process.predict_with_std(matrix)
+        return self._log_feasible(matrix) - (mean - std) / (4 * surrogate.spread or 1.0)
 
-    def _information(self, matrix: np.ndarray) -> np.ndarray:
-        return _NOVELTY * np.log(self._plain.process.predict_with_std(matrix)[1]) + self._failures.log_safety(matrix)
+    def _uncertainty(self, matrix: np.ndarray) -> np.ndarray:
+        std = self._unstretched.process.predict_with_std(matrix)[1]
+        return self._parameters.exploration * np.log(std) + self._log_success(matrix)
 
-    def _safety(self, matrix: np.ndarray) -> np.ndarray:
-        return self._failures.log_safety(matrix) + self._bounds.log_safety(matrix)
+    def _log_success(self, matrix: np.ndarray) -> np.ndarray:
+        if self._success is None:
+            return np.zeros(len(matrix))
+        return self._parameters.failure_aversion * log_probability_of_success(self._success, matrix)
 
-    def _odds(self, matrix: np.ndarray, stalled: int = 0) -> np.ndarray:
-        odds = self._auto.habits.log_odds(matrix, stalled)
-        if self._auto.hint is None:
+    def _log_feasible(self, matrix: np.ndarray) -> np.ndarray:
+        bounds = log_probability_of_bounds(self._problem, self._bounded, matrix) if self._problem.bounds else 0.0
+        return self._log_success(matrix) + bounds
+
+    def _log_prior(self, matrix: np.ndarray, stalled: int = 0) -> np.ndarray:
+        odds, parameters = self._auto.prior.log_odds(matrix, stalled), self._parameters
+        if self._auto.earlier_cost is None:
             return odds
-        return odds - _HINT_ODDS * 0.5 ** (len(self.evidence) / _HINT_RUNS) * self._auto.hint(matrix)
+        weight = parameters.transfer_log_odds * 0.5 ** (len(self._observed) / parameters.transfer_half_life)
+        return odds - weight * self._auto.earlier_cost(matrix)
 
     @cached_property
-    def _beliefs(self) -> list[Belief]:
+    def _surrogates(self) -> list[Surrogate]:
         # Costs at different inputs, or of several objectives, have no one best to be stretched around.
-        stretch = len(self._problem.metrics) == 1 and not self._problem.space.inputs
-        return [self._belief(metric, stretch=stretch) for metric in self._problem.metrics]
+        one_best = len(self._problem.metrics) == 1 and not self._problem.space.inputs
+        return [self._surrogate(metric, self._parameters.stretch * one_best) for metric in self._problem.metrics]
 
     @cached_property
-    def _plain(self) -> Belief:
-        return self._belief(self._problem.metrics[0])
+    def _unstretched(self) -> Surrogate:
+        return self._surrogate(self._metric)
 
     @cached_property
-    def _failures(self) -> FailureRisk:
-        return FailureRisk(self._problem, self._auto.kernel, self._modelled)
+    def _bounded(self) -> dict[str, Surrogate]:
+        return {name: self._surrogate(Metric(name)) for name in self._problem.bounded}
 
     @cached_property
-    def _bounds(self) -> BoundRisk:
-        return BoundRisk(self._problem, {name: self._belief(Metric(name)) for name in self._problem.bounded})
+    def _success(self) -> GaussianProcess | None:
+        """A process on whether runs succeeded, once one has failed."""
+        ended = ~self._modelled.having("pending")
+        succeeded = self._modelled.having("ok", "stopped")[ended]
+        return None if succeeded.all() else self._auto.model.fit(self._modelled.matrix[ended], succeeded - 0.5)
 
-    def _belief(self, metric: Metric, *, stretch: bool = False) -> Belief:
-        timed = metric is self._problem.metrics[0]
-        return Belief(self._problem.space, self._auto.kernel, self._modelled, metric, stretch=stretch, timed=timed)
+    def _surrogate(self, metric: Metric, stretch: float = 0.0) -> Surrogate:
+        return Surrogate(self._auto.model, self._modelled, metric, stretch=stretch, timed=metric is self._metric)

@@ -1,39 +1,38 @@
-"""The twelve members of the pool: four kernels, each with three ways of choosing a run."""
+"""The pool of twelve surrogates: four kernels, each with three acquisition functions."""
 
-import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr
 
-from influence.search.acquisition import log_improvement
+from influence.gp import (
+    RBF,
+    Constant,
+    Coordinates,
+    Covariance,
+    GaussianProcess,
+    Hyperparameter,
+    Hyperprior,
+    Linear,
+    Matern,
+    RationalQuadratic,
+    Variance,
+)
+from influence.search.acquisition import confidence_bound, log_expected_improvement, log_probability_of_improvement
+from influence.search.bliss.parameters import BlissParameters
+from influence.search.bliss.portability import PortabilityAid
+from influence.search.candidates import CandidateRows
+from influence.search.observations import Observations
+from influence.search.problem import Problem
+from influence.search.transform import CostTransform
+from influence.space import row_keys
 
+_KERNELS = ("linear", "matern", "rbf", "quadratic")
 _NUGGET = 1e-4
-_LEARNING_ROWS = 48  # are enough for a kernel's one or two settings, and keep a member light
-_LENGTHS = (0.1, 100.0)
 
 
-def _confidence_width(runs: int, dimensions: int) -> float:
-    return float(np.sqrt(2 * ((dimensions / 2 + 2) * np.log(runs) + np.log(np.pi**2 / 0.3))))
-
-
-KERNELS: dict[str, Callable[[Any], Any]] = {
-    "linear": lambda kernels: kernels.DotProduct() + kernels.WhiteKernel(0.1, (1e-4, 10.0)),
-    "matern": lambda kernels: kernels.Matern(1.0, _LENGTHS, nu=1.5),
-    "rbf": lambda kernels: kernels.RBF(1.0, _LENGTHS),
-    "quadratic": lambda kernels: kernels.RationalQuadratic(1.0, 1.0, _LENGTHS),
-}
-ACQUISITIONS: dict[str, Callable[[np.ndarray, np.ndarray, float, float], np.ndarray]] = {
-    "ei": lambda mean, deviation, best, _: log_improvement(mean, deviation, best),
-    "pi": lambda mean, deviation, best, _: log_ndtr((best - mean) / deviation),
-    "ucb": lambda mean, deviation, _, width: width * deviation - mean,
-}
-
-
-@dataclass(frozen=True)
-class Member:
+class Member(NamedTuple):
     kernel: str
     acquisition: str
 
@@ -43,30 +42,85 @@ class Member:
         return f"search {self.kernel}-{self.acquisition}"
 
 
-POOL = tuple(Member(kernel, acquisition) for kernel in KERNELS for acquisition in ACQUISITIONS)
+POOL = tuple(map(Member._make, product(_KERNELS, ("ei", "pi", "ucb"))))
 
 
-class FittedMember:
-    """A member's Gaussian process, given points and their costs."""
+class PseudoObservation(NamedTuple):
+    """A row with a predicted value. It informs the members, and never leaves the strategy."""
 
-    def __init__(self, member: Member, points: np.ndarray, costs: np.ndarray) -> None:
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+    row: np.ndarray
+    value: float
 
-        self._acquisition = ACQUISITIONS[member.acquisition]
-        process = GaussianProcessRegressor(KERNELS[member.kernel](kernels), alpha=_NUGGET, normalize_y=True)
-        some = np.unique(np.linspace(0, len(costs) - 1, _LEARNING_ROWS).astype(int))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # a setting at its limit is a fit like any other
-            process.fit(points[some], costs[some])
-        if len(some) < len(costs):
-            process.set_params(kernel=process.kernel_, optimizer=None).fit(points, costs)
-        self._process = process
-        self._best = float(self.predict(points).min())
 
-    def predict(self, points: np.ndarray) -> np.ndarray:
-        return self._process.predict(points)
+class SurrogatePool:
+    """Asks a member for a run, or for a prediction."""
 
-    def appeal(self, points: np.ndarray, runs: int, dimensions: int) -> np.ndarray:
-        mean, deviation = self._process.predict(points, return_std=True)
-        return self._acquisition(mean, np.maximum(deviation, 1e-9), self._best, _confidence_width(runs, dimensions))
+    def __init__(self, problem: Problem, candidates: CandidateRows, parameters: BlissParameters) -> None:
+        self._space, self._metric = problem.space, problem.metrics[0]
+        self._candidates, self._parameters = candidates, parameters
+        self._aid = PortabilityAid(problem, parameters)
+        axes = Coordinates(problem.space)
+        self._covariances = {kernel: _covariance(kernel, axes, parameters.prior_spread) for kernel in _KERNELS}
+        listed, most = candidates.listed, parameters.candidates
+        self._draws = most if listed is None else int(np.clip(len(listed) // 2, 1, most))
+
+    def pick(
+        self,
+        member: Member | None,
+        observed: Observations,
+        skipped: Sequence[PseudoObservation],
+        rng: np.random.Generator,
+    ) -> PseudoObservation | None:
+        """The member's choice among random rows that are neither run nor skipped; any of them without a member."""
+        taken, candidates = np.vstack([observed.matrix, *(one.row for one in skipped)]), self._candidates
+        draws = (candidates.drawn(self._draws, taken, rng, at) for at in candidates.inputs_in_turn(observed, rng))
+        rows = next((rows for rows in draws if len(rows)), None)
+        if rows is None:
+            return None
+        rows = rng.permutation(rows)
+        if member is None or not observed.feasible.any() or not self._space.factors:
+            return PseudoObservation(self._aid.first_passed(rows, rng), np.nan)
+        process, transform = self._fit(member, observed, skipped)
+        mean, std = process.predict_with_std(rows)
+        if member.acquisition == "ucb":
+            scores = confidence_bound(mean, std, len(observed), len(self._space.factors))
+        else:
+            acquisition = log_expected_improvement if member.acquisition == "ei" else log_probability_of_improvement
+            scores = acquisition(mean, std, process.predict(process.matrix).min())
+        row = self._aid.first_passed(rows[np.argsort(-scores, kind="stable")], rng)
+        return PseudoObservation(row, float(transform.values(process.predict(row[None]))[0]))
+
+    def predict(
+        self, member: Member, observed: Observations, skipped: Sequence[PseudoObservation], row: np.ndarray
+    ) -> float:
+        if not observed.feasible.any():
+            return np.nan
+        process, transform = self._fit(member, observed, skipped)
+        return float(transform.values(process.predict(row[None]))[0])
+
+    def _fit(
+        self, member: Member, observed: Observations, skipped: Sequence[PseudoObservation]
+    ) -> tuple[GaussianProcess, CostTransform]:
+        """Runs that failed or broke a bound count as the worst so far, and those under way as the median."""
+        run = set(row_keys(observed.matrix))
+        skipped = [one for one in skipped if row_keys(one.row[None])[0] not in run]
+        values = np.append(observed.values[self._metric.name], [one.value for one in skipped])
+        known = np.append(observed.feasible | observed.having("stopped"), np.ones(len(skipped), bool))
+        known &= np.isfinite(values)
+        transform = CostTransform.of(values[known], self._metric.sign)
+        costs = transform.costs_or_worst(values, known)
+        costs[np.flatnonzero(observed.having("pending"))] = np.median(costs[known])
+        matrix = np.vstack([observed.matrix, *(one.row for one in skipped)])
+        process = GaussianProcess(self._covariances[member.kernel], matrix, costs)
+        return process.fit(batch_rows=self._parameters.fit_rows, batches=1), transform
+
+
+def _covariance(kernel: str, axes: Coordinates, spread: float) -> Covariance:
+    """The linear kernel fits its noise. The others interpolate, and fit one decay rate for all axes."""
+    prior, ones = Hyperprior(), Hyperparameter.fixed(np.zeros(len(axes.family)))
+    if kernel == "linear":
+        return Covariance(axes, Linear(ones) + Constant(), Variance(prior.log_normal(0.1, spread)), prior, _NUGGET)
+    rates, noise = prior.log_normal(0.5, spread) + ones, Variance(Hyperparameter.fixed(-np.inf))
+    if kernel == "quadratic":
+        return Covariance(axes, RationalQuadratic(rates, log_alpha=prior.normal(spread)), noise, prior, _NUGGET)
+    return Covariance(axes, Matern(rates) if kernel == "matern" else RBF(rates), noise, prior, _NUGGET)

@@ -3,23 +3,31 @@
 import numpy as np
 
 from influence.core import Metric
-from influence.search.evidence import Evidence, EvidenceReader, is_ratio_scale
-from influence.search.strategy import Problem
+from influence.search.bliss.parameters import BlissParameters
+from influence.search.observations import HistoryReader, Observations
+from influence.search.problem import Problem
+from influence.search.transform import CostTransform
 
-_SLOW = 2.0  # times the best
-_NEAR = 0.05  # of the number of levels of all factors
 _MOST_LEVELS = 64
 
 
 class PortabilityAid:
     """A row is passed over if the nearest earlier run is near, and was slow or failed."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, parameters: BlissParameters) -> None:
+        self._parameters = parameters
         self._factors = [factor for factor in problem.space.factors if factor.name not in problem.space.inputs]
-        self._radius = _NEAR * sum(len(factor.settings(_MOST_LEVELS)) for factor in self._factors)
-        sources = [EvidenceReader(problem).read(source) for source in problem.earlier or [()]]
-        self._slow = np.concatenate([_slow(evidence, problem.metrics[0]) for evidence in sources])
-        self._places = self._positions(np.vstack([evidence.matrix for evidence in sources]))
+        self._radius = parameters.near_share * sum(len(factor.settings(_MOST_LEVELS)) for factor in self._factors)
+        sources = [HistoryReader(problem).read(source) for source in problem.earlier or [()]]
+        self._slow = np.concatenate(
+            [_slow(observed, problem.metrics[0], parameters.slow_ratio) for observed in sources]
+        )
+        self._places = self._positions(np.vstack([observed.matrix for observed in sources]))
+
+    def first_passed(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The first row that is not rejected, or a random one after too many rejections."""
+        passed = (row for row in rows[: self._parameters.max_rejections] if not self.rejects(row))
+        return next(passed, rows[rng.integers(len(rows))])
 
     def rejects(self, row: np.ndarray) -> bool:
         if not len(self._places):
@@ -37,10 +45,10 @@ class PortabilityAid:
         return np.nan_to_num(positions, nan=-1)
 
 
-def _slow(evidence: Evidence, metric: Metric) -> np.ndarray:
-    slow = ~evidence.feasible
-    if len(good := evidence.values[metric.name][evidence.feasible]):
-        ratio = is_ratio_scale(good)
-        costs = metric.sign * (np.log(good) if ratio else good)
-        slow[evidence.feasible] = costs > (costs.min() + np.log(_SLOW) if ratio else np.median(costs))
+def _slow(observed: Observations, metric: Metric, ratio: float) -> np.ndarray:
+    slow = ~observed.feasible
+    if len(good := observed.values[metric.name][observed.feasible]):
+        transform = CostTransform.of(good, metric.sign)
+        costs = transform.costs(good)
+        slow[observed.feasible] = costs > (costs.min() + np.log(ratio) if transform.ratio else np.median(costs))
     return slow

@@ -5,132 +5,152 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from influence.search.bliss.advisor import Advisor, Guess
-from influence.search.bliss.pool import POOL, Member
-from influence.search.evidence import Evidence, EvidenceReader, step_generator
-from influence.search.strategy import Problem
+from influence.search.base import ModelBasedStrategy, with_parameters
+from influence.search.bliss.parameters import BlissParameters
+from influence.search.bliss.pool import POOL, Member, PseudoObservation, SurrogatePool
+from influence.search.observations import Observations
+from influence.search.problem import Problem
 from influence.trials import Purpose, Result, Trial
-
-_TRIAL = range(15, 19)  # the 16th to the 19th run show how well the pool predicts
-_EARLIEST_MATURITY = 20
-_DELAY_PER_ERROR = 30
-_LONGEST_DELAY = 50
-_MATURE_ROUND = 5
-_MOST_SKIPS = 10
-_CUTOFF = 2.5  # times the best
 
 _BY_NAME = {member.name: member for member in POOL}
 
 
 @dataclass(frozen=True)
-class Progress:
+class BlissState:
     """Where the method stands after some runs."""
 
     bag: tuple[Member, ...] = POOL
     maturity: float = np.inf
     member: Member | None = None  # whose round is under way
-    errors: tuple[float, ...] = ()  # of the predictions in that round, or in the trial
-    guesses: tuple[Guess, ...] = ()
+    errors: tuple[float, ...] = ()  # of the predictions in that round, or in the probe runs
+    skipped: tuple[PseudoObservation, ...] = ()
 
 
-class _OneObjective:
-    def __init__(self, problem: Problem) -> None:
-        self._problem, self._metric = problem, problem.metrics[0]
-        self._reader = EvidenceReader(problem)
-        self._advisor = Advisor(problem)
+class GPStrategy(ModelBasedStrategy):
+    """The strategy "gp": plain Bayesian optimization, as a baseline, with a Matérn kernel and expected improvement.
 
-    def _proposal(self, member: Member | None, evidence: Evidence, guesses: Sequence[Guess] = ()) -> Trial | None:
-        rng = step_generator(self._problem, len(evidence))
+    Args:
+        **parameters: Those of `BlissStrategy` that concern the members and the portability aid.
+
+    Example:
+        >>> from influence.search import GPStrategy
+        >>> study = Study({"options": {"x": [1, 2, 3, 4]}}, GPStrategy(candidates=256), budget=4)
+        >>> sorted(study.ask()["x"] for _ in range(4))
+        [1, 2, 3, 4]
+    """
+
+    name = "gp"
+
+    def __init__(self, **parameters: float) -> None:
+        self.parameters: BlissParameters = with_parameters(BlissParameters(), parameters)
+
+    def prepare(self, problem: Problem) -> None:
+        super().prepare(problem)
+        self._metric, self._pool = problem.metrics[0], SurrogatePool(problem, self.candidates, self.parameters)
+
+    def _propose(self, observed: Observations) -> Trial | None:
+        return self._ask(Member("matern", "ei") if len(observed) else None, observed)
+
+    def _ask(
+        self, member: Member | None, observed: Observations, skipped: Sequence[PseudoObservation] = ()
+    ) -> Trial | None:
+        rng = self.problem.rng(len(observed))
         # Rows that were skipped are run after all, once no others are left.
-        pick = self._advisor.pick(member, evidence, guesses, rng) or self._advisor.pick(member, evidence, (), rng)
+        pick = self._pool.pick(member, observed, skipped, rng) or self._pool.pick(member, observed, (), rng)
         if pick is None:
             return None
-        purpose, source = (Purpose.SEARCH, member.name) if member else (Purpose.START, "")
-        return Trial(self._problem.space.decode(pick.row[None])[0], purpose=purpose, source=source)
+        return self._trial(pick.row, Purpose.SEARCH, member.name) if member else self._trial(pick.row, Purpose.START)
 
 
-class SingleProcessStrategy(_OneObjective):
-    """Plain Bayesian optimization, as a baseline: one member of the pool proposes every run."""
+class BlissStrategy(GPStrategy):
+    """The strategy "bliss": twelve light Gaussian processes take turns, and those that find good runs get more turns.
 
-    def propose(self, history: Sequence[Result]) -> Trial | None:
-        return self._proposal(Member("matern", "ei") if history else None, self._reader.read(history))
+    Args:
+        **parameters: Fields of `influence.search.bliss.parameters.BlissParameters`, such as `cutoff`, the multiple
+            of the best value at which a run is stopped.
 
+    Example:
+        >>> from influence.search import BlissStrategy
+        >>> study = Study({"options": {"x": [1, 2, 3, 4]}}, BlissStrategy(cutoff=2.0), budget=4)
+        >>> for configuration in iter(study.ask, None):
+        ...     study.tell(configuration, 1 + (configuration["x"] - 3) ** 2)
+        >>> study.best.configuration
+        {'x': 3}
+    """
 
-class BlissStrategy(_OneObjective):
-    """The progress is rebuilt from the history, run by run, and kept for as long as the history stays the same."""
+    name = "bliss"
 
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
+    def prepare(self, problem: Problem) -> None:
+        super().prepare(problem)
         self._read: list[Result] = []
-        self._progress = [Progress()]
+        self._states = [BlissState()]
 
-    def propose(self, history: Sequence[Result]) -> Trial | None:
-        evidence = self._reader.read(history)
-        progress = self.progress(history)
-        proposal = self._proposal(self._member(progress, len(history)), evidence, progress.guesses)
-        if proposal is None or len(history) < progress.maturity or self._problem.space.inputs:
-            return proposal
-        best = evidence.costs(self._metric, evidence.feasible).min(initial=np.inf)
-        return replace(proposal, bound=_CUTOFF * best) if self._metric.sign > 0 and 0 < best < np.inf else proposal
+    def _propose(self, observed: Observations) -> Trial | None:
+        state = self.state(observed.results)
+        trial = self._ask(self._member(state, len(observed)), observed, state.skipped)
+        if trial is None or len(observed) < state.maturity or self.problem.space.inputs:
+            return trial
+        best = observed.costs(self._metric).min(initial=np.inf)
+        timed = self._metric.sign > 0 and 0 < best < np.inf
+        return replace(trial, bound=self.parameters.cutoff * best) if timed else trial
 
-    def progress(self, history: Sequence[Result]) -> Progress:
+    def state(self, history: Sequence[Result]) -> BlissState:
+        """It is rebuilt from the history, run by run, and kept for as long as the history stays the same."""
         changed = (at for at, (old, new) in enumerate(zip(self._read, history, strict=False)) if old != new)
         same = next(changed, min(len(self._read), len(history)))
         self._read = list(history)
-        del self._progress[same + 1 :]
+        del self._states[same + 1 :]
         for at in range(same, len(history)):
-            self._progress.append(self._after(self._progress[at], history[: at + 1]))
-        return self._progress[-1]
+            self._states.append(self._after(self._states[at], history[: at + 1]))
+        return self._states[-1]
 
-    def _member(self, progress: Progress, runs: int) -> Member | None:
+    def _member(self, state: BlissState, runs: int) -> Member | None:
         if runs <= len(POOL):
             return POOL[runs - 1] if runs else None
-        return progress.member or progress.bag[step_generator(self._problem, runs).integers(len(progress.bag))]
+        return state.member or state.bag[self.problem.rng(runs).integers(len(state.bag))]
 
-    def _after(self, progress: Progress, history: Sequence[Result]) -> Progress:
-        at = len(history) - 1
-        member = self._member(progress, at)
+    def _after(self, state: BlissState, history: Sequence[Result]) -> BlissState:
+        at, parameters = len(history) - 1, self.parameters
+        member = self._member(state, at)
         if member is None or at <= len(POOL):
-            return progress
-        evidence = self._reader.read(history)
-        if at in _TRIAL or progress.member is not None:
-            progress = replace(progress, errors=(*progress.errors, self._error(member, history, progress.guesses)))
-        if at == _TRIAL[-1]:
-            delays = [int(_DELAY_PER_ERROR * error) if error < 1 else _LONGEST_DELAY for error in progress.errors]
-            progress = replace(progress, maturity=_EARLIEST_MATURITY + int(np.mean(delays)), errors=())
-        if at >= progress.maturity and len(progress.errors) < _MATURE_ROUND - 1:
-            return replace(progress, member=member)
-        return self._close_round(progress, history, evidence)
+            return state
+        last_probe = max(parameters.min_maturity - 2, len(POOL) + 1)
+        if last_probe - parameters.probe_runs < at <= last_probe or state.member is not None:
+            state = replace(state, errors=(*state.errors, self._error(member, history, state.skipped)))
+        if at == last_probe:
+            delays = [int(parameters.delay_per_error * e) if e < 1 else parameters.max_delay for e in state.errors]
+            state = replace(state, maturity=parameters.min_maturity + int(np.mean(delays)), errors=())
+        if at >= state.maturity and len(state.errors) < parameters.round_runs - 1:
+            return replace(state, member=member)
+        observed = self.reader.read(history)
+        state = replace(state, bag=state.bag + self._winner(observed))
+        if state.member is None:
+            return state
+        return replace(state, member=None, errors=(), skipped=self._look_ahead(state, observed))
 
-    def _close_round(self, progress: Progress, history: Sequence[Result], evidence: Evidence) -> Progress:
-        progress = replace(progress, bag=progress.bag + self._winner(history, evidence))
-        if progress.member is None:
-            return progress
-        return replace(progress, member=None, errors=(), guesses=self._look_ahead(progress, evidence))
-
-    def _error(self, member: Member, history: Sequence[Result], guesses: Sequence[Guess]) -> float:
+    def _error(self, member: Member, history: Sequence[Result], skipped: Sequence[PseudoObservation]) -> float:
         """The relative error with which the member predicted the last run; 1 if that has no value."""
-        last = self._reader.read(history[-1:])
+        last = self.reader.read(history[-1:])
         measured = float(last.values[self._metric.name][0])
         if not last.having("ok")[0] or not measured:
             return 1.0
-        predicted = self._advisor.predict(member, self._reader.read(history[:-1]), guesses, last.matrix[0])
+        predicted = self._pool.predict(member, self.reader.read(history[:-1]), skipped, last.matrix[0])
         return float(np.nan_to_num(abs(predicted / measured - 1), nan=1.0))
 
-    def _look_ahead(self, progress: Progress, evidence: Evidence) -> tuple[Guess, ...]:
+    def _look_ahead(self, state: BlissState, observed: Observations) -> tuple[PseudoObservation, ...]:
         """Let predictions stand in for the next proposals, up to the first that would be a new best."""
-        skips = int(np.mean([int(_MOST_SKIPS * max(0.0, 1 - error)) for error in progress.errors]))
-        rng, guesses = step_generator(self._problem, len(evidence)), progress.guesses
-        best = evidence.costs(self._metric, evidence.feasible).min(initial=np.inf)
+        skips = int(np.mean([int(self.parameters.max_skips * max(0.0, 1 - error)) for error in state.errors]))
+        rng, skipped = self.problem.rng(len(observed)), state.skipped
+        best = observed.costs(self._metric).min(initial=np.inf)
         for _ in range(skips):
-            guess = self._advisor.pick(progress.bag[rng.integers(len(progress.bag))], evidence, guesses, rng)
-            if guess is None or not self._metric.sign * guess.value > best:
+            pick = self._pool.pick(state.bag[rng.integers(len(state.bag))], observed, skipped, rng)
+            if pick is None or not self._metric.sign * pick.value > best:
                 break
-            guesses += (guess,)
-        return guesses
+            skipped += (pick,)
+        return skipped
 
-    def _winner(self, history: Sequence[Result], evidence: Evidence) -> tuple[Member, ...]:
+    def _winner(self, observed: Observations) -> tuple[Member, ...]:
         """The member that has proposed the best run so far, if any has."""
-        own = [at for at in np.flatnonzero(evidence.feasible).tolist() if history[at].runs[0].source in _BY_NAME]
-        costs = evidence.costs(self._metric, evidence.feasible)
-        return (_BY_NAME[history[min(own, key=lambda at: costs[at])].runs[0].source],) if own else ()
+        order = np.argsort(observed.costs(self._metric), kind="stable")[: observed.feasible.sum()]
+        sources = (observed.results[at].runs[0].source for at in order)
+        return next(((_BY_NAME[source],) for source in sources if source in _BY_NAME), ())

@@ -1,19 +1,18 @@
-"""Where the best settings of programs tend to lie, before anything has been measured."""
+"""The prior over the optimum: where the best values of options tend to lie, before anything has been measured."""
 
 import numpy as np
 
+from influence.search.auto.parameters import AutoParameters
 from influence.space import Option, Space
 
-_END_ODDS = 1.2  # logarithms of how much likelier such a value is to be the best than another
-_POWER_ODDS = 0.7
-_DOUBT_RUNS = 10
 _LISTED = 4096
 
 
-class Habits:
+class OptimumPrior:
     """Most numbers act in one direction, so their best value is at an end; and hardware favours powers of two."""
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: Space, parameters: AutoParameters) -> None:
+        self.parameters = parameters
         tuned = [factor.options[0] for factor in space.factors if factor.name not in space.inputs]
         numbers = [option for option in tuned if option.ordered and len(option.grid(3)) > 2]
         self.numbers = [space.index(option.name) for option in numbers]
@@ -21,11 +20,12 @@ class Habits:
         self.sizes = [space.index(option.name) for option in numbers if _is_size(option)]
 
     def log_odds(self, matrix: np.ndarray, stalled: int = 0) -> np.ndarray:
-        """The longer a search has stalled, the less likely it is that the ends are best."""
+        """That each of m rows is the best, (m,). The longer a search has stalled, the less the ends are favoured."""
         codes = matrix[:, self.numbers]
         ends = (codes == self._low) | (codes == self._high) | np.isnan(codes)
-        faith = 0.5 ** ((stalled / _DOUBT_RUNS) ** 2)
-        return faith * _END_ODDS * ends.sum(axis=1) + _POWER_ODDS * is_round(matrix[:, self.sizes]).sum(axis=1)
+        decay = 0.5 ** ((stalled / self.parameters.end_half_life) ** 2)
+        powers = is_round(matrix[:, self.sizes]).sum(axis=1)
+        return decay * self.parameters.end_log_odds * ends.sum(axis=1) + self.parameters.power_log_odds * powers
 
 
 def is_round(codes: np.ndarray) -> np.ndarray:

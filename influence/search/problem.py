@@ -1,15 +1,14 @@
-"""What a search strategy is given, and what it answers."""
+"""What a search strategy is given."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 
 from influence.core import Metric
 from influence.optimize import with_metrics
 from influence.space import Configuration, Expression, Space
-from influence.trials import Result, Trial
+from influence.trials import Result
 
 
 @dataclass(frozen=True)
@@ -45,10 +44,6 @@ class Problem:
             within = within & bound.allows(with_metrics(columns, values))
         return within
 
-
-class Strategy(Protocol):
-    """Proposals depend on the problem and the history alone, so a study resumes from its journal."""
-
-    def propose(self, history: Sequence[Result]) -> Trial | None:
-        """The next run, or None when there is none to make before the pending ones have ended."""
-        ...
+    def rng(self, step: int) -> np.random.Generator:
+        """The random numbers for one step of a search, which are the same after a restart."""
+        return np.random.default_rng([self.seed % 2**63, step])

@@ -1,13 +1,12 @@
-"""Climbing a score through the valid configurations of a space that is too large to list."""
+"""Local search through the valid configurations of a space that is too large to list."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from influence.search.evidence import at_setting
 from influence.space import Configuration, Space, differ, repaired, row_keys, single_moves
 
-Score = Callable[[np.ndarray], np.ndarray]
+Score = Callable[[np.ndarray], np.ndarray]  # from encoded rows, (n, options), to (n,), higher being better
 
 _CELLS = 1 << 21  # what the steps of one proposal may score: moves times coordinates, which are about as many
 _MOVES = 24  # of a number, at most
@@ -18,38 +17,41 @@ _RESOLUTION = 300  # steps over a continuous range; a run that is closer to anot
 _JITTER = 1e-3  # breaks ties by chance, so that the order of the rows decides nothing
 
 
-class Climb:
-    """Scores valid rows at one setting of the inputs, and keeps the `best` that is not taken."""
+class LocalSearch:
+    """Maximizes a score over the valid rows that have the `fixed` values, and keeps the `best` that is not `taken`.
+
+    Scores that differ by less than `_JITTER` count as equal. Arrays of rows have the shape (n, options).
+    """
 
     def __init__(
-        self, space: Space, score: Score, taken: np.ndarray, rng: np.random.Generator, setting: Configuration
+        self, space: Space, score: Score, rng: np.random.Generator, fixed: Configuration, taken: np.ndarray
     ) -> None:
-        self._space, self._score, self._rng, self._setting = space, score, rng, setting
+        self._space, self._score, self._rng, self._fixed = space, score, rng, fixed
         self._taken = set(self._keys(taken))
-        self._height = -np.inf
+        self._best_score = -np.inf
         self.best: np.ndarray | None = None
 
     def run(self, starts: np.ndarray, drawn: np.ndarray) -> None:
         """Climb from each start and from the best drawn rows, for as many steps as the size of the space allows."""
-        origins = [*starts, *drawn[np.argsort(-self.add(drawn))[:_DRAWN_ORIGINS]]]
+        origins = [*starts, *drawn[np.argsort(-self._record(drawn))[:_DRAWN_ORIGINS]]]
         moves = sum(min(option.size - 1, _MOVES) for option in self._space.options)
         left = int(np.clip(_CELLS // max(moves, 1) ** 2, 1, _MOST_STEPS))
         for number, row in enumerate(origins):
-            height = -np.inf
+            current = -np.inf
             for _ in range(min(left, max(2, left // (len(origins) - number)))):
                 left -= 1
-                rows, heights = self._step(row)
-                if not len(rows) or heights.max() <= height + 10 * _JITTER:
+                rows, scores = self.step(row)
+                if not len(rows) or scores.max() <= current + 10 * _JITTER:
                     break
-                row, height = rows[heights.argmax()], heights.max()
+                row, current = rows[scores.argmax()], scores.max()
 
-    def add(self, rows: np.ndarray, heights: np.ndarray | None = None) -> np.ndarray:
+    def _record(self, rows: np.ndarray, scores: np.ndarray | None = None) -> np.ndarray:
         """The scores of valid rows. One that is taken gets minus infinity."""
-        heights = self._heights(rows) if heights is None else heights
-        heights = np.where([key in self._taken for key in self._keys(rows)], -np.inf, heights)
-        if len(rows) and heights.max() > self._height:
-            self.best, self._height = rows[heights.argmax()], heights.max()
-        return heights
+        scores = self._scores(rows) if scores is None else scores
+        scores = np.where([key in self._taken for key in self._keys(rows)], -np.inf, scores)
+        if len(rows) and scores.max() > self._best_score:
+            self.best, self._best_score = rows[scores.argmax()], scores.max()
+        return scores
 
     def _keys(self, rows: np.ndarray) -> list[bytes]:
         rows = rows.copy()
@@ -60,28 +62,37 @@ class Climb:
                 rows[:, column] = np.rint(_RESOLUTION * (codes - low) / (high - low))
         return row_keys(rows)
 
-    def _heights(self, rows: np.ndarray) -> np.ndarray:
+    def _scores(self, rows: np.ndarray) -> np.ndarray:
         return jittered(self._score(rows), self._rng) if len(rows) else np.empty(0)
 
-    def _step(self, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Try each single move, and the best 2, 3, 4, 6, ... at once. The invalid ones that score best are repaired."""
+    def step(self, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The valid neighbours of a row, and their scores.
+
+        These are each single move, and the best 2, 3, 4, 6, ... at once. The invalid ones that score best are repaired.
+        """
         space = self._space
         near = single_moves(space, row, self._rng)
-        near = near[at_setting(space, near, self._setting)]
-        heights, valid = self._heights(near), space.valid(near)
-        order = np.argsort(-heights)
+        near = near[rows_with(space, near, self._fixed)]
+        scores, valid = self._scores(near), space.valid(near)
+        order = np.argsort(-scores)
         chains = [order] if valid.all() else [order, order[valid[order]]]
         far = space.settle(np.vstack([_joined(row, near[chain]) for chain in chains]))
-        rows, heights = np.vstack([near, far]), np.append(heights, self._heights(far))
+        rows, scores = np.vstack([near, far]), np.append(scores, self._scores(far))
         valid = np.append(valid, space.valid(far))
-        reached = self.add(rows[valid], heights[valid])
+        reached = self._record(rows[valid], scores[valid])
         # A repair takes the solver, so only a row that would beat the valid ones gets one.
-        broken = np.flatnonzero(~valid & (heights > reached.max(initial=-np.inf)))
-        broken = broken[np.argsort(-heights[broken])]
+        broken = np.flatnonzero(~valid & (scores > reached.max(initial=-np.inf)))
+        broken = broken[np.argsort(-scores[broken])]
         # Rows with many moves score best but can seldom be repaired, so single moves get most of the turns.
         chosen = [*broken[broken < len(near)][: _REPAIRS - 1], *self._rng.permutation(broken[broken >= len(near)])[:1]]
-        mended = repaired(space, row, rows[chosen], self._setting)
-        return np.vstack([rows[valid], mended]), np.append(reached, self.add(mended))
+        mended = repaired(space, row, rows[chosen], self._fixed)
+        return np.vstack([rows[valid], mended]), np.append(reached, self._record(mended))
+
+
+def rows_with(space: Space, matrix: np.ndarray, values: Configuration) -> np.ndarray:
+    """Which rows have these values, such as one setting of the inputs."""
+    codes = np.array([space[name].code(value) for name, value in values.items()])
+    return np.all(~differ(matrix[:, [space.index(name) for name in values]], codes), axis=1)
 
 
 def jittered(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
