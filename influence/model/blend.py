@@ -14,7 +14,7 @@ from influence.model.smoother import UNEVEN
 from influence.model.stepwise.candidates import (
     FEWEST_SMOOTHED,
     MOST_RESTARTED,
-    Candidates,
+    CandidateModels,
     formula_weight,
     least_error,
     process_weights,
@@ -39,7 +39,7 @@ class Blend(Learner):
 
     @classmethod
     def fit(cls, training: Training, settings: FitSettings) -> Self:
-        candidates = Candidates(training, max(settings.max_terms, USUAL_TERMS), settings.seed, thorough=True)
+        candidates = CandidateModels(training, max(settings.max_terms, USUAL_TERMS), settings.seed, thorough=True)
         smooth = not candidates.direct.certain and len(training) >= FEWEST_SMOOTHED
         smoothers = candidates.smoothers(hp.BLEND.powers) if smooth else []
         if smoothers and len(training) <= MOST_RESTARTED:
@@ -79,7 +79,7 @@ class Blend(Learner):
         return cls(Ensemble.from_dict(stored["committee"], space))
 
 
-def _bag(candidates: Candidates, seed: int) -> list[Formula]:
+def _bag(candidates: CandidateModels, seed: int) -> list[Formula]:
     """Bagging: long formulas from subsamples. Each is a poor predictor, but they err in different ways."""
     training, basis, rng = candidates.smoothed, candidates.basis, np.random.default_rng(seed)
     if len(training) > _MOST_BAGGED_ROWS:

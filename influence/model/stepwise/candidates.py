@@ -25,7 +25,7 @@ _MOST_SMOOTHED_ROWS = 3000
 
 
 @dataclass(eq=False)
-class Candidates:
+class CandidateModels:
     """Each model is fitted when it is first needed. `thorough` is passed to `Smoother.fit`."""
 
     training: Training

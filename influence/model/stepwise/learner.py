@@ -10,7 +10,7 @@ from influence.model import hyperparameters as hp
 from influence.model.explain.shares import by_share
 from influence.model.formula import Formula
 from influence.model.learners import Learner
-from influence.model.stepwise.candidates import FEWEST_SMOOTHED, MOST_RESTARTED, Candidates
+from influence.model.stepwise.candidates import FEWEST_SMOOTHED, MOST_RESTARTED, CandidateModels
 from influence.model.stepwise.direct import tidy
 from influence.model.stepwise.distillation import distil
 from influence.model.stepwise.ensemble import limits_of
@@ -36,7 +36,7 @@ class Stepwise(Learner):
 
     @classmethod
     def fit(cls, training: Training, settings: FitSettings) -> Self:
-        candidates = Candidates(training, settings.max_terms, settings.seed)
+        candidates = CandidateModels(training, settings.max_terms, settings.seed)
         uncertain = not candidates.direct.certain and FEWEST_SMOOTHED <= len(training) <= _MOST_DISTILLED
         if uncertain and (distilled := _distilled(candidates)):
             formula, outliers = distilled, candidates.outliers
@@ -55,7 +55,7 @@ class Stepwise(Learner):
         return cls(Formula.from_dict(stored, space))
 
 
-def _distilled(candidates: Candidates) -> Formula | None:
+def _distilled(candidates: CandidateModels) -> Formula | None:
     """The distilled formula, or None where the direct one is better."""
     smoothers, distilled = candidates.smoothers([1.0]), None
     if len(candidates.training) <= MOST_RESTARTED:
@@ -67,7 +67,7 @@ def _distilled(candidates: Candidates) -> Formula | None:
     return distilled or candidates.distilled(smoothers)
 
 
-def _direct_suffices(candidates: Candidates, lead: float) -> bool:
+def _direct_suffices(candidates: CandidateModels, lead: float) -> bool:
     """Whether the direct formula has a few strong terms and then noise, or clearly the least description length."""
     direct, training = candidates.direct, candidates.training
     short = len(training) >= hp.DISTILLATION.short_rows_per_weight * (len(direct.formula.weights) + 1)
@@ -91,5 +91,5 @@ def nearest_formula(learner: Learner, training: Training, settings: FitSettings)
     )
     misses = np.abs(learner.predict(some.matrix) - some.y) / (some.y if some.positive else 1)
     error = float(np.median(misses)) if learner.rough_error is None else learner.rough_error
-    basis = Candidates(some, settings.max_terms, settings.seed).relevant_basis
+    basis = CandidateModels(some, settings.max_terms, settings.seed).relevant_basis
     return by_share(tidy(distil(learner.predict, error, some, basis, settings)), training.matrix)

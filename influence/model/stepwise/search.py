@@ -272,7 +272,7 @@ class StepwiseSearch:
             self._add_parents((function,) for function in plain[order[: self.rules.seeds]].tolist())
 
     def _add_parents(self, parents: Iterable[Product]) -> None:
-        if not (new := self.fit.add_parents(parents)):
+        if not (new := self.fit.add_parents(parent for parent in parents if len(parent) < hp.SEARCH.max_order)):
             return
         if self._measured_fit:
             self._measured_fit.add_parents(new)
@@ -287,4 +287,4 @@ class StepwiseSearch:
 def _parents_of(product: Product) -> list[Product]:
     """What later terms may grow from: the product, each of its functions, and the product less any one function."""
     parts = [product[:skipped] + product[skipped + 1 :] for skipped in range(len(product))]
-    return [*([product] if len(product) < hp.SEARCH.max_order else []), *parts, *((position,) for position in product)]
+    return [product, *parts, *((position,) for position in product)]
