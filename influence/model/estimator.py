@@ -16,19 +16,16 @@ from sklearn.utils.validation import check_is_fitted
 from influence.core import InfluenceError, Metric, Notice, PathLike, brief, named_metric
 from influence.model import arguments
 from influence.model.coverage.measured import Measured, Repeats
-from influence.model.coverage.neighbours import Neighbours
 from influence.model.coverage.repeats import gather
-from influence.model.coverage.support import Support
 from influence.model.fitted import Fitted
 from influence.model.formula import Formula
-from influence.model.learners import Learner, find_learner
+from influence.model.learners import find_learner
 from influence.model.model_file import read_model, write_model
 from influence.model.stepwise.learner import Stepwise
 from influence.model.text import model_html, model_text
 from influence.model.threads import one_thread
 from influence.model.training import USUAL_TERMS, FitSettings, Training
 from influence.model.uncertainty.inference import COLUMNS
-from influence.model.uncertainty.intervals import Intervals
 from influence.space import Space
 
 if TYPE_CHECKING:
@@ -37,7 +34,7 @@ if TYPE_CHECKING:
 MOST_TERMS = 500
 
 
-class InfluenceRegressor(RegressorMixin, BaseEstimator):
+class InfluenceRegressor(Fitted, RegressorMixin, BaseEstimator):
     """A scikit-learn regressor that learns how options and their interactions drive a metric.
 
     A fitted model prints as its table of terms, and shows as that table in a notebook.
@@ -101,7 +98,7 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
         measured, training, noise = gather(space, np.asarray(matrix, float), repeats, status)
         with one_thread():
             learned = learner.fit(training, settings)
-        self._model = Fitted(name, learned, training, settings, metric, len(training), measured, noise)
+        self._set_fit(name, learned, training, settings, metric, measured, noise)
         return self
 
     def _settings(self) -> tuple[str, FitSettings]:
@@ -116,18 +113,11 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
             )
         return "hybrid" if terms else self.learner, FitSettings(int(most), terms, arguments.seed_of(self.random_state))
 
-    @classmethod
-    def _around(cls, fitted: Fitted) -> Self:
-        settings, space = fitted.settings, fitted.training.space
-        model = cls(fitted.name, max_terms=settings.max_terms, terms=settings.terms or None, space=space)
-        model.random_state, model._model = settings.seed, fitted
-        model.n_features_in_, model.feature_names_in_ = len(space.names), np.array(space.names, dtype=object)
-        return model
-
-    @property
-    def _fitted(self) -> Fitted:
-        check_is_fitted(self)
-        return self._model
+    def _name_columns(self, space: Space) -> Self:
+        """For a model that was not fitted to a table: its columns are the options of this space."""
+        self.space, self.n_features_in_ = space, len(space.names)
+        self.feature_names_in_ = np.array(space.names, dtype=object)
+        return self
 
     def _encode(self, X: Any) -> np.ndarray:
         matrix = arguments.read_configurations(self, X, self.space_)
@@ -181,16 +171,6 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
 
         return explanation(self, self._encode(X), None if background is None else self._encode(background))
 
-    def predict_codes(self, matrix: np.ndarray) -> np.ndarray:
-        """Like `predict`, for rows that `space_.encode` made, and without its checks."""
-        return self._fitted.predict(matrix)
-
-    def interval_codes(self, matrix: np.ndarray, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        """Like `predict_interval`, for encoded rows (rows, options), and without its checks."""
-        return self.intervals_.around(
-            self.predict_codes(matrix), matrix, level, self.learner_.extrapolation_error(matrix)
-        )
-
     def check_codes(
         self, matrix: np.ndarray, where: Callable[[int], str] = lambda row: f"row {row + 1}"
     ) -> list[Notice]:
@@ -204,9 +184,9 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
 
     def with_measured(self, measured: Measured) -> Self:
         """The same predictor, with a later or fuller account of what was run."""
-        fitted = copy(self._fitted)
-        fitted.measured = measured
-        return self._around(fitted)
+        model = copy(self)
+        model.measured_ = measured
+        return model
 
     def learning_curve(self) -> pd.DataFrame:
         """Whether more runs would help: the `error_pct` on unseen configurations, by the `rows` learned from.
@@ -217,14 +197,16 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
             >>> model.learning_curve()["rows"].tolist()
             [3, 6, 11]
         """
-        return pd.DataFrame(self._fitted.learning_curve, columns=["rows", "error_pct"])
+        check_is_fitted(self)
+        return pd.DataFrame(self._learning_curve, columns=["rows", "error_pct"])
 
     def summary(self) -> dict[str, Any]:
         """What `influence fit --json` prints."""
+        check_is_fitted(self)
         details = self.learner_.details()
         if "terms" not in details:
             details |= {"multiplicative": self.formula_.multiplicative, "terms": self.terms_.to_dict("records")}
-        facts = {"metric": self.metric_.name, "goal": self.metric_.goal, "learner": self._fitted.name}
+        facts = {"metric": self.metric_.name, "goal": self.metric_.goal, "learner": self.learner_name_}
         counts = {"rows": self.rows_, "failed": int(self.measured_.failed.sum())}
         errors = {"cv_error_pct": self.cv_error_pct_, "noise_pct": self.noise_pct_}
         return facts | counts | errors | details
@@ -240,7 +222,8 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
             >>> model = InfluenceRegressor().fit(X, 5 + 2 * X.n)
             >>> model.save("model.json")
         """
-        write_model(path, self._fitted)
+        check_is_fitted(self)
+        write_model(path, self)
 
     @property
     def terms_(self) -> pd.DataFrame:
@@ -255,17 +238,8 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
             >>> InfluenceRegressor().fit(X, 5 + 2 * X.n).terms_["effect"].tolist()
             ['5', '+2']
         """
-        rows = self._fitted.terms
-        return pd.DataFrame({column: [row[column] for row in rows] for column in COLUMNS})
-
-    @property
-    def formula_(self) -> Formula:
-        """The formula that makes the predictions or, unless `exact_`, the one nearest to them."""
-        return self._fitted.formula
-
-    @property
-    def exact_(self) -> bool:
-        return self._fitted.learner.formula is not None
+        check_is_fitted(self)
+        return pd.DataFrame({column: [row[column] for row in self.term_rows_] for column in COLUMNS})
 
     @property
     def cv_error_pct_(self) -> float:
@@ -276,16 +250,8 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
             >>> round(InfluenceRegressor().fit(X, 5 + 2 * X.n).cv_error_pct_, 3)
             0.0
         """
-        return self._fitted.cv_error_pct
-
-    @property
-    def noise_pct_(self) -> float | None:
-        """The usual standard deviation between repeats, if there were any."""
-        return self._fitted.noise_pct
-
-    @property
-    def notices_(self) -> list[Notice]:
-        return self._fitted.notices
+        check_is_fitted(self)
+        return self._cv_error_pct
 
     @property
     def space_(self) -> Space:
@@ -296,53 +262,15 @@ class InfluenceRegressor(RegressorMixin, BaseEstimator):
             >>> InfluenceRegressor().fit(X, 5 + 2 * X.n).space_.count()
             12
         """
-        return self._fitted.training.space
+        check_is_fitted(self)
+        return self.training_.space
 
-    @property
-    def metric_(self) -> Metric:
-        return self._fitted.metric
-
-    @property
-    def rows_(self) -> int:
-        """How many distinct configurations the model was learned from."""
-        return self._fitted.rows
-
-    @property
-    def learner_(self) -> Learner:
-        return self._fitted.learner
-
-    @property
-    def training_(self) -> Training:
-        return self._fitted.training
-
-    @property
-    def measured_(self) -> Measured:
-        return self._fitted.measured
-
-    @property
-    def neighbours_(self) -> Neighbours:
-        return self._fitted.neighbours
-
-    @property
-    def support_(self) -> Support:
-        return self._fitted.support
-
-    @property
-    def outliers_(self) -> np.ndarray:
-        """Which rows of `training_` were set aside as outliers."""
-        return self._fitted.outliers
-
-    @property
-    def held_out_(self) -> np.ndarray:
-        """The cross-validated prediction of each row of `training_`."""
-        return self._fitted.held_out
-
-    @property
-    def intervals_(self) -> Intervals:
-        return self._fitted.intervals
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy finds its neighbours anew: it may be given other runs, or other names for private values."""
+        return {name: value for name, value in super().__getstate__().items() if name != "neighbours_"}
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
+        return hasattr(self, "learner_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -371,7 +299,11 @@ def load_model(path: PathLike) -> InfluenceRegressor:
         >>> load_model("model.json").predict({"n": 10}).tolist()
         [25.0]
     """
-    return InfluenceRegressor._around(read_model(path))
+    model = InfluenceRegressor()
+    read_model(path, model)
+    settings = model.settings_
+    model.set_params(learner=model.learner_name_, max_terms=settings.max_terms, terms=settings.terms or None)
+    return model.set_params(random_state=settings.seed)._name_columns(model.space_)
 
 
 def fit_model(
@@ -390,18 +322,16 @@ def fit_model(
 
     `status[i]` says how those runs ended, `ok` by default. The model keeps the others, and does not learn from them.
     """
-    model = InfluenceRegressor(learner, max_terms=max_terms, terms=terms, space=space, random_state=seed)
-    model.n_features_in_, model.feature_names_in_ = len(space.names), np.array(space.names, dtype=object)
+    model = InfluenceRegressor(learner, max_terms=max_terms, terms=terms, random_state=seed)._name_columns(space)
     return model._learn(space, matrix, repeats, _metric(metric), status)
 
 
 def model_from_formula(space: Space, formula: Formula, metric: Metric | str) -> InfluenceRegressor:
     """A model without measurements, so without an error or intervals."""
     nothing = Training(space, np.empty((0, len(space.names))), np.empty(0), np.empty(0))
-    measured = Measured.of_training(nothing)
-    return InfluenceRegressor._around(
-        Fitted("stepwise", Stepwise(formula), nothing, FitSettings(), _metric(metric), 0, measured)
-    )
+    model, measured = InfluenceRegressor()._name_columns(space), Measured.of_training(nothing)
+    model._set_fit("stepwise", Stepwise(formula), nothing, FitSettings(), _metric(metric), measured, None)
+    return model
 
 
 def _metric(metric: Metric | str) -> Metric:

@@ -1,6 +1,5 @@
-"""A fitted learner, and all that is known of it. What is costly is worked out when it is first asked for."""
+"""What the estimator knows once it is fitted. What is costly is computed when it is first asked for."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -21,71 +20,77 @@ from influence.model.uncertainty.inference import term_rows
 from influence.model.uncertainty.intervals import Intervals
 
 
-@dataclass(eq=False)
 class Fitted:
-    """`rows` counts the configurations learned from; the `training` of a loaded model may hold only some of them."""
+    """The estimator's fitted attributes. Its methods take encoded rows (rows, options), as from `Space.encode`."""
 
-    name: str
-    learner: Learner
-    training: Training
-    settings: FitSettings
-    metric: Metric
-    rows: int
-    measured: Measured
-    noise_pct: float | None = None
-
-    @cached_property
-    def neighbours(self) -> Neighbours:
-        relevant = {name for term in self.formula.terms for name in term.options}
-        return Neighbours(self.training.space, self.measured, self.predict, relevant)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy finds its neighbours anew: it may be given other runs, or other names for private values."""
-        return {name: value for name, value in vars(self).items() if name != "neighbours"}
-
-    def predict(self, matrix: np.ndarray) -> np.ndarray:
-        return self.learner.predict(matrix) if len(matrix) else np.empty(0)
+    def _set_fit(
+        self,
+        name: str,
+        learner: Learner,
+        training: Training,
+        settings: FitSettings,
+        metric: Metric,
+        measured: Measured,
+        noise_pct: float | None,
+    ) -> None:
+        for cached in vars(Fitted):
+            vars(self).pop(cached, None)
+        self.learner_name_, self.learner_, self.settings_ = name, learner, settings
+        self.training_, self.measured_, self.metric_ = training, measured, metric
+        self.rows_ = len(training)  # distinct configurations; a loaded model's `training_` may hold only some
+        self.noise_pct_ = noise_pct  # the usual standard deviation between repeats, if there were any
+        self.support_ = Support.of(training.space, training.matrix)
+        self.outliers_ = np.isin(np.arange(len(training)), learner.outliers)  # the rows that the learner set aside
 
     @cached_property
-    def formula(self) -> Formula:
+    def neighbours_(self) -> Neighbours:
+        relevant = {name for term in self.formula_.terms for name in term.options}
+        return Neighbours(self.training_.space, self.measured_, self.predict_codes, relevant)
+
+    def predict_codes(self, matrix: np.ndarray) -> np.ndarray:
+        return self.learner_.predict(matrix) if len(matrix) else np.empty(0)
+
+    def interval_codes(self, matrix: np.ndarray, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        beyond = self.learner_.extrapolation_error(matrix)
+        return self.intervals_.around(self.predict_codes(matrix), matrix, level, beyond)
+
+    @property
+    def exact_(self) -> bool:
+        return self.learner_.formula is not None
+
+    @cached_property
+    def formula_(self) -> Formula:
+        """The formula that makes the predictions or, unless `exact_`, the one nearest to them."""
         with one_thread():
-            return self.learner.formula or nearest_formula(self.learner, self.training, self.settings)
+            return self.learner_.formula or nearest_formula(self.learner_, self.training_, self.settings_)
 
     @cached_property
-    def support(self) -> Support:
-        return Support.of(self.training.space, self.training.matrix)
-
-    @cached_property
-    def outliers(self) -> np.ndarray:
-        """Which of the training rows the learner set aside."""
-        return np.isin(np.arange(len(self.training)), self.learner.outliers)
-
-    @cached_property
-    def held_out(self) -> np.ndarray:
+    def held_out_(self) -> np.ndarray:
+        """The cross-validated prediction of each row of `training_`."""
         with one_thread():
-            return cross_validation.held_out(self.learner, self.training, self.settings)
+            return cross_validation.held_out(self.learner_, self.training_, self.settings_)
 
     @cached_property
-    def cv_error_pct(self) -> float:
-        return cross_validation.error_pct(self.held_out, self.training.y)
+    def _cv_error_pct(self) -> float:
+        return cross_validation.error_pct(self.held_out_, self.training_.y)
 
     @cached_property
-    def intervals(self) -> Intervals:
-        return Intervals.calibrate(self.training, self.held_out)
+    def intervals_(self) -> Intervals:
+        return Intervals.calibrate(self.training_, self.held_out_)
 
     @cached_property
-    def terms(self) -> list[dict[str, Any]]:
+    def term_rows_(self) -> list[dict[str, Any]]:
         with one_thread():
-            return term_rows(self.formula, self.training.take(~self.outliers), self.settings, self.metric.unit)
+            return term_rows(self.formula_, self.training_.take(~self.outliers_), self.settings_, self.metric_.unit)
 
     @cached_property
-    def notices(self) -> list[Notice]:
-        return [*self.learner.notices, *diagnose(self.formula, self.training, self.outliers)]
+    def notices_(self) -> list[Notice]:
+        return [*self.learner_.notices, *diagnose(self.formula_, self.training_, self.outliers_)]
 
     @cached_property
-    def learning_curve(self) -> list[tuple[int, float]]:
-        if self.rows < cross_validation.FEWEST_ROWS:
+    def _learning_curve(self) -> list[tuple[int, float]]:
+        if self.rows_ < cross_validation.FEWEST_ROWS:
             return []
         with one_thread():
-            curve = dict(cross_validation.learning_curve(self.learner, self.training, self.settings))
-        return list((curve | {cross_validation.fold_rows(self.rows): self.cv_error_pct}).items())
+            curve = dict(cross_validation.learning_curve(self.learner_, self.training_, self.settings_))
+        return list((curve | {cross_validation.fold_rows(self.rows_): self._cv_error_pct}).items())

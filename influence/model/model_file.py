@@ -34,37 +34,40 @@ _NUMBERS = ("coefficient", "std_error", "low", "high", "stability", "share")
 
 
 def write_model(path: PathLike, fitted: Fitted) -> None:
-    learner, training = fitted.learner, fitted.training
+    learner, training = fitted.learner_, fitted.training_
     kept = training.some(learner.saved_rows)
     body = {
         "written_by": __version__,
-        "learner": fitted.name,
-        "settings": asdict(fitted.settings),
-        "metric": asdict(fitted.metric),
-        "rows": fitted.rows,
-        **_without_nan({"cv_error_pct": fitted.cv_error_pct, "noise_pct": fitted.noise_pct, "terms": fitted.terms}),
-        "notices": [asdict(notice) for notice in fitted.notices],
+        "learner": fitted.learner_name_,
+        "settings": asdict(fitted.settings_),
+        "metric": asdict(fitted.metric_),
+        "rows": fitted.rows_,
+        "cv_error_pct": _without_nan(fitted._cv_error_pct),
+        "noise_pct": fitted.noise_pct_,
+        "terms": _without_nan(fitted.term_rows_),
+        "notices": [asdict(notice) for notice in fitted.notices_],
         "predictor": learner.to_dict(),
-        "nearest_formula": None if learner.formula else fitted.formula.to_dict(),
-        "intervals": fitted.intervals.to_dict(),
-        "measured_range": fitted.support.to_dict(),
+        "nearest_formula": None if learner.formula else fitted.formula_.to_dict(),
+        "intervals": fitted.intervals_.to_dict(),
+        "measured_range": fitted.support_.to_dict(),
         "columns": list(training.space.names),
         "space": training.space.to_dict(rows=learner.saves_table),
         "measurements": {
             **training.take(kept).to_dict(),
-            "held_out": pack(fitted.held_out[kept]),
-            "outliers": np.flatnonzero(fitted.outliers[kept]).tolist(),
+            "held_out": pack(fitted.held_out_[kept]),
+            "outliers": np.flatnonzero(fitted.outliers_[kept]).tolist(),
         },
-        "measured": fitted.measured.to_dict(training.space.rows if learner.saves_table else None),
+        "measured": fitted.measured_.to_dict(training.space.rows if learner.saves_table else None),
     }
     write_versioned(path, "model", VERSION, body)
 
 
-def read_model(path: PathLike) -> Fitted:
+def read_model(path: PathLike, fitted: Fitted) -> None:
+    """Give an unfitted estimator the stored fit."""
     document = read_versioned(path, "model", VERSION)
     with located(path):
         try:
-            return _fitted(document)
+            _restore(document, fitted)
         except InfluenceError:
             raise
         except (ValidationError, LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
@@ -72,7 +75,7 @@ def read_model(path: PathLike) -> Fitted:
             raise InfluenceError(f"the model is damaged ({cause})", fix="Restore it, or fit it again.") from None
 
 
-def _fitted(document: Mapping[str, Any]) -> Fitted:
+def _restore(document: Mapping[str, Any], fitted: Fitted) -> None:
     json.dumps(document, allow_nan=False)  # refuses NaN and infinity, which Python's reader lets through
     space, rows = _space(document), document["measurements"]
     training = Training.from_dict(rows, space)
@@ -83,17 +86,17 @@ def _fitted(document: Mapping[str, Any]) -> Fitted:
     # Version 1 kept no failures, and of the values only the rows for its report.
     first = document["version"] == 1
     measured = Measured.of_training(training) if first else Measured.from_dict(document["measured"], space)
-    fitted = Fitted(document["learner"], learner, training, settings, metric, int(document["rows"]), measured, noise)
-    fitted.formula = learner.formula or Formula.from_dict(document["nearest_formula"], space)
-    fitted.held_out, fitted.cv_error_pct = held_out, _number(document["cv_error_pct"])
-    fitted.outliers = np.isin(np.arange(len(training)), convert(rows["outliers"], list[int]))
-    fitted.intervals = Intervals.from_dict(document["intervals"], space)
-    fitted.support = Support.from_dict(document["measured_range"], space)
-    fitted.notices = convert(document["notices"], list[Notice])
-    fitted.terms = [_term(row, space) for row in document["terms"]]
-    if len(fitted.terms) != len(fitted.formula.groups()) + 1:
+    fitted._set_fit(document["learner"], learner, training, settings, metric, measured, noise)
+    fitted.rows_ = int(document["rows"])
+    fitted.formula_ = learner.formula or Formula.from_dict(document["nearest_formula"], space)
+    fitted.held_out_, fitted._cv_error_pct = held_out, _number(document["cv_error_pct"])
+    fitted.outliers_ = np.isin(np.arange(len(training)), convert(rows["outliers"], list[int]))
+    fitted.intervals_ = Intervals.from_dict(document["intervals"], space)
+    fitted.support_ = Support.from_dict(document["measured_range"], space)
+    fitted.notices_ = convert(document["notices"], list[Notice])
+    fitted.term_rows_ = [_term(row, space) for row in document["terms"]]
+    if len(fitted.term_rows_) != len(fitted.formula_.groups()) + 1:
         raise ValueError("the table of terms does not match the formula")
-    return fitted
 
 
 def _space(document: Mapping[str, Any]) -> Space:
@@ -117,5 +120,5 @@ def _number(stored: Any) -> float:
     return math.nan if stored is None else float(stored)
 
 
-def _without_nan(value: dict[str, Any]) -> dict[str, Any]:
+def _without_nan(value: object) -> Any:
     return json.loads(json.dumps(value), parse_constant=lambda _: None)

@@ -148,3 +148,16 @@ def test_durations_are_seconds(grid):
     X = grid(tile=[1, 2, 4, 8])
     model = InfluenceRegressor().fit(X, pd.to_timedelta(500 * X.tile, "ms"))
     assert model.predict(X) == pytest.approx([0.5, 1, 2, 4])
+
+
+def test_fitting_again_forgets_all_of_the_first_fit(switches):
+    X = switches(20, 3)
+    model, fresh = InfluenceRegressor().fit(X, 5 + X.o0 + X.index % 2), InfluenceRegressor().fit(X, 2 + 3 * X.o1)
+    assert str(model) != str(fresh)
+    assert str(model.fit(X, 2 + 3 * X.o1)) == str(fresh)
+
+
+@pytest.mark.parametrize("name", ["terms_", "cv_error_pct_", "space_"])
+def test_an_unfitted_model_has_no_fitted_attributes(name):
+    with pytest.raises(NotFittedError):
+        getattr(InfluenceRegressor(), name)

@@ -81,7 +81,7 @@ class Levels:
         old, new = model.space_, self.space(model.space_)
         # A learner may hold the space or its options anywhere. The copy gets the new ones in each such place.
         copy = deepcopy(model, dict(zip(map(id, (old, *old.options)), (new, *new.options), strict=True)))
-        for row in copy._fitted.terms:
+        for row in copy.term_rows_:
             row["term"] = self.text(row["term"])
             for level in row["levels"] or ():
                 level["level"] = self.text(level["level"])
