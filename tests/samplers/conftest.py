@@ -1,11 +1,15 @@
 import itertools
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from influence import Space, Study
+from influence import Space
+from influence.core import Metric
+from influence.search import Problem, make_strategy
 from influence.search.sampling import draw, recipes
 from influence.space.options.boolean import BooleanOption
+from influence.trials import Result, Trial
 from samplers import Recipe
 
 FLAG = [False, True]
@@ -87,14 +91,26 @@ def plan():
 
 @pytest.fixture
 def rounds():
-    """Drive a study as a cluster would: ask for all that it has, then tell it all."""
+    """Drive a sampler as a cluster would: ask for all that it has, then tell it all. `done` was measured before."""
 
-    def run(space, name, measure, budget=None, **settings):
-        study, found = Study(space, name, budget, **settings), []
-        while batch := list(iter(study.ask, None)):
+    def run(space, name, measure, budget=None, done=()):
+        def result(configuration):
+            values = np.atleast_1d(measure(configuration)).tolist()
+            trials = (
+                Trial(configuration, "failed") if v is None else Trial(configuration, "ok", {"y": v}) for v in values
+            )
+            return Result(configuration, tuple(trials))
+
+        strategy = make_strategy(name, Problem(space, (Metric("y"),), budget=budget))
+        history, found = [*map(result, done)], []
+        while True:
+            batch = []
+            while len(history) != budget and (trial := strategy.propose(history)):
+                batch.append(trial.configuration)
+                history.append(Result(trial.configuration, (trial,)))
+            if not batch:
+                return found
             found.append(batch)
-            for configuration in batch:
-                study.tell(configuration, measure(configuration))
-        return found
+            history[-len(batch) :] = map(result, batch)
 
     return run

@@ -4,7 +4,7 @@ import zlib
 
 import pytest
 
-from influence import InfluenceError, Study
+from influence import InfluenceError
 from influence.search.sampling import SAMPLERS
 from samplers.covering import shrinking
 
@@ -47,17 +47,12 @@ def test_a_plan_is_valid_distinct_seeded_and_within_n(small, plan, name):
 
 
 @every_sampler
-def test_a_study_gets_valid_rows_and_resumes_where_it_was(small, rounds, name):
+def test_a_strategy_gives_valid_rows_and_resumes_where_it_was(small, rounds, name):
     space, valid = small
     rows = [row for batch in rounds(space, name, rough, budget=30) for row in batch]
     check(rows, valid)
-    resumed, half = Study(space, name, 30), len(rows) // 2
-    for row in rows[:half]:
-        resumed.tell(row, rough(row))
-    for row in rows[half:]:
-        assert resumed.ask() == row
-        resumed.tell(row, rough(row))
-    assert resumed.ask() is None
+    half = len(rows) // 2
+    assert [row for batch in rounds(space, name, rough, budget=30, done=rows[:half]) for row in batch] == rows[half:]
 
 
 @pytest.mark.parametrize(
