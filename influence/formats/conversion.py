@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,16 +22,21 @@ from influence.core import (
     stored_kind,
     write_atomic,
 )
+from influence.formats.measurement_readers import has_metric, read_configurations, read_dataset
 from influence.formats.space_readers import read_space
 from influence.formats.spaces.conflicts import lost
 from influence.formats.spaces.dimacs import dimacs_text
 from influence.formats.study_file import study_text
+from influence.formats.tables.dataset import Dataset
+from influence.formats.tables.names import sounds_like_spread, sounds_measured
+from influence.formats.tables.writer import write_table
 from influence.space import Space
+from influence.splconqueror.formats.formula_reader import formula_lines, read_formula
+from influence.splconqueror.formats.formula_writer import formula_text
 from influence.splconqueror.formats.layout import OptionLayout
+from influence.splconqueror.formats.learning import plain_formula
 from influence.splconqueror.formats.model_writer import splconqueror_text
-
-if TYPE_CHECKING:
-    from influence.formats.tables.dataset import Dataset
+from influence.splconqueror.formats.printing import configurations_csv, configurations_text
 
 _DISTILLATION_ROWS = 2000
 _DISTILLATION_TERMS = 70
@@ -88,22 +92,18 @@ def _run_settings(study: Path) -> list[Notice]:
     return [lost(f"only the space is written, not {', '.join(sections)}.")] if sections else []
 
 
-def _dataset(job: Conversion) -> Dataset:
-    from influence.formats.measurement_readers import read_dataset
-
-    return read_dataset(job.source, space=job.space, metric=job.metric)
+def _dataset(job: Conversion) -> Dataset | None:
+    """None if the source holds only configurations."""
+    is_measured = job.metric or has_metric(job.source, job.space)
+    return read_dataset(job.source, space=job.space, metric=job.metric) if is_measured else None
 
 
 def _write_csv(job: Conversion) -> list[Notice]:
     """The chosen metric comes last of the numbers, where every command looks for it."""
-    from influence.formats.measurement_readers import has_metric
-    from influence.formats.tables.writer import write_table
-
-    if not (job.metric or has_metric(job.source, job.space)):
+    if (dataset := _dataset(job)) is None:
         space, matrix, notices = _configurations(job)
         write_table(job.output, space.frame(matrix))
         return notices
-    dataset = _dataset(job)
     first, *others = (metric.name for metric in dataset.metrics)
     status = [] if (dataset.status == "ok").all() else [dataset.frame.columns[-1]]
     frame = dataset.frame[[*dataset.space.names, *others, first, *status]]
@@ -115,8 +115,6 @@ def _write_csv(job: Conversion) -> list[Notice]:
 
 def _heading(metric: Metric, dataset: Dataset) -> str:
     """A table has only its header to keep what a name does not tell: the direction, and that this is the metric."""
-    from influence.formats.tables.names import sounds_like_spread, sounds_measured
-
     direction, is_chosen = read_direction(metric.name), metric is dataset.metrics[0]
     if is_chosen and dataset.conflict:
         return metric.label
@@ -126,16 +124,12 @@ def _heading(metric: Metric, dataset: Dataset) -> str:
 
 
 def _configurations(job: Conversion) -> tuple[Space, np.ndarray, list[Notice]]:
-    from influence.formats.measurement_readers import read_configurations
-
     space, notices = read_space(job.space or job.source)
     rows = read_configurations(job.source, space)
     return space, rows.matrix, [*notices, *rows.notices]
 
 
 def _write_configurations(job: Conversion) -> list[Notice]:
-    from influence.splconqueror.formats.printing import configurations_text
-
     space, matrix, notices = _configurations(job)
     write_atomic(job.output, configurations_text(OptionLayout(space), matrix))
     return notices
@@ -143,12 +137,8 @@ def _write_configurations(job: Conversion) -> list[Notice]:
 
 def _write_splconqueror_csv(job: Conversion) -> list[Notice]:
     """SPL Conqueror keeps the first of equal rows and knows no failures, so it gets each configuration's mean."""
-    from influence.formats.measurement_readers import has_metric
-    from influence.splconqueror.formats.printing import configurations_csv
-
     measured = {}
-    if job.metric or has_metric(job.source, job.space):
-        dataset = _dataset(job)
+    if dataset := _dataset(job):
         space, notices, (matrix, repeats) = dataset.space, list(dataset.notices), dataset.observed()
         measured[dataset.metrics[0].name] = np.array([values.mean() for values in repeats])
         if len(matrix) < len(dataset.matrix) or dataset.metrics[1:]:
@@ -161,7 +151,6 @@ def _write_splconqueror_csv(job: Conversion) -> list[Notice]:
 
 def _write_model(job: Conversion) -> list[Notice]:
     from influence.model import model_from_formula
-    from influence.splconqueror.formats.formula_reader import formula_lines, read_formula
 
     if job.space is None:
         fix = "Name its feature model with --space. To learn a model from measurements, use fit."
@@ -178,8 +167,6 @@ def _write_model(job: Conversion) -> list[Notice]:
 
 def _write_formula(job: Conversion) -> list[Notice]:
     from influence.model import load_model
-    from influence.splconqueror.formats.formula_writer import formula_text
-    from influence.splconqueror.formats.learning import plain_formula
 
     model = load_model(job.source)
     space, layout, notices = model.space_, OptionLayout(model.space_), []
