@@ -1,7 +1,5 @@
 """Turn a space, a table or a formula into another format."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Read measurements and lists of configurations from a file of any supported format."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """A user's file as the readers see it: unpacked, decoded, and parsed as JSON or XML, all within limits."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import json

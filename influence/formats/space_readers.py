@@ -1,7 +1,5 @@
 """Read a space from a study file, a feature model, a saved model or a table of configurations."""
 
-from __future__ import annotations
-
 import os
 
 from influence.core import InfluenceError, Notice, PathLike, located, stored_kind

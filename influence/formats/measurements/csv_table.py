@@ -1,7 +1,5 @@
 """Tables as text: separated by commas, semicolons, tabs, bars or spaces."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -1,7 +1,5 @@
 """Extra-P's input: text, JSON in its new and its old layout, and JSON Lines. Each region's metric is a column."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

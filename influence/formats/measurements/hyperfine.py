@@ -1,7 +1,5 @@
 """hyperfine's JSON and CSV exports, in the layouts of its versions 1 and 2."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator

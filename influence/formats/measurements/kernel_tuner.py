@@ -1,7 +1,5 @@
 """Kernel Tuner's cache, also as an interrupted run leaves it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from influence.core import InfluenceError, Notice, located

@@ -1,7 +1,5 @@
 """What a study leaves behind: its folder, its journal, or the table of its runs."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """T4, the open format for the results of auto-tuners."""
 
-from __future__ import annotations
-
 import statistics
 from typing import Any
 

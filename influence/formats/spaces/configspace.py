@@ -1,7 +1,5 @@
 """ConfigSpace's JSON and YAML, as SMAC uses them."""
 
-from __future__ import annotations
-
 import json
 import operator
 import re

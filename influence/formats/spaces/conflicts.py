@@ -1,7 +1,5 @@
 """A space as lists of levels and forbidden combinations of them, which any format with clauses can hold."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """DIMACS CNF, with variables named in comments as feature-model tools write them."""
 
-from __future__ import annotations
-
 import itertools
 import re
 

@@ -1,7 +1,5 @@
 """What all feature models share: a tree of features with groups, and constraints across it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from influence.core import InfluenceError, Notice, brief, listed

@@ -1,7 +1,5 @@
 """FeatureIDE's model.xml."""
 
-from __future__ import annotations
-
 from xml.etree.ElementTree import Element
 
 from influence.core import InfluenceError, located, pick

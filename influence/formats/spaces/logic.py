@@ -1,7 +1,5 @@
 """Propositional logic as feature models write it, with `! & | => <=>`, rewritten in our expression language."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce

@@ -1,7 +1,5 @@
 """SXFM, the format of the SPLOT repository: an indented tree and clauses, wrapped in XML tags."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator

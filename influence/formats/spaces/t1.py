@@ -1,7 +1,5 @@
 """T1, the open format for the input of auto-tuners. Only its configuration space is read."""
 
-from __future__ import annotations
-
 import ast
 import math
 import operator

@@ -1,7 +1,5 @@
 """From a table of text to a dataset: roles, filters, types and outcomes, in that order."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

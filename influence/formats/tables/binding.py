@@ -1,7 +1,5 @@
 """Read the rows of a table as configurations of a given space, and account for those that do not fit."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from dataclasses import dataclass

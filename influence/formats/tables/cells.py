@@ -1,7 +1,5 @@
 """What the text in one cell of a table means."""
 
-from __future__ import annotations
-
 import json
 import re
 import unicodedata

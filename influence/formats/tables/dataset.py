@@ -1,7 +1,5 @@
 """Measurements in memory, whatever file they came from."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path

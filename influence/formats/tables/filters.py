@@ -1,7 +1,5 @@
 """Keep the rows of a table that meet the user's conditions."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

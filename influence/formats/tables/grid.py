@@ -1,7 +1,5 @@
 """Find the table in a grid of cells as people lay it out: under a title, with gaps, row names and a footer."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Rewrite numbers with decimal commas or thousands separators in plain notation."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from pathlib import Path

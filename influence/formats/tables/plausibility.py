@@ -1,7 +1,5 @@
 """Tell a table from other text that happens to split into cells: code, settings, logs and prose."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

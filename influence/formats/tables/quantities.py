@@ -1,7 +1,5 @@
 """Read a measured column: numbers, numbers with units, and the words that stand for a failed run."""
 
-from __future__ import annotations
-
 import math
 import re
 from dataclasses import dataclass

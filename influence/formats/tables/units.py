@@ -1,7 +1,5 @@
 """Columns that say what the metric beside them is: its unit, and the mode of a JMH benchmark."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Give the columns of a table their types, where no space says what they are."""
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata

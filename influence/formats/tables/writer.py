@@ -1,7 +1,5 @@
 """Write a table as CSV that is safe to open in a spreadsheet and that `csv_table` reads back unchanged."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

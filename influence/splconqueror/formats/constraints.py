@@ -1,7 +1,5 @@
 """SPL Conqueror's three kinds of constraint, rewritten in our expression language."""
 
-from __future__ import annotations
-
 import re
 from functools import partial
 from xml.etree.ElementTree import Element

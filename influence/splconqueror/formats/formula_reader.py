@@ -1,7 +1,5 @@
 """Read SPL Conqueror's formula text, alone in a file or as the last round of a log."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """Write a formula as SPL Conqueror's text: a sum of coefficients times products."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections import defaultdict

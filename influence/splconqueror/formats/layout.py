@@ -1,7 +1,5 @@
 """A space as SPL Conqueror sees it: binary and numeric options only, with names that it accepts."""
 
-from __future__ import annotations
-
 import math
 import re
 from dataclasses import dataclass

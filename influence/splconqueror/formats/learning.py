@@ -1,7 +1,5 @@
 """Learn a formula that SPL Conqueror's text can hold as it stands: a sum, with few shapes of term."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """SPL Conqueror's lists without a header: what `printconfigs` writes, and selected names followed by a value."""
 
-from __future__ import annotations
-
 import re
 
 from influence.core import InfluenceError, Metric, located

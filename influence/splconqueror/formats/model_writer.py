@@ -1,7 +1,5 @@
 """SPL Conqueror's variability model."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Sequence

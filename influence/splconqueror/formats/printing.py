@@ -1,7 +1,5 @@
 """Write configurations as SPL Conqueror does: as CSV with semicolons, or as one command line each."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Rows that name the binary options that are on, and give each numeric option's value."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace

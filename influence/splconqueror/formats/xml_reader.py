@@ -1,7 +1,5 @@
 """SPL Conqueror's measurements as XML."""
 
-from __future__ import annotations
-
 from itertools import zip_longest
 from xml.etree.ElementTree import Element
 

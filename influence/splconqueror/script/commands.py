@@ -1,7 +1,5 @@
 """The table of a script's commands, and those that load, choose and write."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from functools import partial

@@ -1,7 +1,5 @@
 """Read a script line by line, and hand each to its command."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path

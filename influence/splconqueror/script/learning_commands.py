@@ -1,7 +1,5 @@
 """The commands that learn, judge and apply formulas."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import re

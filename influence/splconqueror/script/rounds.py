@@ -3,8 +3,6 @@
 Our learner picks all terms together. The rounds put them in order, the most useful first, and fit each beginning.
 """
 
-from __future__ import annotations
-
 import time
 from dataclasses import dataclass
 

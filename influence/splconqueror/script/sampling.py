@@ -1,7 +1,5 @@
 """A script's sampling lines, as recipes for our samplers."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace

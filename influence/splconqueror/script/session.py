@@ -1,7 +1,5 @@
 """What a running script has loaded, chosen, learned and written so far."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field

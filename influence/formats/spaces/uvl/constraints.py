@@ -1,7 +1,5 @@
 """UVL's constraints: rewritten in our expression language, and searched for the values of typed features."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

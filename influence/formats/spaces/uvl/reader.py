@@ -1,7 +1,5 @@
 """UVL's sections: the tree of features, the files that it imports, and the constraints."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """UVL's words: statements without comments, and the parts of a feature's declaration."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Decide which columns of a table are options, inputs and metrics, and stop where the table does not tell."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 

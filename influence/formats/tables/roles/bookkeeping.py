@@ -1,7 +1,5 @@
 """Columns that are neither options nor metrics: labels, counters, seeds and clocks."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

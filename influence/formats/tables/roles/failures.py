@@ -1,7 +1,5 @@
 """How a table marks its failed runs: in a column of their own, or by a number that no run could give."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from functools import partial

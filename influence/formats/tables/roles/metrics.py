@@ -1,7 +1,5 @@
 """Which of a table's numeric columns were measured, and which of those is the metric."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 

@@ -4,8 +4,6 @@ An experimenter sets options independently of each other, and mostly to a few le
 and takes a new value in almost every run.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from functools import cache
