@@ -1,1 +1,4 @@
-"""Spaces in other tools' formats. Each reader is a module with `recognises(source)` and `read(source)`."""
+"""Spaces in other tools' formats. Each reader is a module with `recognises(source)` and `read(source)`.
+
+They share `feature_tree`, `logic` and `outline`. `conflicts` turns a space into clauses, for the writers.
+"""

@@ -35,7 +35,7 @@ def match_columns(table: Table, space: Space) -> dict[str, str]:
 
 
 def bind(table: Table, space: Space) -> tuple[np.ndarray, list[Misfit]]:
-    """The rows as a matrix, and those among them that cannot be read as configurations at all."""
+    """The rows as a matrix (rows, options), and those among them that cannot be read as configurations at all."""
     columns = match_columns(table, space)
     matrix = np.full((len(table.cells), len(space.options)), math.nan)
     misfits: list[Misfit] = []

@@ -15,7 +15,7 @@ from influence.trials import Trial
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Runs in a space. `matrix`, `values` and `status` have one row for each run, failed ones too."""
+    """Runs in a space, failed ones too: `matrix` is (runs, options), `values` (runs, metrics), `status` (runs,)."""
 
     path: Path
     space: Space

@@ -19,7 +19,7 @@ _ABOUT_COLUMNS = ("metric", "other-metrics", "inputs")
 
 @dataclass(frozen=True, eq=False)
 class MeanValues:
-    """Distinct configurations, and the mean of each metric, the chosen one first."""
+    """Distinct configurations (n, options), and the mean of each metric (n, metrics), the chosen one first."""
 
     matrix: np.ndarray
     means: pd.DataFrame
