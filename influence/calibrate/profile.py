@@ -1,7 +1,5 @@
 """A machine's profile: its levels, the time of a message at each, and what collectives should cost there."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

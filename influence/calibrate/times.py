@@ -21,11 +21,7 @@ _SIZE = ("bytes", "size")
 _TIME = {"seconds": 1.0, "milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
 
 
-def calibrate(
-    times: Path, *, launcher: str | None, tolerance: float, output: Path | None
-) -> tuple[Profile, list[Notice]]:
-    if output and output.resolve() == times.resolve():
-        raise InfluenceError("the profile would overwrite the times", where=output, fix="Name another file.")
+def calibrate(times: Path, *, launcher: str | None, tolerance: float) -> tuple[Profile, list[Notice]]:
     if not tolerance > 0:
         raise InfluenceError(f"--tolerance is {tolerance}", fix="Give a share, such as 0.3.")
     if launcher is not None:
@@ -54,8 +50,6 @@ def calibrate(
     if flat := [at for at, level in enumerate(profile.levels) if not any(p.seconds_per_byte for p in level.pieces)]:
         message = f"The times show no bandwidth at level {listed(flat)}."
         notices.append(Notice("no-bandwidth", message, "Measure larger messages between its ranks."))
-    if output:
-        profile.save(output)
     return profile, notices
 
 

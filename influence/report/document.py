@@ -130,13 +130,12 @@ class Warnings:
 
 @dataclass(frozen=True)
 class Figure:
-    """One panel, `height` inches high, that `draw(ax=...)` fills. Its files are called `name`."""
+    """One panel, whose axes `draw()` makes and returns. Its files are called `name`."""
 
     name: str
     caption: str
     alt: str
-    draw: Callable[..., object]
-    height: float = 3.2
+    draw: Callable[[], Any]
 
 
 @dataclass(frozen=True)

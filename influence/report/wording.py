@@ -57,6 +57,11 @@ def better(metric: Metric) -> str:
     return "higher" if metric.goal == "max" else "lower"
 
 
+def capital(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves the names in the text as they are."""
+    return text[:1].upper() + text[1:]
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

@@ -1,12 +1,12 @@
 """Writing reports, figures and exported formulas. A file's suffix says what it is to hold."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
 from influence.core import InfluenceError, Notice, listed, write_atomic
-from influence.report.document import Document
+from influence.report.analysis.subject import Subject
+from influence.report.document import Document, Section, code
 from influence.report.export import to_latex
 from influence.report.export.python import python_source
 from influence.report.plots.lettering import unprintable
@@ -14,11 +14,26 @@ from influence.report.privacy import public_outcome
 from influence.report.render.html import render_html
 from influence.report.render.images import Images, draw_figures
 from influence.report.render.markdown import render_markdown
-from influence.report.sections.contents import build_document
+from influence.report.wording import better, counted
 from influence.study import Outcome
 
 _HTML, _MARKDOWN = (".html", ".htm"), (".md", ".markdown")
 _LATEX, _PYTHON = FORMULA_SUFFIXES = (".tex", ".py")
+
+# A module of influence.report.sections, and its title.
+SECTIONS = {
+    "answer": "The answer",
+    "formula": "The formula",
+    "scaling": "The model behind it",
+    "interactions": "Interactions",
+    "numeric": "Numeric options",
+    "attribution": "SHAP",
+    "trust": "Trust",
+    "search": "The search",
+    "selective": "Selective execution",
+    "what_if": "What if",
+    "provenance": "Provenance",
+}
 
 
 def check_targets(paths: Sequence[Path]) -> None:
@@ -47,6 +62,18 @@ def write_reports(
     if pages or figures:
         notices += write_document(build_document(outcome), pages, figures)
     return notices
+
+
+def build_document(outcome: Outcome) -> Document:
+    subject = Subject(outcome)
+    sections = [
+        Section(name, title, blocks)
+        for name, title in SECTIONS.items()
+        if (blocks := list(import_module(f"influence.report.sections.{name}").blocks(subject)))
+    ]
+    count = len(subject.factors)
+    drive = f"How {counted(count, 'option')} {'drives' if count == 1 else 'drive'} {code(subject.metric.label)}"
+    return Document(outcome.title, f"{drive}, where {better(subject.metric)} is better.", sections)
 
 
 def write_document(document: Document, paths: Sequence[Path], figures: Path | None = None) -> list[Notice]:

@@ -1,7 +1,5 @@
 """Reading a table of runs as each algorithm's time at each input."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """From a table of runs to a selector, and from a selector to choices."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

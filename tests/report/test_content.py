@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pytest
 
-from influence import Space
-from influence.report.analysis.failures import failure_sentence, patterns
+from influence import Space, Study
+from influence.report.analysis.failures import failure_sentence, message, patterns
 from influence.report.analysis.interactions import hot_spots
 from influence.report.analysis.subject import Subject
 from influence.report.terminal.tune import summary
@@ -78,3 +78,19 @@ def test_a_few_failures_are_described_by_what_they_share():
     shared = [{"tile": 8, "solver": "cg", "ranks": 1, "x": 0}, {"tile": 128, "solver": "cg", "ranks": 8, "x": 2}]
     sentence = failure_sentence(SPACE, group_runs([*runs, *(Trial(one, "timeout") for one in shared)]))
     assert "They all have \x01solver = cg\x02" in sentence and "may be chance" in sentence
+
+
+def test_a_failure_is_described_by_the_run_that_failed():
+    crash = Trial(SPACE.default, "failed", detail="exit status 139", extra={"output": "step 1\nsegfault"})
+    (result,) = group_runs([crash, Trial(SPACE.default, "ok", extra={"output": "done"})])
+    assert message(result) == "exit status 139: segfault"
+
+
+def test_the_report_of_a_study_from_python_names_no_file_or_command(tmp_path):
+    study = Study(Space.from_dict({"options": {"n": [1, 2, 0, 4]}}))
+    study.optimize(lambda c: 8 / c["n"], progress=False)
+    study.report(tmp_path / "report.md")
+    page = (tmp_path / "report.md").read_text()
+    assert page.startswith("# Study\n") and "run from Python" in page and "### Tracebacks" in page
+    assert "| the function raised ZeroDivisionError('division by zero') |" in page
+    assert "influence predict" not in page and "influence tune" not in page

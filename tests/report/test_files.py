@@ -19,7 +19,7 @@ from influence.model.formula import Block, Formula, Term
 from influence.report import document as d
 from influence.report.export import to_latex, to_python
 from influence.report.render.markdown import render_markdown
-from influence.report.sections.contents import build_document
+from influence.report.write import build_document
 from influence.study.outcome import of_models
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])

@@ -12,7 +12,7 @@ from influence import InfluenceError, InfluenceRegressor
 from influence.report import plots
 from influence.report.plots.canvas import canvas, style
 from influence.report.plots.lettering import label
-from influence.report.sections.contents import build_document
+from influence.report.write import build_document
 
 
 def drawn_labels(figure):
@@ -27,8 +27,7 @@ def drawn_labels(figure):
 
 def test_no_label_of_a_report_is_clipped_or_overlaps_another(outcome):
     for figure in build_document(outcome).figures:
-        with canvas(None, figure.height) as ax:
-            figure.draw(ax=ax)
+        ax = figure.draw()
         assert ax.has_data(), figure.name
         labels, sheet = drawn_labels(ax.figure), ax.figure.bbox.padded(1)
         assert len(labels) > 2

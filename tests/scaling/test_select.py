@@ -9,6 +9,7 @@ from influence.report.write import write_document
 from influence.select import selector
 from influence.select.learning.rules import _joined
 from influence.select.report.page import selector_document
+from influence.space.options.choice import ChoiceOption
 
 
 def tree(p, m):
@@ -168,3 +169,13 @@ def test_bad_roles_are_named(cli, tmp_path, runs_of, flags, said):
     result = cli("select", tmp_path / "runs.csv", "--choice", "algorithm", *flags)
     assert result.code == 2
     assert said in result.err
+
+
+def test_the_page_hides_a_home_folder_in_an_algorithm_or_an_input(cli, saved_selector, tmp_path):
+    library, mesh = "/home/ada/secret/libring.so", "/home/ada/secret/fine.msh"
+    meshes = ChoiceOption("mesh", ("coarse", mesh))
+    rule = selector.Split(selector.Test(2, "==", meshes.code(mesh)), library, "default")
+    cli("report", saved_selector(rule, ("default", library), meshes), "-o", tmp_path / "s.md")
+    page = (tmp_path / "s.md").read_text()
+    assert "| `.../libring.so` | if mesh is .../fine.msh |" in page
+    assert not any("/ada" in text for text in (page, *(svg.read_text() for svg in tmp_path.glob("s-figures/*"))))

@@ -6,7 +6,7 @@ from typer import Argument, Option
 from influence.cli import flags
 from influence.cli.guard import guard_result
 from influence.cli.output import Output
-from influence.core import say
+from influence.core import InfluenceError, say
 
 
 def command(
@@ -29,7 +29,11 @@ def command(
     from influence.calibrate import calibrate, machine_facts, machine_text
 
     guard_result(output, times)
-    profile, notices = calibrate(times, launcher=launcher, tolerance=tolerance, output=output)
+    if output and output.resolve() == times.resolve():
+        raise InfluenceError("the profile would overwrite the times", where=output, fix="Name another file.")
+    profile, notices = calibrate(times, launcher=launcher, tolerance=tolerance)
+    if output:
+        profile.save(output)
     screen = Output(as_json)
     screen.note(*notices)
     screen.result(machine_facts(profile) | {"output": output}, machine_text(profile))

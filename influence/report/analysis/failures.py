@@ -1,7 +1,5 @@
 """The option values that failed configurations share."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

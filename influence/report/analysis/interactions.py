@@ -1,7 +1,5 @@
 """The pairs of options that share a term of the formula."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence

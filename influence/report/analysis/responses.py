@@ -1,7 +1,5 @@
 """What the model predicts on average when one or two options are set and the others are left as measured."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """An outcome with what several parts of a report derive from it, each worked out once."""
 
-from __future__ import annotations
-
 import os
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar

@@ -1,7 +1,5 @@
 """The formula as LaTeX."""
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata

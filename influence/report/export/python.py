@@ -1,7 +1,5 @@
 """The formula as a Python function that needs only the standard library."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Iterator, Mapping
 

@@ -1,7 +1,5 @@
 """SHAP values: how much each option matters, which way, and what turns the default into the best."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -71,7 +69,7 @@ def shap_summary(source: Source, *, ax: Axes | None = None) -> Axes:
             _swarm(ax, row, subject.factors[name], subject.factors[name].codes(subject.sample), values)
         ax.axvline(0, color=c.GREY, linewidth=0.6, zorder=0)
         c.named_rows(ax, distinctive(names, 24))
-        c.value_axis(ax.xaxis, f"SHAP value, {subject.metric.label}", grid=False)
+        c.value_axis(ax.xaxis, f"SHAP: effect on {subject.metric.label}", grid=False)
         kinds = {subject.factors[name].categorical for name in names}
         keys = {"low or off": _LOW_TO_HIGH(0.0), "high or on": _LOW_TO_HIGH(1.0)} if False in kinds else {}
         grey = {"a choice": c.GREY} if True in kinds else {}

@@ -1,7 +1,5 @@
 """The look of every plot. Nothing here touches pyplot, the back end, or settings that outlast a call."""
 
-from __future__ import annotations
-
 import io
 import math
 import warnings

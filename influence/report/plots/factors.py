@@ -1,7 +1,5 @@
 """One parameter's factors in a tensor model."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.axes import Axes
 

@@ -1,7 +1,5 @@
 """The terms of the formula as bars."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any

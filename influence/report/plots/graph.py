@@ -1,7 +1,5 @@
 """The graph of interactions."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -39,7 +37,7 @@ def interactions(source: Source, *, ax: Axes | None = None) -> Axes:
     need(subject.interactions, "the formula has no interactions")
     places, hot = dict(zip(names, _ring(len(names)), strict=True)), hot_spots(subject.interactions)
     edges = [pair for pair in subject.interactions if pair.first in places and pair.second in places]
-    with c.canvas(ax, graph_height(subject)) as ax:
+    with c.canvas(ax, 1.6 if len(names) <= 2 else c.HEIGHT + 0.5 * (len(names) > 10)) as ax:
         for pair in reversed(edges):
             start, end = places[pair.first], places[pair.second]
             curve = Path([start, _bend(start, end), end], [Path.MOVETO, Path.CURVE3, Path.CURVE3])
@@ -69,10 +67,6 @@ def nodes(subject: Subject) -> list[str]:
             chosen = joined
     names = list(chosen | dict.fromkeys(subject.influence))[:MOST_NODES]
     return sorted(names, key=lambda name: -subject.influence.get(name, 0))
-
-
-def graph_height(subject: Subject) -> float:
-    return 1.6 if len(nodes(subject)) <= 2 else c.HEIGHT + 0.5 * (len(nodes(subject)) > 10)
 
 
 def _ring(count: int) -> Sequence[np.ndarray]:

@@ -1,7 +1,5 @@
 """Users' text in a plot: never mathematics, never wider than its room, and in a font that has its letters."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress

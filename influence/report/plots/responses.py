@@ -1,7 +1,5 @@
 """The average prediction along one numeric option, and across two options."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -51,7 +49,8 @@ def heat_map(source: Source, first: str, second: str, *, ax: Axes | None = None)
     power = _shared_power(known, means.shape[1])
     units = f", in units of {c.tick_text(10.0**power)}" if power else ""
     title = c.label(f"Predicted {subject.metric.label}", 36 - len(units) // 2) + units
-    with c.canvas(ax, grid_height(len(levels[0]))) as ax:
+    rows = len(levels[0])
+    with c.canvas(ax, max(2.6, 1.3 + 0.21 * rows) if rows < 4 else max(c.HEIGHT, 1.1 + 0.17 * rows)) as ax:
         edges = (np.arange(count + 1) - 0.5 for count in means.shape[::-1])
         ax.pcolormesh(*edges, np.ma.masked_invalid(means), cmap=shades, norm=scale, edgecolors="white", linewidth=1)
         _write_cells(
@@ -59,7 +58,7 @@ def heat_map(source: Source, first: str, second: str, *, ax: Axes | None = None)
         )
         texts = [[level_text(factor, code) for code in codes] for factor, codes in zip(factors, levels, strict=True)]
         c.named_rows(ax, texts[0])
-        ax.set_ylim(len(levels[0]) - 0.5, -0.5)
+        ax.set_ylim(rows - 0.5, -0.5)
         slanted = max(map(len, texts[1])) * len(texts[1]) > 38
         slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
         ax.set_xticks(
@@ -69,7 +68,7 @@ def heat_map(source: Source, first: str, second: str, *, ax: Axes | None = None)
         )
         ax.tick_params(length=0, labelcolor=c.INK)
         ax.spines["bottom"].set_visible(False)
-        ax.set(ylabel=c.label(_title(factors[0]), 22 if len(levels[0]) < 4 else 28), xlabel=c.label(_title(factors[1])))
+        ax.set(ylabel=c.label(_title(factors[0]), 22 if rows < 4 else 28), xlabel=c.label(_title(factors[1])))
         ax.set_title(title, size=c.SMALL, color=c.MUTED, loc="right")
     return ax
 
@@ -81,10 +80,6 @@ def grid(subject: Subject, first: str, second: str) -> tuple[list[Factor], list[
     factors = sorted(map(subject.factor, (first, second)), key=lambda factor: -len(subject.measured_levels(factor)))
     limits = (12 if factors[0].ordered else MOST_ROWS, MOST_COLUMNS)
     return factors, [_chosen_levels(subject, factor, most) for factor, most in zip(factors, limits, strict=True)]
-
-
-def grid_height(rows: int) -> float:
-    return max(2.6, 1.3 + 0.21 * rows) if rows < 4 else max(c.HEIGHT, 1.1 + 0.17 * rows)
 
 
 def _title(factor: Factor) -> str:

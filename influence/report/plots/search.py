@@ -1,7 +1,5 @@
 """The course of a study: progress, the leaders, the trade-off between metrics, and failures."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -88,7 +86,7 @@ def leaders(source: Source, *, ax: Axes | None = None) -> Axes:
     low, high = subject.model.interval_codes(space.encode(one.configuration for one in rows.values()))
     repeats = [results[space.key(one.configuration)].values(name) for one in rows.values()]
     predicted, at = [one.predicted[name] for one in rows.values()], np.arange(len(rows))
-    with c.canvas(ax, leaders_height(subject)) as ax:
+    with c.canvas(ax, c.HEIGHT if len(finding.leaders) > 2 else 2.0) as ax:
         measured = np.concatenate(repeats)
         heights = np.repeat(at, list(map(len, repeats))) - 0.14
         ax.scatter(measured, heights, s=20, color=c.BLUE, alpha=0.75, linewidths=0, label="measured")
@@ -99,10 +97,6 @@ def leaders(source: Source, *, ax: Axes | None = None) -> Axes:
         ax.set_ylabel("Rank")
         c.legend_above(ax)
     return ax
-
-
-def leaders_height(subject: Subject) -> float:
-    return c.HEIGHT if len(subject.outcome.finding.leaders) > 2 else 2.0
 
 
 def front(source: Source, first: str | None = None, second: str | None = None, *, ax: Axes | None = None) -> Axes:

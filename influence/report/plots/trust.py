@@ -1,7 +1,5 @@
 """How well the model predicts what it has not seen, and how much the measurements themselves scatter."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.axes import Axes
 

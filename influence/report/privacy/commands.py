@@ -1,7 +1,5 @@
 """The values that a command line gives to variables, found by their place in it."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex

@@ -1,7 +1,5 @@
 """Other names for the values of options, where these are private paths or hosts."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable

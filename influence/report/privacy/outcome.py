@@ -1,7 +1,5 @@
 """Taking what is private out of each part of an outcome."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

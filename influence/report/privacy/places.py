@@ -1,7 +1,5 @@
 """Paths, hosts and users in text."""
 
-from __future__ import annotations
-
 import getpass
 import os
 import platform

@@ -1,7 +1,5 @@
 """Hidden values, where a program or a scheduler has repeated them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Iterator
 

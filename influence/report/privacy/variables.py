@@ -1,7 +1,5 @@
 """A study's [run] table with the names of its variables, but not their values."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any

@@ -1,14 +1,11 @@
 """Drawing a document's figures, once for every file that shows them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import cast
 
 from influence.report.document import Figure
-from influence.report.plots.canvas import StyledFigure, canvas
+from influence.report.plots.canvas import StyledFigure
 from influence.report.plots.lettering import FONT
 
 # Each is narrower than the font that the layout was made with, so no label can grow into another.
@@ -36,9 +33,7 @@ Images = dict[int, Image]  # by the id() of the figure
 def draw_figures(figures: Sequence[Figure]) -> Images:
     images: Images = {}
     for number, figure in enumerate(figures, 1):
-        with canvas(None, figure.height) as ax:
-            figure.draw(ax=ax)
-        sheet = cast(StyledFigure, ax.figure)
+        sheet: StyledFigure = figure.draw().figure
         sheet.settle()
         svg = _FONT_STYLE.sub(_READERS_STYLE, sheet.image("svg", metadata={"Date": None}).decode())
         name = re.sub(r"[^A-Za-z0-9_]+", "-", figure.name)[:80].strip("-")

@@ -1,7 +1,5 @@
 """A document as GitHub-flavoured Markdown, with its figures in a folder beside it."""
 
-from __future__ import annotations
-
 import html
 import re
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """Blocks as plain text for a terminal. It needs no colour, and leaves out what only a page can show."""
 
-from __future__ import annotations
-
 import shutil
 import textwrap
 from collections.abc import Iterable, Iterator

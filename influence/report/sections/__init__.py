@@ -1,4 +1,4 @@
-"""The parts of the report. Each module that `contents.SECTIONS` lists has `blocks(subject)`.
+"""The parts of the report. Each module that `write.SECTIONS` lists has `blocks(subject)`.
 
-`importance` and `leaders` hold blocks that other sections and the terminal share.
+`leaders` holds the tables that the section on the search and the terminal share.
 """

@@ -1,9 +1,6 @@
 """SHAP: the summary plot, and the waterfall from the default to the best configuration."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
@@ -11,7 +8,7 @@ from influence.report import plots
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Figure, Paragraph, code
 from influence.report.plots.attribution import MOST_OPTIONS, MOST_STEPS
-from influence.report.plots.canvas import rows_height
+from influence.report.plots.canvas import new_axes, rows_height
 from influence.report.wording import amount, series
 
 
@@ -20,6 +17,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
         return
     metric, names = subject.metric, list(subject.influence)[:MOST_OPTIONS]
     start, steps = subject.path_to_best
+    # The two stand side by side, so they get one height.
     height = max(rows_height(len(names)) + 0.2, rows_height(min(len(steps), MOST_STEPS + 1) + 2) if steps else 0)
     yield Paragraph(
         f"A SHAP value is one option's fair part of the difference between a predicted {code(metric.name)} and a "
@@ -35,11 +33,11 @@ def blocks(subject: Subject) -> Iterator[Block]:
     if np.isnan(subject.sample[:, [subject.factors[name].columns[0] for name in names]]).any():
         caption += " An inactive option is grey."
     alt = f"SHAP summary plot. The widest rows are {series(names[:3])}."
-    yield Figure("shap-summary", caption, alt, partial(plots.shap_summary, subject), height)
+    yield Figure("shap-summary", caption, alt, lambda: plots.shap_summary(subject, ax=new_axes(height)))
     if steps:
         ends = f"{amount(start, metric)} to {amount(start + sum(step.size for step in steps), metric)}"
         caption = (
             f"From the default to the best configuration, as predicted: {ends}. A change without effect is left out."
         )
         alt = f"Waterfall from {ends}. The largest step is {steps[0].title}, with {amount(steps[0].size, metric, '+')}."
-        yield Figure("shap-waterfall", caption, alt, partial(plots.waterfall, subject), height)
+        yield Figure("shap-waterfall", caption, alt, lambda: plots.waterfall(subject, ax=new_axes(height)))

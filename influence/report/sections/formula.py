@@ -1,7 +1,5 @@
 """The formula: its terms as a table and as a chart."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator, Mapping
@@ -12,8 +10,6 @@ from influence.model import InfluenceRegressor, effect_text
 from influence.report import plots
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Cell, Figure, Folded, Paragraph, TextTable, code
-from influence.report.plots.attribution import MOST_OPTIONS
-from influence.report.plots.canvas import rows_height
 from influence.report.plots.formula import MOST_TERMS, STABLE
 from influence.report.wording import percent, series
 
@@ -103,15 +99,8 @@ def _figures(subject: Subject) -> Iterator[Figure]:
     if any(term["levels"] for term in shown):
         caption += " A table's bar spans its levels."
     leading = series((f"{term['term']} ({term['effect']})" for term in shown[:3]), 3)
-    yield Figure(
-        "terms",
-        caption,
-        f"Bar chart of terms, led by {leading}.",
-        partial(plots.terms, subject),
-        rows_height(len(shown)),
-    )
+    yield Figure("terms", caption, f"Bar chart of terms, led by {leading}.", partial(plots.terms, subject))
     if len(ranked) > 1:
         caption = "Each option's share of the influence (the mean absolute SHAP value), its interactions included."
-        height = rows_height(min(len(ranked), MOST_OPTIONS + 1))
         alt = f"Bar chart of options, led by {series(f'{n} ({percent(100 * share)})' for n, share in ranked[:3])}."
-        yield Figure("options", caption, alt, partial(plots.options, subject), height)
+        yield Figure("options", caption, alt, partial(plots.options, subject))

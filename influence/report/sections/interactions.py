@@ -1,7 +1,5 @@
 """Which options interact: the graph, and a heat map for each of the strongest pairs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 
@@ -12,8 +10,8 @@ from influence.report.analysis.interactions import Interaction, hot_spots
 from influence.report.analysis.responses import response
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Figure, Paragraph, code
-from influence.report.plots.graph import graph_height, nodes
-from influence.report.plots.responses import grid, grid_height
+from influence.report.plots.graph import nodes
+from influence.report.plots.responses import grid
 from influence.report.wording import amount, counted, series
 from influence.space import level_text
 
@@ -48,7 +46,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
     if hidden := sum(not {pair.first, pair.second} <= shown for pair in pairs):
         caption += f" Left out: {counted(hidden, 'weaker pair')}."
     alt = f"Graph of interactions. The strongest: {series(f'{pair.first} with {pair.second}' for pair in pairs[:3])}."
-    yield Figure("interactions", caption, alt, partial(plots.interactions, subject), graph_height(subject))
+    yield Figure("interactions", caption, alt, partial(plots.interactions, subject))
     for pair in pairs[:_HEAT_MAPS]:
         yield from _heat_map(subject, pair)
 
@@ -70,4 +68,4 @@ def _heat_map(subject: Subject, pair: Interaction) -> Iterator[Figure]:
         caption += " Not every level is shown."
     alt = f"Heat map of {subject_line}. The best cell is {amount(means[cell], subject.metric)}, with {best}."
     draw = partial(plots.heat_map, subject, pair.first, pair.second)
-    yield Figure(f"pair-{pair.first}-{pair.second}", caption, alt, draw, grid_height(len(levels[0])))
+    yield Figure(f"pair-{pair.first}-{pair.second}", caption, alt, draw)

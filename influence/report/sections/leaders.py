@@ -1,13 +1,11 @@
 """Tables of configurations, with predicted beside measured."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from influence.optimize import Candidate
 from influence.report.analysis.subject import Subject, level_texts
 from influence.report.document import Block, Cell, Heading, TextTable
-from influence.report.wording import figure, fitting, gain_name, number_cell, times
+from influence.report.wording import ENDINGS, figure, fitting, gain_name, number_cell, times
 from influence.space import Configuration, spread_out, value_text
 
 _LONGEST_CHANGES = 140  # letters
@@ -42,7 +40,7 @@ def changes(subject: Subject, configuration: Configuration, reference: Configura
 
 def _measured(leader: Candidate, name: str) -> Cell:
     if leader.status != "ok":
-        return Cell(leader.status or "not run")
+        return Cell(ENDINGS.get(leader.status, str(leader.status)))
     cell = number_cell(leader.measured[name])
     return Cell(f"~{cell.text}", cell.key) if leader.estimated else cell
 

@@ -1,7 +1,5 @@
 """A response curve for each numeric option that matters."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from functools import partial

@@ -1,7 +1,5 @@
 """Where the results come from, in enough detail to repeat them."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta

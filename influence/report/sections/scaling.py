@@ -1,7 +1,5 @@
 """What makes the predictions of a tensor or a hybrid model."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 

@@ -1,7 +1,5 @@
 """The search: its progress, the leaders, the front, and the failures."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from itertools import combinations, islice
@@ -10,10 +8,8 @@ from influence.report import plots
 from influence.report.analysis.failures import failure_sentence, kinds, message, output, patterns
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Cell, Figure, Folded, Heading, Listing, Paragraph, TextTable, code
-from influence.report.plots.canvas import rows_height
-from influence.report.plots.search import leaders_height
 from influence.report.sections.leaders import changes, leader_tables
-from influence.report.wording import amount, counted, series
+from influence.report.wording import ENDINGS, amount, counted, series
 from influence.trials import Result
 
 _MOST_FRONTS = 3
@@ -51,7 +47,7 @@ def _course(subject: Subject) -> Iterator[Block]:
     if finding.best:
         caption = "The leaders and the default: every repeat, beside the prediction with its 90% interval."
         alt = f"Dot plot of measured and predicted {metric.name} for {counted(len(finding.leaders), 'leader')}."
-        yield Figure("leaders", caption, alt, partial(plots.leaders, subject), leaders_height(subject))
+        yield Figure("leaders", caption, alt, partial(plots.leaders, subject))
     pairs = combinations((objective.name for objective in outcome.objectives), 2) if finding.front else ()
     for first, second in islice(pairs, _MOST_FRONTS):
         caption = (
@@ -70,12 +66,12 @@ def _failures(subject: Subject) -> Iterator[Block]:
     if found := patterns(subject.space, results):
         caption = "The option values that failures share. A constraint that rules them out spares those runs."
         alt = f"Bar chart of failures: {series(f'{one.failed} of {one.tried} for {one.text}' for one in found)}."
-        yield Figure("failures", caption, alt, partial(plots.failures, subject), rows_height(len(found)))
+        yield Figure("failures", caption, alt, partial(plots.failures, subject))
     common, default = causes[:_MOST_CAUSES], subject.outcome.finding.default.configuration
 
     def row(cause: list[Result]) -> list[str | Cell]:
         example = changes(subject, cause[0].configuration, default, "(the default)")
-        return [Cell(f"{len(cause):,}", len(cause)), cause[0].status, message(cause[0]), example]
+        return [Cell(f"{len(cause):,}", len(cause)), ENDINGS[cause[0].status], message(cause[0]), example]
 
     cut = f" These are the {_MOST_CAUSES} most common of {len(causes):,} ways." * (len(causes) > len(common))
     header = ("count", "outcome", "message", "an example differs from the default in")

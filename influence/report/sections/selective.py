@@ -1,7 +1,5 @@
 """Selective execution: the time it saved, how its estimates compare with full runs, and the critical path."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from statistics import mean, median
 

@@ -1,7 +1,5 @@
 """How far the model can be trusted: the verdict, the evidence for it, and the warnings."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from functools import partial
@@ -13,7 +11,7 @@ from influence.report import plots
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Figure, Paragraph, Warnings, strong
 from influence.report.plots.canvas import MOST_POINTS
-from influence.report.wording import counted, percent
+from influence.report.wording import capital, counted, percent
 
 _WORTHWHILE = 0.85  # the curve still falls if its last step leaves less of the error than this
 _NEAR_NOISE = 1.25
@@ -33,7 +31,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
     if model.rows_:
         yield Paragraph(f"{_accuracy(subject)} {_noise_sentence(model)}")
     if not subject.outcome.results and (lost := int(model.measured_.failed.sum())):
-        regions = "".join(f" {_sentence(region_reason(one))}" for one in model.neighbours_.regions if one.conditions)
+        regions = "".join(f" {capital(region_reason(one))}." for one in model.neighbours_.regions if one.conditions)
         opening = strong(f"{lost:,} of {len(model.measured_):,} configurations failed")
         yield Paragraph(f"{opening}, and the formula describes only the others.{regions}")
     if known := int(np.isfinite(model.held_out_).sum()):
@@ -50,10 +48,6 @@ def blocks(subject: Subject) -> Iterator[Block]:
         caption = "Noise: how far each repeat lies from the median of its configuration's runs."
         alt = f"Scatter plot of {len(subject.repeats):,} repeated runs around their medians."
         yield Figure("noise", caption, alt, partial(plots.noise, subject))
-
-
-def _sentence(text: str) -> str:
-    return f"{text[0].upper()}{text[1:]}."
 
 
 def _accuracy(subject: Subject) -> str:

@@ -3,8 +3,6 @@
 A configuration is a row of codes, as in `Space.encode`, with null for an inactive option.
 """
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Iterator

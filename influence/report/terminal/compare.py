@@ -1,7 +1,5 @@
 """What `compare` found, in words and as data."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict

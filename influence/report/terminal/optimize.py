@@ -7,8 +7,9 @@ from typing import Any
 from influence.core import Metric
 from influence.model import InfluenceRegressor, amount_text, columns_text, direction_text, number_text
 from influence.optimize import Answer, Candidate, Goal, assignments_text, outside_text, passed_over_notice
-from influence.report.wording import candidate_facts, counted, measured_text
-from influence.space import Configuration, show_value
+from influence.report.document import plain
+from influence.report.wording import assignments, candidate_facts, counted, measured_text
+from influence.space import show_value
 
 _PROOFS = {"listing": "every valid configuration was compared", "cp-sat": "CP-SAT has proven it"}
 _MOST_OPTIONS = 30
@@ -69,7 +70,7 @@ def _model(goal: Goal) -> InfluenceRegressor:
 
 def _lines(goal: Goal, answer: Answer) -> Iterator[str]:
     if answer.inputs:
-        yield f"For {_pairs(answer.inputs)}:"
+        yield f"For {plain(assignments(answer.inputs, len(answer.inputs)))}:"
     if answer.candidates:
         yield from _table(goal, answer)
     else:
@@ -121,10 +122,6 @@ def _remarks(goal: Goal, answer: Answer) -> Iterator[str]:
         value = amount_text(best.measured[model.metric_.name], model.metric_)
         yield f"The best that was measured is {value}, for {assignments_text(model.space_, best.configuration)}."
     yield from (str(passed_over_notice(kind, other, model)) for kind, other in answer.passed_over.items())
-
-
-def _pairs(configuration: Configuration) -> str:
-    return ", ".join(f"{name} = {_cell(value)}" for name, value in configuration.items())
 
 
 def _cell(value: object) -> str:

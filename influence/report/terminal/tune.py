@@ -1,7 +1,5 @@
 """What `tune` prints at its end, in words and as data."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

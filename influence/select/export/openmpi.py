@@ -1,7 +1,5 @@
 """A selector as rules for Open MPI's tuned collectives."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Cutting the inputs into cells that rules can name: each measured value, and the stretches between them."""
 
-from __future__ import annotations
-
 import math
 from itertools import pairwise
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Each algorithm's time where it was not measured: by kernel regression on nearby inputs, or by tensor completion."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """From forecasts to choices: the lowest expected loss wins, but it must beat the default by a clear margin."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Learning a selector, testing it on process counts that it has not seen, and saying what to measure next."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from influence.select.learning.lattice import make_lattice

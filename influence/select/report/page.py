@@ -80,17 +80,17 @@ def _maps(selector: Selector) -> Iterator[Block]:
         caption = f"The choice{' where ' + assignments(decisions.fixed) if decisions.fixed else ' at each input'}."
         caption += f" {BEYOND_KEY}" * decisions.goes_beyond
         alt = f"A grid of coloured cells. {plain(caption)} The rules below say the same."
-        yield Figure(f"map-{at}", caption, alt, partial(_draw_map, decisions, letters), 4.0 if decisions.down else 2.0)
+        yield Figure(f"map-{at}", caption, alt, partial(_draw_map, decisions, letters))
     if count > _MOST_MAPS:
         yield Paragraph(f"{counted(count - _MOST_MAPS, 'more map')} would not fit here.")
 
 
-def _draw_map(decisions: DecisionMap, letters: dict[str, str], ax: Axes) -> Axes:
+def _draw_map(decisions: DecisionMap, letters: dict[str, str]) -> Axes:
     """`letters` names each algorithm in the cells, as the colours run out after six. The default's is a dot."""
     others = [name for name, letter in letters.items() if letter != "."]
     colours = dict.fromkeys(letters, RULE) | {name: SERIES[at % len(SERIES)] for at, name in enumerate(others)}
     choices = decisions.choices
-    with canvas(ax) as ax:
+    with canvas(None, 4.0 if decisions.down else 2.0) as ax:
         cells = to_rgba_array([colours[name] for name in choices.flat]).reshape(*choices.shape, 4)
         ax.pcolormesh(*(np.arange(n + 1) - 0.5 for n in choices.shape[::-1]), cells, edgecolors="white", linewidth=0.4)
         size = min(SMALL, 150 / max(choices.shape[0], 0.7 * choices.shape[1]))

@@ -1,7 +1,5 @@
 """What `select` found, in words and as data."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import asdict
