@@ -31,7 +31,18 @@ _STATUS: dict[str, Any] = {"COMPLETE": "ok", "FAIL": "failed", "PRUNED": "timeou
 
 
 def read_trials(study: optuna.Study) -> pd.DataFrame:
-    """A row for each completed, feasible trial, with a column for each parameter and then for each objective."""
+    """A row for each completed, feasible trial, with a column for each parameter and then for each objective.
+
+    Args:
+        study: An Optuna study, with any sampler and storage.
+
+    Example:
+        >>> import optuna
+        >>> study = optuna.create_study()
+        >>> study.optimize(lambda trial: trial.suggest_int("tile", 1, 64) ** 2, n_trials=5)
+        >>> read_trials(study).shape
+        (5, 2)
+    """
     if not isinstance(study, optuna.Study):
         raise InfluenceError(f"{brief(study)} is not an Optuna study", fix="Read a file with read_measurements(path).")
     table = table_of_studies(Path(study.study_name), [OptunaStudy.of(study)])
@@ -51,11 +62,17 @@ class _Plan:
 class InfluenceSampler(optuna.samplers.BaseSampler):
     """Proposes trials with the `auto` strategy.
 
-    Without a `space`, the parameters are learned from the trials, and one that is new is drawn at random. With one,
-    the objective suggests the space's options by name, and every trial meets its constraints.
+    Args:
+        space: With one, the objective suggests its options by name, the default comes first, and every trial meets
+            its constraints. Without, the parameters are learned from the trials, and a new one is drawn at random.
+        seed: The same seed gives the same trials.
 
     Example:
-        study = optuna.create_study(sampler=InfluenceSampler(seed=0))
+        >>> import optuna
+        >>> study = optuna.create_study(sampler=InfluenceSampler(seed=0))
+        >>> study.optimize(lambda trial: (trial.suggest_int("tile", 1, 8) - 3) ** 2, n_trials=8)
+        >>> study.best_params
+        {'tile': 3}
     """
 
     def __init__(self, space: Space | None = None, *, seed: int = 0) -> None:

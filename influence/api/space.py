@@ -9,7 +9,13 @@ from influence.space import Space as PlainSpace
 T = TypeVar("T")
 
 
-class Space(PlainSpace):
+class _AnySpace(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        """The spaces that the layers below make, such as a model's, lack only the way to load another."""
+        return isinstance(instance, PlainSpace) if cls is Space else super().__instancecheck__(instance)
+
+
+class Space(PlainSpace, metaclass=_AnySpace):
     """The options of a program, and which combinations of their values are valid.
 
     Make one with `load`, `from_dict` or `from_table`. A configuration is a dict in your own option names, with None

@@ -30,7 +30,8 @@ def _call(name, thing):
     if name == "Space" or not callable(thing) or (inspect.isclass(thing) and issubclass(thing, Exception)):
         return name
     parameters = [one for one in inspect.signature(thing).parameters.values() if one.name != "self"]
-    return f"{name}{inspect.Signature([one.replace(annotation=one.empty) for one in parameters])}"
+    signature = inspect.Signature([one.replace(annotation=one.empty) for one in parameters])
+    return name + re.sub("<object .*?>", "...", str(signature))
 
 
 def _markdown(docstring):

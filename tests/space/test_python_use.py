@@ -39,3 +39,8 @@ def test_the_public_space_keeps_its_class_and_a_plain_one_serves_too(tmp_path):
     assert isinstance(model, InfluenceRegressor)
     assert model.space_.count() == 20
     assert Study(model.space_, budget=5).ask() == {"n": 1}
+
+
+def test_a_model_s_space_is_a_space():
+    frame = pd.DataFrame({"n": [1, 2, 3, 4]})
+    assert isinstance(InfluenceRegressor().fit(frame, 2.0 * frame["n"]).space_, Space)
