@@ -24,7 +24,9 @@ def test_the_example_runs(name, tmp_path, monkeypatch):
     assert result.attempted and not result.failed
 
 
-@pytest.mark.parametrize("name", [name for name, thing in NAMES.items() if callable(thing) and not inspect.isclass(thing)])
+@pytest.mark.parametrize(
+    "name", [name for name, thing in NAMES.items() if callable(thing) and not inspect.isclass(thing)]
+)
 def test_every_argument_is_explained(name):
     arguments = set(inspect.signature(NAMES[name]).parameters) - {"self"}
     assert not {argument for argument in arguments if argument not in inspect.getdoc(NAMES[name])}
