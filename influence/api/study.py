@@ -58,7 +58,7 @@ class Study:
     Args:
         space: The options and their constraints.
         strategy: `auto`, `bliss`, `gp` or a sampler's name. Or an object whose `propose(history)` returns the next
-            configuration or None; if it has `prepare(problem)`, that is called first.
+            configuration or None; if it has `prepare(problem)`, that is called first, on a copy.
         budget: How many distinct configurations to run. By default the folder's, and else 60 for `optimize`.
         seed: The same seed gives the same search.
         metrics: Each objective's name with "min" or "max". Several ask for their Pareto front. By default the

@@ -43,6 +43,7 @@ class Covariance:
         gram, backward = self.kernel.gram(theta, points)
         noise, gradient = self.noise_variance(theta, points), np.zeros(len(theta))
         factor, singular = _cholesky(gram, noise / weights)
+        del gram  # the fewer matrices are alive at once, the less time goes to allocating memory
         if singular:
             return -1e10, gradient
         alpha = lapack.dpotrs(factor, targets, lower=True)[0]
@@ -53,6 +54,7 @@ class Covariance:
         doubled = alpha[:, None] * alpha
         doubled -= triangle
         doubled -= triangle.T
+        del factor, triangle
         backward(doubled, gradient)
         self.noise.backward(points, doubled.diagonal() * (noise - self.jitter) / weights, gradient)
         return value, gradient / 2

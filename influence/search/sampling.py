@@ -76,7 +76,8 @@ class SamplingStrategy:
 
     Example:
         >>> from influence.search import SamplingStrategy
-        >>> study = Study({"options": {"x": [1, 2, 3, 4]}}, SamplingStrategy("random"), budget=2)
+        >>> space = Space.from_dict({"options": {"x": [1, 2, 3, 4]}})
+        >>> study = Study(space, SamplingStrategy("random"), budget=2)
         >>> len(list(iter(study.ask, None)))
         2
     """

@@ -38,10 +38,11 @@ class AutoStrategy(ModelBasedStrategy):
 
     Example:
         >>> from influence.search import AutoStrategy
-        >>> study = Study({"options": {"x": [1, 2, 3, 4]}}, AutoStrategy(n_initial=2), budget=4)
+        >>> space = Space.from_dict({"options": {"x": [1, 2, 3, 4]}})
+        >>> study = Study(space, AutoStrategy(n_initial=2), budget=4)
         >>> for configuration in iter(study.ask, None):
         ...     study.tell(configuration, 1 + (configuration["x"] - 3) ** 2)
-        >>> study.best.configuration
+        >>> study.best
         {'x': 3}
     """
 

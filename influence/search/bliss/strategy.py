@@ -34,7 +34,8 @@ class GPStrategy(ModelBasedStrategy):
 
     Example:
         >>> from influence.search import GPStrategy
-        >>> study = Study({"options": {"x": [1, 2, 3, 4]}}, GPStrategy(candidates=256), budget=4)
+        >>> space = Space.from_dict({"options": {"x": [1, 2, 3, 4]}})
+        >>> study = Study(space, GPStrategy(candidates=256), budget=4)
         >>> sorted(study.ask()["x"] for _ in range(4))
         [1, 2, 3, 4]
     """
@@ -71,10 +72,11 @@ class BlissStrategy(GPStrategy):
 
     Example:
         >>> from influence.search import BlissStrategy
-        >>> study = Study({"options": {"x": [1, 2, 3, 4]}}, BlissStrategy(cutoff=2.0), budget=4)
+        >>> space = Space.from_dict({"options": {"x": [1, 2, 3, 4]}})
+        >>> study = Study(space, BlissStrategy(cutoff=2.0), budget=4)
         >>> for configuration in iter(study.ask, None):
         ...     study.tell(configuration, 1 + (configuration["x"] - 3) ** 2)
-        >>> study.best.configuration
+        >>> study.best
         {'x': 3}
     """
 
