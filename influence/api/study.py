@@ -164,7 +164,7 @@ class Study:
         while True:
             try:
                 writer = self._loop.writer if runner else None
-                with self._setup.execute(self._problem.bounds, runner, writer) as execution:
+                with self._setup.execute(self._problem, runner, writer) as execution:
                     self._use(execution.loop)
                     self._keep_choices()
                     make_search = partial(search_for, self._loop, self._problem, self._strategy, self._choices)

@@ -100,8 +100,8 @@ class Execution:
                 loop.start(trial)
             elif trial.id not in loop.running:
                 self._runner.forget(trial)
-                if not trial.purpose.is_repeat and loop.journal.revision.allows(trial.configuration):
-                    loop.queue(replace(trial.again(), retry=trial.retry))
+                if not trial.purpose.is_repeat:
+                    loop.requeue(trial, retry=trial.retry)
 
     def close(self) -> str:
         """Stop local runs, keep those that had finished, and say what goes on without us."""

@@ -7,7 +7,8 @@ from functools import partial
 
 from influence.core import InfluenceError
 from influence.measure import Journal, JournalWriter, Settings
-from influence.space import Configuration, Expression
+from influence.search import Problem
+from influence.space import Configuration
 from influence.study.policies import Cutter, Reference, wants_more
 from influence.study.rounds import Rounds
 from influence.trials import FAILED, Identity, Purpose, Result, Trial, identity
@@ -21,7 +22,7 @@ class Loop:
     """The state of a study: the journal, the trials that wait, and those that are `running`.
 
     `history` has a result for each configuration, in the order of their proposals. `more_rows` is for a replayed
-    table, whose rows decide how often a configuration is run.
+    table, whose rows decide how often a configuration is run. What the `problem` rules out is not run again.
     """
 
     def __init__(
@@ -30,13 +31,13 @@ class Loop:
         settings: Settings,
         *,
         seed: int = 0,
-        bounds: Sequence[Expression] = (),
+        problem: Problem | None = None,
         more_rows: Callable[[Result], bool] | None = None,
     ) -> None:
         self.writer, self.settings, self.repeatable = writer, settings, more_rows is None
         self.running: dict[int, Trial] = {}
         self.history: list[Result] = []
-        self._bounds = bounds
+        self._problem = problem or Problem(self.journal.space, settings.objectives)
         self._wants_more = more_rows or partial(wants_more, settings)
         interleaves = self.repeatable and (settings.repeats > 1 or "precision" in settings.run)
         self._least_open = _INTERLEAVED if interleaves else 1
@@ -55,8 +56,8 @@ class Loop:
 
     def reread(self) -> None:
         """Take all that is known from the journal, as when a verdict on earlier runs has changed."""
-        self._cutter = Cutter(self.settings, self.journal.space.inputs, self._bounds)
-        self._reference = Reference(self.settings)
+        self._cutter = Cutter(self.settings, self._problem)
+        self._reference = Reference(self.settings, self._problem.space)
         self.succeeded = self.journal.revision.succeeded
         for result in self.journal.results:
             self._cutter.learn(result)
@@ -70,7 +71,11 @@ class Loop:
             cut = result.status == "stopped" and self.succeeded and self._cutter.cut_wrongly(result)
             again = self.repeatable and (cut or (retry_failed and result.status in FAILED))
             if key not in self._open and (again or self._wants_more(result)):
-                self.queue(replace(result.runs[0].again(), retry=result.status in FAILED))
+                self.requeue(result.runs[0], retry=result.status in FAILED)
+
+    def requeue(self, trial: Trial, *, retry: bool) -> None:
+        if self.journal.revision.allows(trial.configuration) and self._problem.space.is_valid(trial.configuration):
+            self.queue(replace(trial.again(), retry=retry))
 
     def queue(self, trial: Trial) -> None:
         self._waiting.add(trial)

@@ -1,11 +1,13 @@
 """The loop's decisions: when to repeat, when to cut a run short, and when to look at the reference again."""
 
+import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from influence.core import SECONDS_IN
 from influence.measure import Settings, as_columns, shifts, uncertainty
-from influence.space import Configuration, Expression
+from influence.search import Problem
+from influence.space import Configuration, Space
 from influence.trials import Identity, Purpose, Result, Trial, identity, problem_of
 
 _SHORTEST_CUT = 0.5  # seconds; below this, a hiccup of the machine would cut good runs
@@ -26,22 +28,20 @@ def wants_more(settings: Settings, result: Result) -> bool:
 class Cutter:
     """Knows the best time for each problem input, and how long a run takes beyond the time that it reports."""
 
-    def __init__(self, settings: Settings, inputs: Sequence[str], bounds: Sequence[Expression]) -> None:
-        self._bounds = bounds
+    def __init__(self, settings: Settings, problem: Problem) -> None:
+        self._problem = problem
         self._factor = settings.run.get("cutoff")
         self._metric = settings.objectives[0]
-        self._inputs = inputs
+        self._inputs = problem.space.inputs
         self._best: dict[tuple[object, ...], float] = {}
         self._overhead: dict[tuple[object, ...], float] = {}
 
     def learn(self, result: Result) -> None:
         if result.status != "ok" or (value := result.value(self._metric.name)) is None:
             return
-        latest = result.counted[-1]
-        if not all(bound.holds(as_columns(latest.configuration) | latest.metrics) for bound in self._bounds):
-            return  # a run that breaks a bound is no yardstick, however fast
         problem = problem_of(result.configuration, self._inputs)
-        self._best[problem] = min(value, self._best.get(problem, value))
+        if value < self._best.get(problem, math.inf) and self._may_win(result):
+            self._best[problem] = value
         if self._factor:
             unit = SECONDS_IN[self._metric.unit]
             beyond = (
@@ -51,9 +51,16 @@ class Cutter:
             )
             self._overhead[problem] = max(self._overhead.get(problem, 0.0), *beyond)
 
+    def _may_win(self, result: Result) -> bool:
+        """One that is ruled out or breaks a bound is no yardstick, however fast."""
+        problem, values = self._problem, as_columns(result.configuration) | result.counted[-1].metrics
+        within = all(values.keys() >= set(bound.names) and bound.holds(values) for bound in problem.bounds)
+        return within and problem.space.is_valid(result.configuration)
+
     def cut_wrongly(self, result: Result) -> bool:
         """Whether a run that was cut short might be the best after all, as the one that it lost to no longer counts."""
-        bound, best = result.value(self._metric.name), self._best.get(problem_of(result.configuration, self._inputs))
+        bound = max(result.values(self._metric.name), default=None)
+        best = self._best.get(problem_of(result.configuration, self._inputs))
         return bound is None or best is None or self._metric.goal == "max" or bound < best
 
     def limits(self, trial: Trial) -> tuple[float, float | None]:
@@ -69,8 +76,9 @@ class Cutter:
 class Reference:
     """The first configuration that succeeded, run again now and then to show drift."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, space: Space) -> None:
         self.configuration: Configuration | None = None
+        self._space = space
         self._metric = settings.objectives[0].name
         self._every = settings.run.get("reference_every", _REFERENCE_RUNS) if settings.program else 0
         self._seconds = 0 if "reference_every" in settings.run else _REFERENCE_SECONDS
@@ -78,8 +86,8 @@ class Reference:
         self._last = 0.0
 
     def learn(self, run: Trial) -> None:
-        chosen = self.configuration is None and run.status == "ok" and not run.estimated
-        if chosen:
+        wanted = self.configuration is None and run.status == "ok" and not run.estimated
+        if chosen := wanted and self._space.is_valid(run.configuration):
             self.configuration = run.configuration
         if chosen or run.purpose == Purpose.REFERENCE:
             self._runs_since, self._last = 0, run.started

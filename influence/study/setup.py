@@ -1,7 +1,7 @@
 """Everything that defines a study, from a study file or from Python, checked before a run is spent."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -28,7 +28,7 @@ from influence.measure import (
 from influence.model import LEARNERS, MOST_TERMS
 from influence.optimize import narrow
 from influence.search import Problem, check_strategy, needs_budget
-from influence.space import Expression, Space
+from influence.space import Space
 from influence.study.earlier import read_earlier
 from influence.study.execution import Execution, executing
 from influence.study.folder.archive import archive, withdraw
@@ -102,12 +102,9 @@ class Setup:
 
     @contextmanager
     def execute(
-        self, bounds: Sequence[Expression] = (), runner: Runner | None = None, writer: JournalWriter | None = None
+        self, problem: Problem | None = None, runner: Runner | None = None, writer: JournalWriter | None = None
     ) -> Iterator[Execution]:
-        """Open the study with the given runner, or else that of its file.
-
-        A run that breaks one of the `bounds` does not count as the best when slow runs are cut short.
-        """
+        """Open the study with the given runner, or else that of its file."""
         with self.open(writer) as session:
             for notice in unused_options(self.settings, self.space):
                 session.tell(notice)
@@ -118,7 +115,7 @@ class Setup:
                 session.writer,
                 self.settings,
                 seed=self.seed,
-                bounds=bounds,
+                problem=problem,
                 more_rows=table.more_rows if table else None,
             )
             runner = runner or table or session.command_runner(retry_failed=self.retry_failed)

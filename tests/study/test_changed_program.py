@@ -288,3 +288,19 @@ def test_noise_and_a_common_factor_are_seldom_taken_for_a_change(noise):
 
     assert rate(1, 1, 1, 1) <= 0.02 and rate(2, 2, 2, 2) <= 0.03 and rate(0.5, 0.5, 0.5, 0.5) <= 0.03
     assert rate(10, 1, 1, 1) >= 0.95 and rate(10, 10, 10, 1) >= 0.95
+
+
+def test_what_is_ruled_out_cuts_no_run_short(tune):
+    Path("study.toml").write_text('[options]\nwait = [0, 0.6]\n[run]\ncommand = "sleep {wait}"\ncutoff = 3')
+    tune()
+    assert "stopped" in set(pd.read_csv(OUT / "measurements.csv").status)
+    assert tune("--fix", "wait=0.6")["best"]["configuration"] == {"wait": 0.6}
+
+
+def test_what_is_ruled_out_is_neither_retried_nor_repeated(tune):
+    edit("p.sh", "t=$((10 * $1", '[ "$1" != 11 ] || exit 1\nt=$((10 * $1')
+    tune()
+    edit("study.toml", "[run]", "[run]\nrepeats = 2\nreference_every = 2")
+    Path("calls").write_text("")
+    tune("--retry-failed", "--where", "n < 7")
+    assert set(map(int, calls())) == set(range(1, 7))
