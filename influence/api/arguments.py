@@ -2,13 +2,13 @@
 
 import numbers
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from influence.core import Goal, InfluenceError, Metric, brief, did_you_mean, listed, one_or_many, pick
-from influence.measure import JOURNAL, Settings, load_journal
+from influence.measure import JOURNAL, Journal, Settings, load_journal
 from influence.optimize import check_bounds
 from influence.search import Problem, StrategyLike, check_strategy, strategy_name
 from influence.space import Configuration, Expression, Space
@@ -32,21 +32,21 @@ def setup(space: Any, seed: Any, metrics: Any, folder: Any) -> Setup:
     space.check()
     out = None if folder is None else Path(folder).absolute()  # a notebook may change its directory
     stored = load_journal(out / JOURNAL) if out and (out / JOURNAL).is_file() else None
-    objectives = stored.objectives if metrics is None and stored and stored.header else _objectives(metrics, space)
-    if out and (taken := [name for name in (*space.names, *(m.name for m in objectives)) if name in RUN_COLUMNS]):
-        raise InfluenceError(f"measurements.csv needs the name {brief(taken[0])}", fix="Rename it, or give no folder.")
+    objectives = stored.objectives if metrics is None and stored and stored.header else _objectives(metrics)
+    check_names([metric.name for metric in objectives], space, out)
     return Setup(space, Settings.of_function(objectives), out, int(seed))
 
 
-def _objectives(metrics: Any, space: Space) -> tuple[Metric, ...]:
+def _objectives(metrics: Any) -> tuple[Metric, ...]:
     goals = {"value": "min"} if metrics is None else metrics
     if not isinstance(goals, Mapping) or not goals or not all(isinstance(name, str) for name in goals):
         raise InfluenceError(f"metrics cannot be {brief(metrics)}", fix='Give names and goals, as in {"time": "min"}.')
-    check_names(goals, space)
     return tuple(Metric(name, pick(_GOALS, goal, "goal")) for name, goal in goals.items())
 
 
-def check_names(metrics: Iterable[str], space: Space) -> None:
+def check_names(metrics: Sequence[str], space: Space, folder: Path | None) -> None:
+    if folder and (taken := [name for name in (*space.names, *metrics) if name in RUN_COLUMNS]):
+        raise InfluenceError(f"measurements.csv needs the name {brief(taken[0])}", fix="Rename it, or give no folder.")
     for name in metrics:
         if name in space:
             cause = f"an option and a metric are both named {brief(name)}"
@@ -83,6 +83,14 @@ def problem(setup: Setup, choices: Choices, earlier: Any, *, named: bool) -> Pro
     names = [metric.name for metric in objectives]
     sources = tuple(read_earlier(source, space, names, named=named) for source in _sources(earlier))
     return Problem(space, objectives, bounds, choices.budget, choices.seed, sources)
+
+
+def check_bounded(problem: Problem, journal: Journal) -> None:
+    """Finished runs are not made again, so without the metric none of them could ever win."""
+    known = [metric.name for metric in journal.metrics]
+    if journal.revision.succeeded and (missing := [name for name in problem.bounded if name not in known]):
+        fix = did_you_mean(missing[0], known) or "Name a new folder, and pass this one as earlier."
+        raise InfluenceError(f"its runs have no {brief(missing[0])} for the bounds", where=journal.folder, fix=fix)
 
 
 def _sources(earlier: Any) -> list[Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import signal
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from influence.api.model import InfluenceRegressor
 
 _SHOWN = 5  # leaders in a notebook
+_TURN = threading.RLock()  # threads take turns at `ask` and `tell`, also those of two studies that share a folder
 
 
 class Study:
@@ -98,8 +100,9 @@ class Study:
         with setup.open() as session:
             self._use(Loop(session.writer, setup.settings))
             self._search()  # it checks the strategy
-            session.writer.describe({"planned": choices.budget or 0})
-            self._keep_choices()
+            arguments.check_bounded(problem, session.writer.journal)
+            if not session.writer.journal.measurements:  # to look at a study is not to change its choices
+                self._keep_choices()
 
     @classmethod
     def of_file(cls, setup: Setup, choices: Choices) -> Study:
@@ -110,7 +113,7 @@ class Study:
 
     def _begin(self, setup: Setup, problem: Problem, choices: Choices, strategy: StrategyLike) -> None:
         self._setup, self._problem, self._choices, self._strategy = setup, problem, choices, strategy
-        self._outcome: tuple[int, Outcome] | None = None
+        self._outcome: tuple[list[Trial], Outcome] | None = None
 
     def _use(self, loop: Loop) -> None:
         self._loop = loop
@@ -123,8 +126,9 @@ class Study:
         return self._searches[key]
 
     def _keep_choices(self) -> None:
-        if folder := self._setup.folder:
-            write_record(folder, self._choices, read_record(folder)[1])
+        self._loop.writer.describe({"planned": self._choices.budget or 0})
+        if (folder := self._setup.folder) and (stored := read_record(folder))[0] != self._choices:
+            write_record(folder, self._choices, stored[1])
 
     def optimize(
         self, function: Callable[[Configuration], Any], *, repeatable: bool = True, progress: bool = True
@@ -178,7 +182,7 @@ class Study:
                 self._begin(setup, pose(setup, self._choices), self._choices, self._strategy)
 
     def ask(self, inputs: Mapping[str, Any] | None = None) -> Configuration | None:
-        """The next configuration to run. Ask several times to run several at once.
+        """The next configuration to run. Ask several times to run several at once, from any thread.
 
         Args:
             inputs: The problem to run it on, as values of the space's inputs. By default the study chooses.
@@ -191,10 +195,11 @@ class Study:
             >>> Study(Space.from_dict({"options": options})).ask(inputs={"size": 129})
             {'tile': 8, 'size': 129}
         """
-        loop, search = self._loop, self._search(arguments.inputs(self._setup.space, inputs))
-        if (trial := loop.ask(partial(search.propose, patient=False), ahead=len(loop.running) + 1)) is None:
-            return None
-        trial.started = time.time()
+        with _TURN:
+            loop, search = self._loop, self._search(arguments.inputs(self._setup.space, inputs))
+            if (trial := loop.ask(partial(search.propose, patient=False), ahead=len(loop.running) + 1)) is None:
+                return None
+            trial.started = time.time()
         return dict(trial.configuration)
 
     def tell(self, configuration: Mapping[str, Any], value: Any) -> None:
@@ -213,23 +218,30 @@ class Study:
             {'n': 2}
         """
         configuration = arguments.configuration(self._setup.space, configuration)
-        with _signals_as_usual(), self._setup.open(self._loop.writer, enter=False) as session, session.signals.held():
-            if session.writer is not self._loop.writer:  # another study has written to the folder
-                still_open = self._loop.running.values()
-                self._use(Loop(session.writer, self._setup.settings))
-                for trial in still_open:
-                    self._loop.start(replace(trial, id=0))
-            now = time.time()
+        now = time.time()
+        with _TURN, self._writing():
             asked = next(iter(self._loop.asked(configuration)), Trial(configuration, started=now))
             for trial in self._read(replace(asked, seconds=max(now - asked.started, 0.0)), value):
                 self._loop.tell(trial)
+            self._keep_choices()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """Hold the folder, with the loop brought up to date."""
+        loop, revision = self._loop, self._loop.journal.revision
+        with _signals_as_usual(), self._setup.open(loop.writer, enter=False) as session, session.signals.held():
+            if session.writer.journal.revision is not revision:  # another study has written, or this one starts afresh
+                self._use(Loop(session.writer, self._setup.settings))
+                for trial in loop.running.values():
+                    self._loop.start(replace(trial, id=0))
+            yield
 
     def _read(self, trial: Trial, value: Any) -> list[Trial]:
         """The trials of a told value. A metric that is new to the journal is declared there."""
         problem, writer = self._problem, self._loop.writer
         trials = told_trials(trial, value, [metric.name for metric in problem.metrics], problem.bounded)
         told = [name for run in trials for name in run.metrics]
-        arguments.check_names(told, problem.space)
+        arguments.check_names(told, problem.space, self._setup.folder)
         writer.declare(map(named_metric, told))
         return trials
 
@@ -348,9 +360,9 @@ class Study:
     def outcome(self) -> Outcome:
         """The models and findings of the runs so far: all that a report shows."""
         journal, choices = self._loop.journal, self._choices
-        if self._outcome is None or self._outcome[0] != len(journal.revision.runs):
+        if self._outcome is None or self._outcome[0] != journal.revision.runs[-1:]:
             forecasts = forecasts_of(self._problem, journal.results, choices)
-            self._outcome = len(journal.revision.runs), of_journal(journal, None, choices, forecasts)
+            self._outcome = journal.revision.runs[-1:], of_journal(journal, None, choices, forecasts)
         return self._outcome[1]
 
     def __repr__(self) -> str:

@@ -14,6 +14,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import IO
+from weakref import WeakSet
 
 import psutil
 
@@ -24,6 +26,17 @@ _LOCK, _WORKERS = ".lock", ".workers"
 _BEAT_SECONDS = 15
 _SILENT_SECONDS = 90
 _WORKERS_WAIT = 120
+
+_files: WeakSet[IO[bytes]] = WeakSet()
+
+
+def _close_in_child() -> None:
+    """A process that a study's function forks may outlive the study, and must not keep its folder locked."""
+    for file in _files:
+        file.close()
+
+
+os.register_at_fork(after_in_child=_close_in_child)
 
 
 @dataclass(frozen=True)
@@ -55,6 +68,7 @@ def owner_of(folder: Path) -> Owner | None:
 def locked(folder: Path) -> Iterator[int]:
     """Hold the folder. The descriptor is for workers to inherit: the next driver waits until they have ended."""
     with open(folder / _LOCK, "ab", buffering=0) as lock, open(folder / _WORKERS, "ab") as workers:
+        _files.update((lock, workers))
         free = _try_lock(lock.fileno())
         owner = owner_of(folder)
         if free is False or (owner and (free is None or owner.host != platform.node())):

@@ -1,5 +1,6 @@
 """Stopping cleanly on Ctrl-C, SIGTERM and a closed terminal."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -54,3 +55,12 @@ class Signals:
             if self._waiting and not self._holds:
                 number, self._waiting = self._waiting, None
                 raise Interrupted(number)
+
+
+def _restore_in_child() -> None:
+    """A process that a study's function forks must die of SIGTERM as usual: `multiprocessing` ends its pools so."""
+    if isinstance(signals := getattr(signal.getsignal(signal.SIGTERM), "__self__", None), Signals):
+        signals.__exit__()
+
+
+os.register_at_fork(after_in_child=_restore_in_child)

@@ -19,13 +19,14 @@ class Execution:
         self.loop, self.session = loop, session
         self._runner, self._jobs = runner, jobs
         self._edited = self._drifted = False
+        self._earlier = len(loop.journal.measurements)  # failures from before do not show that it fails now
 
     def run(self, propose: Propose, after_run: Callable[[Trial], None], *, ahead: int = 0) -> None:
         """Go on until nothing is proposed while nothing runs. At least `ahead` trials are kept open."""
         loop, ahead = self.loop, max(ahead, self._jobs)
         while True:
             # Failures come back first, so slower runs get their chance before the study is given up.
-            if loop.succeeded or not false_start.is_hopeless(loop.settings, loop.journal.measurements):
+            if loop.succeeded or not false_start.is_hopeless(loop.settings, loop.journal.measurements[self._earlier :]):
                 self._start(lambda: loop.ask(propose, ahead=ahead, can_start=self._runner.claim))
             if not loop.running:
                 break

@@ -29,7 +29,7 @@ def is_hopeless(settings: Settings, failures: Sequence[Trial]) -> bool:
     if build and failures[-1].cause == "build" and not build.whole.options:
         return True
     tried = [run for run in failures if not run.extra.get("shared")]
-    usual = _SET_UP_LIMIT if all(run.cause in _SET_UP_CAUSES for run in tried) else _USUAL_LIMIT
+    usual = _SET_UP_LIMIT if settings.program and all(run.cause in _SET_UP_CAUSES for run in tried) else _USUAL_LIMIT
     return len(tried) >= settings.run.get("max_failures", usual)
 
 

@@ -77,16 +77,17 @@ class Setup:
     def open(self, writer: JournalWriter | None = None, *, enter: bool = True) -> Iterator[Session]:
         """Hold the folder. However the block ends, measurements.csv is left up to date.
 
-        Without `enter`, a `writer` that nobody has overtaken stays in its revision.
+        Without `enter`, a `writer` that nobody has overtaken stays in its revision, unless that was given up.
         """
         outputs = Outputs(
             partial(write_measurements, notify=self.notify), partial(archive, notify=self.notify), withdraw
         )
+        enter = enter or bool(writer and writer.journal.header["gave_up"])
         header = self._header() if enter else None
         with open_session(self.folder, outputs, self.notify, writer) as session:
             if header or session.writer is not writer:
                 header = header or self._header()
-                header = header if self.file else with_stored_program(header, session.writer.journal.header)
+                header = header if self.file else with_stored_program(header, session.writer.journal)
                 session.enter(self.settings, header, outputs, self.jobs)
             yield session
 

@@ -1,8 +1,10 @@
 """The whole job from Python."""
 
+import multiprocessing
 import os
 import signal
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -195,3 +197,83 @@ def test_a_study_shows_as_a_table_in_which_text_stays_text():
     study.tell({"flag": "<b>"}, np.array([2.0, 2.1]))
     page = study._repr_html_()
     assert all(part in page for part in ("<table", "&lt;b&gt;", "2.05", "higher is better")) and "<b>" not in page
+
+
+@pytest.mark.parametrize("out", [None, "out"])
+def test_threads_may_ask_and_tell(out):
+    study = Study(SPACE, "random", budget=40, folder=out)
+
+    def work(_):
+        while configuration := study.ask():
+            study.tell(configuration, time_of(configuration))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+    assert len(study.measurements.drop_duplicates()) == len(study.measurements) == 40
+
+
+def terminates_as_usual():
+    return signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_process_that_the_function_forks_keeps_neither_our_handlers_nor_the_folder():
+    study = Study(SPACE, budget=2, folder="out")
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        study.optimize(lambda _: pool.submit(terminates_as_usual).result())
+        study.tell(BEST, 1)
+    assert set(study.measurements["value"]) == {1}
+
+
+def test_to_look_at_a_folder_changes_none_of_its_choices():
+    study = Study(SPACE, "random", 6, 3, bounds="memory < 5", folder="out")
+    study.optimize(lambda c: {"value": time_of(c), "memory": c["threads"]})
+    before = Path("out/tune.json").read_text()
+    Study(SPACE, folder="out")
+    assert Path("out/tune.json").read_text() == before
+    with pytest.raises(InfluenceError, match="its runs have no 'energy'"):
+        Study(SPACE, bounds="energy < 5", folder="out")
+
+
+@pytest.mark.parametrize("out", [None, "out"])
+def test_what_is_told_after_a_false_start_counts(out):
+    study = Study(SPACE, budget=4, folder=out)
+    with pytest.raises(InfluenceError, match="first 5 runs"):
+        Study(SPACE).optimize(lambda _: None)
+    with pytest.raises(InfluenceError, match="all failed"):
+        study.optimize(lambda _: None)
+    study.tell(BEST, 1)
+    study.optimize(lambda c: 1 if c == BEST else 2)
+    assert study.best == BEST and set(study.measurements["status"]) == {"ok"}
+
+
+def test_failures_that_were_told_do_not_keep_a_function_from_being_tried():
+    study = Study(SPACE, budget=8)
+    for _ in range(5):
+        study.tell(study.ask(), None)
+    study.optimize(time_of)
+    assert study.best is not None
+
+
+def test_the_first_objective_is_the_one_that_was_named_first():
+    Study(SPACE, metrics={"a": "min", "b": "min"}, folder="out").tell(BEST, {"a": 1, "b": 2})
+    assert Study(SPACE, metrics={"b": "min", "a": "min"}, folder="out").outcome().metric.name == "b"
+
+
+def test_a_metric_may_not_take_a_column_of_the_table():
+    with pytest.raises(InfluenceError, match="needs the name 'status'"):
+        Study(SPACE, folder="out").tell(BEST, {"value": 1, "status": 0})
+
+
+def test_a_run_without_a_bounded_metric_does_not_win():
+    study = Study(SPACE, bounds="memory < 5", budget=8)
+    study.optimize(lambda c: {"value": time_of(c), "memory": 1 if c["simd"] else None})
+    assert study.best["simd"]
+
+
+@pytest.mark.filterwarnings("ignore::influence.InfluenceWarning")
+def test_the_runs_of_the_command_count_again_after_a_look_with_other_options(cli, no_pictures):
+    Path("study.toml").write_text("[options]\nn = [1, 2]\n[run]\ncommand = 'true {n}'")
+    cli("tune", "study.toml")
+    assert Study(SPACE, folder="study.influence").best is None
+    assert Study(Space.load("study.toml"), folder="study.influence").best is not None

@@ -15,6 +15,7 @@ from typing import Any
 
 from influence.core import __version__, listed
 from influence.measure.executors import LOCAL
+from influence.measure.journal.reader import Journal
 from influence.measure.settings import Settings
 from influence.measure.settings.placeholders import Text
 from influence.measure.settings.program import ProgramStep
@@ -52,20 +53,23 @@ def describe_study(space: Space, settings: Settings, replayed: Sequence[Trial] |
     }
 
 
-def with_stored_program(header: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
-    """A study in Python does not say what its program is. If its options and objectives fit, it is the folder's."""
-    options, stored_options = (
-        {p: d for p, d in h.get("meaning", {}).items() if p.startswith("option ")} for h in (header, stored)
-    )
-    metrics = {metric["name"]: metric for metric in stored.get("metrics", ())}
-    if not stored or options != stored_options or not metrics.keys() >= set(header["objectives"]):
+def with_stored_program(header: Mapping[str, Any], journal: Journal) -> dict[str, Any]:
+    """A study in Python does not say what its program is. It is the folder's latest with its options and objectives."""
+    headers = (journal.header, *(revision.header for revision in reversed(journal.revisions)))
+    if (stored := next((one for one in headers if one and _fits(header, one)), None)) is None:
         return dict(header)
+    metrics = {metric["name"]: metric for metric in stored["metrics"]}
     for metric in header["metrics"]:
         metrics[metric["name"]] = metrics[metric["name"]] | {"goal": metric["goal"]}
     ours = {key: header[key] for key in ("space", "objectives", "seed", "updated", "resumed")}
     return (
         {key: value for key, value in stored.items() if key != "version"} | ours | {"metrics": list(metrics.values())}
     )
+
+
+def _fits(header: Mapping[str, Any], stored: Mapping[str, Any]) -> bool:
+    other_options = any(part.startswith("option ") for part in _differing(header["meaning"], stored["meaning"]))
+    return not other_options and {metric["name"] for metric in stored["metrics"]} >= set(header["objectives"])
 
 
 def changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:

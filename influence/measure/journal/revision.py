@@ -50,7 +50,7 @@ class Revision:
 
     @property
     def objectives(self) -> tuple[Metric, ...]:
-        return tuple(metric for metric in self.metrics if metric.name in self.header["objectives"])
+        return tuple(metric for name in self.header["objectives"] for metric in self.metrics if metric.name == name)
 
     @property
     def results(self) -> list[Result]:
