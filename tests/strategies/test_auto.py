@@ -2,6 +2,7 @@ import math
 import statistics
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import integrate, stats
 from scipy.optimize import approx_fprime
@@ -166,3 +167,11 @@ def test_expected_improvement_equals_its_integral(mean):
     assert log_expected_improvement(np.array([mean]), np.array([0.7]), 0.0)[0] == pytest.approx(
         math.log(expected), abs=1e-6
     )
+
+
+def test_the_run_after_the_default_is_the_best_of_earlier_studies(solver_space, solver_time):
+    rows = solver_space.decode(solver_space.listing(5000))[::5]
+    earlier = pd.DataFrame(rows).assign(value=list(map(solver_time, rows)))
+    study = Study(solver_space, earlier=earlier)
+    study.tell(default := study.ask(), solver_time(default))
+    assert default == solver_space.default and solver_time(study.ask()) < 1.1 * earlier["value"].min()

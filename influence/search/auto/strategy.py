@@ -79,7 +79,8 @@ class _Step:
 
     def choose(self, inputs: Configuration) -> tuple[np.ndarray | None, Purpose]:
         observed, parameters = self._observed, self._parameters
-        if not len(observed):
+        # The default is often a corner, and no substitute for a draw from the prior.
+        if all(result.purpose == Purpose.DEFAULT for result in observed.results):
             return self._maximize(self._first_score, inputs), Purpose.START
         if observed.having("ok").sum() < parameters.n_initial:
             return self._maximize(self._initial_score, inputs), Purpose.START
