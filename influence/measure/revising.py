@@ -72,7 +72,7 @@ class Revisions:
         runs, succeeded = len(self._journal.revision.runs) - len(moved), self._journal.revision.succeeded
         kept = self._leave(len(self._journal.revisions) + 1, moved)
         if succeeded and kept:
-            message = f"The study starts again, as {reason}. The earlier runs ({runs:,}) only guide the search."
+            message = f"The study started again, as {reason}. The earlier runs ({runs:,}) only guide the search."
             self._site.tell(Notice(CHANGED, message, f"They stay in the journal, and in {kept}."))
 
     def _return_to(self, revision: Revision) -> None:

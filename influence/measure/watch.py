@@ -43,8 +43,11 @@ class Watch:
     def learned(self) -> dict[str, Any]:
         return {"written": sorted(self._written), "rewritten": dict(self._rewritten)}
 
-    def edited(self) -> bool:
+    def edited(self, *, failed: bool) -> bool:
         """Whether someone has edited the program. To be asked whenever a run has ended."""
+        sources = self._files.sources.keys() & self._contents.keys() - self._written
+        if failed and not all(self._paths[name].exists() for name in sources):
+            return True  # the configuration is not to blame
         first, self._first = self._first, False
         changed = [name for name in self._contents if name not in self._written and self._differs(name)]
         if first:

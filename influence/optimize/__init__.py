@@ -10,13 +10,13 @@ if TYPE_CHECKING:
     from influence.optimize.candidates import (
         Candidate,
         Explanation,
-        Forecast,
         assignments_text,
         candidate_of,
         explain,
         outside_text,
         passed_over_notice,
     )
+    from influence.optimize.forecast import Forecast
     from influence.optimize.front import non_dominated
     from influence.optimize.goal import Goal
     from influence.optimize.local_search import LocalSearch, Score, jittered, rows_with

@@ -11,20 +11,11 @@ import numpy as np
 
 from influence.core import Metric, Notice, listed
 from influence.model import InfluenceRegressor, Part, amount_text, parts_of_difference
+from influence.optimize.forecast import Forecast
 from influence.optimize.recommendation import Kind
 from influence.space import Configuration, Space, level_text
 
 _MOST_NAMED = 12
-
-
-@dataclass(frozen=True)
-class Forecast:
-    """A prediction of the first objective, with its 90% interval, made before the configuration was run."""
-
-    configuration: Configuration
-    predicted: float
-    low: float | None
-    high: float | None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from influence.measure import Interrupted, ProgramChanged, Runner, Session, drif
 from influence.space import Configuration
 from influence.study import false_start
 from influence.study.loop import Loop, Propose
-from influence.trials import Purpose, Trial, identity
+from influence.trials import FAILED, Purpose, Trial, identity
 
 
 class Execution:
@@ -65,7 +65,7 @@ class Execution:
     def _wait(self) -> list[Trial]:
         ended, writer, watch = [], self.loop.writer, self.session.watch
         for trial in self._runner.wait():
-            self._edited |= watch.edited()
+            self._edited |= watch.edited(failed=trial.status in FAILED)
             self._record(trial)
             ended.append(trial)
         if writer.trouble:

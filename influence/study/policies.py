@@ -2,13 +2,16 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from influence.core import SECONDS_IN
 from influence.measure import Settings, as_columns, shifts, uncertainty
-from influence.search import Problem
-from influence.space import Configuration, Space
+from influence.space import Configuration, Expression, Space
 from influence.trials import Identity, Purpose, Result, Trial, identity, problem_of
+
+if TYPE_CHECKING:  # `status` uses this module, and starts without the search
+    from influence.search import Problem
 
 _SHORTEST_CUT = 0.5  # seconds; below this, a hiccup of the machine would cut good runs
 _REFERENCE_RUNS = 20
@@ -25,10 +28,16 @@ def wants_more(settings: Settings, result: Result) -> bool:
     return any(uncertainty(result.values(m.name), run["confidence"]) > run["precision"] for m in settings.objectives)
 
 
+def meets(result: Result, bounds: Sequence[Expression]) -> bool:
+    """Whether the bounds hold. One on a metric that has no value does not."""
+    values = as_columns(result.configuration) | dict(result.medians) if bounds else {}
+    return all(values.keys() >= set(bound.names) and bound.holds(values) for bound in bounds)
+
+
 class Cutter:
     """Knows the best time for each problem input, and how long a run takes beyond the time that it reports."""
 
-    def __init__(self, settings: Settings, problem: Problem) -> None:
+    def __init__(self, settings: Settings, problem: "Problem") -> None:
         self._problem = problem
         self._factor = settings.run.get("cutoff")
         self._metric = settings.objectives[0]
@@ -53,9 +62,7 @@ class Cutter:
 
     def _may_win(self, result: Result) -> bool:
         """One that is ruled out or breaks a bound is no yardstick, however fast."""
-        problem, values = self._problem, as_columns(result.configuration) | result.counted[-1].metrics
-        within = all(values.keys() >= set(bound.names) and bound.holds(values) for bound in problem.bounds)
-        return within and problem.space.is_valid(result.configuration)
+        return meets(result, self._problem.bounds) and self._problem.space.is_valid(result.configuration)
 
     def cut_wrongly(self, result: Result) -> bool:
         """Whether a run that was cut short might be the best after all, as the one that it lost to no longer counts."""

@@ -304,3 +304,16 @@ def test_what_is_ruled_out_is_neither_retried_nor_repeated(tune):
     Path("calls").write_text("")
     tune("--retry-failed", "--where", "n < 7")
     assert set(map(int, calls())) == set(range(1, 7))
+
+
+def test_a_script_that_is_moved_away_meanwhile_fails_no_configuration(tune, cli):
+    edit("p.sh", "t=$((10 * $1", '[ "$(wc -l < calls)" -ne 3 ] || mv p.sh away.sh\nt=$((10 * $1')
+    assert "all fail now" in cli("tune", "study.toml").err
+    Path("away.sh").rename("p.sh")
+    result = tune()
+    assert best(result) == ({"n": 1}, 10) and result["failed"] == 0
+
+
+def test_an_outage_that_fails_even_the_leaders_names_the_way_out(tune, cli):
+    edit("p.sh", "t=$((10 * $1", '[ "$(wc -l < calls)" -lt 3 ] || exit 1\nt=$((10 * $1')
+    assert "--retry-failed" in cli("tune", "study.toml").err.rpartition("error:")[2]

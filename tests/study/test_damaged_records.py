@@ -7,7 +7,7 @@ import pytest
 from influence import InfluenceError, load_profile
 from influence.core.files import write_versioned
 from influence.measure.tickets import Ticket, read_ticket
-from influence.optimize.candidates import Forecast
+from influence.optimize.forecast import Forecast
 from influence.study.folder.record import FILE, Choices, read_record, write_record
 from influence.trials import Trial
 

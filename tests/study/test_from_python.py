@@ -277,3 +277,10 @@ def test_the_runs_of_the_command_count_again_after_a_look_with_other_options(cli
     cli("tune", "study.toml")
     assert Study(SPACE, folder="study.influence").best is None
     assert Study(Space.load("study.toml"), folder="study.influence").best is not None
+
+
+def test_status_names_no_best_that_breaks_a_bound(cli):
+    study = Study(SPACE, bounds="memory < 5", folder="out")
+    study.tell(BEST, {"value": 1, "memory": 8})
+    study.tell(SPACE.default, {"value": 2, "memory": 1})
+    assert [best["measured"] for best in cli("status", "out", "--json").json["best"]] == [2]

@@ -26,6 +26,9 @@ def fit_journal(journal: Journal, choices: Choices) -> dict[str, InfluenceRegres
     """A model for each metric that has values, the first objective's first."""
     metrics = (*journal.objectives, *journal.metrics)
     models = fit_models(journal.space, journal.results, metrics, choices.seed, **choices.learning)
+    if not models and journal.revision.succeeded:
+        fix = "If the machine was to blame, run again with --retry-failed, or from Python in a new study."
+        raise InfluenceError("every configuration has failed in some of its runs", where=journal.folder, fix=fix)
     if metrics[0].name not in models:
         fix = f"See why with: influence status {journal.folder}" if journal.folder else "Tell some measurements first."
         raise InfluenceError("no run has succeeded yet", where=journal.folder, fix=fix)

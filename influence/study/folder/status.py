@@ -9,7 +9,9 @@ from typing import Any, get_args
 
 from influence.core import Metric, Notice
 from influence.measure import JOURNAL, Journal, default_folder, owner_of, read_journal, read_tickets
-from influence.space import Configuration, Space
+from influence.space import Configuration, Expression, Space
+from influence.study.folder.record import Choices, read_record
+from influence.study.policies import meets
 from influence.trials import FAILED, Result, Status
 
 
@@ -70,6 +72,7 @@ def summarise(journal: Journal) -> StudyStatus:
     owner, planned = owner_of(folder), journal.header["planned"] or None
     counts = Counter(result.status for result in results)
     failures = Counter(result.failures[-1].detail for result in results if result.status in FAILED)
+    within = _within_bounds(journal)
     return StudyStatus(
         folder=folder,
         driver=str(owner) if owner else None,
@@ -81,7 +84,7 @@ def summarise(journal: Journal) -> StudyStatus:
         failures=dict(failures.most_common()),
         in_flight=_in_flight(journal, driven=owner is not None),
         seconds_left=_seconds_left(journal, results, planned) if owner and planned else None,
-        best=[best for metric in journal.objectives for best in _best(results, metric, journal.space)],
+        best=[best for metric in journal.objectives for best in _best(within, metric, journal.space)],
         notices=journal.notices,
     )
 
@@ -108,6 +111,13 @@ def _seconds_left(journal: Journal, results: list[Result], planned: int) -> floa
     short = sum(max(0, repeats - len(result.runs)) for result in results if result.runs[-1].status == "ok")
     left = max(0, planned - len(results)) * repeats + short
     return left * (time.time() - began) / recent if recent and left else None
+
+
+def _within_bounds(journal: Journal) -> list[Result]:
+    """The results that meet the conditions on metrics of the last `tune`."""
+    choices, metrics = read_record(journal.path.parent)[0] or Choices(), {metric.name for metric in journal.metrics}
+    bounds = [rule for rule in map(Expression, choices.where) if metrics.intersection(rule.names)]
+    return [result for result in journal.results if meets(result, bounds)]
 
 
 def _best(results: list[Result], metric: Metric, space: Space) -> list[Best]:
