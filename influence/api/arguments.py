@@ -30,7 +30,7 @@ def setup(space: Any, seed: Any, metrics: Any, folder: Any) -> Setup:
     if not isinstance(folder, str | os.PathLike | None):
         raise InfluenceError(f"folder cannot be {brief(folder)}", fix='Give a path, such as "out".')
     space.check()
-    out = None if folder is None else Path(folder).absolute()  # a notebook may change its directory
+    out = None if folder is None else Path(folder).expanduser().absolute()  # a notebook may change its directory
     stored = load_journal(out / JOURNAL) if out and (out / JOURNAL).is_file() else None
     objectives = stored.objectives if metrics is None and stored and stored.header else _objectives(metrics)
     check_names([metric.name for metric in objectives], space, out)

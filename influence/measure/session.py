@@ -101,7 +101,7 @@ def _disk_errors(out: Path | None) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if isinstance(error, BrokenPipeError) or not error.strerror:
+        if out is None or isinstance(error, BrokenPipeError) or not error.strerror:
             raise
         fix = "Finished runs are kept. Check free space, quota and permissions, then run the same command again."
         raise InfluenceError(f"cannot be written ({error.strerror})", where=error.filename or out, fix=fix) from None

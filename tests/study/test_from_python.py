@@ -284,3 +284,18 @@ def test_status_names_no_best_that_breaks_a_bound(cli):
     study.tell(BEST, {"value": 1, "memory": 8})
     study.tell(SPACE.default, {"value": 2, "memory": 1})
     assert [best["measured"] for best in cli("status", "out", "--json").json["best"]] == [2]
+
+
+def test_a_folder_may_be_in_the_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    Study(SPACE, folder="~/out")
+    assert read_journal(tmp_path / "home/out").space.names == SPACE.names
+
+
+def test_a_file_that_a_strategy_lacks_is_not_taken_for_a_full_disk():
+    class Reads:
+        def propose(self, history):
+            Path("plan.txt").read_text()
+
+    with pytest.raises(FileNotFoundError):
+        Study(SPACE, Reads()).optimize(time_of)
