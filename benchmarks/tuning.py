@@ -25,8 +25,8 @@ METHOD = f"""
 
 A table is replayed: Influence's strategies through a `Study` with a budget of {CAP}, the others through
 their own interfaces. As in `influence tune`, the first of Influence's runs goes to the default, which for a table is
-the row nearest to each option's lowest value. A search ends at its first run within 5% of the table's best value, or after {CAP} distinct runs,
-which it is then charged. A run that failed when the table was measured costs a run.
+the row nearest to each option's lowest value. A search ends at its first run within 5% of the table's best value, or
+after {CAP} distinct runs, which it is then charged. A run that failed when the table was measured costs a run.
 
 The other tuners get each one-hot group as one choice, each number as its rank, and the logarithm of the metric.
 Repeated and invalid picks cost them nothing, and an invalid or failed pick is answered with the worst value so far.
