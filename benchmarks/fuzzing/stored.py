@@ -20,8 +20,8 @@ from influence.select.export.rules import rules_text
 from influence.select.selector import load_selector
 from influence.selective import SelectiveError
 from influence.selective.profile import read_profile, write_profile
+from influence.study.findings.outcome import load_outcome
 from influence.study.folder.status import read_status
-from influence.study.outcome import load_outcome
 from influence.trials import Purpose, Trial
 
 STORED = Path(__file__).resolve().parents[2] / "tests" / "release" / "stored" / "0.1.0"

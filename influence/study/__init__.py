@@ -8,15 +8,15 @@ if TYPE_CHECKING:
     from influence.study.dry_run import commands_of, first_runs
     from influence.study.earlier import read_earlier
     from influence.study.evaluation import Score, evaluate
-    from influence.study.favourites import best_predicted, fit_models
-    from influence.study.findings import Finding
+    from influence.study.findings.favourites import best_predicted, fit_models
+    from influence.study.findings.finding import Finding
+    from influence.study.findings.leaders import Standings, standings
+    from influence.study.findings.outcome import Outcome, forecasts_of, load_outcome, of_journal, of_models
     from influence.study.folder.models import lost_measurements, open_model, read_models, write_models
-    from influence.study.folder.record import Choices, read_record, write_record
+    from influence.study.folder.record import Choices, read_record, study_bounds, write_record
     from influence.study.folder.status import Best, Flight, StudyStatus, read_status, summarise
-    from influence.study.leaders import Standings, standings
-    from influence.study.loop import Loop
+    from influence.study.loop.state import Loop
     from influence.study.offline import advise
-    from influence.study.outcome import Outcome, forecasts_of, load_outcome, of_journal, of_models
     from influence.study.plan import measure_plan, read_plan
     from influence.study.search import Search
     from influence.study.setup import DEFAULT_BUDGET, Setup, choose, pose

@@ -17,6 +17,7 @@ def read_earlier(source: Any, space: Space, metrics: Sequence[str], *, named: bo
     """The runs of a file, a study's folder or a DataFrame. Unless `named`, its own metric stands for the first."""
     from influence.formats import read_dataset
 
+    named = named or metrics[0] in getattr(source, "columns", ())
     read = partial(read_dataset, source, metric=metrics if named else None)
     try:
         dataset = read(space=space)

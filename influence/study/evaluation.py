@@ -13,7 +13,7 @@ from influence.formats import Dataset
 from influence.measure import FunctionRunner, Settings, told_trials
 from influence.search import Problem, is_sampler
 from influence.space import Configuration, Space
-from influence.study.favourites import fit_models
+from influence.study.findings.favourites import fit_models
 from influence.study.search import Search
 from influence.study.setup import Setup
 

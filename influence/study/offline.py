@@ -11,10 +11,10 @@ from influence.formats import StudyFile, read_dataset, write_table
 from influence.measure import METRIC_KEYS, declared_metric, sole_objective
 from influence.optimize import narrow
 from influence.search import Problem
-from influence.study.favourites import fit_models
+from influence.study.findings.favourites import fit_models
+from influence.study.findings.outcome import Outcome, of_runs
 from influence.study.folder.models import write_models
 from influence.study.folder.record import Choices
-from influence.study.outcome import Outcome, of_runs
 from influence.study.search import Search
 from influence.trials import group_runs
 

@@ -10,7 +10,7 @@ from influence.measure import Journal, ProgramChanged
 from influence.model import amount_text
 from influence.search import Problem
 from influence.space import Configuration, Space
-from influence.study.execution import Execution
+from influence.study.loop.execution import Execution
 from influence.study.recheck import recheck
 from influence.study.setup import Setup
 from influence.study.tuning import Progress

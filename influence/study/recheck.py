@@ -6,8 +6,8 @@ from influence.core import InfluenceError, Metric, Notice, listed
 from influence.measure import ProgramChanged, Scaling
 from influence.search import Problem
 from influence.study.change_detection import RUNS, Pair, agrees, judge
-from influence.study.execution import Execution
-from influence.study.leaders import standings
+from influence.study.findings.leaders import standings
+from influence.study.loop.execution import Execution
 from influence.trials import Result, Trial, identity, index_runs
 
 _LEADERS = 3

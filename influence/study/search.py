@@ -10,8 +10,8 @@ import numpy as np
 from influence.core import Metric
 from influence.search import Problem, StrategyLike, make_strategy
 from influence.space import Configuration, Space
-from influence.study.favourites import checked_inputs, favourites, fit_models
-from influence.study.leaders import next_repeat
+from influence.study.findings.favourites import checked_inputs, favourites, fit_models
+from influence.study.findings.leaders import next_repeat
 from influence.trials import Purpose, Result, Trial, identity
 
 _LEADERS = 3

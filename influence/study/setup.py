@@ -27,14 +27,14 @@ from influence.measure import (
 )
 from influence.model import LEARNERS, MOST_TERMS
 from influence.optimize import narrow
-from influence.search import Problem, check_strategy, needs_budget
+from influence.search import STRATEGIES, Problem, check_strategy, is_sampler, needs_budget
 from influence.space import Space
 from influence.study.earlier import read_earlier
-from influence.study.execution import Execution, executing
 from influence.study.folder.archive import archive, withdraw
 from influence.study.folder.record import Choices, read_record
 from influence.study.folder.table import write_measurements
-from influence.study.loop import Loop
+from influence.study.loop.execution import Execution, executing
+from influence.study.loop.state import Loop
 from influence.trials import Trial
 
 DEFAULT_BUDGET = 60
@@ -133,6 +133,8 @@ def choose(study: StudyFile, out: Path, flags: Mapping[str, Any]) -> Choices:
     if gone and "earlier" not in given:
         Notice("earlier", f"The search goes on without {listed(gone)}.", "If it has moved, name it with --from.").warn()
     kept: dict[str, Any] = {"fix": {}, "earlier": [path for path in before.earlier if path not in gone]}
+    if before.strategy not in STRATEGIES and not is_sampler(before.strategy):  # an object, given in Python
+        kept["strategy"] = Choices.strategy
     choices = replace(before, **(kept | from_file | given))
     choices = replace(choices, where=list(dict.fromkeys([*study.tune["bounds"], *given.get("where", [])])))
     # The learner would complain only once the budget is spent. `hybrid` needs terms.

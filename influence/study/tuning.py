@@ -10,10 +10,10 @@ from influence.measure import Journal
 from influence.model import amount_text
 from influence.search import Problem, StrategyLike
 from influence.study.earlier import earlier_revision
-from influence.study.execution import Execution
+from influence.study.findings.leaders import standings
 from influence.study.folder.record import Choices
-from influence.study.leaders import standings
-from influence.study.loop import Loop
+from influence.study.loop.execution import Execution
+from influence.study.loop.state import Loop
 from influence.study.recheck import recheck
 from influence.study.search import Search
 from influence.trials import FAILED, Result

@@ -13,7 +13,7 @@ from influence.cli.app import main
 from influence.core.metric import Metric
 from influence.model.estimator import model_from_formula
 from influence.model.formula import Block, Formula, Term
-from influence.study.outcome import load_outcome
+from influence.study.findings.outcome import load_outcome
 
 # Every name is hostile to some renderer. The noise comes from a counter, so each run of the tests sees the same.
 STUDY = r"""

@@ -10,7 +10,7 @@ from influence.report.analysis.failures import failure_sentence, message, patter
 from influence.report.analysis.interactions import hot_spots
 from influence.report.analysis.subject import Subject
 from influence.report.terminal.tune import summary
-from influence.study.outcome import of_models
+from influence.study.findings.outcome import of_models
 from influence.trials import Trial, group_runs
 
 SPACE = Space.from_dict(

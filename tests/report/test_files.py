@@ -20,7 +20,7 @@ from influence.report import document as d
 from influence.report.export import to_latex, to_python
 from influence.report.render.markdown import render_markdown
 from influence.report.write import build_document
-from influence.study.outcome import of_models
+from influence.study.findings.outcome import of_models
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 NAMES = st.text("ab1 _*`|\\<>&[]()!$#~-+.:\"'\n\x01求", min_size=1, max_size=12).filter(

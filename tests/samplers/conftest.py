@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 from influence import Space
-from influence.core import Metric
-from influence.search import Problem, make_strategy
+from influence.core.metric import Metric
+from influence.search.problem import Problem
 from influence.search.sampling import draw, recipes
+from influence.search.strategies import make_strategy
 from influence.space.options.boolean import BooleanOption
 from influence.trials import Result, Trial
 from samplers import Recipe

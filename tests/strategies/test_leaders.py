@@ -4,7 +4,7 @@ import pytest
 from influence import Space, Study
 from influence.core.metric import Metric
 from influence.space.expr.expression import Expression
-from influence.study.leaders import next_repeat, standings
+from influence.study.findings.leaders import next_repeat, standings
 from influence.trials import Result, Trial
 
 SPACE = Space.from_dict({"options": {"x": {"min": 0, "max": 9}}})

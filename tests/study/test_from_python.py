@@ -299,3 +299,10 @@ def test_a_file_that_a_strategy_lacks_is_not_taken_for_a_full_disk():
 
     with pytest.raises(FileNotFoundError):
         Study(SPACE, Reads()).optimize(time_of)
+
+
+def test_optimize_on_the_folder_keeps_the_study_s_bounds(cli):
+    study = Study(SPACE, budget=64, bounds="memory < 45", folder="out")
+    study.optimize(lambda c: {"value": time_of(c), "memory": 10 * c["threads"]})
+    assert cli("optimize", "out", "--json").json["best"]["configuration"] == study.best == BEST | {"threads": 4}
+    assert cli("optimize", "out", "--where", "memory < 65", "--json").json["best"]["configuration"]["threads"] == 6

@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from influence.cli import flags
 from influence.cli.output import Output
-from influence.core import InfluenceError, Notice
+from influence.core import InfluenceError, Notice, listed
 
 
 def command(
@@ -39,7 +39,7 @@ def command(
     from influence.optimize import Goal, answers_by_input, narrow
     from influence.report import answers_facts, answers_text
     from influence.space import Expression, Space
-    from influence.study import lost_measurements, read_models
+    from influence.study import lost_measurements, read_models, study_bounds
 
     held, where, screen = flags.read_pairs(fix), where or [], Output(as_json)
     models = read_models(paths, first=metric, wanted={name for text in where for name in Expression(text).names})
@@ -47,7 +47,9 @@ def command(
     if pareto and len(models) < 2:
         raise InfluenceError("a Pareto front needs two models", where=paths[0], fix="Name one for each metric.")
     whole = Space.from_dict(first.space_.to_dict(rows=False)) if unseen else first.space_
-    space, bounds = narrow(whole, models, held, where)
+    if kept := study_bounds(paths[0], models, where):
+        screen.note(Notice("bounds", f"The study's bounds hold: {listed(kept)}.", "Give another with --where."))
+    space, bounds = narrow(whole, models, held, [*where, *kept])
     signs = {name: model.metric_.sign for name, model in models.items() if pareto or model is first}
     if direction := flags.read_goal(maximize, minimize):
         signs[first.metric_.name] = -1 if direction == "max" else 1

@@ -57,7 +57,7 @@ _STOP_ON_FAILURE = (
 _PASS_ENVIRONMENT = "export SLURM_EXPORT_ENV=ALL SRUN_EXPORT_ENV=ALL"
 
 
-class _Job(NamedTuple):
+class _QueueEntry(NamedTuple):
     """A line of squeue."""
 
     id: str
@@ -123,7 +123,7 @@ class Slurm:
             if listing is None:
                 self._site.tell(Notice("scheduler", "squeue did not answer at times.", "Jobs were left as they were."))
                 return None
-            jobs = [_Job(*row) for line in listing.splitlines() if len(row := line.strip().split("|", 4)) == 5]
+            jobs = [_QueueEntry(*row) for line in listing.splitlines() if len(row := line.strip().split("|", 4)) == 5]
             known = {(job.name, job.task if job.task.isdigit() else "0"): job for job in jobs}
             known |= {(job.id, ""): job for job in jobs}
             idle = all(job.state == "PENDING" or job.state in _ENDED for job in jobs)
@@ -133,7 +133,7 @@ class Slurm:
                     states[at] = self._state(job, cluster, idle) if job else _FORGOTTEN
         return [states[at] for at in range(len(submissions))]
 
-    def _state(self, job: _Job, cluster: str, idle: bool) -> State:
+    def _state(self, job: _QueueEntry, cluster: str, idle: bool) -> State:
         """`idle` says that none of the user's jobs is running."""
         reason = job.reason.partition(",")[0]  # a list of nodes may follow
         if job.state != "PENDING" or waits_its_turn(reason):

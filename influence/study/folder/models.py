@@ -7,7 +7,7 @@ from urllib.parse import quote
 from influence.core import InfluenceError, Notice, pick
 from influence.measure import JOURNAL, Journal, read_journal
 from influence.model import InfluenceRegressor, Measured, load_model
-from influence.study.favourites import fit_models, runs_of
+from influence.study.findings.favourites import fit_models, runs_of
 from influence.study.folder.record import Choices, read_record
 
 MODEL = "model.json"

@@ -1,7 +1,7 @@
 """`tune.json`: how a study was tuned, and what its formula foretold before the check. The journal has the runs."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import msgspec
 
 from influence.core import InfluenceError, read_versioned, write_versioned
 from influence.optimize import Forecast
+from influence.space import Expression
 
 FILE = "tune.json"
 VERSION = 1
@@ -42,6 +43,13 @@ def write_record(folder: Path, choices: Choices, forecasts: Sequence[Forecast]) 
         "forecasts": list(map(asdict, forecasts)),
     }
     write_versioned(folder / FILE, "tuning", VERSION, body)
+
+
+def study_bounds(folder: Path, metrics: Collection[str], given: Iterable[str]) -> list[str]:
+    """The conditions on metrics that a folder was tuned with, unless one of those `given` names the same metric."""
+    free = set(metrics) - {name for text in given for name in Expression(text).names}
+    choices = read_record(folder)[0] if folder.is_dir() else None
+    return [text for text in choices.where if not free.isdisjoint(Expression(text).names)] if choices else []
 
 
 def read_record(folder: Path) -> tuple[Choices | None, list[Forecast]]:

@@ -11,7 +11,7 @@ from influence.core import Metric, Notice
 from influence.measure import JOURNAL, Journal, default_folder, owner_of, read_journal, read_tickets
 from influence.space import Configuration, Expression, Space
 from influence.study.folder.record import Choices, read_record
-from influence.study.policies import meets
+from influence.study.loop.policies import meets
 from influence.trials import FAILED, Result, Status
 
 

@@ -10,8 +10,8 @@ from influence.model import InfluenceRegressor, amount_text
 from influence.optimize import Candidate, Forecast, Goal, answer_for, candidate_of, passed_over_notice
 from influence.search import Problem
 from influence.space import Configuration
-from influence.study.favourites import TIME_LIMIT, checked_inputs, favourites
-from influence.study.leaders import SpeedUp, Standings, standings
+from influence.study.findings.favourites import TIME_LIMIT, checked_inputs, favourites
+from influence.study.findings.leaders import SpeedUp, Standings, standings
 from influence.trials import Purpose, Result
 
 _LEADERS = 5

@@ -9,8 +9,8 @@ from influence.core import InfluenceError
 from influence.measure import Journal, JournalWriter, Settings
 from influence.search import Problem
 from influence.space import Configuration
-from influence.study.policies import Cutter, Reference, wants_more
-from influence.study.rounds import Rounds
+from influence.study.loop.policies import Cutter, Reference, wants_more
+from influence.study.loop.rounds import Rounds
 from influence.trials import FAILED, Identity, Purpose, Result, Trial, identity
 
 Propose = Callable[[Sequence[Result]], Trial | None]

@@ -15,8 +15,8 @@ from influence.model import InfluenceRegressor
 from influence.optimize import Forecast, narrow
 from influence.search import Problem
 from influence.space import Configuration, Expression, Space
-from influence.study.favourites import fit_models
-from influence.study.findings import Finding, measured_findings, predicted_findings
+from influence.study.findings.favourites import fit_models
+from influence.study.findings.finding import Finding, measured_findings, predicted_findings
 from influence.study.folder.models import fit_journal, read_models
 from influence.study.folder.record import Choices, read_record
 from influence.trials import Purpose, Result, Trial, group_runs

@@ -7,8 +7,8 @@ from dataclasses import replace
 from influence.core import InfluenceError
 from influence.measure import Interrupted, ProgramChanged, Runner, Session, drift_notice
 from influence.space import Configuration
-from influence.study import false_start
-from influence.study.loop import Loop, Propose
+from influence.study.loop import false_start
+from influence.study.loop.state import Loop, Propose
 from influence.trials import FAILED, Purpose, Trial, identity
 
 
