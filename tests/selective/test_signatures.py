@@ -91,4 +91,5 @@ def test_the_import_loads_only_the_standard_library():
     code = "import sys; before = set(sys.modules); import influence.selective; print(*set(sys.modules) - before)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     foreign = {name for name in loaded if name.partition(".")[0] not in sys.stdlib_module_names}
-    assert {name for name in foreign if not name.startswith("influence.selective")} == {"influence"}
+    lazy_loading = {"influence", "influence.core", "influence.core.lazy"}
+    assert {name for name in foreign if not name.startswith("influence.selective")} == lazy_loading
