@@ -15,7 +15,7 @@ _CONFIDENCE = 0.998  # for each pair, as a false alarm costs a whole budget
 _EXACT = 0.01  # the least change that counts, in a metric that repeats exactly
 _NOISY = math.log(1.1)  # and in one that does not: two sessions differ by more than two runs
 _SAME_ORDER = math.log(1.5)  # where the order is as it was, or all have moved
-_DISTURBED = math.log(3)  # by which a single run may have been slowed
+_DISTURBED = math.log(6)  # by which a single run may have been slowed, as when its threads shared a core
 
 Pair = tuple[Result, Result]
 """One configuration, before and now."""

@@ -241,10 +241,11 @@ def test_tuning_the_stencil_through_a_kill_and_a_cancelled_job(lab):
     driver.join()
     print(f"Started it again, and cancelled job {held[0]}.\n{lab.log}")
     assert driver.exitcode == 0
-    jobs = [run.extra["job"] for run in lab.runs]
-    assert lab.runs[: len(before)] == before
-    assert {run.status for run in lab.runs} == {"ok"}
+    runs = [run for revision in read_journal(lab.out).revisions for run in revision.runs]  # the recheck's too
+    jobs = [run.extra["job"] for run in runs]
+    assert runs[: len(before)] == before
+    assert {run.status for run in runs} == {"ok"}
     assert held[0] not in jobs
     assert set(held[1:]) <= set(jobs)
     listed = subprocess.run(["squeue", "-h", "-r", "-t", "all", "-o", "%o"], capture_output=True, text=True).stdout
-    assert listed.count(str(lab.out)) == len(set(jobs)) + 1 == len(lab.runs) + 1
+    assert listed.count(str(lab.out)) == len(set(jobs)) + 1 == len(runs) + 1

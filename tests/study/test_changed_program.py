@@ -317,3 +317,14 @@ def test_a_script_that_is_moved_away_meanwhile_fails_no_configuration(tune, cli)
 def test_an_outage_that_fails_even_the_leaders_names_the_way_out(tune, cli):
     edit("p.sh", "t=$((10 * $1", '[ "$(wc -l < calls)" -lt 3 ] || exit 1\nt=$((10 * $1')
     assert "--retry-failed" in cli("tune", "study.toml").err.rpartition("error:")[2]
+
+
+def test_single_runs_whose_threads_shared_a_core_are_no_change():
+    """These are the times of an unchanged OpenMP stencil on a busy machine."""
+    times = {1.118: (1.08, 1.143, 1.022), 1.62: (2.074, 2.964, 3.016), 3.246: (0.818, 0.747, 0.751)}
+
+    def result(at, *values):
+        return Result({"n": at}, tuple(Trial({"n": at}, "ok", {"t": value}) for value in values))
+
+    pairs = [(result(at, old), result(at, *new)) for at, (old, new) in enumerate(times.items())]
+    assert not judge(pairs, [], [Metric("t")], [Metric("t")]).changed
