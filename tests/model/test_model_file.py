@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from influence import InfluenceError, load_model
+from influence import InfluenceError, InfluenceRegressor, load_model
 
 
 @pytest.fixture(scope="module")
@@ -67,3 +67,13 @@ def test_a_damaged_file_gives_one_clear_error_or_a_working_model(saved, data, ju
     else:
         assert len(model.interval_codes(model.training_.matrix)[0]) == len(model.training_)
         assert "base" in str(model)
+
+
+def test_a_file_that_lists_a_configuration_twice_is_saved_as_one_that_opens(tmp_path):
+    frame = pd.DataFrame({"n": [1, 2, 3, 4]})
+    InfluenceRegressor().fit(frame, 2.0 * frame["n"]).save(path := tmp_path / "model.json")
+    stored = json.loads(path.read_text())
+    stored["measured"]["rows"][0] = stored["measured"]["rows"][1]
+    path.write_text(json.dumps(stored))
+    load_model(path).save(path)
+    assert load_model(path).predict(frame) == pytest.approx(2.0 * frame["n"])

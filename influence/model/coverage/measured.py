@@ -83,7 +83,7 @@ class Measured:
     def to_dict(self, table: np.ndarray | None) -> dict[str, Any]:
         """Configurations that are all rows of a stored `table` are written as their positions in it."""
         known = {} if table is None else {key: at for at, key in enumerate(row_keys(table))}
-        positions = [known.get(key) for key in self._positions]
+        positions = [known.get(key) for key in row_keys(self.matrix)]
         rows = {"matrix": pack(self.matrix)} if table is None or None in positions else {"rows": positions}
         unfinished = {how: np.flatnonzero(self.status == how).tolist() for how in _UNFINISHED}
         return {**rows, "values": pack(self.values), "runs": self.runs.tolist(), **unfinished}
