@@ -45,8 +45,7 @@ class Watch:
 
     def edited(self, *, failed: bool) -> bool:
         """Whether someone has edited the program. To be asked whenever a run has ended."""
-        sources = self._files.sources.keys() & self._contents.keys() - self._written
-        if failed and not all(self._paths[name].exists() for name in sources):
+        if failed and self._source_is_gone():
             return True  # the configuration is not to blame
         first, self._first = self._first, False
         changed = [name for name in self._contents if name not in self._written and self._differs(name)]
@@ -60,6 +59,10 @@ class Watch:
         self._rewritten |= {name: count for name, count in counts.items() if name not in self._written}
         self._written |= {name for name, count in counts.items() if count >= _REWRITES}
         return not self._written.issuperset(changed)
+
+    def _source_is_gone(self) -> bool:
+        sources = self._files.sources.keys() & self._contents.keys() - self._written
+        return not all(self._paths[name].exists() for name in sources)
 
     def _differs(self, name: str) -> bool:
         """A file that is gone for a moment, as when an editor saves it, is looked at again after the next run."""

@@ -68,8 +68,8 @@ class Revision:
         for derived in news.keys() & {"space", "metrics"}:
             self.__dict__.pop(derived, None)
 
-    def add(self, run: Trial) -> list[Result]:
-        """Give the other configurations whose status this run changes, as it shows that they gave up early."""
+    def add(self, run: Trial) -> bool:
+        """Whether this run changes the status of another configuration, as it shows that that one gave up early."""
         self.runs.append(run)
         self.judged.append(run := with_real_values(run, self.metrics))
         if run.status in ("ok", "stopped"):
@@ -78,12 +78,12 @@ class Revision:
         if len(self._errors) > 1:
             self.settle()
             changed = (key for key, result in before.items() if self.by_identity[key].status != result.status)
-            return [self.by_identity[key] for key in changed if key != identity(run.configuration)]
+            return any(key != identity(run.configuration) for key in changed)
         for counted in self._counting([run]):
             self.measurements.append(counted)
             known = before.get(key := identity(run.configuration))
             before[key] = Result(run.configuration, (*known.runs, counted) if known else (counted,))
-        return []
+        return False
 
     def settle(self) -> None:
         metrics = self.metrics

@@ -11,7 +11,7 @@ from typing import Any
 from influence.core import InfluenceError, Metric, Notice
 from influence.measure.journal.reader import JOURNAL, KIND, VERSION, Journal, load_journal
 from influence.measure.journal.revision import Scaling
-from influence.trials import Result, Trial
+from influence.trials import Trial
 
 _RESERVE_BYTES = 1 << 18
 _SETTLING = ("space", "metrics", "objectives")  # the parts of the header that decide which runs count
@@ -74,8 +74,8 @@ class JournalWriter:
     def close_recheck(self, counted: Collection[int], scaling: Scaling) -> None:
         self._enter({"type": "recheck", "runs": sorted(counted), **asdict(scaling)}, settle=True)
 
-    def add(self, run: Trial) -> list[Result]:
-        """Give the other configurations whose status this run changes."""
+    def add(self, run: Trial) -> bool:
+        """Whether this run changes the status of another configuration."""
         self._append({"type": "run", "id": run.id, **{key: value for key, value in vars(run).items() if value}})
         self.journal.last_id = max(self.journal.last_id, run.id)
         return self.journal.revision.add(run)

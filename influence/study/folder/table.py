@@ -34,11 +34,11 @@ def _free_name(path: Path) -> Path:
 
 def _holds_more(old: str, new: str, journal: Journal) -> bool:
     """A later run can show that an earlier one had failed, so a row may also stand as the journal has it."""
-    if _as_read(new).startswith(old):
+    if (new := _as_read(new)).startswith(old):
         return False
     try:
         as_journaled = table_text(_frame(journal, journal.revision.runs))
-        return bool(_rows(old) - _rows(_as_read(new)) - _rows(_as_read(as_journaled)))
+        return bool(_rows(old) - _rows(new) - _rows(_as_read(as_journaled)))
     except csv.Error:
         return True
 

@@ -80,12 +80,11 @@ class Execution:
         with self.session.signals.held():
             self.loop.tell(replace(trial, doubtful=self._edited))
             self._runner.forget(trial)
-        journal = self.loop.journal
-        reference = journal.by_identity.get(identity(trial.configuration))
-        looked = reference if trial.purpose == Purpose.REFERENCE and not self._drifted else None
-        if looked and (notice := drift_notice(looked, journal.objectives[0].name)):
-            self._drifted = True
-            self.session.notify(notice)
+        if trial.purpose == Purpose.REFERENCE and not self._drifted:
+            reference = self.loop.journal.by_identity.get(identity(trial.configuration))
+            if reference and (notice := drift_notice(reference, self.loop.journal.objectives[0].name)):
+                self._drifted = True
+                self.session.notify(notice)
 
     def salvage(self) -> None:
         """Take up the runs that were in flight."""

@@ -2,7 +2,7 @@
 
 import random
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from influence.trials import Trial
 
@@ -17,9 +17,6 @@ class Rounds:
 
     def __len__(self) -> int:
         return len(self._current) + len(self._following)
-
-    def __iter__(self) -> Iterator[Trial]:
-        return iter([*self._current, *self._following])
 
     def add(self, trial: Trial) -> None:
         self._following.append(trial)
