@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import Any, Literal
 
-from influence.core import unreliable
+from influence.core import MAD_TO_DEVIATION, unreliable
 from influence.space import Configuration
 
 Status = Literal["ok", "failed", "timeout", "stopped", "pending"]
@@ -149,7 +149,7 @@ class Result:
             return ()
         middle = self.medians[metric]
         gaps = [abs(run.metrics[metric] - middle) for run in runs]
-        limit = max(_OUTLIER_SCORE * 1.4826 * statistics.median(gaps), _OUTLIER_SHARE * abs(middle))
+        limit = max(_OUTLIER_SCORE * MAD_TO_DEVIATION * statistics.median(gaps), _OUTLIER_SHARE * abs(middle))
         return tuple(run for run, gap in zip(runs, gaps, strict=True) if gap > limit)
 
 

@@ -10,7 +10,7 @@ FEWEST_RUNS = 3  # two agree by chance too often
 _MEDIAN_VARIANCE = 1.4  # of the median of a few runs, against that of their mean
 _MOST_VARIANCE_RATIO = 25  # to the median variance, in a robust estimate
 _PRIOR_FREEDOM = 4  # the pooled variance counts as this many runs beside a configuration's own
-_MAD_TO_DEVIATION = 1.4826
+MAD_TO_DEVIATION = 1.4826
 _MOST_DIFFERENCES = 2000
 
 Repeats = Sequence[float]
@@ -47,7 +47,7 @@ class Noise:
     def of_residuals(cls, residuals: Sequence[float], *, relative: bool) -> "Noise":
         """An upper bound where nothing was repeated: from the median absolute error of a model. NaN without any."""
         known = residuals and not any(map(math.isnan, residuals))
-        deviation = _MAD_TO_DEVIATION * statistics.median(map(abs, residuals)) if known else math.nan
+        deviation = MAD_TO_DEVIATION * statistics.median(map(abs, residuals)) if known else math.nan
         return cls(relative, deviation**2, len(residuals))
 
     @classmethod

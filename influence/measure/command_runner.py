@@ -13,7 +13,7 @@ from influence.measure.worker.store import Document
 from influence.space import Configuration
 from influence.trials import Identity, Trial, identity
 
-_NOT_MEASURED = ("lost", "error")  # outcomes that say nothing of the configuration
+NOT_MEASURED = ("lost", "error")  # outcomes that say nothing of the configuration
 
 
 class CommandRunner(Runner):
@@ -38,7 +38,7 @@ class CommandRunner(Runner):
         for ticket in read_tickets(self._out):
             trial, outcome = ticket.trial, ticket.outcome()
             self._tickets[trial.id] = ticket
-            if outcome and outcome["status"] not in _NOT_MEASURED:
+            if outcome and outcome["status"] not in NOT_MEASURED:
                 found.append((self._planner.ended(trial, outcome), False))
                 continue
             running = outcome is None and self._executor.adopt(ticket)
@@ -82,9 +82,9 @@ class CommandRunner(Runner):
         for trial, outcome in ended:
             if outcome["status"] == "ok":
                 self._warm.add(identity(trial.configuration))
-            if outcome["status"] not in _NOT_MEASURED:
+            if outcome["status"] not in NOT_MEASURED:
                 yield self._planner.ended(trial, outcome)
-        lost = [(self._tickets[trial.id], outcome) for trial, outcome in ended if outcome["status"] in _NOT_MEASURED]
+        lost = [(self._tickets[trial.id], outcome) for trial, outcome in ended if outcome["status"] in NOT_MEASURED]
         self._executor.launch([self._again(ticket, outcome) for ticket, outcome in lost])
 
     def _again(self, ticket: Ticket, outcome: Document) -> Ticket:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from influence.core import InfluenceError, Notice, listed
+from influence.measure.command_runner import NOT_MEASURED
 from influence.measure.executors import Site, open_executor
 from influence.measure.journal.provenance import changes, suspicion
 from influence.measure.journal.reader import Journal
@@ -112,7 +113,7 @@ class Revisions:
     def _journal_all(self, planner: Planner, ended: list[tuple[Ticket, Document]]) -> None:
         for ticket, outcome in ended:
             with self._signals.held():
-                if outcome["status"] not in ("lost", "error"):
+                if outcome["status"] not in NOT_MEASURED:
                     self._writer.add(replace(planner.ended(ticket.trial, outcome), doubtful=True))
                 ticket.remove()
 

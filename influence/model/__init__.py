@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from influence.model.comparison.terms import Change, Comparison
     from influence.model.comparison.versions import Differences, compare_models, in_unit
     from influence.model.coverage.failure_patterns import MOST_CONDITIONS, Pattern, conditions, find_patterns
-    from influence.model.coverage.measured import FAILURES, Measured
+    from influence.model.coverage.measured import Measured
     from influence.model.coverage.neighbours import Neighbours, region_reason
     from influence.model.estimator import MOST_TERMS, InfluenceRegressor, fit_model, load_model, model_from_formula
     from influence.model.explain.attribution import Attribution, shap_values

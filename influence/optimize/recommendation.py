@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from influence.model import FAILURES
 from influence.optimize.goal import Goal
 from influence.optimize.optimum import TIME_LIMIT, Optimum, find_optimum
 from influence.optimize.ranking import best_rows
 from influence.space import Expression, Space
+from influence.trials import FAILED
 
 if TYPE_CHECKING:
     from influence.model import InfluenceRegressor
@@ -62,8 +62,8 @@ def recommend(
     """
     model = _leading(goal)
     tried = model.measured_.matrix[goal.space.valid(model.measured_.matrix)]
-    anywhere = replace(goal, experienced=True, avoid=partial(_fails, goal, FAILURES))
-    rivals = tried[~_fails(goal, FAILURES, tried)]
+    anywhere = replace(goal, experienced=True, avoid=partial(_fails, goal, FAILED))
+    rivals = tried[~_fails(goal, FAILED, tried)]
     safe = without_failures(anywhere)
     chosen = safe if extrapolate else _within_range(safe)
     search = partial(find_optimum, rivals=rivals, distinct=distinct, time_limit=time_limit, seed=seed)
@@ -82,7 +82,7 @@ def without_failures(goal: Goal) -> Goal:
         return goal
     rules = dict.fromkeys(f"not ({region.rule})" for model in models for region in model.neighbours_.regions)
     space = _narrowed(goal.space, list(map(Expression, rules)))
-    return replace(goal, space=space, avoid=partial(_fails, goal, (*FAILURES, "likely")))
+    return replace(goal, space=space, avoid=partial(_fails, goal, (*FAILED, "likely")))
 
 
 def _leading(goal: Goal) -> InfluenceRegressor:
@@ -113,7 +113,7 @@ def _passed_over(
 ) -> Iterator[tuple[Kind, np.ndarray]]:
     model, predicted = _leading(anywhere), replace(anywhere, experienced=False, avoid=None)
     groups: dict[Kind, np.ndarray] = {
-        "failed": tried[_fails(anywhere, FAILURES, tried)],
+        "failed": tried[_fails(anywhere, FAILED, tried)],
         "disturbed": tried[_disturbed(model, tried)],
     }
     if safe is not anywhere:

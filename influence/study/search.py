@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from influence.core import Metric
 from influence.search import Problem, StrategyLike, make_strategy
 from influence.space import Configuration, Space
-from influence.study.findings.favourites import checked_inputs, favourites, fit_models
+from influence.study.findings.favourites import checked_inputs, deciding_models, favourites
 from influence.study.findings.leaders import next_repeat
 from influence.trials import Purpose, Result, Trial, identity
 
@@ -92,9 +91,7 @@ class Search:
     def _untried(self, history: Sequence[Result], turn: int, depths: Sequence[int]) -> Configuration | None:
         """The best favourite that has not been run, and may well succeed. The settings of the inputs take turns."""
         problem, space = self.problem, self.problem.space
-        metrics = (*problem.metrics, *map(Metric, problem.bounded))
-        models = fit_models(space, history, metrics, problem.seed, **self._learning)
-        if any(metric.name not in models for metric in metrics):
+        if not (models := deciding_models(problem, history, **self._learning)):
             return None
         tried = space.encode(seen.configuration for seen in history)
         turn %= len(self._settings)

@@ -127,8 +127,10 @@ def test_the_check_keeps_away_from_where_runs_fail(cli, study, no_pictures):
 
 
 def test_repeats_cost_no_further_fit(cli, study, no_pictures, monkeypatch):
-    fitted_after, fit = [], checking.fit_models
-    monkeypatch.setattr(checking, "fit_models", lambda *a, **k: fitted_after.append(len(calls(study))) or fit(*a, **k))
+    fitted_after, fit = [], checking.deciding_models
+    monkeypatch.setattr(
+        checking, "deciding_models", lambda *a, **k: fitted_after.append(len(calls(study))) or fit(*a, **k)
+    )
     result = cli("tune", study, "--strategy", "feature-wise", "--json").json
     assert result["runs"] >= result["measurements"] + 4
     assert [runs for runs in fitted_after if runs > result["measurements"]] == [result["runs"]]

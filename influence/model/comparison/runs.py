@@ -12,9 +12,9 @@ from scipy import stats
 
 from influence.core import Noise
 from influence.model.comparison.terms import FALSE_ALARMS, matching
-from influence.model.coverage.measured import FAILURES
 from influence.model.uncertainty.cross_validation import log_errors
 from influence.space import Expression
+from influence.trials import FAILED
 
 if TYPE_CHECKING:
     from influence.model.estimator import InfluenceRegressor
@@ -50,11 +50,11 @@ class Pair:
 
     @property
     def broke(self) -> bool:
-        return self.status_after in FAILURES and self.status_before not in (None, *FAILURES)
+        return self.status_after in FAILED and self.status_before not in (None, *FAILED)
 
     @property
     def mended(self) -> bool:
-        return self.status_before in FAILURES and self.status_after not in (None, *FAILURES)
+        return self.status_before in FAILED and self.status_after not in (None, *FAILED)
 
 
 @dataclass(frozen=True)

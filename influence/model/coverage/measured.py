@@ -14,9 +14,9 @@ from msgspec import Meta, convert
 from influence.core import unreliable
 from influence.model.training import Training, read_rows
 from influence.space import Space, pack, row_keys, unpack
+from influence.trials import FAILED
 
-FAILURES = ("failed", "timeout")
-_UNFINISHED = (*FAILURES, "stopped")
+_UNFINISHED = (*FAILED, "stopped")
 
 Repeats = Sequence[Sequence[float] | np.ndarray] | np.ndarray
 
@@ -64,7 +64,7 @@ class Measured:
 
     @cached_property
     def failed(self) -> np.ndarray:
-        return np.isin(self.status, FAILURES)
+        return np.isin(self.status, FAILED)
 
     @cached_property
     def _positions(self) -> dict[bytes, int]:

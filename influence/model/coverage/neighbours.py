@@ -9,8 +9,9 @@ import pandas as pd
 
 from influence.core import Notice
 from influence.model.coverage.failure_patterns import Condition, Pattern, find_patterns
-from influence.model.coverage.measured import FAILURES, Measured
+from influence.model.coverage.measured import Measured
 from influence.space import Expression, Space, row_keys, spread_out
+from influence.trials import FAILED
 
 _MOST_CELLS = 64  # into which the values of one number are divided
 _FEWEST_FAILURES = 3  # to expect failure where no option value explains it
@@ -63,7 +64,7 @@ class Neighbours:
     def check(self, rows: np.ndarray, where: Callable[[int], str]) -> Iterator[Notice]:
         """Tell of the rows that failed, and of those that are likely to."""
         failures = self.failures(rows)
-        if len(lost := np.flatnonzero(np.isin(failures, FAILURES))):
+        if len(lost := np.flatnonzero(np.isin(failures, FAILED))):
             message = f"{len(lost):,} of {len(rows):,} rows failed when they were run; the first is {where(lost[0])}."
             yield Notice("known-failure", message, "A prediction holds only for a run that succeeds.")
         if len(likely := np.flatnonzero(failures == "likely")):
@@ -77,7 +78,7 @@ class Neighbours:
         lost = int(measured.failed.sum())
         if not lost:
             return []
-        kinds = sorted((np.flatnonzero(measured.status == how) for how in FAILURES), key=len, reverse=True)
+        kinds = sorted((np.flatnonzero(measured.status == how) for how in FAILED), key=len, reverse=True)
         found = find_patterns(self.space, measured.matrix, [kind for kind in kinds if len(kind)])
         regions = [
             one

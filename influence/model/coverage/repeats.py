@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from influence.core import TOLERATED, InfluenceError, Noise
+from influence.core import LARGEST, TOLERATED, InfluenceError, Noise
 from influence.model.coverage.measured import Measured, Repeats
 from influence.model.training import Training
 from influence.space import Space
 
-_MAGNITUDES = 1e-100, 1e100
+_MAGNITUDES = 1 / LARGEST, LARGEST
 _LEAST_WEIGHT = 0.02
 
 

@@ -6,10 +6,11 @@ from dataclasses import asdict
 from typing import Any
 
 from influence.core import Metric
-from influence.model import FAILURES, amount_text, columns_text, direction_text, effect_text, number_text
+from influence.model import amount_text, columns_text, direction_text, effect_text, number_text
 from influence.optimize import Candidate, Explanation
 from influence.report.wording import candidate_facts, measured_text
 from influence.space import show_value
+from influence.trials import FAILED
 
 
 def explanation_facts(found: Explanation) -> dict[str, Any]:
@@ -61,7 +62,7 @@ def _measured(candidate: Candidate, metric: Metric) -> str:
 def _runs(found: Explanation, metric: Metric) -> Iterator[str]:
     """What the runs say comes first where it overrules the formula."""
     for name, one in zip(("This configuration", "The other"), found.candidates, strict=True):
-        if one.status in FAILURES:
+        if one.status in FAILED:
             yield f"{name} {_measured(one, metric)} when it was run."
         elif one.risk:
             yield f"{name} is likely to fail: {one.risk}."

@@ -36,6 +36,13 @@ def fit_models(
     return models
 
 
+def deciding_models(problem: Problem, history: Sequence[Result], **learning: Any) -> dict[str, InfluenceRegressor]:
+    """A model of each objective and each bounded metric, or none if one of them has no value yet."""
+    metrics = (*problem.metrics, *map(Metric, problem.bounded))
+    models = fit_models(problem.space, history, metrics, problem.seed, **learning)
+    return models if all(metric.name in models for metric in metrics) else {}
+
+
 def runs_of(
     space: Space, history: Sequence[Result], metric: str
 ) -> tuple[np.ndarray, list[tuple[float, ...]], list[str]]:
@@ -47,9 +54,7 @@ def runs_of(
 
 def best_predicted(problem: Problem, history: Sequence[Result], inputs: Configuration) -> Configuration | None:
     """The favourite for inputs at which nothing has been measured."""
-    metrics = (*problem.metrics, *map(Metric, problem.bounded))
-    models = fit_models(problem.space, history, metrics, problem.seed)
-    if any(metric.name not in models for metric in metrics):
+    if not (models := deciding_models(problem, history)):
         return None
     message = f"Nothing has succeeded with the inputs {inputs}, so this configuration is predicted, not measured."
     Notice("predicted", message, "Measure some with ask(inputs=...).").warn()

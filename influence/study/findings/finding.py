@@ -12,7 +12,7 @@ from influence.search import Problem
 from influence.space import Configuration
 from influence.study.findings.favourites import TIME_LIMIT, checked_inputs, favourites
 from influence.study.findings.leaders import SpeedUp, Standings, standings
-from influence.trials import Purpose, Result
+from influence.trials import FAILED, Purpose, Result
 
 _LEADERS = 5
 _MISS = 0.1  # a smaller relative error is not worth calling the formula wrong
@@ -122,10 +122,10 @@ def _doubts(problem: Problem, findings: Sequence[Finding]) -> Iterator[Notice]:
     metric, first = problem.metrics[0], findings[0]
     if first.best is None and problem.bounds:
         yield Notice("bounds-unmet", f"No run satisfied {listed(problem.bounds)}.", "Loosen the bound, or run more.")
-    if first.default.status in ("failed", "timeout"):
+    if first.default.status in FAILED:
         yield Notice("default-failed", "The default configuration did not finish, so there is no speed-up over it.")
     checks = [check for finding in findings for check in finding.checks]
-    if failed := [check for check in checks if check.status in ("failed", "timeout")]:
+    if failed := [check for check in checks if check.status in FAILED]:
         message = f"The run failed for {_some(failed, checks)} that the formula favoured."
         yield Notice("favourite-failed", message, _ONLY_SUCCESS)
     pairs = [(c.forecast, c.measured[metric.name]) for c in checks if c.forecast and metric.name in c.measured]

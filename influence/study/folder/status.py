@@ -12,7 +12,7 @@ from influence.measure import JOURNAL, Journal, default_folder, owner_of, read_j
 from influence.space import Configuration, Expression, Space
 from influence.study.folder.record import Choices, read_record
 from influence.study.loop.policies import meets
-from influence.trials import FAILED, Result, Status
+from influence.trials import FAILED, Result, Status, problem_of
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def _best(results: list[Result], metric: Metric, space: Space) -> list[Best]:
     for result in results:
         if result.status != "ok" or (value := result.value(metric.name)) is None:
             continue
-        problem = tuple(map(result.configuration.get, inputs))
+        problem = problem_of(result.configuration, inputs)
         known = found.get(problem)
         if known is None or metric.sign * value < metric.sign * known.measured:
             given = dict(zip(inputs, problem, strict=True))

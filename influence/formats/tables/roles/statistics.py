@@ -11,6 +11,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from influence.core import LARGEST
 from influence.formats.tables.quantities import quantity
 
 _FEW_LEVELS = 32
@@ -52,7 +53,7 @@ class ColumnStatistics:
     def numbers(self, name: str) -> np.ndarray:
         """NaN where a cell holds none."""
         parsed = self._parsed(name)
-        return np.where(np.abs(parsed) < 1e100, parsed, np.nan)[self.codes(name)]
+        return np.where(np.abs(parsed) < LARGEST, parsed, np.nan)[self.codes(name)]
 
     def groups(self, columns: Iterable[str]) -> np.ndarray:
         """A number for each row, the same for rows that agree in these columns."""
