@@ -1,16 +1,14 @@
 """The fully measured systems of the tuning benchmark, replayed through `Study` or folded for the other tuners."""
 
 import warnings
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import systems
 from tuning_peers import CAP, WITHIN
 
-from influence import InfluenceWarning, Space, Study, read_measurements
+from influence import InfluenceWarning, Study
 
 FILES = {
     "HSMGP": "tables/hsmgp.csv",
@@ -26,42 +24,10 @@ FILES = {
 }
 
 
-@dataclass
-class System:
-    name: str
-    path: Path
-
+class System(systems.System):
     @property
     def stem(self) -> str:
         return self.path.name.partition(".")[0]
-
-    @cached_property
-    def frame(self) -> pd.DataFrame:
-        """The options, and the metric last. The rows are shuffled, as some files are sorted by their metric."""
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", InfluenceWarning)
-            return read_measurements(self.path).sample(frac=1, random_state=0)
-
-    @cached_property
-    def space(self) -> Space:
-        return Space.from_table(self.frame.iloc[:, :-1])
-
-    @cached_property
-    def values(self) -> np.ndarray:
-        return self.frame.iloc[:, -1].to_numpy(float)
-
-    @cached_property
-    def best(self) -> float:
-        return float(np.nanmin(self.values))
-
-    @cached_property
-    def _by_key(self) -> dict[tuple[Any, ...], float]:
-        configurations = self.space.decode(self.space.encode(self.frame))
-        return dict(zip(map(self.space.key, configurations), self.values.tolist(), strict=True))
-
-    def value(self, configuration: dict[str, Any]) -> float | None:
-        value = self._by_key[self.space.key(configuration)]
-        return None if np.isnan(value) else value
 
     def search(self, strategy: str, seed: int, earlier: Path | None = None) -> list[float | None]:
         """The values of a search's runs, up to the first that is within reach of the optimum."""
@@ -85,7 +51,7 @@ class System:
         for factor in self.space.factors:
             codes = factor.codes(matrix) if factor.grouped else self.frame[factor.name].to_numpy()
             levels, positions = np.unique(codes, return_inverse=True)
-            columns.append((positions, len(levels), factor.kind == "numeric" and len(levels) > 2))
+            columns.append((positions, len(levels), factor.ordered and len(levels) > 2))
         kept = [
             (positions, count, ordered)
             for positions, count, ordered in columns
