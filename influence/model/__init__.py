@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from influence.model.hybrid.learner import Hybrid
     from influence.model.hybrid.terms import fit_weights
     from influence.model.learners import LEARNERS, find_learner
+    from influence.model.smoother import EVEN
     from influence.model.stepwise.basis import Basis, BasisFunction
     from influence.model.stepwise.direct import find_formula
     from influence.model.tensor.completion import complete

@@ -10,7 +10,16 @@ if TYPE_CHECKING:
     from influence.search.observations import HistoryReader
     from influence.search.optuna_space import GivenParams, InferredParams, holds
     from influence.search.problem import Problem
-    from influence.search.sampling import SAMPLERS, Runs, SamplingStrategy, draw, is_sampler, recipes
+    from influence.search.sampling import (
+        ACTIVE,
+        SAMPLERS,
+        Runs,
+        SamplingStrategy,
+        draw,
+        is_sampler,
+        recipes,
+        works_in_rounds,
+    )
     from influence.search.strategies import (
         STRATEGIES,
         StrategyLike,

@@ -28,6 +28,13 @@ class CandidateRows:
         self.listed = space.listing(min(_MOST_LISTED, _LISTED_CELLS // max(len(space.factors), 1)))
         self._positions = {} if self.listed is None else {key: at for at, key in enumerate(row_keys(self.listed))}
 
+    @property
+    def input_settings(self) -> int:
+        """How many settings of the inputs are searched. Very many count as the most that can be listed."""
+        if self._problem.inputs:
+            return 1
+        return _MOST_SETTINGS if self._settings is None else max(len(self._settings), 1)
+
     def inputs_in_turn(self, observed: Observations, rng: np.random.Generator) -> Iterator[Configuration]:
         """Settings of the inputs to search at, the least measured first. The last one leaves the inputs free."""
         space = self._space

@@ -14,10 +14,12 @@ from samplers import Recipe
 from samplers.crossing import check_crossing
 from samplers.plan import Plan
 from samplers.registry import SAMPLERS, look_up
+from samplers.task import Task
 from samplers.views import FactorView
 
-__all__ = ["SAMPLERS", "SamplingStrategy", "draw", "is_sampler", "recipes"]
+__all__ = ["ACTIVE", "SAMPLERS", "SamplingStrategy", "draw", "is_sampler", "recipes", "works_in_rounds"]
 
+ACTIVE = "active"  # needs a Gaussian process, which lies above the package `samplers`
 _CROSS = "+"
 
 Runs = Iterable[tuple[np.ndarray, Sequence[float]]]  # rows with their repeats, lower being better; none if it failed
@@ -27,16 +29,26 @@ def is_sampler(name: str) -> bool:
     return isinstance(name, str) and (name in SAMPLERS or _CROSS in name)
 
 
+def works_in_rounds(name: str) -> bool:
+    """Whether a sampler's later rows depend on the values of its earlier ones."""
+    return name == ACTIVE or SAMPLERS[name].adaptive
+
+
 def recipes(asked: Recipe) -> tuple[Recipe, Recipe | None]:
     """Split a name such as `pair-wise+box-behnken`, giving each setting to the part that takes it."""
     names = [name.strip() for name in asked.name.split(_CROSS)]
     if len(names) > 2:
         raise InfluenceError(f"{len(names)} samplers are crossed", fix="Cross two, as in pair-wise+box-behnken.")
-    last = [pick(SAMPLERS, name, "sampling strategy") for name in names][-1]
+    for name in names:
+        pick(dict.fromkeys([*SAMPLERS, ACTIVE]), name, "sampling strategy")
+    if ACTIVE in names and len(names) > 1:
+        raise InfluenceError(f"{ACTIVE} follows measured values and cannot be crossed", fix="Use it on its own.")
+    if ACTIVE in names and asked.settings:
+        raise InfluenceError(f"{ACTIVE} has no setting {min(asked.settings)!r}", fix="Leave it out.")
     if len(names) == 1:
         return replace(asked, name=names[0]), None
     # The design has first claim, since levels are about numbers. The first part refuses what neither takes.
-    claimed = asked.settings.intersection(last.takes)
+    claimed = asked.settings.intersection(SAMPLERS[names[1]].takes)
     recipe, design = _without(asked, names[0], claimed), _without(asked, names[1], asked.settings - claimed)
     check_crossing(recipe, design)
     return recipe, design
@@ -52,6 +64,8 @@ def draw(space: Space, recipe: Recipe, design: Recipe | None = None, measured: R
 
     With a `design`, that places the numbers, and each of its points is joined with each of the recipe's.
     """
+    if recipe.name == ACTIVE:
+        return _active_round(space, recipe, list(measured or ()))
     view = FactorView(space)
     known = None if measured is None else {row_key(view.fold(row[None])[0]): values for row, values in measured}
     most = recipe.n
@@ -59,6 +73,19 @@ def draw(space: Space, recipe: Recipe, design: Recipe | None = None, measured: R
         recipe = replace(recipe, n=None)  # here it limits one round, and is no budget to share among them
     plan = Plan(view, _by_factor(space, recipe), design and _by_factor(space, design), known)
     return view.unfold(plan.rows(most))
+
+
+def _active_round(space: Space, recipe: Recipe, measured: Sequence[tuple[np.ndarray, Sequence[float]]]) -> np.ndarray:
+    from influence.model import one_thread
+    from influence.search.active.design import DESIGN, ActiveDesign, round_of
+
+    tried = np.array([row for row, _ in measured]).reshape(len(measured), len(space.options))
+    values = np.array([np.median(repeats) if len(repeats) else np.nan for _, repeats in measured])
+    # A round by hand costs the user's time, so none is smaller than the first.
+    count = recipe.n or max(DESIGN.first_round, len(round_of(len(tried))))
+    Task(FactorView(space), recipe).expect(count)
+    with one_thread():
+        return ActiveDesign(space, recipe.seed).choose(tried, values[None], np.isnan(values), count)
 
 
 def _by_factor(space: Space, recipe: Recipe) -> Recipe:

@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from influence.core import InfluenceError, brief, listed, located, pick
+from influence.search.active.strategy import ActiveStrategy
 from influence.search.auto.strategy import AutoStrategy
 from influence.search.bliss.strategy import BlissStrategy, GPStrategy
 from influence.search.problem import Problem
 from influence.search.sampling import SAMPLERS, SamplingStrategy, is_sampler
 from influence.trials import Purpose, Result, Trial
 
-STRATEGIES = {strategy.name: strategy for strategy in (AutoStrategy, BlissStrategy, GPStrategy)}
+STRATEGIES = {strategy.name: strategy for strategy in (AutoStrategy, BlissStrategy, GPStrategy, ActiveStrategy)}
 _BUILT_IN = (*STRATEGIES.values(), SamplingStrategy)
 
 

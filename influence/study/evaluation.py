@@ -11,7 +11,7 @@ import numpy as np
 from influence.core import Goal, InfluenceError, Metric, Notice, located
 from influence.formats import Dataset
 from influence.measure import FunctionRunner, Settings, told_trials
-from influence.search import Problem, is_sampler
+from influence.search import ACTIVE, Problem, is_sampler
 from influence.space import Configuration, Space
 from influence.study.findings.favourites import fit_models
 from influence.study.search import Search
@@ -63,7 +63,8 @@ def evaluate(
         raise InfluenceError("fewer than two configurations have a value", where=path, fix="Name a complete table.")
     positions = {table.key(configuration): at for at, configuration in enumerate(table.decode(matrix))}
     # A sampler is scored on its own plan, as it was published. A search is run as `tune` runs it.
-    search = Search(Problem(table, (objective,), budget=budget, seed=seed), strategy, check=not is_sampler(strategy))
+    check = not (is_sampler(strategy) or strategy == ACTIVE)
+    search = Search(Problem(table, (objective,), budget=budget, seed=seed), strategy, check=check)
     asked: list[int | None] = []
 
     def look_up(configuration: Configuration) -> np.ndarray | None:

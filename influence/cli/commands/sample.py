@@ -47,7 +47,7 @@ def command(
     Each row is valid and distinct, and the most informative come first.
 
     Strategies for a formula: feature-wise, negative-feature-wise, pair-wise, t-wise; and in rounds with --measured:
-    higher-order, hot-spot, function-learning.
+    active (the most accurate), higher-order, hot-spot, function-learning.
 
     To spread out: random, uniform, covering, distance-based, distribution-aware, latin-hypercube, sobol, d-optimal.
 
@@ -58,12 +58,12 @@ def command(
     """
     from influence.formats import read_space, table_text, write_table
     from influence.report import counted
-    from influence.search import SAMPLERS, STRATEGIES, draw, is_sampler, recipes
+    from influence.search import ACTIVE, STRATEGIES, draw, recipes, works_in_rounds
     from samplers import Recipe
 
     guard_output(output, path, *(measured or ()))
     held, goal, screen = flags.read_pairs(fix), flags.read_goal(maximize, minimize), Output(as_json)
-    if not is_sampler(strategy) and strategy in STRATEGIES:
+    if strategy in STRATEGIES and strategy != ACTIVE:
         advice = f"Use influence tune --strategy {strategy}, or a sampler such as covering."
         raise InfluenceError(f"{strategy} chooses each run from the ones before, so it has no plan", fix=advice)
     if not measured and (metric or goal):
@@ -77,7 +77,7 @@ def command(
     matrix = draw(space, *parts, measured=_read_runs(measured, whole, metric, goal, screen) if measured else None)
     if measured and not len(matrix):
         screen.note(Notice("complete", f"{strategy} has nothing left to measure.", "Go on with influence fit."))
-    elif parts[1] is None and SAMPLERS[parts[0].name].adaptive:
+    elif parts[1] is None and works_in_rounds(parts[0].name):
         advice = "Measure this plan, then sample again with --measured for the next."
         screen.note(Notice("rounds", f"{strategy} works in rounds.", advice))
     if budget is not None and len(matrix) < budget and not measured:

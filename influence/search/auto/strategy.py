@@ -7,6 +7,7 @@ import numpy as np
 from influence.core import Metric
 from influence.gp import GaussianProcess
 from influence.optimize import Score, rows_with
+from influence.search.active.strategy import Refiner
 from influence.search.auto.acquisition import (
     ExpectedFrontImprovement,
     ExpectedImprovement,
@@ -30,7 +31,8 @@ _MEASURED_STARTS = 2  # of the local search
 class AutoStrategy(ModelBasedStrategy):
     """The strategy "auto": Bayesian optimization by expected improvement, of one objective or several.
 
-    Once the expected improvement has become negligible, it proposes the runs that the surrogate predicts least well.
+    Once the expected improvement has become negligible, and for a late part of the budget in any case, it proposes
+    the runs of the sampler "active", which teach the formula most.
 
     Args:
         n_initial: The successful runs that are spread over the space before the surrogate leads the search.
@@ -58,6 +60,7 @@ class AutoStrategy(ModelBasedStrategy):
         self.earlier_cost = earlier_cost(problem, self.prior)
         axes = SearchCoordinates(problem.space, self.prior, self.earlier_cost, self.candidates.listed)
         self.model = SurrogateModel(axes, self.parameters)
+        self.refiner = Refiner(problem)
 
     def _propose(self, observed: Observations) -> Trial | None:
         step = _Step(self, observed)
@@ -90,6 +93,8 @@ class _Step:
         costs, single = observed.costs(self._metric, incumbents), len(self._problem.metrics) == 1
         # The runs since the first that came close to the best value.
         stalled = len(costs) - 1 - int(np.argmax(costs <= costs.min() + parameters.min_gain * abs(costs.min())))
+        if stalled >= parameters.min_patience and self._formula_is_due():
+            return self._auto.refiner.row(observed), Purpose.REFINE
         local = single and stalled >= parameters.local_after and len(observed) % 2 == 0
         improvement = (ExpectedImprovement if single else ExpectedFrontImprovement)(
             self._surrogates,
@@ -110,9 +115,18 @@ class _Step:
         expected = improvement.relative(float((improvement(row[None]) + self._log_feasible(row[None]))[0]))
         if expected * budget_share >= parameters.min_expected_gain and any(one.spread for one in self._surrogates):
             return row, Purpose.SEARCH
-        # The most uncertain of a few random rows. The most uncertain of all would always be a corner.
-        rows = self._auto.candidates.drawn(parameters.refine_candidates, observed.matrix, self.rng, inputs)
-        return rows[self._uncertainty(rows).argmax()] if len(rows) else row, Purpose.REFINE
+        return self._auto.refiner.row(observed), Purpose.REFINE
+
+    def _formula_is_due(self) -> bool:
+        """Whether the formula's share of the budget can wait no longer. A larger budget puts it off again."""
+        budget, parameters, results = self._problem.budget, self._parameters, self._observed.results
+        if budget is None:
+            return False
+        searches = len(self._problem.metrics) * self._auto.candidates.input_settings
+        spare = budget - parameters.search_runs * searches
+        share = min(parameters.formula_share * spare, parameters.formula_growth * budget**0.5)
+        owed = share - sum(result.purpose == Purpose.REFINE for result in results)
+        return owed >= max(1, (1 - parameters.closing_share) * budget - len(results))
 
     def _maximize(self, score: Score, inputs: Configuration) -> np.ndarray | None:
         observed = self._observed

@@ -1,0 +1,1 @@
+"""Active learning: the runs that teach the formula most."""

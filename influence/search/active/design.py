@@ -1,0 +1,145 @@
+"""Choosing the runs after which a Gaussian process is surest of the whole space."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from influence.gp import GaussianProcess, HintedCoordinates
+from influence.model import EVEN
+from influence.search.active.variance import VarianceReduction
+from influence.search.auto.acquisition import log_probability_of_success
+from influence.space import Space, distinct_rows, row_keys
+
+
+@dataclass(frozen=True)
+class DesignParameters:
+    """The tuned numbers of `ActiveDesign`."""
+
+    first_round: int = 15  # runs that are placed by the prior alone
+    least_round: int = 5
+    round_growth: float = 0.1  # of the runs so far
+    fit_steps: int = 25
+    shrinkage: float = 0.8  # of the hyperparameters towards their prior, as a fit to few runs is overconfident
+    pool_rows: int = 500  # candidates, and as many rows that stand for the space
+    least_pool_rows: int = 64
+    pool_cells: int = 1 << 16  # rows times options: in a wide space a solver may have to find each row
+    level_turn: int = 4  # one run in so many goes to a level that has had none
+    max_rows: int = 1000  # later runs are random, as the cost grows with the cube of the rows
+
+
+DESIGN = DesignParameters()
+
+
+def round_of(runs: int) -> range:
+    """The positions of the runs in the round that follows so many."""
+    start, stop = 0, DESIGN.first_round
+    while stop <= runs:
+        start, stop = stop, stop + max(DESIGN.least_round, int(DESIGN.round_growth * stop))
+    return range(start, stop)
+
+
+class ActiveDesign:
+    """The process is the one that the formula is distilled from. Each round learns anew which options matter."""
+
+    def __init__(self, space: Space, seed: int) -> None:
+        self._space, self._seed = space, seed % 2**63
+        self._covariance = EVEN.covariance(HintedCoordinates(space))
+        self._size = int(np.clip(DESIGN.pool_cells // len(space.options), DESIGN.least_pool_rows, DESIGN.pool_rows))
+        self._choices = [factor for factor in space.factors if not factor.ordered]
+        self._reference = space.random(self._size, np.random.default_rng([self._seed, 0, 1]))
+        self._pool: tuple[object, np.ndarray] | None = None
+        self._fits: dict[bytes, GaussianProcess] = {}
+
+    def choose(self, tried: np.ndarray, values: np.ndarray, failed: np.ndarray, count: int = 1) -> np.ndarray:
+        """At most `count` further rows, the most instructive first.
+
+        `tried` (runs, options) includes the runs in flight. `values` (metrics, runs) are NaN where there is none, and
+        `failed` (runs,) says where none will come. Only the runs of earlier rounds are learned from, unless a whole
+        round is asked for.
+        """
+        rng = np.random.default_rng([self._seed, len(tried), 2])
+        designed = min(count, DESIGN.max_rows - len(tried)) if self._space.factors else 0
+        rows = np.array(list(islice(self._greedy(tried, values, failed, designed), max(designed, 0))))
+        rows = rows.reshape(-1, tried.shape[1])
+        if len(rows) < count:
+            rows = np.vstack([rows, self._space.random(count - len(rows), rng, np.vstack([tried, rows]))])
+        return rows
+
+    def _greedy(self, tried: np.ndarray, values: np.ndarray, failed: np.ndarray, count: int) -> Iterator[np.ndarray]:
+        learned = round_of(len(tried)).start if count == 1 else len(tried)
+        taken, pool = set(row_keys(tried)), self._candidates(tried[:learned], count)
+        pool = pool[[key not in taken for key in row_keys(pool)]]
+        if not len(pool):
+            return
+        ended = failed | np.isfinite(values).any(axis=0)
+        chance = self._chance(tried[:learned], ended[:learned], failed[:learned], np.vstack([pool, self._reference]))
+        worth, weights = np.split(chance, [len(pool)])
+        reductions = [
+            VarianceReduction(self._covariance, theta, tried, pool, self._reference, weights)
+            for theta in (self._theta(tried[:learned], one[:learned]) for one in values)
+        ]
+        free = np.ones(len(pool), bool)
+        while free.any():
+            # A formula says nothing of a level without a run, however small its share of the space.
+            due = len(tried) >= DESIGN.first_round and len(tried) % DESIGN.level_turn == 0
+            among = new if due and (new := free & self._has_new_level(pool, tried)).any() else free
+            # A failed run teaches nothing, and is wasted as well.
+            gains = worth**2 * sum(reduction.gains() for reduction in reductions)
+            at = int(np.where(among, gains, -1).argmax())
+            yield pool[at]
+            free[at], tried = False, np.vstack([tried, pool[at]])
+            for reduction in reductions:
+                reduction.add(at)
+
+    def _candidates(self, earlier: np.ndarray, count: int) -> np.ndarray:
+        """Random rows for the round after `earlier`, and some with the levels that those lack."""
+        key = (earlier.tobytes(), count)
+        if self._pool is None or self._pool[0] != key:
+            space, wanted = self._space, max(count, len(round_of(len(earlier))))
+            rng = np.random.default_rng([self._seed, len(earlier), 0])
+            rows = space.random(max(self._size, 2 * wanted), rng, earlier)
+            rare = islice(self._rare(np.vstack([earlier, rows]), rng), -(-wanted // DESIGN.level_turn))
+            self._pool = key, distinct_rows(np.vstack([rows, *rare]))
+        return self._pool[1]
+
+    def _rare(self, rows: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """A valid row for each level that is in none of these, like a random one of them in its other options."""
+        space = self._space
+        for factor in self._choices:
+            seen = set(factor.codes(rows).tolist())
+            for code, setting in zip(factor.option.codes.tolist(), factor.settings(), strict=True):
+                if code not in seen:
+                    like = space.decode(rows[[rng.integers(len(rows))]])[0]
+                    if (found := space.complete(setting, like)) is not None:
+                        yield space.encode([found])
+
+    def _has_new_level(self, rows: np.ndarray, tried: np.ndarray) -> np.ndarray:
+        new = np.zeros(len(rows), bool)
+        for factor in self._choices:
+            codes = factor.codes(rows)
+            new |= ~np.isnan(codes) & ~np.isin(codes, factor.codes(tried))
+        return new
+
+    def _theta(self, matrix: np.ndarray, values: np.ndarray) -> np.ndarray:
+        known = np.isfinite(values)
+        matrix, values = matrix[known], values[known]
+        if len(np.unique(values)) < 2:
+            return np.zeros(self._covariance.hyperprior.size)
+        relative = (values > 0).all() or (values < 0).all()
+        targets = np.log(np.abs(values)) if relative else values / np.abs(values).max()
+        return DESIGN.shrinkage * self._fit(matrix, targets).theta
+
+    def _chance(self, matrix: np.ndarray, ended: np.ndarray, failed: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """That a run of each of the `rows` would give a value."""
+        if len(np.unique(failed[ended])) < 2:
+            return np.ones(len(rows))
+        return np.exp(log_probability_of_success(self._fit(matrix[ended], 0.5 - failed[ended]), rows)) + 1e-9
+
+    def _fit(self, matrix: np.ndarray, targets: np.ndarray) -> GaussianProcess:
+        """The proposals of a round share their fits."""
+        if (key := matrix.tobytes() + targets.tobytes()) not in self._fits:
+            self._fits = dict(list(self._fits.items())[-8:])
+            self._fits[key] = GaussianProcess(self._covariance, matrix, targets).fit(DESIGN.fit_steps)
+        return self._fits[key]
