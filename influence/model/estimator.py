@@ -245,6 +245,9 @@ class InfluenceRegressor(Fitted, RegressorMixin, BaseEstimator):
     def cv_error_pct_(self) -> float:
         """The cross-validated mean relative error, in %. Each fold selects its terms anew.
 
+        With a `space`, it holds for all valid configurations in the measured ranges, also where the rows are no random
+        sample of them, as after a search. Without one, it holds for configurations like the rows.
+
         Example:
             >>> X = pd.DataFrame({"n": range(1, 13)})
             >>> round(InfluenceRegressor().fit(X, 5 + 2 * X.n).cv_error_pct_, 3)

@@ -18,6 +18,7 @@ from influence.model.uncertainty import cross_validation
 from influence.model.uncertainty.diagnosis import diagnose
 from influence.model.uncertainty.inference import term_rows
 from influence.model.uncertainty.intervals import Intervals
+from influence.model.uncertainty.representation import Representation
 
 
 class Fitted:
@@ -71,12 +72,25 @@ class Fitted:
             return cross_validation.held_out(self.learner_, self.training_, self.settings_)
 
     @cached_property
+    def _representation(self) -> Representation:
+        with one_thread():
+            return Representation.of(self.training_, self.measured_, self.settings_.seed)
+
+    @cached_property
+    def space_factor_(self) -> float | None:
+        """What the held-out errors are multiplied by to hold for the whole space: 1 for a random sample of it.
+
+        None where the runs could not be compared with a space, so that the error is that on rows like them.
+        """
+        return self._representation.factor
+
+    @cached_property
     def _cv_error_pct(self) -> float:
-        return cross_validation.error_pct(self.held_out_, self.training_.y)
+        return cross_validation.error_pct(self.held_out_, self.training_.y) * (self.space_factor_ or 1.0)
 
     @cached_property
     def intervals_(self) -> Intervals:
-        return Intervals.calibrate(self.training_, self.held_out_)
+        return Intervals.calibrate(self.training_, self.held_out_, self._representation.imbalance)
 
     @cached_property
     def term_rows_(self) -> list[dict[str, Any]]:
@@ -92,5 +106,6 @@ class Fitted:
         if self.rows_ < cross_validation.FEWEST_ROWS:
             return []
         with one_thread():
-            curve = dict(cross_validation.learning_curve(self.learner_, self.training_, self.settings_))
+            points = cross_validation.learning_curve(self.learner_, self.training_, self.settings_)
+        curve = {rows: error * (self.space_factor_ or 1.0) for rows, error in points}
         return list((curve | {cross_validation.fold_rows(self.rows_): self._cv_error_pct}).items())

@@ -4,10 +4,10 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from msgspec import ValidationError, convert
+from msgspec import Meta, ValidationError, convert
 
 from influence.core import (
     InfluenceError,
@@ -43,6 +43,7 @@ def write_model(path: PathLike, fitted: Fitted) -> None:
         "metric": asdict(fitted.metric_),
         "rows": fitted.rows_,
         "cv_error_pct": _without_nan(fitted._cv_error_pct),
+        "space_factor": fitted.space_factor_,
         "noise_pct": fitted.noise_pct_,
         "terms": _without_nan(fitted.term_rows_),
         "notices": [asdict(notice) for notice in fitted.notices_],
@@ -90,6 +91,7 @@ def _restore(document: Mapping[str, Any], fitted: Fitted) -> None:
     fitted.rows_ = int(document["rows"])
     fitted.formula_ = learner.formula or Formula.from_dict(document["nearest_formula"], space)
     fitted.held_out_, fitted._cv_error_pct = held_out, _number(document["cv_error_pct"])
+    fitted.space_factor_ = convert(document.get("space_factor"), Annotated[float, Meta(gt=0)] | None)
     fitted.outliers_ = np.isin(np.arange(len(training)), convert(rows["outliers"], list[int]))
     fitted.intervals_ = Intervals.from_dict(document["intervals"], space)
     fitted.support_ = Support.from_dict(document["measured_range"], space)

@@ -114,7 +114,8 @@ def _accuracy(model: InfluenceRegressor) -> str:
     if math.isnan(model.cv_error_pct_):
         return f"{learned}, too few to estimate the error."
     noise = "" if model.noise_pct_ is None else f" Repeats differ by {_percent(model.noise_pct_)}."
-    return f"{learned}. Cross-validated error: {_percent(model.cv_error_pct_)}.{noise}"
+    scope = "on others like them" if model.space_factor_ is None else "over the space, within the measured ranges"
+    return f"{learned}. Cross-validated error {scope}: {_percent(model.cv_error_pct_)}.{noise}"
 
 
 def _percent(value: float) -> str:

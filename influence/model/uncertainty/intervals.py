@@ -16,6 +16,7 @@ from influence.model.stepwise.basis import Basis
 from influence.model.stepwise.search import StepwiseSearch, rules_for
 from influence.model.training import Training
 from influence.model.uncertainty.cross_validation import log_errors
+from influence.model.uncertainty.representation import Imbalance
 from influence.space import Space, pack, unpack
 
 _MOST_SCORES = 199
@@ -37,16 +38,23 @@ class Intervals:
     scores: np.ndarray
 
     @classmethod
-    def calibrate(cls, training: Training, held_out: np.ndarray) -> Intervals:
+    def calibrate(cls, training: Training, held_out: np.ndarray, imbalance: Imbalance | None = None) -> Intervals:
+        """With an `imbalance`, they hold for the space rather than the runs, and widen where the runs are far."""
         relative = training.positive or bool((training.y < 0).all())
         if not len(training) or np.isnan(held_out).any():
             return cls(relative, Formula(1.0), np.empty(0))
         errors = np.abs(held_out - training.y)
         if relative:
             errors = np.abs(log_errors(held_out, training.y))
-        rows = training.some(_MOST_SPREAD_ROWS)
-        spread = _spread(training.take(rows), errors[rows])
+        if imbalance:
+            errors = errors * imbalance.factor / _difficulty(imbalance.held_out)
+        rows, space = training.some(_MOST_SPREAD_ROWS), training.space
+        spread = _spread(space, training.matrix[rows], errors[rows] + 0.3 * errors[rows].mean())
         scores = np.sort(errors / spread.predict(training.matrix))
+        if imbalance:
+            widths = spread.predict(imbalance.unmeasured) * _difficulty(imbalance.elsewhere)
+            spread = _spread(space, imbalance.unmeasured, widths)
+            scores *= np.mean(widths / spread.predict(imbalance.unmeasured))
         if len(scores) > _MOST_SCORES:
             scores = np.quantile(scores, np.arange(1, _MOST_SCORES + 1) / (_MOST_SCORES + 1), method="weibull")
         return cls(relative, spread, np.array([float(f"{score:.4g}") for score in scores]))
@@ -85,15 +93,19 @@ class Intervals:
         return cls(bool(stored["relative"]), Formula.from_dict(stored["spread"], space), scores)
 
 
-def _spread(training: Training, errors: np.ndarray) -> Formula:
+def _difficulty(deviations: np.ndarray) -> np.ndarray:
+    """Real errors vary less from row to row than a process's standard deviations: about as their root."""
+    return np.sqrt(deviations / deviations.mean())
+
+
+def _spread(space: Space, matrix: np.ndarray, errors: np.ndarray) -> Formula:
     """A few factors by which errors are larger in one part of the space than in another."""
     terms = min(len(errors) // _ROWS_PER_SPREAD_TERM, _MOST_SPREAD_TERMS)
     if not terms or not errors.any():
         return Formula(1.0)
     # Indicators alone, since a curve could grow without bound outside the measured range.
-    functions = Basis.of(training.space, training.matrix).functions
-    basis = Basis(training.space, [replace(function, levels=0) for function in functions if function.block.indicator])
+    functions = Basis.of(space, matrix).functions
+    basis = Basis(space, [replace(function, levels=0) for function in functions if function.block.indicator])
     rules = replace(rules_for(len(errors), terms, patience=2), outliers=False)
-    target = np.log(errors + 0.3 * errors.mean())
-    search = StepwiseSearch(basis, basis.values(training.matrix), target, np.ones(len(errors)), rules)
+    search = StepwiseSearch(basis, basis.values(matrix), np.log(errors), np.ones(len(errors)), rules)
     return search.run().polish(1).formula(multiplicative=True)

@@ -56,13 +56,30 @@ def _accuracy(subject: Subject) -> str:
         return f"With {counted(model.rows_, 'measured configuration')}, none can be held out to test the model."
     text = (
         "Each configuration was predicted by a model that was learned afresh without it. "
-        f"The mean error is {strong(percent(model.cv_error_pct_))}"
+        f"The mean error is {strong(percent(_error_on_runs(model)))}"
     )
     known = np.isfinite(model.held_out_)
     if not model.intervals_.relative or not known.any():
-        return f"{text} of the mean magnitude."
+        return f"{text} of the mean magnitude. {_scope(model)}"
     errors = 100 * np.abs(model.held_out_[known] / model.training_.y[known] - 1)
-    return f"{text}, the median {percent(np.median(errors))} and the largest {percent(errors.max())}."
+    return f"{text}, the median {percent(np.median(errors))} and the largest {percent(errors.max())}. {_scope(model)}"
+
+
+def _error_on_runs(model: InfluenceRegressor) -> float:
+    return model.cv_error_pct_ / (model.space_factor_ or 1.0)
+
+
+def _scope(model: InfluenceRegressor) -> str:
+    """What the held-out errors say of the configurations that were not run."""
+    if model.space_factor_ is None:
+        return "That holds for configurations like the measured ones."
+    if model.space_factor_ == 1:
+        return "The runs lie in the space as a random sample would, so that holds for the other configurations too."
+    lie = "closer to each other than to" if model.space_factor_ > 1 else "farther from each other than from"
+    return (
+        f"The runs are no random sample: they lie {lie} the other configurations. For those, within the measured "
+        f"ranges, expect a mean error of {strong(percent(model.cv_error_pct_))}. The intervals allow for that."
+    )
 
 
 def _curve(subject: Subject) -> list[tuple[int, float]]:
@@ -91,7 +108,7 @@ def _prospect(subject: Subject) -> str:
 
 
 def _held_out(subject: Subject, count: int) -> Iterator[Figure]:
-    error = percent(subject.model.cv_error_pct_)
+    error = percent(_error_on_runs(subject.model))
     which = f"{count:,} configurations" + f" of {subject.model.rows_:,}" * (count < subject.model.rows_)
     caption = f"Held-out prediction against measurement, for {which}. A perfect model puts every point on the line."
     alt = f"Scatter plot of predicted against measured {subject.metric.name}, with a mean error of {error}."
@@ -123,7 +140,9 @@ def trust_sentences(subject: Subject) -> Iterator[str]:
     else:
         verdict = next(text for limit, text in _VERDICTS if error <= limit)
         verdict = "The model rests on little" if model.rows_ < _FEW_ROWS and error <= _VERDICTS[-2][0] else verdict
-        yield f"{strong(verdict)}. It learned from {rows}, and is off by {percent(error)} on average for an unseen one."
+        scope = "like them" if model.space_factor_ is None else "from anywhere in the measured ranges"
+        off = f"is off by {percent(error)} on average for an unseen one {scope}"
+        yield f"{strong(verdict)}. It learned from {rows}, and {off}."
     if model.noise_pct_ is not None:
         yield _noise_sentence(model)
     if any(notice.kind == "model-wrong" for notice in outcome.notices):
