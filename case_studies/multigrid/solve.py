@@ -9,7 +9,7 @@ import numpy as np
 import pyamg
 from pyamg.gallery import diffusion_stencil_2d, stencil_grid
 
-GRID = (100, 100)
+GRID = (180, 180)
 TOLERANCE = 1e-6
 MAX_ITERATIONS = 100
 
@@ -53,9 +53,10 @@ def main() -> None:
         max_coarse=options.max_coarse,
         coarse_solver="splu",
     )
-    krylov = None if options.krylov == "none" else options.krylov
-    # GMRES stops on the preconditioned residual, so every method aims lower and is judged on the true one.
-    solution = solver.solve(right, tol=TOLERANCE / 10, maxiter=MAX_ITERATIONS, cycle=options.cycle, accel=krylov)
+    # PyAMG's `gmres` stops on the preconditioned residual. Its flexible variant stops on the true one, like the others.
+    krylov = {"none": None, "gmres": "fgmres"}.get(options.krylov, options.krylov)
+    # A Krylov method's own account of the residual drifts by rounding, so all aim a little lower.
+    solution = solver.solve(right, tol=TOLERANCE / 2, maxiter=MAX_ITERATIONS, cycle=options.cycle, accel=krylov)
     elapsed = time.process_time() - start
 
     residual = np.linalg.norm(right - matrix @ solution) / np.linalg.norm(right)
