@@ -12,8 +12,10 @@ if TYPE_CHECKING:
     from influence.model.coverage.measured import Measured
     from influence.model.coverage.neighbours import Neighbours, region_reason
     from influence.model.estimator import MOST_TERMS, InfluenceRegressor, fit_model, load_model, model_from_formula
-    from influence.model.explain.attribution import Attribution, shap_values
+    from influence.model.explain.attribution import Attribution, Step, steps_between
     from influence.model.explain.difference import Part, parts_of_difference
+    from influence.model.explain.population import Population, with_parents
+    from influence.model.explain.ranking import LEADING, NEGLIGIBLE, Credit, Ranking, floor_of
     from influence.model.forms import ABSOLUTE, ADDITIVE, Form
     from influence.model.formula import Block, Formula, Term, product
     from influence.model.hybrid.collectives import COSTS
@@ -26,7 +28,18 @@ if TYPE_CHECKING:
     from influence.model.tensor.completion import complete
     from influence.model.tensor.learner import Tensor
     from influence.model.tensor.tuning import choose_shape
-    from influence.model.text import amount_text, columns_text, direction_text, effect_text, number_text, terms_text
+    from influence.model.text import (
+        STABLE,
+        amount_text,
+        columns_text,
+        direction_text,
+        effect_text,
+        model_text,
+        number_text,
+        term_label,
+        terms_text,
+        twin_sentences,
+    )
     from influence.model.threads import one_thread
     from influence.model.training import Training
     from influence.model.uncertainty.cross_validation import error_pct

@@ -230,7 +230,7 @@ class InfluenceRegressor(Fitted, RegressorMixin, BaseEstimator):
         """A row for the base, then for each term by falling share.
 
         The columns are `term`, `coefficient`, `effect` (as text), `options`, `std_error`, `low` and `high` (a 95%
-        interval), `stability` (how often subsamples select it), `share` (of the explained variance) and `levels` (the
+        interval), `stability` (how often resamples find it), `share` (of the explained variance) and `levels` (the
         entries of a table of levels). A multiplicative formula's coefficients are natural logarithms.
 
         Example:
@@ -270,7 +270,8 @@ class InfluenceRegressor(Fitted, RegressorMixin, BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy finds its neighbours anew: it may be given other runs, or other names for private values."""
-        return {name: value for name, value in super().__getstate__().items() if name != "neighbours_"}
+        state = super().__getstate__()
+        return {name: value for name, value in state.items() if name not in ("neighbours_", "population_")}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "learner_")

@@ -9,6 +9,10 @@ from influence.core import Metric, Notice
 from influence.model.coverage.measured import Measured
 from influence.model.coverage.neighbours import Neighbours
 from influence.model.coverage.support import Support
+from influence.model.explain.attribution import factors_in
+from influence.model.explain.population import Population, joined
+from influence.model.explain.ranking import Ranking, rank
+from influence.model.explain.twins import twins
 from influence.model.formula import Formula
 from influence.model.learners import Learner
 from influence.model.stepwise.learner import nearest_formula
@@ -19,6 +23,7 @@ from influence.model.uncertainty.diagnosis import diagnose
 from influence.model.uncertainty.inference import term_rows
 from influence.model.uncertainty.intervals import Intervals
 from influence.model.uncertainty.representation import Representation
+from influence.model.uncertainty.resampling import Resamples, resample, stability
 
 
 class Fitted:
@@ -93,9 +98,35 @@ class Fitted:
         return Intervals.calibrate(self.training_, self.held_out_, self._representation.imbalance)
 
     @cached_property
-    def term_rows_(self) -> list[dict[str, Any]]:
+    def population_(self) -> Population:
+        space = self.training_.space
+        return Population(space, self.training_.matrix, factors_in(self.formula_, space))
+
+    @cached_property
+    def twins_(self) -> list[set[int]]:
+        """The sets of factors that the runs cannot tell apart."""
+        return twins(self.formula_, self.training_.take(~self.outliers_), self.population_)
+
+    @property
+    def inseparable_(self) -> list[set[int]]:
+        """The sets of factors that get their credit together: twins, and those that only change together."""
+        return joined([*self.twins_, *self.population_.inseparable])
+
+    @cached_property
+    def resamples_(self) -> Resamples:
         with one_thread():
-            return term_rows(self.formula_, self.training_.take(~self.outliers_), self.settings_, self.metric_.unit)
+            return resample(self.formula_, self.training_.take(~self.outliers_), self.settings_, self.noise_pct_)
+
+    @cached_property
+    def ranking_(self) -> Ranking:
+        return rank(self)
+
+    @cached_property
+    def term_rows_(self) -> list[dict[str, Any]]:
+        training = self.training_.take(~self.outliers_)
+        with one_thread():
+            stable = stability(self.formula_, self.resamples_, training, self.population_)
+            return term_rows(self.formula_, training, stable, self.metric_.unit)
 
     @cached_property
     def notices_(self) -> list[Notice]:

@@ -15,8 +15,13 @@ if TYPE_CHECKING:
     from influence.core import Metric
     from influence.model.estimator import InfluenceRegressor
 
+STABLE = 0.5  # a summary leaves out the terms whose stability is lower
+
 _WIDEST_LABEL = 56
 _HEADER = ("term", "effect", "95% interval", "stability", "share")
+_IN_PYTHON = "terms_ lists every term."
+
+Rows = list[dict[str, Any]]  # of `terms_`
 
 
 def number_text(value: float, sign: str = "") -> str:
@@ -63,17 +68,60 @@ def columns_text(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
-def terms_text(model: InfluenceRegressor, most: int | None = None) -> str:
-    """The table of terms. With `most`, only that many leading terms, and tables of levels in one line each."""
-    hidden = 0 if most is None else len(model.terms_) - 1 - most
-    rest = f"\n... and {hidden} smaller term{'s' * (hidden > 1)}" if hidden > 0 else ""
-    return columns_text([_HEADER, *_cells(model, most)]) + rest
+def terms_text(model: InfluenceRegressor, most: int | None = None, *, all_terms: bool = False, how: str = "") -> str:
+    """The table of the stable terms, and what the others amount to. `how` says where those can be seen.
+
+    With `most`, only that many leading terms, and tables of levels in one line each.
+    """
+    shown, hidden = _chosen(model, most, all_terms)
+    table = columns_text([_HEADER, *_cells(model, shown, brief=most is not None)])
+    return "\n".join([table, *_footnotes(model, shown, hidden, how)])
 
 
-def model_text(model: InfluenceRegressor) -> str:
+def model_text(model: InfluenceRegressor, *, all_terms: bool = False, how: str = _IN_PYTHON) -> str:
     if "terms" in model.learner_.details():
         return f"{model.learner_.describe()}\n\n{_closing(model)}"
-    return "\n\n".join([_opening(model), terms_text(model), _closing(model)])
+    return "\n\n".join([_opening(model), terms_text(model, all_terms=all_terms, how=how), _closing(model)])
+
+
+def term_label(model: InfluenceRegressor, row: Mapping[str, Any]) -> str:
+    """A term, with the options that may just as well be behind it."""
+    others = [name for names in _twins_of(model, row) for name in names if not _is_in(model, name, row)]
+    return row["term"] + f" (or {', '.join(others)})" * bool(others)
+
+
+def twin_sentences(model: InfluenceRegressor, rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    for first, *others in dict.fromkeys(names for row in rows for names in _twins_of(model, row)):
+        yield f"The runs cannot tell {first} from {' or '.join(others)}: they changed together in all runs, or nearly."
+
+
+def _twins_of(model: InfluenceRegressor, row: Mapping[str, Any]) -> list[tuple[str, ...]]:
+    groups = [tuple(model.space_.factors[at].name for at in sorted(group)) for group in model.twins_]
+    return [names for names in groups if any(_is_in(model, name, row) for name in names)]
+
+
+def _is_in(model: InfluenceRegressor, name: str, row: Mapping[str, Any]) -> bool:
+    factor = next(factor for factor in model.space_.factors if factor.name == name)
+    return any(option.name in row["options"] for option in factor.options)
+
+
+def _chosen(model: InfluenceRegressor, most: int | None, all_terms: bool) -> tuple[Rows, Rows]:
+    """The terms to show, and the others."""
+    rows = model.term_rows_[1:]
+    shown = [at for at, row in enumerate(rows) if all_terms or not row["stability"] < STABLE][:most]
+    return [rows[at] for at in shown], [row for at, row in enumerate(rows) if at not in shown]
+
+
+def _footnotes(model: InfluenceRegressor, shown: Rows, hidden: Rows, how: str) -> Iterator[str]:
+    unstable = [row for row in hidden if row["stability"] < STABLE]
+    smaller = [row for row in hidden if not row["stability"] < STABLE]
+    for rows, which in ((smaller, "smaller term{}"), (unstable, f"term{{}} with a stability under {STABLE:.0%}")):
+        share = sum(row["share"] for row in rows)
+        if rows:
+            size = "" if math.isnan(share) else f": a share of {share:.1%}"
+            yield f"... and {len(rows)} {which.format('s' * (len(rows) > 1))}{size}"
+    yield from [how] * bool(hidden and how)
+    yield from twin_sentences(model, shown)
 
 
 def model_html(model: InfluenceRegressor) -> str:
@@ -84,12 +132,15 @@ def model_html(model: InfluenceRegressor) -> str:
         return f"<tr>{first}{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells[1:])}</tr>"
 
     rows: list[Sequence[str]]
+    notes: list[str] = []
     if isinstance(learner := model.learner_, Hybrid):
         opening, rows = f"{model.metric_.name} = the sum of the weighted terms. {learner.verdict}", learner.table
     else:
-        opening, rows = _opening(model), [_HEADER, *_cells(model, None)]
+        shown, hidden = _chosen(model, None, all_terms=False)
+        opening, rows = _opening(model), [_HEADER, *_cells(model, shown, brief=False)]
+        notes = list(_footnotes(model, shown, hidden, _IN_PYTHON))
     table = line(rows[0], "th") + "".join(line(cells, "td") for cells in rows[1:])
-    opening, closing = html.escape(opening), html.escape(_closing(model))
+    opening, closing = html.escape(opening), "<br>".join(map(html.escape, [*notes, _closing(model)]))
     return f'<div class="tex2jax_ignore mathjax_ignore"><p>{opening}</p><table>{table}</table><p>{closing}</p></div>'
 
 
@@ -122,22 +173,23 @@ def _percent(value: float) -> str:
     return f"{value:.2f}%" if value < 1 else f"{value:,.1f}%"
 
 
-def _cells(model: InfluenceRegressor, most: int | None) -> Iterator[tuple[str, ...]]:
+def _cells(model: InfluenceRegressor, rows: Rows, brief: bool) -> Iterator[tuple[str, ...]]:
     multiplicative = model.formula_.multiplicative
 
     def interval(row: Mapping[str, Any], base: bool = False) -> str:
         ends = (effect_text(row[end], multiplicative, base=base) for end in ("low", "high"))
         return "" if math.isnan(row["low"]) else " to ".join(ends)
 
-    base, *rows = model.terms_.to_dict("records")
+    base = model.term_rows_[0]
     yield base["term"], base["effect"], interval(base, base=True), "", ""
-    for row in rows[:most]:
+    for row in rows:
+        label = term_label(model, row)
         stable = "" if math.isnan(row["stability"]) else f"{row['stability']:.0%}"
         share = "" if math.isnan(row["share"]) else f"{row['share']:.1%}"
         if not row["levels"]:
-            yield row["term"], row["effect"], interval(row), stable, share
-        elif most is not None:
-            yield row["term"], f"up to {row['effect']}", "", stable, share
+            yield label, row["effect"], interval(row), stable, share
+        elif brief:
+            yield label, f"up to {row['effect']}", "", stable, share
         else:
-            yield row["term"], "", "", stable, share
+            yield label, "", "", stable, share
             yield from ((f"    {entry['level']}", entry["effect"], interval(entry), "", "") for entry in row["levels"])

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from influence.report.terminal.compare import comparison_facts, comparison_text
     from influence.report.terminal.evaluate import score_text
     from influence.report.terminal.explain import explanation_facts, explanation_text
+    from influence.report.terminal.fit import fit_text, ranking_facts
     from influence.report.terminal.optimize import answers_facts, answers_text
     from influence.report.terminal.space import space_facts, space_text
     from influence.report.terminal.status import status_text

@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from influence import InfluenceRegressor
+from influence import InfluenceRegressor, Space
 from influence.model.explain import shapley
 from influence.model.explain.attribution import shap_values
+from influence.model.explain.population import Population
 
 
 @pytest.fixture(scope="module")
@@ -43,12 +44,14 @@ def test_shaps_plots_accept_the_explanation(solver, fitted):
 
 def test_sampled_values_add_up_and_lie_near_the_exact_ones(switches):
     rows = switches(30, 9).to_numpy(float)
-    players = [[column] for column in range(9)]
+    population = Population(Space.from_dict({"options": {name: [False, True] for name in "abcdefghi"}}), rows, range(9))
 
     def predict(matrix):
         return np.exp(matrix @ np.linspace(-0.4, 0.5, 9))
 
-    exact, sampled = (shapley.of_function(predict, rows[:4], rows, players, budget) for budget in (10**6, 5000))
+    exact, sampled = (
+        shapley.of_function(predict, population, range(9), rows[:4], rows, budget) for budget in (10**6, 5000)
+    )
     assert sampled.sum(axis=1) == pytest.approx(predict(rows[:4]) - predict(rows).mean())
     assert 0 < np.abs(sampled - exact).max() < 0.1 * np.abs(exact).max()
 

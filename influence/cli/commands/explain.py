@@ -27,20 +27,21 @@ def command(
 ) -> None:
     """Say why one configuration is slower than another.
 
-    Splits the predicted difference among the terms of the formula. Given no configuration, prints the formula.
+    Splits the predicted difference among the options, and among the terms. Given no configuration, prints every term.
 
     Example: influence explain model.json --fix smoother=sor --fix pre=4 --against smoother=gs
     """
     from influence.formats import read_configurations
+    from influence.model import steps_between
     from influence.optimize import explain
-    from influence.report import explanation_facts, explanation_text
+    from influence.report import explanation_facts, explanation_text, fit_text, ranking_facts
     from influence.study import open_model
 
     these, those = flags.read_pairs(fix), flags.read_pairs(against, "--against")
     model, screen = open_model(path), Output(as_json)
     if not (table or these or those):
         screen.note(*model.notices_)
-        screen.result(model.summary(), str(model))
+        screen.result(model.summary() | ranking_facts(model), fit_text(model, all_terms=True))
         return
     space = model.space_
     if table is None:
@@ -57,8 +58,8 @@ def command(
     rows, where = space.encode(pair), ("this configuration", "the other configuration").__getitem__
     model.support_.require_levels(space, rows, where)
     screen.note(*model.support_.notices(space, rows, where))
-    found = explain(model, rows)
-    screen.result(explanation_facts(found), explanation_text(found))
+    found, steps = explain(model, rows), steps_between(model, rows)
+    screen.result(explanation_facts(found, steps), explanation_text(found, steps))
 
 
 def _completed(space: "Space", partial: dict[str, str], near: "Configuration", flag: str) -> "Configuration":

@@ -23,6 +23,7 @@ def command(
     minimize: flags.Minimize = False,
     where: flags.Rows = None,
     options: flags.Columns = None,
+    all_terms: Annotated[bool, Option("--all-terms", help="Also print the terms with a stability under 50%.")] = False,
     seed: flags.Seed = 0,
     as_json: flags.Json = False,
 ) -> None:
@@ -34,6 +35,7 @@ def command(
     """
     from influence.formats import read_dataset
     from influence.model import find_learner, fit_model
+    from influence.report import fit_text, ranking_facts
 
     guard_result(output, data, space)
     goal, screen = flags.read_goal(maximize, minimize), Output(as_json)
@@ -45,6 +47,6 @@ def command(
     screen.note(*runs.notices, *model.notices_)
     if output:
         model.save(output)
-    screen.result(model.summary() | {"output": output}, str(model))
+    screen.result(model.summary() | ranking_facts(model) | {"output": output}, fit_text(model, all_terms=all_terms))
     if output:
         say(f"Wrote the model to {output}")

@@ -1,1 +1,1 @@
-"""What a prediction is made of: `attribution` to options, `shares` of terms, and the `difference` of two rows."""
+"""What a prediction is made of: `attribution` to options and their `ranking`, and the `shares` of terms."""

@@ -1,7 +1,8 @@
-"""Each option's part in a prediction, as SHAP values in the metric's own units."""
+"""Each option's part in a prediction, as SHAP values that pass through valid configurations only."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -9,16 +10,20 @@ import numpy as np
 
 from influence.core import InfluenceError, require
 from influence.model.explain import shapley
+from influence.model.explain.population import joined, with_parents
+from influence.model.formula import Formula
+from influence.space import Space, differ
 
 if TYPE_CHECKING:
     import shap
 
-    from influence.model.estimator import InfluenceRegressor
+    from influence.model.fitted import Fitted
 
 # How many predictions may be spent on a formula, and on a costlier predictor.
 _FORMULA_BUDGET = 300_000
 _PREDICTOR_BUDGET = 20_000
-_MOST_PLAYERS = 64  # of a costly predictor; the parts of the other factors are those in its nearest formula
+_MOST_CELLS = 20_000_000  # of all the rows that are predicted
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,40 +35,88 @@ class Attribution:
     names: tuple[str, ...]
 
 
-def shap_values(model: InfluenceRegressor, matrix: np.ndarray, background: np.ndarray | None = None) -> Attribution:
-    """Attribute the predictions of encoded rows, against the measured rows or another background."""
-    space, formula = model.space_, model.formula_
-    background = model.training_.matrix if background is None else background
-    if not len(background):
-        raise InfluenceError("there are no configurations to compare with", fix="Pass some as the background.")
-    players = [factor.columns for factor in space.factors]
-    both = np.nan_to_num(np.vstack([matrix, background]), nan=-np.inf)
-    varied = [at for at, columns in enumerate(players) if (both[:, columns] != both[0, columns]).any()]
+@dataclass(frozen=True)
+class Step:
+    """One part of the difference between two predictions. Options that cannot be told apart have one step together.
+
+    `children` are those that the step makes active or inactive.
+    """
+
+    options: tuple[str, ...]
+    children: tuple[str, ...]
+    difference: float
+
+
+def factors_in(formula: Formula, space: Space) -> set[int]:
     columns = {block.column for block in formula.blocks}
-    used = [at for at in varied if columns.intersection(players[at])]
+    return {at for at, factor in enumerate(space.factors) if columns.intersection(factor.columns)}
 
-    def among(predict: shapley.Predict, chosen: list[int], budget: int) -> np.ndarray:
-        values = np.zeros((len(matrix), len(players)))
-        values[:, chosen] = shapley.of_function(predict, matrix, background, [players[at] for at in chosen], budget)
-        return values
 
-    if formula.multiplicative:
-        values = among(formula.predict, used, _FORMULA_BUDGET)
+def split(
+    model: Fitted,
+    matrix: np.ndarray,
+    background: np.ndarray,
+    weights: np.ndarray | None = None,
+    scale: Callable[[np.ndarray], np.ndarray] | None = None,
+) -> Attribution:
+    """Attribute the predictions of encoded rows, or their `scale`, against a background with these weights."""
+    space, formula, population = model.training_.space, model.formula_, model.population_
+    rescaled = scale or np.asarray
+    varies = differ(np.vstack([matrix, background]), background[0]).sum(axis=0)
+    varied = {at for at, factor in enumerate(space.factors) if varies[list(factor.columns)].any()}
+    used = varied & factors_in(formula, space)
+
+    def near(rows: np.ndarray) -> np.ndarray:
+        return rescaled(formula.predict(rows))
+
+    def predict(rows: np.ndarray) -> np.ndarray:
+        return rescaled(model.predict_codes(rows))
+
+    def among(function: shapley.Predict, chosen: set[int], budget: int) -> np.ndarray:
+        budget = min(budget, _MOST_CELLS // matrix.shape[1])
+        return shapley.of_function(function, population, sorted(chosen), matrix, background, budget, weights)
+
+    if not formula.multiplicative and scale is None and weights is None and shapley.are_free(population, used):
+        values = shapley.of_sum(formula, matrix, background, [factor.columns for factor in space.factors])
     else:
-        values = shapley.of_sum(formula, matrix, background, players)
+        values = among(near, used, _FORMULA_BUDGET)
     if not model.exact_:
         # Shapley values add, so only the small rest beyond the nearest formula needs the costly predictor.
-        chosen = varied if len(varied) <= _MOST_PLAYERS else used or varied[:1]
-        values += among(lambda rows: model.predict_codes(rows) - formula.predict(rows), chosen, _PREDICTOR_BUDGET)
-    base = float(model.predict_codes(background).mean())
-    if len(varied) > _MOST_PLAYERS and not model.exact_:
-        values[:, chosen] += (model.predict_codes(matrix) - base - values.sum(axis=1))[:, None] / len(chosen)
+        chosen = varied.intersection(population.followed) or set(sorted(varied)[:1])
+        values += among(lambda rows: predict(rows) - near(rows), chosen, _PREDICTOR_BUDGET)
+    base = float(np.average(predict(background), weights=weights))
+    if not model.exact_ and chosen and chosen != varied:
+        values[:, sorted(chosen)] += (predict(matrix) - base - values.sum(axis=1))[:, None] / len(chosen)
     return Attribution(values, base, tuple(factor.name for factor in space.factors))
 
 
-def explanation(model: InfluenceRegressor, matrix: np.ndarray, background: np.ndarray | None) -> shap.Explanation:
+def shap_values(model: Fitted, matrix: np.ndarray, background: np.ndarray | None = None) -> Attribution:
+    """Attribute the predictions of encoded rows, against the measured rows or another background."""
+    background = model.training_.matrix if background is None else background
+    if not len(background):
+        raise InfluenceError("there are no configurations to compare with", fix="Pass some as the background.")
+    return split(model, matrix, background)
+
+
+def steps_between(model: Fitted, rows: np.ndarray) -> list[Step]:
+    """The steps, largest first, that sum to the prediction of the first of two rows less that of the second."""
+    found, factors = split(model, rows[:1], rows[1:]), model.training_.space.factors
+    changed = {at for at, factor in enumerate(factors) if differ(*rows[:, factor.columns]).any()}
+    population, steps = model.population_, []
+    switched = {at for at in changed if np.ptp(1 * population.active(at, rows))}
+    for group in joined([*model.inseparable_, *({at} for at in changed)]):
+        size, members = float(found.values[0, sorted(group)].sum()), sorted(group & changed or group)
+        if abs(size) > _ROUNDING * abs(found.base):
+            children = [at for at in sorted(switched - group) if with_parents([at], population.branches) & group]
+            steps.append(
+                Step(tuple(found.names[at] for at in members), tuple(found.names[at] for at in children), size)
+            )
+    return sorted(steps, key=lambda step: -abs(step.difference))
+
+
+def explanation(model: Fitted, matrix: np.ndarray, background: np.ndarray | None) -> shap.Explanation:
     """The same in the user's own columns. The value of a one-hot group stands at its member that is on."""
-    package, space = require("shap", "shap"), model.space_
+    package, space = require("shap", "shap"), model.training_.space
     found = shap_values(model, matrix, background)
     values = np.zeros(matrix.shape)
     for factor, part in zip(space.factors, found.values.T, strict=True):

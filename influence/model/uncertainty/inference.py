@@ -9,20 +9,12 @@ import numpy as np
 from influence.model.explain.shares import shares
 from influence.model.forms import form_of
 from influence.model.formula import Formula, Term, options_of, product_label
-from influence.model.stepwise.basis import Basis
-from influence.model.stepwise.search import StepwiseSearch, rules_for
 from influence.model.text import effect_text
-from influence.model.training import FitSettings, Training
+from influence.model.training import Training
 from influence.space import Space
 
 COLUMNS = ("term", "coefficient", "effect", "options", "std_error", "low", "high", "stability", "share", "levels")
 CONFIDENCE = 0.95
-_RESAMPLES = 20
-_RESAMPLE_PART = 0.75
-_RESAMPLE_ROWS = 600
-_LENIENT = 0.3
-_SLACK = 2  # another spelling of the same influences may take more terms
-_SEEDS = 8
 
 
 def standard_errors(formula: Formula, training: Training) -> tuple[np.ndarray, int]:
@@ -46,33 +38,8 @@ def half_widths(errors: np.ndarray, free: float | np.ndarray) -> np.ndarray:
     return errors * stdtrit(np.maximum(free, 1), (1 + CONFIDENCE) / 2)
 
 
-def stability(formula: Formula, training: Training, settings: FitSettings) -> list[float]:
-    """Stability selection: for each group, the share of subsamples whose formula has its options in one term."""
-    groups = formula.groups()
-    if len(training) < 4 or not groups:
-        return [np.nan] * len(groups)
-    rng = np.random.default_rng(settings.seed)
-    size = min(round(_RESAMPLE_PART * len(training)), _RESAMPLE_ROWS)
-    basis = Basis.of(training.space, training.matrix)
-    functions, form = basis.values(training.matrix), form_of(formula.multiplicative, training.y)
-    target, scale = form.target(training.y), form.scale(training.y, training.weights)
-    rules = rules_for(size, len(groups) + _SLACK, _LENIENT, patience=2)
-    rules = replace(rules, max_weights=min(rules.max_weights, len(formula.terms) + 3 * _SLACK), seeds=_SEEDS)
-    chosen = []
-    for rows in (rng.choice(len(training), size, replace=False) for _ in range(_RESAMPLES)):
-        products = StepwiseSearch(basis, functions[:, rows], target[rows], scale[rows], rules).run().products
-        chosen.append({frozenset(basis.factor[list(product)].tolist()) for product in products})
-    wanted = [factors_of(formula.terms[group[0]], training.space) for group in groups]
-    return [float(np.mean([any(factors <= one for one in found) for found in chosen])) for factors in wanted]
-
-
-def factors_of(term: Term, space: Space) -> frozenset[int]:
-    columns = {block.column for block in term.blocks}
-    return frozenset(position for position, factor in enumerate(space.factors) if columns & set(factor.columns))
-
-
-def term_rows(formula: Formula, training: Training, settings: FitSettings, unit: str) -> list[dict[str, Any]]:
-    """The base, then one row for each group of the formula. `training` holds no outliers."""
+def term_rows(formula: Formula, training: Training, stability: list[float], unit: str) -> list[dict[str, Any]]:
+    """The base, then one row for each group of the formula, as in `stability`. `training` holds no outliers."""
     errors, free = standard_errors(formula, training) if len(training) else (np.full(len(formula.weights), np.nan), 0)
     numbers = [
         {"coefficient": weight, "effect": effect_text(weight, formula.multiplicative, unit, base=not position)}
@@ -82,7 +49,7 @@ def term_rows(formula: Formula, training: Training, settings: FitSettings, unit:
         )
     ]
     rows = [{"term": "base", "options": [], "stability": 1.0, "share": 0.0, "levels": None} | numbers[0]]
-    measures = zip(stability(formula, training, settings), shares(formula, training.matrix).tolist(), strict=True)
+    measures = zip(stability, shares(formula, training.matrix).tolist(), strict=True)
     for group, (stable, share) in zip(formula.groups(), measures, strict=True):
         terms = [formula.terms[position] for position in group]
         row = {"term": group_label(terms, training.space), "stability": stable, "share": share, "levels": None}

@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from influence.model import Block, Formula, Term, product
+from influence.model import Block, Formula, Population, Term, product, with_parents
 from influence.space import Factor
 
 _FALLING = ("<", "inactive", "inverse", "inverse1p")
@@ -32,8 +32,12 @@ class Interaction:
         return self.second if name == self.first else self.first
 
 
-def interactions_of(formula: Formula, factors: Sequence[Factor], sample: np.ndarray) -> list[Interaction]:
-    """Strongest first. Each row is crossed with another: what changing both options does beyond changing each."""
+def interactions_of(formula: Formula, population: Population, sample: np.ndarray) -> list[Interaction]:
+    """Strongest first. Each row is crossed with another: what changing both options does beyond changing each.
+
+    Only crossings count in which all four configurations are valid. That a child needs its parent is no interaction.
+    """
+    factors = population.space.factors
     owner = {column: at for at, factor in enumerate(factors) for column in factor.columns}
     shared: dict[tuple[int, int], list[Term]] = defaultdict(list)
     for term in formula.terms:
@@ -45,7 +49,10 @@ def interactions_of(formula: Formula, factors: Sequence[Factor], sample: np.ndar
     found = []
     for (one, two), terms in shared.items():
         first, second = factors[one], factors[two]
-        parts = [_second_difference(term, first, second, rows, others) for term in terms]
+        valid = _crossable(population, one, two, rows, others)
+        if not valid.any():
+            continue
+        parts = [_second_difference(term, first, second, rows[valid], others[valid]) for term in terms]
         pulls = [
             np.sign(term.weight) * _direction(term, first) * _direction(term, second) * np.abs(part).mean()
             for term, part in zip(terms, parts, strict=True)
@@ -54,6 +61,20 @@ def interactions_of(formula: Formula, factors: Sequence[Factor], sample: np.ndar
         if strength := float(np.sqrt(np.mean(np.sum(parts, axis=0) ** 2)) / scale):
             found.append(Interaction(first.name, second.name, strength, sign))
     return sorted(found, key=lambda interaction: -interaction.strength)
+
+
+def _crossable(population: Population, one: int, two: int, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    valid = np.ones(len(rows), bool)
+    for at, other in ((one, two), (two, one)):
+        valid &= population.active(at, rows) & population.active(at, others)
+        valid &= other not in with_parents([at], population.branches)
+    if any({one, two} & component for component in population.components):
+        space = population.space
+        for changed in ([one], [two], [one, two]):
+            columns = [column for at in changed for column in space.factors[at].columns]
+            crossed = np.where(np.isin(np.arange(rows.shape[1]), columns), others, rows)
+            valid &= population.allows(population.settled(space.settle(crossed)))
+    return valid
 
 
 def _second_difference(term: Term, first: Factor, second: Factor, rows: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -1,17 +1,21 @@
-"""What the model predicts on average when one or two options are set and the others are left as measured."""
+"""Means over the valid configurations in which some options have given values."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
+from influence.model import floor_of
 from influence.report.analysis.subject import Subject
-from influence.space import Factor, Space, matching
+from influence.space import Factor, distinct_rows
 
-_ROWS = 40
-_DENSE = 0.5
+_CELL_ROWS = 64  # for each point of a figure
+_FORMULA_CELLS = 1 << 21  # of all the rows for one sentence
+_MOST_ROWS = 20_000
+_COSTLY_ROWS = 4000
+
+Cells = list[tuple[np.ndarray, np.ndarray]]  # rows and their weights
 
 
 @dataclass(frozen=True)
@@ -24,63 +28,46 @@ class Response:
 
 
 def response(subject: Subject, factors: Sequence[Factor], levels: Sequence[np.ndarray]) -> Response:
-    """The average prediction and the average 90% interval. Averages are geometric where errors are relative."""
-    space, model = subject.space, subject.model
-    rows = _base(subject, factors)
-    columns = [column for factor in factors for column in factor.columns]
-    possible = _in_table if space.rows is not None and _is_dense(space.rows, factors) else _within_rules
-    cells = []
-    for codes in product(*levels):
-        changed = rows
-        for factor, code in zip(factors, codes, strict=True):
-            changed = _with_level(changed, factor, code)
-        kept = matching(space.settle(changed), columns, changed[0, columns])
-        cells.append(kept if len(kept) and possible(space, kept, columns) else kept[:0])
-    everything = np.concatenate(cells)
-    starts = np.cumsum([len(cell) for cell in cells])[:-1]
-    shape = [len(codes) for codes in levels]
-    parts = [np.empty(0)] * 3
-    if len(everything):
-        parts = [model.predict_codes(everything), *model.interval_codes(everything)]
-    geometric = model.intervals_.relative and bool((parts[0] > 0).all())
-    means = ([_mean(cell, geometric) for cell in np.split(part, starts)] for part in parts)
-    return Response(*(np.reshape(values, shape) for values in means))
+    """The mean prediction and the mean 90% interval."""
+    model, shape = subject.model, [len(codes) for codes in levels]
+    cells = _cells(subject, factors, product(*levels), _CELL_ROWS * (4 if model.exact_ else 1))
+    rows = np.concatenate([rows for rows, _ in cells])
+    parts = [model.predict_codes(rows), *model.interval_codes(rows)] if len(rows) else [np.empty(0)] * 3
+    return Response(*(_means(subject, cells, part).reshape(shape) for part in parts))
 
 
-def _base(subject: Subject, factors: Sequence[Factor]) -> np.ndarray:
-    """Measured rows in which the factors are active, so that setting them has a meaning."""
-    measured = np.concatenate([subject.sample, subject.model.training_.matrix])
-    active = ~np.isnan(measured[:, [factor.columns[0] for factor in factors]]).any(axis=1)
-    return (measured[active] if active.any() else measured)[: min(_ROWS, len(subject.sample))]
+def means(subject: Subject, factors: Sequence[Factor], settings: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The mean for each of the settings (settings, factors), and whether any is over several configurations.
+
+    A measurement stands in place of its prediction, and a configuration that failed is left out.
+    """
+    if not len(settings):
+        return np.empty(0), False
+    model = subject.model
+    most = min(_MOST_ROWS if model.exact_ else _COSTLY_ROWS, _FORMULA_CELLS // len(subject.space.names))
+    cells = _cells(subject, factors, settings, max(-(-most // len(settings)), _CELL_ROWS))
+    cells = [(rows[kept], weights[kept]) for rows, weights in cells for kept in [~model.measured_.at(rows).failed]]
+    rows = np.concatenate([rows for rows, _ in cells])
+    known = model.measured_.at(rows)
+    values = np.where(known.ok, known.values, model.predict_codes(rows))
+    return _means(subject, cells, values), any(len(rows) and len(distinct_rows(rows)) > 1 for rows, _ in cells)
 
 
-def _is_dense(table: np.ndarray, factors: Sequence[Factor]) -> bool:
-    """Whether a table holds so many of the factors' combinations that one which it lacks is likely to be invalid."""
-    codes = np.column_stack([factor.codes(table) for factor in factors])
-    codes = codes[~np.isnan(codes).any(axis=1)]
-    return len(np.unique(codes, axis=0)) >= _DENSE * math.prod(len(np.unique(column)) for column in codes.T)
+def _cells(subject: Subject, factors: Sequence[Factor], settings: Iterable[Sequence[float]], count: int) -> Cells:
+    def columns(factor: Factor, code: float) -> np.ndarray:
+        return 1.0 * (np.arange(len(factor.columns)) == code) if factor.grouped else np.array([code])
+
+    places = [subject.space.factors.index(factor) for factor in factors]
+    wanted = [dict(zip(places, map(columns, factors, codes), strict=True)) for codes in settings]
+    return subject.model.population_.having(wanted, count)
 
 
-def _in_table(space: Space, rows: np.ndarray, columns: list[int]) -> bool:
-    return space.rows is not None and bool(len(matching(space.rows, columns, rows[0, columns])))
-
-
-def _within_rules(space: Space, rows: np.ndarray, columns: list[int]) -> bool:
-    if space.rules.satisfied(rows).any():
-        return True
-    allowed = (space.options[at].nearest(rows[0, [at]]) for at in columns)
-    partial = {space.names[at]: space.options[at].value(code[0]) for at, code in zip(columns, allowed, strict=True)}
-    return space.complete(partial) is not None
-
-
-def _mean(values: np.ndarray, geometric: bool) -> float:
-    if not len(values):
-        return np.nan
-    return float(np.exp(np.log(values).mean()) if geometric else values.mean())
-
-
-def _with_level(matrix: np.ndarray, factor: Factor, code: float) -> np.ndarray:
-    """A copy of the rows with the factor at one level."""
-    changed = matrix.copy()
-    changed[:, factor.columns] = np.arange(len(factor.columns)) == code if factor.grouped else code
-    return changed
+def _means(subject: Subject, cells: Cells, values: np.ndarray) -> np.ndarray:
+    """Geometric for a positive metric."""
+    floor = floor_of(subject.model, subject.sample)
+    levelled = values if floor is None else np.log(np.maximum(values, floor))
+    parts = np.split(levelled, np.cumsum([len(rows) for rows, _ in cells])[:-1])
+    found = [
+        np.average(part, weights=cell[1]) if len(part) else np.nan for part, cell in zip(parts, cells, strict=True)
+    ]
+    return np.array(found) if floor is None else np.exp(found)

@@ -7,19 +7,19 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from influence.core import InfluenceError, PathLike, pick
-from influence.model import Attribution, InfluenceRegressor, shap_values
+from influence.model import InfluenceRegressor, Ranking, steps_between, term_label
 from influence.report.analysis.interactions import Interaction, interactions_of
 from influence.space import Configuration, Factor, Space, level_text, spread_out
 from influence.study import Outcome, load_outcome, of_models
 
 T = TypeVar("T")
 
-_SAMPLE = 200
-_ROUNDING = 1e-9
-
 
 class Step(NamedTuple):
-    option: str
+    """`changed` are the step's options, and the children that come and go with them."""
+
+    options: tuple[str, ...]
+    changed: tuple[str, ...]
     title: str
     size: float
 
@@ -38,39 +38,37 @@ class Subject:
         """Finding a bare model's best configuration takes a search, which most plots can do without."""
         return self._source if isinstance(self._source, Outcome) else of_models({self.metric.name: self.model})
 
-    @cached_property
-    def sample(self) -> np.ndarray:
-        """The configurations to average over: measured ones, or random ones for an imported formula."""
-        measured = self.model.training_.matrix
-        rng = np.random.default_rng(0)
-        if not len(measured):
-            return self.space.random(_SAMPLE, rng)
-        return measured[rng.permutation(len(measured))[:_SAMPLE]]
+    @property
+    def ranking(self) -> Ranking:
+        return self.model.ranking_
 
-    @cached_property
-    def attribution(self) -> Attribution:
-        return shap_values(self.model, self.sample, self.sample)
+    @property
+    def sample(self) -> np.ndarray:
+        """Valid configurations from all over the measured range."""
+        return self.ranking.rows
+
+    @property
+    def mean_name(self) -> str:
+        return f"{'geometric' if self.ranking.relative else 'arithmetic'} mean"
 
     @cached_property
     def influence(self) -> dict[str, float]:
-        """The factors that move the prediction, by falling share of the mean absolute SHAP value."""
-        sizes = np.abs(self.attribution.values).mean(axis=0)
-        floor = _ROUNDING * max(abs(self.attribution.base), sizes.sum())
-        ranked = (at for at in np.argsort(-sizes, kind="stable") if sizes[at] > floor)
-        return {self.attribution.names[at]: float(sizes[at] / sizes.sum()) for at in ranked}
+        """The factors that move the prediction, by falling share. Those that have one together split it equally."""
+        return {name: one.share / len(one.options) for one in self.ranking.credits for name in one.options}
 
     @cached_property
     def terms(self) -> list[dict[str, Any]]:
-        """The rows of `terms_` after the base, each with its formula's terms as `parts`."""
+        """The rows of `terms_` after the base, each with its formula's terms as `parts`, and its `label`."""
         formula = self.model.formula_
         rows = self.model.terms_.to_dict("records")[1:]
         for row, group in zip(rows, formula.groups(), strict=True):
             row["parts"] = [formula.terms[position] for position in group]
+            row["label"] = term_label(self.model, row)
         return sorted(rows, key=lambda row: -np.nan_to_num(row["share"]))
 
     @cached_property
     def interactions(self) -> list[Interaction]:
-        return interactions_of(self.model.formula_, self.space.factors, self.sample)
+        return interactions_of(self.model.formula_, self.model.population_, self.sample)
 
     @cached_property
     def path_to_best(self) -> tuple[float, list[Step]]:
@@ -80,13 +78,16 @@ class Subject:
             return finding.default.predicted[self.metric.name], []
         ends = finding.default.configuration, finding.best.configuration
         old, new = (level_texts(self.space, configuration) for configuration in ends)
-        parts = shap_values(self.model, self.space.encode(ends[1:]), self.space.encode(ends[:1]))
-        steps = [
-            Step(name, f"{name}: {old[name]} → {new[name]}", float(size))
-            for name, size in zip(parts.names, parts.values[0], strict=True)
-            if abs(size) > _ROUNDING * abs(parts.base)
-        ]
-        return float(parts.base), sorted(steps, key=lambda step: -abs(step.size))
+        rows, steps = self.space.encode(ends[::-1]), []
+        active = {factor.name for at, factor in enumerate(self.space.factors) if self._is_active(at, rows[:1])}
+        for step in steps_between(self.model, rows):
+            title = ", ".join(f"{name}: {old[name]} → {new[name]}" for name in step.options)
+            title += "".join(f", with {name} = {new[name]}" for name in step.children if name in active)
+            steps.append(Step(step.options, step.options + step.children, title, step.difference))
+        return float(self.model.predict_codes(rows[1:])[0]), steps
+
+    def _is_active(self, factor: int, row: np.ndarray) -> bool:
+        return bool(self.model.population_.active(factor, row)[0])
 
     @cached_property
     def repeats(self) -> np.ndarray:

@@ -11,12 +11,15 @@ from scipy.stats import rankdata
 
 from influence.report.analysis.subject import Source, Step, need, subject_of
 from influence.report.plots import canvas as c
+from influence.report.plots.formula import factor_ticks
 from influence.report.plots.lettering import distinctive
+from influence.report.ranking import credit_name
 from influence.report.wording import amount, percent
 from influence.space import Factor, level_text
 
 MOST_OPTIONS = 10
 MOST_STEPS = 8
+LEAST_SPREAD = 0.002  # a smaller one is not drawn
 
 _NO_EFFECT = "no option has an effect"
 _LOW_TO_HIGH = LinearSegmentedColormap.from_list("low to high", ["#003f6b", c.BLUE, c.PINK, c.AMBER])
@@ -35,22 +38,28 @@ def options(source: Source, *, ax: Axes | None = None) -> Axes:
         >>> model = InfluenceRegressor().fit(runs, 20 - runs["n"] * runs["simd"])
         >>> options(model).figure.savefig("options.pdf")
     """
-    shares = list(need(subject_of(source).influence, _NO_EFFECT).items())
-    shown, rest = shares[:MOST_OPTIONS], shares[MOST_OPTIONS:]
-    rows = shown + [(f"{len(rest):,} more", sum(share for _, share in rest))] * bool(rest)
-    with c.canvas(ax, c.rows_height(len(rows))) as ax:
-        sizes = [100 * share for _, share in rows]
-        bars = ax.barh(range(len(rows)), sizes, 0.5, color=[c.MUTED] * len(shown) + [c.RULE] * bool(rest))
-        ax.bar_label(bars, list(map(percent, sizes)), padding=3, size=c.SMALL, color=c.MUTED)
-        c.named_rows(ax, [*distinctive([name for name, _ in shown], 24), *(name for name, _ in rows[len(shown) :])])
+    ranking = subject_of(source).ranking
+    shown, rest = need(ranking.credits, _NO_EFFECT)[:MOST_OPTIONS], ranking.credits[MOST_OPTIONS:]
+    names = distinctive(list(map(credit_name, shown)), 24) + [f"{len(rest):,} more"] * bool(rest)
+    sizes = 100 * np.array([one.share for one in shown] + [sum(one.share for one in rest)] * bool(rest))
+    spreads = 100 * np.array([one.spread * (one.spread >= LEAST_SPREAD) for one in shown] + [0.0] * bool(rest))
+    colours = [c.MUTED if one in ranking.leading else c.GREY for one in shown] + [c.RULE] * bool(rest)
+    with c.canvas(ax, c.rows_height(len(sizes))) as ax:
+        ax.barh(range(len(sizes)), sizes, 0.5, color=colours)
+        ends = np.minimum(sizes + spreads, 100)
+        ax.hlines(range(len(sizes)), np.maximum(sizes - spreads, 0), ends, c.INK, linewidth=0.9)
+        for row, (size, end) in enumerate(zip(sizes, ends, strict=True)):
+            place: dict[str, Any] = {"textcoords": "offset points", "va": "center"}
+            ax.annotate(percent(size), (end, row), (3, 0), size=c.SMALL, color=c.MUTED, **place)
+        c.named_rows(ax, names)
         c.value_axis(ax.xaxis, "Share of the influence", grid=False)
         ax.xaxis.set_major_formatter(ticker.PercentFormatter(decimals=0))
-        ax.set_xlim(0, 1.16 * max(sizes))
+        ax.set_xlim(0, 1.16 * ends.max())
     return ax
 
 
 def shap_summary(source: Source, *, ax: Axes | None = None) -> Axes:
-    """A dot for each option and measured configuration, at what the option adds to that prediction.
+    """A dot for each option and valid configuration, at what the option does to that prediction.
 
     Args:
         source: A fitted model, or the path of a model file or of a study's folder.
@@ -65,11 +74,15 @@ def shap_summary(source: Source, *, ax: Axes | None = None) -> Axes:
     names = list(need(subject.influence, _NO_EFFECT))[:MOST_OPTIONS]
     with c.canvas(ax, c.rows_height(len(names)) + 0.2) as ax:
         for row, name in enumerate(names):
-            values = subject.attribution.values[:, list(subject.attribution.names).index(name)]
+            values = subject.ranking.attribution.values[:, list(subject.ranking.attribution.names).index(name)]
             _swarm(ax, row, subject.factors[name], subject.factors[name].codes(subject.sample), values)
         ax.axvline(0, color=c.GREY, linewidth=0.6, zorder=0)
         c.named_rows(ax, distinctive(names, 24))
-        c.value_axis(ax.xaxis, f"SHAP: effect on {subject.metric.label}", grid=False)
+        if subject.ranking.relative:
+            c.value_axis(ax.xaxis, f"SHAP: factor on {subject.metric.name}", grid=False)
+            factor_ticks(ax)
+        else:
+            c.value_axis(ax.xaxis, f"SHAP: effect on {subject.metric.label}", grid=False)
         kinds = {subject.factors[name].categorical for name in names}
         keys = {"low or off": _LOW_TO_HIGH(0.0), "high or on": _LOW_TO_HIGH(1.0)} if False in kinds else {}
         grey = {"a choice": c.GREY} if True in kinds else {}
@@ -120,7 +133,7 @@ def waterfall(source: Source, *, ax: Axes | None = None) -> Axes:
     start, steps = subject.path_to_best
     need(steps, "the model sees no difference between the default and the best configuration")
     rest = steps[MOST_STEPS:]
-    steps = steps[:MOST_STEPS] + [Step("", f"{len(rest):,} more", sum(step.size for step in rest))] * bool(rest)
+    steps = steps[:MOST_STEPS] + [Step((), (), f"{len(rest):,} more", sum(step.size for step in rest))] * bool(rest)
     sizes = np.array([step.size for step in steps])
     levels, metric = start + np.cumsum([0, *sizes]), subject.metric
     with c.canvas(ax, c.rows_height(len(steps) + 2)) as ax:

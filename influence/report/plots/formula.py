@@ -8,13 +8,12 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from influence.model import product
+from influence.model import STABLE, product
 from influence.report.analysis.subject import Source, Subject, need, subject_of
 from influence.report.plots import canvas as c
 from influence.report.wording import percent
 
 MOST_TERMS = 10
-STABLE = 0.5
 
 
 def terms(source: Source, *, ax: Axes | None = None) -> Axes:
@@ -32,7 +31,7 @@ def terms(source: Source, *, ax: Axes | None = None) -> Axes:
     subject = subject_of(source)
     rows = need(subject.terms[:MOST_TERMS], "the formula has no terms")
     with c.canvas(ax, c.rows_height(len(rows))) as ax:
-        c.titled_rows(ax, [row["term"] for row in rows], list(map(_remark, rows)))
+        c.titled_rows(ax, [row["label"] for row in rows], list(map(_remark, rows)))
         reach = [0.0]
         for at, row in enumerate(rows):
             reach += _bar(ax, at, row, subject)
@@ -41,7 +40,7 @@ def terms(source: Source, *, ax: Axes | None = None) -> Axes:
         ax.set_xlim(min(reach) - margin, max(reach) + margin)
         if subject.model.formula_.multiplicative:
             c.value_axis(ax.xaxis, f"Factor on {subject.metric.name}", grid=False)
-            _factor_ticks(ax)
+            factor_ticks(ax)
         else:
             c.value_axis(ax.xaxis, f"Effect on {subject.metric.label}", grid=False)
     return ax
@@ -69,7 +68,7 @@ def _bar(ax: Axes, at: int, row: Mapping[str, Any], subject: Subject) -> list[fl
     return effects + ends
 
 
-def _factor_ticks(ax: Axes) -> None:
+def factor_ticks(ax: Axes) -> None:
     """The axis holds logarithms, so that halving and doubling are equally long."""
     low, high = np.clip(ax.get_xlim(), -600, 600)
     if high - low < math.log(5):

@@ -126,7 +126,8 @@ def response(source: Source, option: str, *, by: str | None = None, ax: Axes | N
         raise InfluenceError(f"{brief(option)} has no curve", fix="Name a numeric option, and split it by another.")
     measured = subject.measured_levels(factor)
     need(len(measured) > 1, f"{option} was measured at fewer than two values")
-    along = _along(factor, measured)
+    # Where few combinations are valid, a value that was not run may have none.
+    along = spread_out(measured, _CURVE_POINTS) if subject.model.population_.tight else _along(factor, measured)
     partner = subject.factor(by) if by else partner_of(subject, factor)
     splits = [_chosen_levels(subject, partner, MOST_CURVES)] if partner else []
     curves = responses.response(subject, [factor, partner] if partner else [factor], [along, *splits])

@@ -1,5 +1,6 @@
 """SHAP: the summary plot, and the waterfall from the default to the best configuration."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -21,13 +22,14 @@ def blocks(subject: Subject) -> Iterator[Block]:
     height = max(rows_height(len(names)) + 0.2, rows_height(min(len(steps), MOST_STEPS + 1) + 2) if steps else 0)
     yield Paragraph(
         f"A SHAP value is one option's fair part of the difference between a predicted {code(metric.name)} and a "
-        "reference. The parts add up to that difference, interactions included."
+        "reference. The parts add up to that difference, interactions included. Only valid configurations lie on "
+        " the way between the two, and an option has a part only where it is active."
     )
-    kind = "measured" if subject.model.rows_ else "random"
-    caption = (
-        f"One dot for each of {len(subject.sample):,} {kind} configurations, at what the option adds to the mean "
-        f"prediction of {amount(subject.attribution.base, metric)}."
-    )
+    base = subject.ranking.attribution.base
+    part = f"at what the option adds to their mean prediction of {amount(base, metric)}"
+    if subject.ranking.relative:
+        part = f"at the option's factor on their geometric mean prediction of {amount(math.exp(base), metric)}"
+    caption = f"One dot for each of {len(subject.sample):,} valid configurations, {part}."
     if any(subject.factors[name].categorical for name in names):
         caption += " Arrows name the levels of a choice that lower and raise it most."
     if np.isnan(subject.sample[:, [subject.factors[name].columns[0] for name in names]]).any():

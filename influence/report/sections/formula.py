@@ -6,11 +6,13 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from influence.model import InfluenceRegressor, effect_text
+from influence.model import NEGLIGIBLE, STABLE, InfluenceRegressor, effect_text, term_label, twin_sentences
 from influence.report import plots
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Cell, Figure, Folded, Paragraph, TextTable, code
-from influence.report.plots.formula import MOST_TERMS, STABLE
+from influence.report.plots.attribution import LEAST_SPREAD
+from influence.report.plots.formula import MOST_TERMS
+from influence.report.ranking import credit_name
 from influence.report.wording import percent, series
 
 _MOST_ROWS = 14
@@ -51,13 +53,14 @@ def _tables(model: InfluenceRegressor) -> Iterator[Block]:
         stability, share = term["stability"], term["share"]
         stable = Cell("") if math.isnan(stability) else Cell(f"{stability:.0%}", stability)
         shared = Cell("") if math.isnan(share) else Cell(percent(100 * share), share, bar=share / terms[0]["share"])
-        rows.append([code(term["term"]), *_effect(model, term), stable, shared])
+        rows.append([code(term_label(model, term)), *_effect(model, term), stable, shared])
     caption = (
-        "Stability is how often a term of the same options is chosen again from three quarters of the measurements. "
+        "Stability is how often a formula from resampled runs has the term's effect again, however spelled. "
         "Share is the term's part of the variation that the formula explains."
     )
     if any(term["levels"] for term in terms):
         caption += f" {code('table(x)')} gives each level of {code('x')} its own effect."
+    caption = " ".join([caption, *twin_sentences(model, terms)])
     yield TextTable(("term", "effect", "95% interval", "stability", "share"), rows, caption, shown=_MOST_ROWS)
     levels: list[list[str | Cell]] = [
         [code(term["term"]), code(level["level"]), *_effect(model, level)]
@@ -89,7 +92,7 @@ def _effect(model: InfluenceRegressor, row: Mapping[str, Any], base: bool = Fals
 
 def _figures(subject: Subject) -> Iterator[Figure]:
     shown, name = subject.terms[:MOST_TERMS], subject.metric.name
-    ranked = list(subject.influence.items())
+    ranked = [(credit_name(one), one.share) for one in subject.ranking.credits]
     which = f"The {MOST_TERMS} leading terms" if len(subject.terms) > MOST_TERMS else "The terms"
     caption = f"{which}, with 95% intervals and shares. Blue improves {code(name)} and orange worsens it."
     if any(term["stability"] < STABLE for term in shown):
@@ -98,9 +101,15 @@ def _figures(subject: Subject) -> Iterator[Figure]:
         caption += " A numeric term's bar covers its measured range."
     if any(term["levels"] for term in shown):
         caption += " A table's bar spans its levels."
-    leading = series((f"{term['term']} ({term['effect']})" for term in shown[:3]), 3)
+    leading = series((f"{term['label']} ({term['effect']})" for term in shown[:3]), 3)
     yield Figure("terms", caption, f"Bar chart of terms, led by {leading}.", partial(plots.terms, subject))
     if len(ranked) > 1:
         caption = "Each option's share of the influence (the mean absolute SHAP value), its interactions included."
+        if any(one.spread >= LEAST_SPREAD for one in subject.ranking.credits):
+            caption += " The lines reach one standard deviation between studies of this size."
+        if subject.ranking.too_few_runs:
+            caption += " The study is too small for their order to be trusted."
+        elif any(one.share >= NEGLIGIBLE for one in subject.ranking.credits[len(subject.ranking.leading) :]):
+            caption += " The dark bars are those of the answer."
         alt = f"Bar chart of options, led by {series(f'{n} ({percent(100 * share)})' for n, share in ranked[:3])}."
         yield Figure("options", caption, alt, partial(plots.options, subject))

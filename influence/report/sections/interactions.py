@@ -21,7 +21,7 @@ _HEAT_MAPS = 3
 def blocks(subject: Subject) -> Iterator[Block]:
     pairs, name = subject.interactions, code(subject.metric.name)
     if not pairs:
-        if len(subject.influence) > 1:
+        if len(subject.ranking.credits) > 1 and not subject.model.population_.components:
             how = "by the same factor" if subject.model.formula_.multiplicative else "by the same amount"
             yield Paragraph(
                 f"The formula has no interactions: each option changes {name} {how} whatever the others are."
@@ -61,7 +61,8 @@ def _heat_map(subject: Subject, pair: Interaction) -> Iterator[Figure]:
         code(f"{f.name} = {level_text(f, codes[at])}") for f, codes, at in zip(factors, levels, cell, strict=True)
     )
     subject_line = f"{code(subject.metric.name)} by {code(factors[0].name)} and {code(factors[1].name)}"
-    caption = f"Predicted {subject_line}, averaged over the other options. Darker is higher, and the best is framed."
+    caption = f"Predicted {subject_line}: the {subject.mean_name} over the valid configurations."
+    caption += " Darker is higher, and the best is framed."
     if np.isnan(means).any():
         caption += f" A dash marks a pair that {'is not valid' if subject.space.rows is None else 'the table lacks'}."
     if any(len(codes) < len(subject.measured_levels(factor)) for factor, codes in zip(factors, levels, strict=True)):

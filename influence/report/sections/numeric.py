@@ -24,7 +24,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
         return
     active = [name for name in numeric if name in subject.influence]
     shown = active[:_MOST_FIGURES] or numeric[:1]
-    text = "A curve is the prediction as one option changes, averaged over the others."
+    text = f"A curve is the {subject.mean_name} of the predictions over the valid configurations with each value."
     if not math.isnan(subject.model.cv_error_pct_):
         text += " Its band is the 90% prediction interval."
     if subject.model.rows_:

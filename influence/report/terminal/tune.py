@@ -11,6 +11,7 @@ from influence.report.document import Block, Heading, Listing, Paragraph, Warnin
 from influence.report.render.text import render_text
 from influence.report.sections import answer, formula
 from influence.report.sections.leaders import leader_tables
+from influence.report.terminal.fit import ranking_facts
 from influence.report.wording import candidate_facts
 from influence.study import Finding, Outcome
 
@@ -25,7 +26,7 @@ def summary(outcome: Outcome) -> str:
 def _blocks(subject: Subject) -> Iterator[Block]:
     yield from answer.blocks(subject)
     yield Paragraph(f"The formula. {formula.reading(subject.model)}")
-    yield Listing(terms_text(subject.model, _LEADING_TERMS))
+    yield Listing(terms_text(subject.model, _LEADING_TERMS, how="influence explain lists every term."))
     yield from leader_tables(subject)
     if subject.outcome.notices:
         yield Heading("Warnings")
@@ -60,5 +61,6 @@ def outcome_facts(outcome: Outcome) -> dict[str, Any]:
         **finding(outcome.finding),
         "by_input": list(map(finding, outcome.findings)) if outcome.space.inputs else [],
         "cv_error_pct": outcome.model.cv_error_pct_,
+        **ranking_facts(outcome.model),
         "folder": outcome.folder,
     }
