@@ -49,13 +49,19 @@ class EnsembleParameters:
 
     trimmed: float = 0.25  # the share of the weight that is dropped at each end
     margin: float = 0.25  # how far past the measured values a member may predict, as a share of their range
-    sharpness: float = 4.0  # a process with twice the error of another has 2 ** -this of its weight
+    rough_power: float = -0.5  # the Box-Cox power of the metric that the Matern process models
+    shrinkage: float = 0.3  # see `Ensemble`
+    sharpness: float = 2.0  # a process with twice the error of another has 2 ** -this of its weight
     narrow_range: float = 0.1  # logarithms that vary less than this look the same under every power
     outlier_trust: float = 0.02  # a row whose weight a process scales below this is an outlier to it
-    formula_weight: float = 0.4  # the direct formula's, relative to the sum of the processes' weights
+    formula_weight: float = 0.5  # the direct formula's, relative to the sum of the processes' weights
     lead_scale: float = 25.0  # a lead of this many nats multiplies that weight by e
     rows_per_weight: int = 3  # with fewer, the direct formula's lead is not believed
     designed_rows_per_weight: int = 2  # the same in a designed sample
+    bag_weight: float = 0.5  # of all bagged formulas, relative to the sum of the processes' weights
+    bag_runs: int = 2  # for each form, and twice as many in the blend
+    bag_share: float = 0.9  # of the rows
+    bag_strictness: float = 0.2
 
 
 @dataclass(frozen=True)
@@ -64,25 +70,24 @@ class DistillationParameters:
 
     strictness: float = 0.22  # see `SearchRules`
     novelty: float = 0.03  # see `LeastSquares`
+    detail: float = 0.6  # the share of the ensemble's error below which a misfit hardly counts
+    wild_misfit: float = 1.0  # beyond the ensemble's error: twice too high, or e times too low
     rows_per_measured: int = 5  # synthetic rows
     rows_per_term: int = 70  # the most synthetic rows, for each term allowed
     clear_lead: float = 8.0  # nats by which the direct formula must beat the processes to be kept
     lag_per_row: float = 0.25  # nats by which a short formula of strong terms may trail them
     strong_term: float = 64.0  # an F statistic: eight standard errors
     short_rows_per_weight: int = 4  # a formula with this many rows for each weight is short
-    max_wild_share: float = 0.01  # of unmeasured rows that the direct formula may predict far outside the range
+    decisive_lead: float = 60.0  # with this lead it is kept even if a corner of the space takes it to zero
+    max_miss: float = 1.5  # its mean residual, in leave-one-out errors of the processes
+    max_stray: float = 1.0  # its mean misfit to the ensemble over the space, in the same
 
 
 @dataclass(frozen=True)
 class BlendParameters:
-    """The blend's further members. Weights are relative to the sum of those of the stationary processes."""
+    """The blend's further member. Its weight is relative to the sum of those of the stationary processes."""
 
-    powers: tuple[float, ...] = (-0.5, 1.0)  # Box-Cox powers, besides the logarithm
     uneven_weight: float = 0.4  # of the non-stationary process; fixed, since its leave-one-out error is too low
-    bag_weight: float = 0.3
-    bag_runs: int = 4  # for each form
-    bag_share: float = 0.9  # of the rows
-    bag_strictness: float = 0.2
 
 
 @dataclass(frozen=True)

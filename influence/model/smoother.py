@@ -18,6 +18,7 @@ from influence.gp import (
     HintedCoordinates,
     Hyperprior,
     Kernel,
+    Matern,
     Variance,
 )
 from influence.model.training import Training
@@ -39,9 +40,10 @@ class SmootherPriors:
     noise: float = 0.01  # variance of a row of weight 1
     noise_spread: float = 2.0
     uneven_noise_spread: float = 0.0  # how far an option may scale the noise up or down
+    matern: bool = False  # kernels that allow kinks, where the squared exponential is smooth throughout
 
     def covariance(self, axes: Coordinates) -> Covariance:
-        """A constant, RBF kernels and noise. Model files store theta, so the order of its entries is fixed."""
+        """A constant, the kernels and noise. Model files store theta, so the order of its entries is fixed."""
         prior, width, scales = Hyperprior(), len(axes.family), []
         for position, (reach, variance) in enumerate(zip(self.reach, self.variance, strict=True), start=1):
             level = prior.log_normal(variance, self.variance_spread)
@@ -56,7 +58,7 @@ class SmootherPriors:
         noise = Variance(prior.log_normal(self.noise, self.noise_spread), prior.normal(self.uneven_noise_spread, width))
         kernel: Kernel = Constant()
         for rates, amplitude in scales:
-            kernel = RBF(rates + shared, amplitude) + kernel
+            kernel = (Matern if self.matern else RBF)(rates + shared, amplitude) + kernel
         return Covariance(axes, kernel, noise, prior)
 
 
@@ -64,6 +66,8 @@ class SmootherPriors:
 EVEN = SmootherPriors((0.5, 5), (1.5, 0.03), factor_spread=1.3, shared_spread=1.5, level_spread=1.5, noise=0.003)
 # The same, where options may also make the detail and the noise larger or smaller.
 UNEVEN = replace(EVEN, amplitude_spread=1.0, uneven_noise_spread=0.7)
+# For a metric with steps and kinks. Few rows say little about each level, so levels share more of their length scale.
+ROUGH = replace(EVEN, reach=(0.7, 4), variance=(1.5, 0.05), factor_spread=1.6, level_spread=1.0, matern=True)
 
 _STEPS, _LATER_STEPS = 25, 12
 _BATCH_ROWS, _BATCHES, _LARGE_BATCH_ROWS = 280, 3, 900
@@ -146,6 +150,11 @@ class Smoother:
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         """Predictions on the scale of `Training.levelled`."""
         return self._levelled(self._process.predict(matrix))
+
+    def predict_with_variance(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The same, and the posterior variance of each, without noise. Only for the power 0."""
+        mean, deviation = self._process.predict_with_std(matrix)
+        return mean + self._centre, deviation**2
 
     @cached_property
     def misses(self) -> np.ndarray:

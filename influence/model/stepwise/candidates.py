@@ -1,26 +1,28 @@
 """The candidate models of one training set: the direct formula, Gaussian processes, and their distilled ensemble."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from influence.model import hyperparameters as hp
+from influence.model.forms import forms_for
 from influence.model.formula import Formula
-from influence.model.smoother import EVEN, Smoother, SmootherPriors
+from influence.model.smoother import EVEN, ROUGH, UNEVEN, Smoother, SmootherPriors
 from influence.model.stepwise.basis import Basis
 from influence.model.stepwise.description_length import outlier_cost
 from influence.model.stepwise.direct import ScoredFormula, best_formula, restarted
-from influence.model.stepwise.distillation import distil
+from influence.model.stepwise.distillation import Teacher, distil
 from influence.model.stepwise.ensemble import Ensemble, limits_of
-from influence.model.stepwise.unmeasured import is_designed
-from influence.model.training import FitSettings, Training
+from influence.model.stepwise.search import StepwiseSearch, rules_for
+from influence.model.stepwise.unmeasured import Unmeasured, is_designed
+from influence.model.training import USUAL_TERMS, FitSettings, Training
 
 FEWEST_SMOOTHED = 5
 MOST_RESTARTED = 400  # rows; with more, the first search seldom ends in a poor local optimum
 _MOST_FACTORS = 48
+_MOST_BAGGED_ROWS = 1000
 _MOST_SMOOTHED_ROWS = 3000
 
 
@@ -45,6 +47,7 @@ class CandidateModels:
         """Search for the direct formula again from these terms, and say whether that gave a better one."""
         first = self.direct
         self.direct = restarted(first, start, self.training, self.basis, self.max_terms)
+        vars(self).pop("residuals", None)
         return self.direct is not first
 
     @cached_property
@@ -75,7 +78,8 @@ class CandidateModels:
         return self.training.some(_MOST_SMOOTHED_ROWS, self.seed)
 
     @cached_property
-    def _residuals(self) -> np.ndarray:
+    def residuals(self) -> np.ndarray:
+        """The direct formula's absolute ones on the scale of `Training.levelled`, and infinite for its outliers."""
         training, fitted = self.training, self.direct.formula.predict(self.training.matrix)
         residuals = np.abs(np.log(np.maximum(fitted / training.y, 1e-9)) if training.positive else fitted - training.y)
         residuals[list(self.direct.outliers)] = np.inf
@@ -84,14 +88,34 @@ class CandidateModels:
     @cached_property
     def _first(self) -> Smoother:
         rows = self._rows
-        return Smoother.fit(self.training.take(rows), self.factors, EVEN, 0.0, self._residuals[rows], self.thorough)
+        return Smoother.fit(self.training.take(rows), self.factors, EVEN, 0.0, self.residuals[rows], self.thorough)
+
+    @cached_property
+    def _suspects(self) -> np.ndarray:
+        """The rows that are outliers both to the direct formula and to the first process."""
+        return np.intersect1d(self._rows[self._first.trust < hp.ENSEMBLE.outlier_trust], self.direct.outliers).astype(
+            int
+        )
 
     @cached_property
     def outliers(self) -> tuple[int, ...]:
-        """The rows that are outliers both to the direct formula and to the first process."""
-        return tuple(
-            np.intersect1d(self._rows[self._first.trust < hp.ENSEMBLE.outlier_trust], self.direct.outliers).tolist()
+        return tuple(row for row in self._suspects.tolist() if not self._may_be_region(row))
+
+    def _may_be_region(self, row: int) -> bool:
+        """Whether a row is low, and shares its values of the formula's options with unmeasured rows and no usual one.
+
+        Real programs have small regions that are many times faster, and to miss one costs an unbounded relative error.
+        """
+        training, formula = self.training, self.direct.formula
+        if not training.positive or training.y[row] > formula.predict(training.matrix[[row]])[0]:
+            return False
+        columns = sorted({block.column for block in formula.blocks})
+        usual, unmeasured = (
+            np.isclose(rows, training.matrix[row], atol=0, equal_nan=True)
+            for rows in (np.delete(training.matrix, self._suspects, axis=0), self.unmeasured.rows)
         )
+        alike = unmeasured[:, columns].all(axis=1) & ~unmeasured.all(axis=1)
+        return bool(alike.any() and not usual[:, columns].all(axis=1).any())
 
     @cached_property
     def smoothed(self) -> Training:
@@ -99,22 +123,56 @@ class CandidateModels:
         return self.training.take(np.setdiff1d(self._rows, self.outliers)) if self.outliers else self._first.training
 
     def smoother(self, priors: SmootherPriors, power: float) -> Smoother:
-        residuals = np.nan_to_num(self._residuals[np.setdiff1d(self._rows, self.outliers)], posinf=1e300)
+        rows = np.setdiff1d(self._rows, self.outliers)
+        residuals = np.where(np.isin(rows, self._suspects), 0, np.nan_to_num(self.residuals[rows], posinf=1e300))
         return Smoother.fit(self.smoothed, self.factors, priors, power, residuals, self.thorough)
 
-    def smoothers(self, powers: Sequence[float]) -> list[Smoother]:
-        """One for the logarithm, and one for each other power if that would be any different."""
-        first = self.smoother(EVEN, 0.0) if self.outliers else self._first
-        if not self.smoothed.positive or self.smoothed.levelled.std() < hp.ENSEMBLE.narrow_range:
-            return [first]
-        return [first, *(self.smoother(EVEN, power) for power in powers)]
+    @cached_property
+    def smoothers(self) -> list[Smoother]:
+        """Smooth processes of the logarithm and of the metric, and a rough one of a negative power.
 
-    def lead(self, smoothers: Sequence[Smoother]) -> float:
+        Powers are left out where they make no difference. From many rows, a formula cannot hold what the last adds.
+        """
+        found = [self.smoother(EVEN, 0.0) if len(self._suspects) else self._first]
+        wide = self.smoothed.positive and self.smoothed.levelled.std() >= hp.ENSEMBLE.narrow_range
+        if wide:
+            found.append(self.smoother(EVEN, 1.0))
+        if self.thorough or len(self.training) <= MOST_RESTARTED:
+            found.append(self.smoother(ROUGH, hp.ENSEMBLE.rough_power if wide else 0.0))
+        return found
+
+    @cached_property
+    def _bag(self) -> list[Formula]:
+        """Bagging: long formulas from subsamples. Each is a poor predictor, but they err in different ways."""
+        training, basis, rng = self.smoothed, self.basis, np.random.default_rng(self.seed)
+        if len(training) > (_MOST_BAGGED_ROWS if self.thorough else MOST_RESTARTED):
+            return []
+        functions, size, bag = basis.values(training.matrix), round(hp.ENSEMBLE.bag_share * len(training)), []
+        rules = rules_for(size, USUAL_TERMS, hp.ENSEMBLE.bag_strictness, patience=4)
+        for form in forms_for(training.y) * hp.ENSEMBLE.bag_runs * (1 + self.thorough):
+            rows = rng.choice(len(training), size, replace=False)
+            target, scale = form.target(training.y)[rows], form.scale(training.y, training.weights)[rows]
+            found = StepwiseSearch(basis, functions[:, rows], target, scale, rules, rng).run()
+            bag.append(found.formula(form.multiplicative))
+        return bag
+
+    @cached_property
+    def unmeasured(self) -> Unmeasured:
+        return Unmeasured(self.training, self.seed)
+
+    @property
+    def error(self) -> float:
+        """The least leave-one-out error of a process, on the scale of `Training.levelled`."""
+        return float(min(smoother.misses.mean() for smoother in self.smoothers))
+
+    def lead(self) -> float:
         """The best process's description length of the measurements less the direct formula's, in nats."""
         if self.direct.exact:
             return 0.0  # by a chance that the score cannot weigh, or it would have been certain
         rows, wild, y = len(self.training), len(self.outliers), self.training.y
-        smoothed = min(smoother.description_length() for smoother in smoothers) * (rows - wild) / len(self.smoothed)
+        smoothed = (
+            min(smoother.description_length() for smoother in self.smoothers) * (rows - wild) / len(self.smoothed)
+        )
         smoothed += wild * outlier_cost(rows)
         # Where the smoothers' factors were picked from many, that choice has to be stated too.
         smoothed += math.log(math.comb(len(np.unique(self._full_basis.factor)), len(self.factors)))
@@ -124,29 +182,25 @@ class CandidateModels:
         needed = hp.ENSEMBLE.designed_rows_per_weight if is_designed(self.training) else hp.ENSEMBLE.rows_per_weight
         return lead if rows >= needed * len(self.direct.formula.weights) else min(lead, 0.0)
 
-    def ensemble(self, smoothers: Sequence[Smoother], formulas: Sequence[Formula], weights: np.ndarray) -> Ensemble:
-        return Ensemble(smoothers, formulas, weights, self.smoothed.positive, limits_of(self.smoothed.levelled))
+    def ensemble(self, uneven: bool = False) -> Ensemble:
+        """The processes, the direct formula and the bag. `uneven` adds a non-stationary process."""
+        errors = np.array([smoother.misses.mean() for smoother in self.smoothers]) + 1e-300
+        shares = (errors.min() / errors) ** hp.ENSEMBLE.sharpness
+        smoothers, weights = [*self.smoothers], [*shares / shares.sum()]
+        if uneven:
+            smoothers.append(self.smoother(UNEVEN, 0.0))
+            weights.append(hp.BLEND.uneven_weight)
+        weights.append(hp.ENSEMBLE.formula_weight * np.exp(np.clip(self.lead() / hp.ENSEMBLE.lead_scale, -0.7, 3)))
+        weights += [hp.ENSEMBLE.bag_weight / len(self._bag) for _ in self._bag]
+        smoothed, formulas = self.smoothed, [self.direct.formula, *self._bag]
+        shrinkage = hp.ENSEMBLE.shrinkage * (smoothed.positive and len(smoothed) <= _MOST_BAGGED_ROWS)
+        return Ensemble(
+            smoothers, formulas, np.array(weights), smoothed.positive, limits_of(smoothed.levelled), shrinkage
+        )
 
-    def distilled(self, smoothers: Sequence[Smoother]) -> Formula:
-        """The formula closest to the ensemble of these processes and the direct formula."""
-        weights = np.append(process_weights(smoothers), formula_weight(self.lead(smoothers)))
-        teacher = self.ensemble(smoothers, [self.direct.formula], weights)
+    def distilled(self) -> Formula:
+        """The formula closest to the ensemble."""
         # The direct search's preference between the forms counts half, since a poor local optimum overstates it.
         penalty, settings = self.direct.sum_ahead / 2, FitSettings(self.max_terms, seed=self.seed)
-        return distil(teacher.predict, least_error(smoothers), self.smoothed, self.basis, settings, penalty)
-
-
-def process_weights(smoothers: Sequence[Smoother]) -> np.ndarray:
-    """Weights (processes,) that sum to 1, by each one's leave-one-out error."""
-    errors = np.array([smoother.misses.mean() for smoother in smoothers]) + 1e-300
-    weights = (errors.min() / errors) ** hp.ENSEMBLE.sharpness
-    return weights / weights.sum()
-
-
-def least_error(smoothers: Sequence[Smoother]) -> float:
-    return float(min(smoother.misses.mean() for smoother in smoothers))
-
-
-def formula_weight(lead: float) -> float:
-    """The direct formula's weight, relative to the sum of the processes' weights."""
-    return float(hp.ENSEMBLE.formula_weight * np.exp(np.clip(lead / hp.ENSEMBLE.lead_scale, -0.7, 3)))
+        teacher = Teacher(self.ensemble().predict, self.error, self.smoothed, self.unmeasured)
+        return distil(teacher, self.basis, settings, penalty)

@@ -23,6 +23,9 @@ class Ensemble:
 
     `weights` (members,) has the smoothers' first, led by that of the logarithm. Each member's prediction is clipped
     to `limits`.
+
+    Where the logarithm has a variance v, the expected relative error is least at exp(-v) times the median. The first
+    smoother gives v, of which at most `shrinkage` counts.
     """
 
     smoothers: Sequence[Smoother]
@@ -30,13 +33,18 @@ class Ensemble:
     weights: np.ndarray
     positive: bool
     limits: tuple[float, float]
+    shrinkage: float = 0.0
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         """The metric (rows,) for encoded rows (rows, options)."""
         values = [formula.predict(matrix) for formula in self.formulas]
         if self.positive:
             values = [np.log(np.maximum(value, 1e-300)) for value in values]
-        members = np.clip([*(smoother.predict(matrix) for smoother in self.smoothers), *values], *self.limits)
+        means, variance = [smoother.predict(matrix) for smoother in self.smoothers[bool(self.shrinkage) :]], 0.0
+        if self.shrinkage:
+            first, variances = self.smoothers[0].predict_with_variance(matrix)
+            means, variance = [first, *means], np.minimum(variances, self.shrinkage)
+        members = np.clip([*means, *values], *self.limits)
         weights = np.broadcast_to(self.weights[:, None], members.shape)
         if self.positive:
             # Too high a value has an unbounded relative error, so one k times the first has its weight divided by k.
@@ -47,7 +55,7 @@ class Ensemble:
         middle = hp.ENSEMBLE.trimmed, 1 - hp.ENSEMBLE.trimmed
         kept = np.clip(above, *middle) - np.clip(above - weights, *middle)
         mean = (np.take_along_axis(members, order, axis=0) * kept).sum(axis=0) / kept.sum(axis=0)
-        return np.exp(mean) if self.positive else mean
+        return np.exp(mean - variance) if self.positive else mean
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -56,6 +64,7 @@ class Ensemble:
             "weights": pack(self.weights),
             "positive": self.positive,
             "limits": list(self.limits),
+            "shrinkage": self.shrinkage,
             "rows": self.smoothers[0].training.to_dict() if self.smoothers else None,
         }
 
@@ -68,9 +77,10 @@ class Ensemble:
         formulas = [Formula.from_dict(formula, space) for formula in stored["formulas"]]
         weights = unpack(stored["weights"]).reshape(len(smoothers) + len(formulas))
         low, high = map(float, stored["limits"])
-        if not (low <= high and 0 < weights.sum() < np.inf and (weights >= 0).all()):
+        shrinkage = float(stored.get("shrinkage", 0)) * bool(smoothers)
+        if not (low <= high and 0 < weights.sum() < np.inf and (weights >= 0).all() and 0 <= shrinkage <= 1):
             raise ValueError("the weights or limits of the blend are out of range")
-        return cls(smoothers, formulas, weights, bool(stored["positive"]), (low, high))
+        return cls(smoothers, formulas, weights, bool(stored["positive"]), (low, high), shrinkage)
 
 
 def limits_of(levelled: np.ndarray) -> tuple[float, float]:

@@ -12,14 +12,12 @@ from influence.model.formula import Formula
 from influence.model.learners import Learner
 from influence.model.stepwise.candidates import FEWEST_SMOOTHED, MOST_RESTARTED, CandidateModels
 from influence.model.stepwise.direct import tidy
-from influence.model.stepwise.distillation import distil
-from influence.model.stepwise.ensemble import limits_of
-from influence.model.stepwise.unmeasured import plausible_rows
+from influence.model.stepwise.distillation import Teacher, distil, misfit
+from influence.model.stepwise.unmeasured import Unmeasured
 from influence.model.training import USUAL_TERMS, FitSettings, Training
 from influence.space import Space
 
 _NEAREST_ROWS = 40  # for each term
-_PROBES = 300
 _MOST_DISTILLED = 1500  # rows; with more, the direct formula is stable
 
 
@@ -57,29 +55,39 @@ class Stepwise(Learner):
 
 def _distilled(candidates: CandidateModels) -> Formula | None:
     """The distilled formula, or None where the direct one is better."""
-    smoothers, distilled = candidates.smoothers([1.0]), None
+    distilled = None
     if len(candidates.training) <= MOST_RESTARTED:
-        distilled = candidates.distilled(smoothers)
+        distilled = candidates.distilled()
         if candidates.restart(distilled):
             distilled = None  # it followed the formula that has just been replaced
-    if candidates.direct.certain or _direct_suffices(candidates, candidates.lead(smoothers)):
+    if candidates.direct.certain or (_direct_suffices(candidates) and not _is_wild(candidates)):
         return None
-    return distilled or candidates.distilled(smoothers)
+    return distilled or candidates.distilled()
 
 
-def _direct_suffices(candidates: CandidateModels, lead: float) -> bool:
+def _direct_suffices(candidates: CandidateModels) -> bool:
     """Whether the direct formula has a few strong terms and then noise, or clearly the least description length."""
-    direct, training = candidates.direct, candidates.training
-    short = len(training) >= hp.DISTILLATION.short_rows_per_weight * (len(direct.formula.weights) + 1)
-    lag = min(hp.DISTILLATION.clear_lead, hp.DISTILLATION.lag_per_row * len(training))
-    if short and not direct.exact and direct.weakest >= hp.DISTILLATION.strong_term and lead > -lag:
-        return True
-    if lead < hp.DISTILLATION.clear_lead:
+    direct, training, lead = candidates.direct, candidates.training, candidates.lead()
+    rows, weights = len(training) - len(direct.outliers), len(direct.formula.weights)
+    misses = np.delete(candidates.residuals, list(direct.outliers)).sum() / max(rows - weights, 1)
+    if misses > hp.DISTILLATION.max_miss * candidates.error:
         return False
-    predicted = direct.formula.predict(plausible_rows(training, _PROBES, np.random.default_rng(candidates.seed)))
-    levelled = np.log(np.maximum(predicted, 1e-300)) if candidates.smoothed.positive else predicted
-    low, high = limits_of(candidates.smoothed.levelled)
-    return bool(np.mean((levelled < low) | (levelled > high)) <= hp.DISTILLATION.max_wild_share)
+    short = len(training) >= hp.DISTILLATION.short_rows_per_weight * (weights + 1)
+    lag = min(hp.DISTILLATION.clear_lead, hp.DISTILLATION.lag_per_row * len(training))
+    strong = short and not direct.exact and direct.weakest >= hp.DISTILLATION.strong_term
+    return lead > -lag if strong else lead >= hp.DISTILLATION.clear_lead
+
+
+def _is_wild(candidates: CandidateModels) -> bool:
+    """Whether the direct formula falls to zero in the space, or strays from the ensemble by more than that errs."""
+    formula, unmeasured, ensemble = candidates.direct.formula, candidates.unmeasured, candidates.ensemble()
+    predicted, expected = formula.predict(unmeasured.rows), ensemble.predict(unmeasured.rows)
+    if not candidates.training.positive:
+        return bool(np.abs(predicted - expected).mean() > hp.DISTILLATION.max_stray * candidates.error)
+    doubted = not formula.multiplicative and candidates.lead() < hp.DISTILLATION.decisive_lead
+    if doubted and formula.linear(unmeasured.lowest(formula.linear)).min() <= 0:
+        return True
+    return bool(misfit(predicted, expected).mean() > hp.DISTILLATION.max_stray * candidates.error)
 
 
 def nearest_formula(learner: Learner, training: Training, settings: FitSettings) -> Formula:
@@ -92,4 +100,5 @@ def nearest_formula(learner: Learner, training: Training, settings: FitSettings)
     misses = np.abs(learner.predict(some.matrix) - some.y) / (some.y if some.positive else 1)
     error = float(np.median(misses)) if learner.rough_error is None else learner.rough_error
     basis = CandidateModels(some, settings.max_terms, settings.seed).relevant_basis
-    return by_share(tidy(distil(learner.predict, error, some, basis, settings)), training.matrix)
+    formula = distil(Teacher(learner.predict, error, some, Unmeasured(some, settings.seed)), basis, settings)
+    return by_share(tidy(formula), training.matrix)

@@ -1,6 +1,10 @@
 """How a sample lies in its space, and unmeasured configurations of the kind that a model will be asked about."""
 
+from __future__ import annotations
+
 import math
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +13,10 @@ from influence.model.training import Training
 _EXPECTED_MEETINGS = 4.0  # two values that would have met this often by chance, and never did, exclude each other
 _MOST_LEVELS = 32
 _MOST_SOLVED = 100  # with more options, drawing thousands of valid rows takes the solver too long
+_ROWS, _SOLVED_ROWS = 2500, 300
 _SWEEPS = 3
+_RARE = 3  # rows
+_GENERATIONS, _PARENTS, _CHILDREN, _MUTATION = 5, 8, 160, 0.25
 _MOST_DESIGNED_ROWS = 42
 
 
@@ -18,49 +25,108 @@ def knows_more(training: Training) -> bool:
     return training.space.rows is None or len(training.space.rows) > 2 * len(training)
 
 
-def plausible_rows(training: Training, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Valid rows (at most count, options). Where the space is only the measured table, they mix its rows."""
-    space = training.space
-    if knows_more(training) and (len(space.options) <= _MOST_SOLVED or not space.constraints):
-        return space.random(count, rng)
-    return _mixtures(training, count, rng)
+class Unmeasured:
+    """`rows` (at most 2,500, options) stand for the whole space. Where that is only the table, they mix its rows."""
+
+    def __init__(self, training: Training, seed: int) -> None:
+        self._training, self._space, self._rng = training, training.space, np.random.default_rng(seed)
+        space = training.space
+        self._drawn = knows_more(training) and (len(space.options) <= _MOST_SOLVED or not space.constraints)
+        if not self._drawn:
+            self._inside = self._mixtures(_ROWS)
+        elif space.rows is not None or not space.constraints:
+            self._inside = space.random(_ROWS, self._rng)
+        else:
+            drawn = space.random(min(max(5 * len(training), _SOLVED_ROWS), _ROWS), self._rng)
+            self._inside = np.vstack([drawn, self._crossed(drawn, drawn, _ROWS - len(drawn), 0.5)])
+        self.rows = self._inside if self._drawn else self._stretched(self._inside)
+
+    def lowest(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Rows on which a function of rows is least: corners, which a random sample seldom holds."""
+        rows = self._inside
+        for _ in range(_GENERATIONS):
+            rows = rows[np.unique(function(rows), return_index=True)[1][:_PARENTS]]
+            rows = np.vstack([rows, self._crossed(rows, self._inside, _CHILDREN, _MUTATION)])
+        return rows[np.unique(function(rows), return_index=True)[1][:_PARENTS]]
+
+    def _crossed(self, parents: np.ndarray, donors: np.ndarray, count: int, share: float) -> np.ndarray:
+        """The valid ones among `count` parents that have each taken a share of their factors from a donor."""
+        space, rng = self._space, self._rng
+        if not len(parents) or not space.factors:
+            return parents[:0]
+        taken = np.zeros((count, len(space.options)), dtype=bool)
+        for factor in space.factors:
+            taken[:, factor.columns] = rng.random((count, 1)) < share
+        rows = np.where(taken, rng.choice(donors, count), rng.choice(parents, count))
+        if self._drawn:
+            rows = space.settle(rows)
+            return rows[space.valid(rows)]
+        member = self._settings.membership(rows)
+        return rows[~((member @ self._settings.clashes) * member).any(axis=1)]
+
+    def _stretched(self, matrix: np.ndarray) -> np.ndarray:
+        """With some numbers moved past the greatest measured one, as a new row is once in n + 1 times.
+
+        A positive number may be a size, whose growth a formula has to continue, so it is left alone.
+        """
+        matrix, measured = matrix.copy(), self._training.matrix
+        for column, option in enumerate(self._space.options):
+            codes = measured[~np.isnan(measured[:, column]), column]
+            if option.ordered and len(codes) and np.sum(codes == codes.max()) <= _RARE and codes.min() <= 0:
+                moved = (self._rng.random(len(matrix)) < 1 / (len(codes) + 1)) & ~np.isnan(matrix[:, column])
+                gap = 2 * np.ptp(codes) / len(set(codes))
+                matrix[moved, column] = codes.max() + self._rng.exponential(gap, moved.sum())
+        return matrix
+
+    @cached_property
+    def _settings(self) -> _Settings:
+        return _Settings(self._training)
+
+    def _mixtures(self, count: int) -> np.ndarray:
+        """Measured rows that keep taking one factor's setting from another, where nothing speaks against it."""
+        space, measured, rng = self._space, self._training.matrix, self._rng
+        levels, clashes = self._settings.numbers(measured), self._settings.clashes
+        rows = np.arange(count) % len(measured)
+        matrix, current = measured[rows], levels[rows]
+        for _ in range(_SWEEPS):
+            for position in rng.permutation(len(space.factors)):
+                donors = rng.integers(len(measured), size=count)
+                rivals = np.flatnonzero(clashes[np.unique(levels[:, position])].any(axis=0))
+                partners = np.flatnonzero(np.isin(levels, rivals).any(axis=0)) if len(rivals) else np.empty(0, int)
+                free = np.flatnonzero(~clashes[levels[donors, position][:, None], current[:, partners]].any(axis=1))
+                columns = list(space.factors[position].columns)
+                matrix[np.ix_(free, columns)] = measured[np.ix_(donors[free], columns)]
+                current[free, position] = levels[donors[free], position]
+        return matrix
 
 
-def _mixtures(training: Training, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Start from measured rows and keep taking one factor's setting from another, where nothing speaks against it."""
-    space, measured = training.space, training.matrix
-    levels, clashes = _levels_and_clashes(training)
-    rows = np.arange(count) % len(measured)
-    matrix, current = measured[rows], levels[rows]
-    for _ in range(_SWEEPS):
-        for position in rng.permutation(len(space.factors)):
-            donors = rng.integers(len(measured), size=count)
-            rivals = np.flatnonzero(clashes[np.unique(levels[:, position])].any(axis=0))
-            partners = np.flatnonzero(np.isin(levels, rivals).any(axis=0)) if len(rivals) else np.empty(0, int)
-            free = np.flatnonzero(~clashes[levels[donors, position][:, None], current[:, partners]].any(axis=1))
-            columns = list(space.factors[position].columns)
-            matrix[np.ix_(free, columns)] = measured[np.ix_(donors[free], columns)]
-            current[free, position] = levels[donors[free], position]
-    return matrix
+class _Settings:
+    """A number for each measured setting of each factor. `clashes` (settings, settings) says which never meet."""
 
+    def __init__(self, training: Training) -> None:
+        self._factors = training.space.factors
+        seen = (np.unique(factor.codes(training.matrix)) for factor in self._factors)
+        # Of very many values, only whether the option is active counts.
+        self._seen = [np.array([np.inf, np.nan]) if len(codes) > _MOST_LEVELS else codes for codes in seen]
+        sizes = [len(codes) for codes in self._seen]
+        self._starts, owner = np.cumsum([0, *sizes]), np.repeat(np.arange(len(sizes)), sizes)
+        member = self.membership(training.matrix)
+        counts = member.sum(axis=0)
+        expected = np.outer(counts, counts) >= _EXPECTED_MEETINGS * len(training)
+        self.clashes = (member.T @ member == 0) & expected & (owner[:, None] != owner)
 
-def _levels_and_clashes(training: Training) -> tuple[np.ndarray, np.ndarray]:
-    """A number for each factor's setting in each row, and which pairs of those numbers exclude each other."""
-    columns, total = [], 0
-    for factor in training.space.factors:
-        codes = factor.codes(training.matrix)
-        seen, level = np.unique(codes, return_inverse=True)
-        level = np.isnan(codes) * 1 if len(seen) > _MOST_LEVELS else level
-        columns.append(total + level)
-        total += level.max() + 1
-    levels = np.array(columns, dtype=int).T.reshape(len(training), len(columns))
-    member = np.zeros((len(training), total), dtype=np.float32)
-    np.put_along_axis(member, levels, 1, axis=1)
-    counts = member.sum(axis=0)
-    clashes = (member.T @ member == 0) & (np.outer(counts, counts) >= _EXPECTED_MEETINGS * len(training))
-    owner = np.zeros(total, dtype=int)
-    owner[levels] = np.arange(len(columns))
-    return levels, clashes & (owner[:, None] != owner)
+    def numbers(self, matrix: np.ndarray) -> np.ndarray:
+        """(rows, factors), for rows that are made of measured settings."""
+        places = [
+            seen.searchsorted(factor.codes(matrix)) for factor, seen in zip(self._factors, self._seen, strict=True)
+        ]
+        return np.array(places, dtype=int).T.reshape(len(matrix), len(places)) + self._starts[:-1]
+
+    def membership(self, matrix: np.ndarray) -> np.ndarray:
+        """1 for each setting that a row has: (rows, settings)."""
+        member = np.zeros((len(matrix), self._starts[-1]), dtype=np.float32)
+        np.put_along_axis(member, self.numbers(matrix), 1, axis=1)
+        return member
 
 
 def is_designed(training: Training) -> bool:
