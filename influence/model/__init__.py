@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from influence.model.explain.population import Population, with_parents
     from influence.model.explain.ranking import LEADING, NEGLIGIBLE, Credit, Ranking, floor_of
     from influence.model.forms import ABSOLUTE, ADDITIVE, Form
-    from influence.model.formula import Block, Formula, Term, product
+    from influence.model.formula import LARGEST_EXPONENT, Block, Formula, Term, product
     from influence.model.hybrid.collectives import COSTS
     from influence.model.hybrid.learner import Hybrid
     from influence.model.hybrid.terms import fit_weights

@@ -27,16 +27,26 @@ _KINDS: dict[str, tuple[Callable[[np.ndarray, float], np.ndarray], str]] = {
     "inverse": (lambda x, c: 1 / np.where(x <= 0, c, x), "1/{name}"),
     "log1p": (lambda x, c: np.log2(1 + np.maximum(x, 0)), "log2(1 + {name})"),
     "inverse1p": (lambda x, c: 1 / (1 + np.maximum(x, 0)), "1/(1 + {name})"),
+    "log_ratio": (lambda x, c: np.log2(np.where(x <= 0, c, x) / c), "log2({name}/{value})"),
+    "min": (np.minimum, "min({name}, {value})"),
+    "inverse_min": (lambda x, c: 1 / np.minimum(np.where(x <= 0, c, x), c), "1/min({name}, {value})"),
+    "log_min": (lambda x, c: np.log2(np.minimum(np.where(x <= 0, c, x), c)), "log2(min({name}, {value}))"),
+    "excess": (lambda x, c: np.maximum(x - c, 0), "max(0, {name} - {value})"),
+    "log_excess": (lambda x, c: np.log2(np.maximum(x / c, 1)), "log2(max(1, {name}/{value}))"),
 }
+PLATEAUS = ("min", "inverse_min", "log_min")  # flat from their knot on
+HINGES = (*PLATEAUS, "excess", "log_excess")
 COMPARISONS = ("==", "!=", ">=", "<")
 LARGEST_EXPONENT = 700.0  # exp() of more overflows a float
+_FLOOR = 1e-3  # of the least measured value
 
 
 @dataclass(frozen=True, order=True)
 class Block:
     """A function of one option. It is 0 where the option is inactive, but for `!=` and `inactive`, which are 1.
 
-    `code` is what a comparison compares with. For `log` and `inverse` it stands in for values that are not positive.
+    `code` is what a comparison compares with, or a hinge's knot. Under a logarithm or in a divisor it also stands in
+    for values that are not positive.
     """
 
     column: int
@@ -60,7 +70,10 @@ class Block:
         if option.boolean and self.kind in ("==", "!="):
             return self.option if (self.kind == "==") == bool(self.code) else f"not {self.option}"
         value = option.value(self.code) if option.categorical else f"{self.code:.12g}"
-        return _KINDS[self.kind][1].format(name=self.option, value=value)
+        text = _KINDS[self.kind][1]
+        if self.kind == "excess" and self.code < 0:
+            text, value = text.replace("-", "+"), f"{-self.code:.12g}"
+        return text.format(name=self.option, value=value)
 
 
 def product(blocks: Iterable[Block], matrix: np.ndarray) -> np.ndarray:
@@ -111,11 +124,16 @@ def options_of(terms: Iterable[Term]) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Formula:
-    """`intercept + sum of terms`, or the exponential of that when `multiplicative`."""
+    """`intercept + sum of terms`, or the exponential of that when `multiplicative`.
+
+    A sum with a `floor` predicts no less than that, which keeps a positive metric positive wherever it is asked.
+    The floor follows from the measurements, so it is not stored.
+    """
 
     intercept: float
     terms: tuple[Term, ...] = ()
     multiplicative: bool = False
+    floor: float | None = None
 
     @property
     def weights(self) -> np.ndarray:
@@ -130,7 +148,15 @@ class Formula:
         terms = tuple(
             replace(term, weight=weight) for term, weight in zip(self.terms, weights[1:].tolist(), strict=True)
         )
-        return Formula(float(weights[0]), terms, self.multiplicative)
+        return replace(self, intercept=float(weights[0]), terms=terms)
+
+    def with_floor(self, floor: float | None) -> Formula:
+        """A product needs none."""
+        return self if self.multiplicative else replace(self, floor=floor)
+
+    def at_floor(self, matrix: np.ndarray) -> np.ndarray:
+        """The rows on which the sum has given out, so that the floor stands in for it: (rows,)."""
+        return self.linear(matrix) < self.floor if self.floor else np.zeros(len(matrix), dtype=bool)
 
     def contributions(self, matrix: np.ndarray) -> np.ndarray:
         """What each of `groups()` adds to the sum on each row: (rows, groups)."""
@@ -151,6 +177,8 @@ class Formula:
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         total = self.linear(matrix)
+        if self.floor:
+            return np.fmax(total, self.floor)
         return np.exp(np.clip(total, -LARGEST_EXPONENT, LARGEST_EXPONENT)) if self.multiplicative else total
 
     def groups(self) -> list[list[int]]:
@@ -177,9 +205,18 @@ class Formula:
         return formula
 
 
+def floor_of(measured: np.ndarray) -> float | None:
+    """The least that a model of these values (rows,) may predict. None unless they are all positive."""
+    if not len(measured) or not (measured > 0).all():
+        return None
+    return float(f"{_FLOOR * measured.min():.1g}") or float(measured.min())
+
+
 def _read_term(stored: Mapping[str, Any], space: Space) -> Term:
     blocks = tuple(Block(space.index(name), name, kind, float(code)) for name, kind, code in stored["blocks"])
     if unknown := [block.kind for block in blocks if block.kind not in _KINDS]:
         raise ValueError(f"unknown kind of block {unknown[0]!r}")
+    if any(block.code <= 0 for block in blocks if block.kind.startswith(("log_", "inverse_"))):
+        raise ValueError("a knot under a logarithm or in a divisor is not above 0")
     level = blocks[stored["level"]] if "level" in stored else None
     return Term(float(stored["weight"]), blocks, str(stored.get("table", "")), level)

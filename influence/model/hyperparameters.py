@@ -32,6 +32,14 @@ class SearchParameters:
         ("sqrt", 2.0),
         ("cube", 2.1),
     )
+    hinge_cost: float = 2.0  # beyond naming the knot
+    max_knots: int = 4  # for each kind of hinge of one number, before they are moved
+    knot_cost: float = 1.0  # for a knot that is not among those
+    max_degree: int = 3  # of one option in one term
+    degree_cost: float = 8.0  # for each degree above that
+    exponential_cost: float = 1.5  # in a product, for a positive number in the exponent rather than its logarithm
+    size_ratio: float = 1.5  # two measured values at least this far apart are those of a size
+    whole_table: int = 12  # a choice with this many levels may enter with all of them at once
     negation_cost: float = 0.7
     default_level_cost: float = 0.05  # breaks ties, so that the other levels are compared with the default one
     entry_cost: float = 0.5  # one more level in a table
@@ -77,6 +85,7 @@ class DistillationParameters:
     clear_lead: float = 8.0  # nats by which the direct formula must beat the processes to be kept
     lag_per_row: float = 0.25  # nats by which a short formula of strong terms may trail them
     strong_term: float = 64.0  # an F statistic: eight standard errors
+    rows_per_tabled_term: int = 30  # with this many, strong terms beside a long table need no process to check them
     short_rows_per_weight: int = 4  # a formula with this many rows for each weight is short
     decisive_lead: float = 60.0  # with this lead it is kept even if a corner of the space takes it to zero
     max_miss: float = 1.5  # its mean residual, in leave-one-out errors of the processes
@@ -122,9 +131,18 @@ class HybridParameters:
     worthwhile: float = 0.95  # a correction must lower the held-out error to this share
 
 
+@dataclass(frozen=True)
+class ExtrapolationParameters:
+    """The mean error that a formula's logarithm is expected to gain beyond the measured range."""
+
+    growth_error: float = 0.2  # as a share of the growth that it predicts from the edge
+    drift: float = 0.15  # for each factor of e by which a number lies outside
+
+
 SEARCH = SearchParameters()
 ENSEMBLE = EnsembleParameters()
 DISTILLATION = DistillationParameters()
 BLEND = BlendParameters()
 TENSOR = TensorParameters()
 HYBRID = HybridParameters()
+EXTRAPOLATION = ExtrapolationParameters()

@@ -131,7 +131,11 @@ def _add_bound(bound: Expression, goal: Goal, variables: SolverVariables) -> Non
             value = float(value_of(limit, {}))
             if formula.multiplicative:
                 value = math.log(value) if value > 0 else -math.inf
-            bounded = LinearFormula(formula, variables)
             side = 1 if op in ("<", "<=") else -1
+            if formula.floor and side > 0 and value < formula.floor:
+                value = -math.inf
+            elif formula.floor and side < 0 and value <= formula.floor:
+                continue  # it holds however low the sum is
+            bounded = LinearFormula(formula, variables)
             most = (side * (value - formula.intercept) + 2 * bounded.error) * bounded.scale
             variables.model.add(side * bounded.total <= math.ceil(np.clip(np.nan_to_num(most), -(2.0**52), 2.0**52)))

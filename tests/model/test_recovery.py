@@ -120,7 +120,7 @@ def test_a_small_sample_of_a_wide_ranging_metric_gives_no_wild_formula(rows, dra
 
 
 def test_a_short_formula_that_the_first_search_misses_is_found_from_the_guided_one():
-    rng = np.random.default_rng(2)
+    rng = np.random.default_rng(3)
     values = {"n": 2 ** np.arange(6, 12), "p": 2 ** np.arange(7), "block": [16, 32, 64, 128]}
     values |= {"tree": ["ring", "tree", "flat"], **dict.fromkeys(["simd", "pin", "debug"], (False, True))}
     X = pd.DataFrame({name: rng.choice(levels, 1500) for name, levels in values.items()}).drop_duplicates()

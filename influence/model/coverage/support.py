@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from influence.core import InfluenceError, Notice, brief, listed
+from influence.model import hyperparameters as hp
+from influence.model.formula import Formula
 from influence.space import Expression, Space, quote_name, quote_value, value_text
 
 
@@ -58,6 +60,29 @@ class Support:
         """Tell of values outside the measured range."""
         return [*self._beyond(space, matrix), *self._empty(space, matrix, where)]
 
+    def extrapolation_error(self, space: Space, formula: Formula, matrix: np.ndarray) -> np.ndarray:
+        """The mean error of each row's logarithm that leaving the measured range adds to a formula's: (rows,).
+
+        The formula's growth from the edge may be wrong in part, and a change point may lie anywhere on the way.
+        """
+        edge, distance = matrix.copy(), np.zeros(len(matrix))
+        for column, low, high in self.ranges(space):
+            codes = matrix[:, column]
+            edge[:, column] = nearest = np.clip(codes, low, high)
+            out = np.flatnonzero((codes < low) | (codes > high))
+            steps = np.log1p(np.abs(codes - nearest)[out] / (high - low or abs(high) or 1.0))
+            if low > 0:
+                steps = np.where(codes[out] > 0, np.abs(np.log(np.abs(codes[out]) / nearest[out] + 1e-300)), steps)
+            distance[out] += steps
+        growth = np.abs(np.log((np.abs(formula.predict(matrix)) + 1e-300) / (np.abs(formula.predict(edge)) + 1e-300)))
+        error = np.hypot(hp.EXTRAPOLATION.growth_error * growth, hp.EXTRAPOLATION.drift * distance)
+        return np.where(formula.at_floor(matrix), np.maximum(growth, error), error)
+
+    def ranges(self, space: Space) -> list[tuple[int, float, float]]:
+        """The column of each number that was measured, with its least and greatest measured value."""
+        numbers = ((name, seen) for name, seen in self.codes.items() if seen and space[name].ordered)
+        return [(space.index(name), seen[0], seen[-1]) for name, seen in numbers]
+
     def rules(self, space: Space) -> dict[str, Expression]:
         """For each option that can leave what was measured, the condition that keeps it there."""
         rules = {}
@@ -105,7 +130,7 @@ class Support:
         if not names:
             return []
         message = f"{outside.sum():,} of {len(matrix):,} rows lie outside the measured range of {listed(names, 5)}."
-        return [Notice("extrapolation", message, "The intervals do not hold there: measure such a configuration.")]
+        return [Notice("extrapolation", message, "Even a wide interval may not hold there: measure one of them.")]
 
     def to_dict(self) -> dict[str, Any]:
         return {name: [*seen, None] if name in self.inactive else list(seen) for name, seen in self.codes.items()}
@@ -116,3 +141,14 @@ class Support:
         for name, seen in codes.items():
             space[name].values_of(np.array(seen))  # raises on a code that is no level
         return cls(codes, frozenset(name for name, seen in stored.items() if None in seen))
+
+
+def floor_notices(formula: Formula, matrix: np.ndarray, where: Callable[[int], str]) -> list[Notice]:
+    """Tell of the rows whose prediction is only the formula's floor."""
+    if not len(rows := np.flatnonzero(formula.at_floor(matrix))):
+        return []
+    message = (
+        f"For {len(rows):,} of {len(matrix):,} rows the formula falls below {formula.floor:g}, far under every "
+        f"measurement, and is held there; the first is {where(rows[0])}."
+    )
+    return [Notice("extrapolation", message, "Those predictions mean nothing: measure one of them.")]

@@ -4,24 +4,30 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from influence.model import hyperparameters as hp
-from influence.model.formula import Block, Formula, Term
+from influence.model.formula import HINGES, PLATEAUS, Block, Formula, Term
 from influence.space import Option, Space
 
 Product = tuple[int, ...]  # positions in a basis, in rising order
 
 TABLE_LEVELS = 4  # a choice with this many levels is shown as a table
+_DEGREES = {"linear": 1, "square": 2, "cube": 3, "excess": 1, "min": 1}
+_EXPONENTIAL = ("linear", "square", "cube", "sqrt", "excess")  # in an exponent, these outgrow every power
+_STEEP = 1.25  # a power that is clearly above 1
+_WIDE = 4  # over a narrower range, a number's logarithm and its inverse are nearly straight
+_FEWEST_BENT = 5  # measured values; with fewer, a hinge says no more than two thresholds
 
 
 @dataclass(frozen=True)
 class BasisFunction:
     """A block, the position of its factor, its cost in nats beyond naming the factor, and the size of its table.
 
-    A plain function is an option as it stands: a boolean, a level or a number.
+    A plain function is an option as it stands: a boolean, a level or a number. If the number `is_size`, `sizes` has
+    its least measured values, up to three.
     """
 
     block: Block
@@ -29,6 +35,7 @@ class BasisFunction:
     cost: float
     levels: int = 0
     plain: bool = False
+    sizes: tuple[float, ...] = ()
 
 
 class Basis:
@@ -40,6 +47,8 @@ class Basis:
         self.levels = np.array([function.levels for function in functions], dtype=int)
         self.cost = np.array([function.cost for function in functions]) + math.log(max(len(space.factors), 2))
         self.plain = np.array([function.plain for function in functions], dtype=bool)
+        self.degree = np.array([_DEGREES.get(function.block.kind, 0) for function in functions], dtype=int)
+        self.many = self.levels >= hp.SEARCH.whole_table
         self._positions = {function.block: position for position, function in enumerate(functions)}
 
     def __len__(self) -> int:
@@ -61,6 +70,25 @@ class Basis:
         kept = set(factors)
         return Basis(self.space, [function for function in self.functions if function.factor in kept])
 
+    def for_form(self, multiplicative: bool) -> Basis:
+        """The functions that suit the form. In a product, a size has those that grow as a power beyond the range."""
+        if not multiplicative:
+            return Basis(self.space, [one for one in self.functions if one.block.kind != "log_excess"])
+        kinds: dict[int, set[str]] = {}
+        for function in self.functions:
+            kinds.setdefault(function.block.column, set()).add(function.block.kind)
+        suited = (_in_exponent(one, kinds[one.block.column]) for one in self.functions)
+        return Basis(self.space, list({one.block: one for one in suited if one}.values()))
+
+    def outgrown(self, matrix: np.ndarray, y: np.ndarray) -> bool:
+        """Whether `y` (rows,) grows faster than a size that has two measured values, so that no sum can follow it."""
+        for column, (low, high) in {f.block.column: f.sizes for f in self.functions if len(f.sizes) == 2}.items():
+            small, large = (y[matrix[:, column] == size] for size in (low, high))
+            known = len(small) and len(large) and (y > 0).all()
+            if known and np.log(large).mean() - np.log(small).mean() > _STEEP * math.log(high / low):
+                return True
+        return False
+
     def ranked(self, matrix: np.ndarray, target: np.ndarray) -> list[int]:
         """The factors, by how well their best function correlates with `target` (rows,) on `matrix` (rows, options)."""
         values = self.values(matrix)
@@ -73,7 +101,7 @@ class Basis:
         """The same functions, then those of these blocks that are missing, each at the cost of its option's dearest."""
         dearest = {one.block.column: one for one in sorted(self.functions, key=lambda one: one.cost)}
         missing = sorted({block for block in blocks if block not in self._positions and block.column in dearest})
-        added = [BasisFunction(block, dearest[block.column].factor, dearest[block.column].cost) for block in missing]
+        added = [replace(dearest[block.column], block=block, levels=0, plain=False) for block in missing]
         return Basis(self.space, [*self.functions, *added])
 
     def finer(self, products: Iterable[Product], matrix: np.ndarray) -> Basis:
@@ -90,7 +118,7 @@ class Basis:
                 codes = matrix[:, block.column]
                 for code in _thresholds(np.unique(codes[(codes >= below) & (codes <= above)])):
                     finer = Block(block.column, block.option, block.kind, code)
-                    functions.setdefault(finer, BasisFunction(finer, function.factor, function.cost))
+                    functions.setdefault(finer, replace(function, block=finer))
         return Basis(self.space, list(functions.values()))
 
     def values(self, matrix: np.ndarray) -> np.ndarray:
@@ -141,11 +169,45 @@ def _functions(members: list[tuple[Option, int]], factor: int, matrix: np.ndarra
         levels = [Block(column, option.name, "==", float(code)) for code in range(len(option.values))]
         yield from _level_functions(levels, int(option.code(option.default)), factor)
     else:
-        for kind, code, cost in _numeric_blocks(option, np.unique(codes[~np.isnan(codes)]), len(codes)):
-            yield BasisFunction(Block(column, option.name, kind, code), factor, cost, plain=kind == "linear")
+        seen = np.unique(codes[~np.isnan(codes)])
+        sizes = tuple(seen[:3].tolist()) if is_size(option, seen) else ()
+        for kind, code, cost in _numeric_blocks(option, seen, len(codes)):
+            yield BasisFunction(Block(column, option.name, kind, code), factor, cost, 0, kind == "linear", sizes)
     if np.isnan(codes).any():
         yield BasisFunction(Block(column, option.name, "active"), factor, hp.SEARCH.negation_cost)
         yield BasisFunction(Block(column, option.name, "inactive"), factor, 2 * hp.SEARCH.negation_cost)
+
+
+def is_size(option: Option, seen: np.ndarray) -> bool:
+    """Whether a number with these distinct measured values is one by which a time tends to grow as a power."""
+    if len(seen) < 2 or min(option.low, seen[0]) <= 0:
+        return False
+    if option.role == "input" or option.log:
+        return True
+    if len(seen) == 2:
+        return bool(seen[1] >= hp.SEARCH.size_ratio * seen[0])
+    if len(seen) > hp.SEARCH.max_thresholds / 2 and seen[-1] < _WIDE * seen[0]:
+        return True  # a power fits such a short stretch as well as an exponential does, and is safer beyond it
+    middle = np.median(seen)  # of values that were chosen by their ratios, it is nearer to the geometric middle
+    return bool(seen[-1] >= 3 * seen[0] and 2 * middle < math.sqrt(seen[0] * seen[-1]) + (seen[0] + seen[-1]) / 2)
+
+
+def _in_exponent(function: BasisFunction, kinds: set[str]) -> BasisFunction | None:
+    """The function, or what stands for it in the logarithm of a metric. `kinds` are all those of its option."""
+    block, sizes, few = function.block, function.sizes, "==" in kinds and "min" not in kinds
+    if len(sizes) == 2 and block.kind in ("linear", ">=", "<"):
+        # On two values, these are a threshold but for their scale. Between and beyond them, they are a power law.
+        kind, code = "log" if block.kind == "linear" else "log_ratio", sizes[block.kind == "<"]
+        return replace(function, block=replace(block, kind=kind, code=code))
+    if block.kind == "log":
+        return replace(function, cost=0.0, plain=True)
+    if "log" in kinds and block.kind in _EXPONENTIAL:
+        if sizes and block.kind == "linear" and few:  # over a few values, it stands for a factor such as 1 + n/100
+            return replace(function, cost=2 * hp.SEARCH.exponential_cost, plain=False)
+        if sizes or (block.kind in ("square", "cube") and "excess" in kinds):
+            return None
+        return replace(function, cost=function.cost + hp.SEARCH.exponential_cost, plain=False)
+    return function
 
 
 def _level_functions(levels: list[Block], default: int, factor: int) -> Iterator[BasisFunction]:
@@ -155,7 +217,7 @@ def _level_functions(levels: list[Block], default: int, factor: int) -> Iterator
         yield BasisFunction(
             block, factor, cost + hp.SEARCH.default_level_cost * (position == default), size, plain=True
         )
-        if len(levels) > 2:
+        if 2 < len(levels) < hp.SEARCH.whole_table:
             yield BasisFunction(
                 Block(block.column, block.option, "!=", block.code), factor, cost + hp.SEARCH.negation_cost
             )
@@ -177,9 +239,25 @@ def _numeric_blocks(option: Option, seen: np.ndarray, rows: int) -> Iterator[tup
     if len(seen) <= min(hp.SEARCH.max_thresholds + 1, rows / 2) and not option.continuous:
         for code in seen[1:-1].tolist():
             yield "==", code, cost + hp.SEARCH.negation_cost
+    for kind in hinge_kinds(option, seen):
+        knots = spread(seen[2:-1] if kind in PLATEAUS else seen[1:-2], hp.SEARCH.max_knots)
+        for knot in knots:
+            yield kind, knot, hp.SEARCH.hinge_cost + math.log(min(len(seen) - 3, 2 * hp.SEARCH.max_thresholds))
+
+
+def hinge_kinds(option: Option, seen: np.ndarray) -> tuple[str, ...]:
+    """The hinges that a number with these distinct measured values may have."""
+    if len(seen) < _FEWEST_BENT:
+        return ()
+    return HINGES if min(option.low, seen[0]) > 0 and seen[-1] >= _WIDE * seen[0] else ("min", "excess")
+
+
+def spread(values: np.ndarray, most: int) -> list[float]:
+    """All of the values, or `most` of them at even steps that leave out both ends."""
+    if len(values) <= most:
+        return values.tolist()
+    return values[np.linspace(0, len(values), most + 2)[1:-1].astype(int)].tolist()
 
 
 def _thresholds(seen: np.ndarray) -> list[float]:
-    if len(seen) <= hp.SEARCH.max_thresholds + 1:
-        return seen[1:].tolist()
-    return seen[np.linspace(0, len(seen), hp.SEARCH.max_thresholds + 2)[1:-1].astype(int)].tolist()
+    return spread(seen[1:] if len(seen) <= hp.SEARCH.max_thresholds + 1 else seen, hp.SEARCH.max_thresholds)

@@ -11,9 +11,22 @@ from influence.model.stepwise.least_squares import is_outlier
 
 Group = tuple[Product, int]
 
+_STANDS_OUT = 9.0  # three standard errors, squared
+
 
 def outlier_cost(rows: int) -> float:
     return math.log(rows) + hp.SEARCH.outlier_cost
+
+
+def is_dense(squares: np.ndarray) -> bool:
+    """Whether a table is better stated whole than by naming the levels that stand out.
+
+    `squares` (levels,) has each level's distance from the usual one, in standard errors, squared.
+    """
+    count = len(squares)
+    named = np.maximum(squares - np.log(np.maximum(squares, 1)) - 1 - 2 * math.log(count / 4), 0).sum()
+    whole = squares.sum() - count * (math.log(max(squares.mean(), 1)) + 1)
+    return bool(whole >= named or 2 * (squares > _STANDS_OUT).sum() >= count)
 
 
 class DescriptionLength:
@@ -28,6 +41,7 @@ class DescriptionLength:
         self._tables: dict[int, np.ndarray] = {}
         self._totals: dict[Group, float] = {}
         self.groups: dict[Group, list[Product]] = {}
+        self.whole: set[Group] = set()
         self.outlier_cost = outlier_cost(rows)
         self.outliers = 0
 
@@ -48,6 +62,10 @@ class DescriptionLength:
             group = self._group_and_cost(product)[0]
             self._set(group, [other for other in self.groups[group] if other != product])
 
+    def cost(self, product: Product) -> float:
+        """That of a product as a term of its own."""
+        return self._strictness * self._cost(product, len(product))
+
     def saving(self, product: Product) -> float:
         """About what removing a product would save."""
         if is_outlier(product):
@@ -58,25 +76,43 @@ class DescriptionLength:
     def candidate_costs(self, parents: Sequence[Product]) -> np.ndarray:
         """The cost of each parent times each function, as a term of its own: (parents, functions)."""
         own = np.array([self._cost(parent, len(parent) + 1) for parent in parents])
-        return self._strictness * (own[:, None] + self._basis.cost)
+        costs, basis = own[:, None] + self._basis.cost, self._basis
+        for row, parent in enumerate(parents):
+            for factor, degree in self._degrees(parent).items():
+                over = np.maximum(basis.degree + degree - max(degree, hp.SEARCH.max_degree), 0)
+                costs[row] += hp.SEARCH.degree_cost * over * (basis.factor == factor)
+        return self._strictness * costs
+
+    def is_whole(self, product: Product) -> bool:
+        """Whether the product is an entry of a table that has most of its many levels, and comes and goes as one."""
+        return not is_outlier(product) and self._group_and_cost(product)[0] in self.whole
+
+    def levels(self, table: int) -> np.ndarray:
+        """The functions that are the levels of a factor."""
+        if table not in self._tables:
+            self._tables[table] = np.flatnonzero((self._basis.factor == table) & (self._basis.levels > 0))
+        return self._tables[table]
 
     def entries(self) -> Iterator[tuple[Product, np.ndarray]]:
         """For each table in the formula, what its entries share and the functions that are its levels."""
         for shared, table in self.groups:
             if table >= 0:
-                if table not in self._tables:
-                    self._tables[table] = np.flatnonzero((self._basis.factor == table) & (self._basis.levels > 0))
-                yield shared, self._tables[table]
+                yield shared, self.levels(table)
 
     def as_entries(self, costs: np.ndarray) -> np.ndarray:
         return self._strictness * hp.SEARCH.entry_cost + hp.SEARCH.entry_tie_break * costs
 
     def _set(self, group: Group, products: list[Product]) -> None:
+        self.whole.discard(group)
         if not products:
             del self.groups[group], self._totals[group]
             return
-        costs = [self._group_and_cost(product)[1] for product in products]
         self.groups[group] = products
+        if group[1] >= 0 and self._basis.many[(levels := self.levels(group[1]))[0]] and 2 * len(products) > len(levels):
+            self.whole.add(group)
+            self._totals[group] = self._group_and_cost(products[0])[1]
+            return
+        costs = [self._group_and_cost(product)[1] for product in products]
         self._totals[group] = (
             min(costs) + hp.SEARCH.entry_cost * (len(costs) - 1) + hp.SEARCH.entry_tie_break * sum(costs)
         )
@@ -88,4 +124,15 @@ class DescriptionLength:
 
     def _cost(self, functions: Product, order: int) -> float:
         # The order of a product's functions says nothing, which is worth a discount.
-        return float(sum(self._basis.cost[position] for position in functions)) - math.lgamma(order + 1) / 2
+        cost = float(sum(self._basis.cost[position] for position in functions)) - math.lgamma(order + 1) / 2
+        over = sum(max(degree - hp.SEARCH.max_degree, 0) for degree in self._degrees(functions).values())
+        return cost + hp.SEARCH.degree_cost * over
+
+    def _degrees(self, functions: Product) -> dict[int, int]:
+        """The power of each factor in a product. A high one imitates a bend within the range, and is wild beyond."""
+        degrees: dict[int, int] = {}
+        for position in functions:
+            if degree := int(self._basis.degree[position]):
+                factor = self._basis.functions[position].factor
+                degrees[factor] = degrees.get(factor, 0) + degree
+        return degrees

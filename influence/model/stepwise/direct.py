@@ -10,6 +10,7 @@ from influence.model import hyperparameters as hp
 from influence.model.forms import ABSOLUTE, Form, form_of, forms_for
 from influence.model.formula import Block, Formula
 from influence.model.stepwise.basis import Basis, Product
+from influence.model.stepwise.knots import Knots
 from influence.model.stepwise.search import SearchRules, StepwiseSearch, rules_for
 from influence.model.stepwise.unmeasured import is_designed
 from influence.model.training import Training
@@ -20,6 +21,8 @@ _SPARE_ROWS = 5
 _SATURATED_ROWS = 8
 _MANY_ROWS, _MANY_FACTORS = 3000, 100
 _SKETCH_ROWS, _SKETCH_FACTORS = 1200, 64
+_MANY_LEVELS, _SKETCH_TERMS = 20, 10
+_CLEAR = 20.0  # nats
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class ScoredFormula:
     weakest: float = 0.0  # the least F statistic of any term
     certain: bool = False  # exact on more rows than luck could explain
     sum_ahead: float = 0.0  # the nats by which the best sum beat the best product, if both were tried
+    tabled: bool = False  # see `StepwiseSearch.tabled`
 
 
 def best_formula(training: Training, basis: Basis, max_terms: int) -> ScoredFormula:
@@ -41,6 +45,8 @@ def best_formula(training: Training, basis: Basis, max_terms: int) -> ScoredForm
     if len(training) > _MANY_ROWS or (len(set(basis.factor)) > _MANY_FACTORS and len(training) > _SKETCH_ROWS / 4):
         return _from_sketch(training, basis, max_terms)
     forms = forms_for(training.y)
+    if basis.many.sum() >= _MANY_LEVELS and (clear := _clear_form(training, basis, max_terms)):
+        return clear
     found = [find_formula(training, basis, forms[0], max_terms)]
     if not (found[0].exact and len(found[0].formula.terms) <= 1):
         found += [find_formula(training, basis, form, max_terms) for form in forms[1:]]
@@ -56,6 +62,25 @@ def best_formula(training: Training, basis: Basis, max_terms: int) -> ScoredForm
     return replace(best, sum_ahead=found[-1].score - found[0].score)
 
 
+def _clear_form(training: Training, basis: Basis, max_terms: int) -> ScoredFormula | None:
+    """The formula of the form that is clearly ahead after a few terms, if there is one and it is `tabled`.
+
+    The wrong form would go on to add table after table, which takes ten times as long as the right one.
+    """
+    sketches, forms = [], forms_for(training.y)
+    for form in forms:
+        suited, rules = basis.for_form(form.multiplicative), rules_for(len(training), _SKETCH_TERMS, patience=2)
+        target, scale = form.target(training.y), form.scale(training.y, training.weights)
+        search = StepwiseSearch(suited, suited.values(training.matrix), target, scale, rules).sketch()
+        sketches.append((search.score() + form.optimism(training.y, search.fit.residual, len(training)), search, form))
+    scores = [score for score, _, _ in sketches]
+    _, best, form = sketches[int(np.argmin(scores))]
+    if not best.tabled or (len(forms) > 1 and np.ptp(scores) < max(hp.SEARCH.sketch_loss * len(training), _CLEAR)):
+        return None
+    found = find_formula(training, basis, form, max_terms, best.formula(form.multiplicative))
+    return replace(found, certain=found.exact and _beyond_luck(found, len(training)), sum_ahead=scores[-1] - scores[0])
+
+
 def restarted(first: ScoredFormula, start: Formula, training: Training, basis: Basis, max_terms: int) -> ScoredFormula:
     """Search again from other terms, as a greedy search can miss a short formula whose terms only help together."""
     if start.multiplicative and not training.positive:  # it was learned without an outlier below zero
@@ -63,7 +88,7 @@ def restarted(first: ScoredFormula, start: Formula, training: Training, basis: B
     form = first.form
     if start.multiplicative != form.multiplicative:
         form = form_of(start.multiplicative, training.y)
-    found = find_formula(training, basis.including(start.blocks), form, max_terms, start)
+    found = find_formula(training, basis, form, max_terms, start)
     if found.exact and not _beyond_luck(found, len(training)):
         return first
     gain = first.score - found.score
@@ -84,7 +109,7 @@ def _from_sketch(training: Training, basis: Basis, max_terms: int) -> ScoredForm
     # A sketch that lacks a factor may misjudge the form, so only a clear loser is dropped.
     limit = min(sketch.score for sketch in sketches) + hp.SEARCH.sketch_loss * len(some)
     found = [
-        find_formula(training, basis.including(one.formula.blocks), one.form, max_terms, one.formula, sweeps=1)
+        find_formula(training, basis, one.form, max_terms, one.formula, sweeps=1)
         for one in sketches
         if one.score <= limit or one.exact
     ]
@@ -134,27 +159,37 @@ def find_formula(
     rules = replace(rules_for(len(training), max_terms, patience=4 if sketch else 12), seeds=hp.SEARCH.seeds)
     sweeps = hp.SEARCH.sweeps if sweeps is None else sweeps
 
-    def select(functions: Basis, start: Iterable[Product]) -> StepwiseSearch:
+    def select(functions: Basis, start: Iterable[Product], rules: SearchRules = rules) -> StepwiseSearch:
         return (
             StepwiseSearch(functions, functions.values(training.matrix), target, scale, rules).run(start).polish(sweeps)
         )
 
+    basis = basis.for_form(form.multiplicative).including(sketch.blocks if sketch else ())
     best = select(basis, [basis.find(term.blocks) or () for term in sketch.terms] if sketch else ())
     for _ in range(hp.SEARCH.refinements):
-        finer = basis.finer(best.products if len(best.products) <= _SHORT else (), training.matrix)
+        finer = basis.finer(best.products if best.size <= _SHORT else (), training.matrix)
         if len(finer) == len(basis):
             break
         basis = finer
         # An exact fit takes no further step, so it has to start again.
         best = min(best, select(basis, () if best.exact else best.products), key=StepwiseSearch.score)
     plain = _multiplied_out(best.products, basis)
-    if set(plain) != set(best.products) and (best.exact or len(best.products) <= _SHORT):
+    if set(plain) != set(best.products) and (best.exact or best.size <= _SHORT):
         best = min(best, select(basis, plain), key=StepwiseSearch.score)
-    noise = best.fit.rss / max(len(training) - len(best.fit.products), 1) + 1e-300
-    weakest = float(best.fit.losses()[1:].min(initial=np.inf)) / noise if best.products else 0.0
+    brief = replace(rules, patience=2, seeds=0)
+    if form.multiplicative and best.size <= _SHORT and (powers := _as_powers(best.products, basis)):
+        best = min(best, select(basis, powers, brief), key=StepwiseSearch.score)
+    for _ in range(hp.SEARCH.refinements + 1 if best.size <= _SHORT else 0):
+        if not (proposal := Knots(best, training.matrix).proposal()):
+            break
+        if (bent := select(*proposal, brief)).score() >= best.score():
+            break
+        best = bent
     formula = best.formula(form.multiplicative)
     score = best.score() + form.optimism(training.y, best.fit.residual, len(training))
-    return ScoredFormula(formula, form, score, best.exact, tuple(best.outliers), weakest)
+    return ScoredFormula(
+        formula, form, score, best.exact, tuple(best.outliers), best.least_strength(), tabled=best.tabled
+    )
 
 
 def _multiplied_out(products: list[Product], basis: Basis) -> list[Product]:
@@ -166,6 +201,24 @@ def _multiplied_out(products: list[Product], basis: Basis) -> list[Product]:
     for product in products:
         choices = [_affirmed(position, basis) for position in product]
         found |= dict.fromkeys(tuple(sorted(set(sum(parts, ())))) for parts in itertools.product(*choices))
+    return sorted((product for product in found if product), key=len)
+
+
+def _as_powers(products: list[Product], basis: Basis) -> list[Product]:
+    """The terms, with a logarithm for each other function of the number that has most of those, if that is over two.
+
+    A power for each level takes two terms, its factor and its exponent, and neither helps much without the other.
+    """
+    functions = basis.functions
+    logs = {one.factor: at for at, one in enumerate(functions) if one.block.kind == "log"}
+    others = [functions[at].factor for product in products for at in product if functions[at].block.kind != "log"]
+    factor = max(logs, key=others.count, default=-1)
+    if others.count(factor) <= 2:
+        return []
+    found: dict[Product, None] = {}
+    for product in products:
+        rest = tuple(at for at in product if functions[at].factor != factor)
+        found |= dict.fromkeys([rest] if rest == product else [rest, tuple(sorted((*rest, logs[factor])))])
     return sorted((product for product in found if product), key=len)
 
 

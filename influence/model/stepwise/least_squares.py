@@ -96,6 +96,14 @@ class LeastSquares:
         """How far each candidate would lower the squared error: (parents, functions)."""
         return self._along**2 * (self._outside > self._least) / np.maximum(self._outside, self._least)
 
+    def effects(self, parent: int, functions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of a parent times each function, if added alone: the weight, up to a common unit, and what that weighs.
+
+        A candidate gains the square of the first times the second, which is 0 for one that the fit spans.
+        """
+        outside, least = self._outside[parent, functions], self._least[parent, functions]
+        return self._along[parent, functions] / np.maximum(outside, least), outside * (outside > least)
+
     def independent(self, without: int | None = None) -> np.ndarray:
         """Which candidates the fit does not span, or would not without one of its products: (parents, functions)."""
         outside = self._outside if without is None else self._outside + self._own(without)[1] ** 2
@@ -111,9 +119,38 @@ class LeastSquares:
         return self.weights**2 / np.einsum("ij,ij->i", self._solve, self._solve)
 
     def joint_loss(self, positions: Sequence[int]) -> float:
-        rows = self._solve[list(positions)]
-        part = np.linalg.qr(rows.T)[0].T @ self._coordinates
+        part = self._supplied(positions) @ self._coordinates
         return float(part @ part)
+
+    def replaced(self, dropped: Sequence[Sequence[int]], columns: np.ndarray) -> np.ndarray:
+        """The squared error with each of `columns` (count, rows) in place of each set of products: (sets, count)."""
+        inside, whole = self._orthonormal @ columns.T, np.einsum("ij,ij->i", columns, columns)
+        along, outside = columns @ self.residual, whole - np.einsum("ij,ij->j", inside, inside)
+        errors = []
+        for positions in dropped:
+            supplied = self._supplied(positions)
+            amounts, shared = supplied @ self._coordinates, supplied @ inside
+            left, least = outside + np.einsum("ij,ij->j", shared, shared), _DEPENDENT * whole + 1e-300
+            gains = (along + amounts @ shared) ** 2 * (left > least) / np.maximum(left, least)
+            errors.append(self.rss + amounts @ amounts - gains)
+        return np.maximum(errors, 0)
+
+    def replaced_by_pair(self, dropped: Sequence[int], columns: np.ndarray) -> np.ndarray:
+        """The squared error with any two of `columns` (count, rows) in place of these products: (count, count)."""
+        inside, supplied = self._orthonormal @ columns.T, self._supplied(dropped)
+        amounts, shared = supplied @ self._coordinates, supplied @ inside
+        whole, along = columns @ columns.T, columns @ self.residual + amounts @ shared
+        left = whole - inside.T @ inside + shared.T @ shared
+        least = _ROUGHLY_DEPENDENT**2 * whole.diagonal() + 1e-300
+        first = np.where(left.diagonal() > least, left.diagonal(), np.inf)
+        slopes = left / first[:, None]
+        second = left.diagonal() - slopes * left
+        gains = (along - slopes * along[:, None]) ** 2 / np.where(second > least, second, np.inf)
+        return np.maximum(self.rss + amounts @ amounts - (along**2 / first)[:, None] - gains, 0)
+
+    def _supplied(self, positions: Sequence[int]) -> np.ndarray:
+        """The coordinates of the directions that these products alone supply: (positions, products)."""
+        return np.linalg.qr(self._solve[list(positions)].T)[0].T
 
     def add(self, product: Product) -> bool:
         """Add a column, unless the fit already spans it."""
@@ -169,6 +206,8 @@ class LeastSquares:
     def _move(self, direction: np.ndarray, amount: float, sign: int) -> None:
         self.residual = self.residual - sign * amount * direction
         self._leverage += sign * direction * direction
+        if not self.parents:
+            return
         shared = self._along_direction(direction)
         self._along -= sign * amount * shared
         self._outside -= sign * shared * shared

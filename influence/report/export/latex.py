@@ -26,6 +26,12 @@ _SHAPES = {
     "inverse": "{}^{{-1}}",
     "log1p": r"\log_2(1 + {})",
     "inverse1p": "(1 + {})^{{-1}}",
+    "log_ratio": r"\log_2({} / {c})",
+    "min": r"\min({}, {c})",
+    "inverse_min": r"\min({}, {c})^{{-1}}",
+    "log_min": r"\log_2(\min({}, {c}))",
+    "excess": r"\max(0, {} - {c})",
+    "log_excess": r"\log_2(\max(1, {} / {c}))",
 }
 
 
@@ -49,6 +55,8 @@ def to_latex(model: InfluenceRegressor) -> str:
     lines += [rf"& \quad {write(term, _product(term, model.space_))}" for term in formula.terms]
     body = " \\\\\n".join(f"  {line}" for line in lines)
     notes = ["Needs amsmath. [condition] is 1 where the condition holds, and 0 elsewhere."]
+    if formula.floor and (formula.weights < 0).any():
+        notes.append(f"Where this sum is below {formula.floor:g}, the model predicts {formula.floor:g}.")
     if not model.exact_:
         notes.append(f"This is the formula nearest to the {model.learner} model.")
     if max(body) > _LAST_LATIN:
@@ -84,7 +92,9 @@ def _power_of_ten(number: str) -> str:
 def _block(block: Block, space: Space) -> str:
     option, name = space[block.option], _name(block.option)
     if block.kind in _SHAPES:
-        return _SHAPES[block.kind].format(name)
+        knot = _power_of_ten(f"{block.code:.12g}")
+        bracketed = block.code < 0 if block.kind == "excess" else "/" in _SHAPES[block.kind] and "times" in knot
+        return _SHAPES[block.kind].format(name, c=f"({knot})" if bracketed else knot)
     if option.boolean:
         return f"[{name}]" if (block.kind == "==") == bool(block.code) else rf"[\neg {name}]"
     is_choice = option.categorical

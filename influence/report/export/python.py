@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from influence.model import Block, InfluenceRegressor
+from influence.model import LARGEST_EXPONENT, Block, InfluenceRegressor
 from influence.report.document import one_line
 from influence.space import Option, Space
 
@@ -18,6 +18,12 @@ _SHAPES = {
     "inverse": "(1 / ({x} if {x} > 0 else {c}))",
     "log1p": "math.log2(1 + max({x}, 0))",
     "inverse1p": "(1 / (1 + max({x}, 0)))",
+    "log_ratio": "math.log2({x} / {c} if {x} > 0 else 1)",
+    "min": "min({x}, {c})",
+    "inverse_min": "(1 / ({x} if 0 < {x} < {c} else {c}))",
+    "log_min": "math.log2({x} if 0 < {x} < {c} else {c})",
+    "excess": "max(0, {x} - {c})",
+    "log_excess": "math.log2(max(1, {x} / {c}))",
     "active": "({x} is not None)",
     "inactive": "({x} is None)",
 }
@@ -68,7 +74,12 @@ def _body(model: InfluenceRegressor, renamed: Mapping[str, str]) -> Iterator[str
     for term in formula.terms:
         factors = (_block(block, space) for block in term.blocks)
         yield f"total += {' * '.join([repr(float(term.weight)), *factors])}"
-    yield "return math.exp(total)" if formula.multiplicative else "return total"
+    if formula.multiplicative:
+        yield f"return math.exp(min(max(total, {-LARGEST_EXPONENT}), {LARGEST_EXPONENT}))"
+    elif formula.floor:
+        yield f"return max({formula.floor!r}, total)  # every measurement was positive"
+    else:
+        yield "return total"
 
 
 def _may_be_inactive(space: Space, name: str) -> bool:

@@ -19,6 +19,12 @@ const BLOCKS = {
   inverse: (x, c) => 1 / (x <= 0 ? c : x),
   log1p: (x) => Math.log2(1 + Math.max(x, 0)),
   inverse1p: (x) => 1 / (1 + Math.max(x, 0)),
+  log_ratio: (x, c) => (x <= 0 ? 0 : Math.log2(x / c)),
+  min: (x, c) => Math.min(x, c),
+  inverse_min: (x, c) => 1 / (x <= 0 ? c : Math.min(x, c)),
+  log_min: (x, c) => Math.log2(x <= 0 ? c : Math.min(x, c)),
+  excess: (x, c) => Math.max(x - c, 0),
+  log_excess: (x, c) => Math.log2(Math.max(x / c, 1)),
 };
 
 function blockValue([column, kind, code], row) {
@@ -28,7 +34,8 @@ function blockValue([column, kind, code], row) {
 function evaluate(formula, row) {
   const termValue = ([weight, blocks]) => blocks.reduce((product, block) => product * blockValue(block, row), weight);
   const total = formula.terms.reduce((sum, term) => sum + termValue(term), formula.intercept);
-  return formula.multiplicative ? Math.exp(Math.max(-700, Math.min(700, total))) : total;
+  if (formula.multiplicative) return Math.exp(Math.max(-700, Math.min(700, total)));
+  return Math.max(total, formula.floor ?? -Infinity);
 }
 
 function scopeOf(row) {
