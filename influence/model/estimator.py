@@ -17,6 +17,7 @@ from influence.core import InfluenceError, Metric, Notice, PathLike, brief, name
 from influence.model import arguments
 from influence.model.coverage.measured import Measured, Repeats
 from influence.model.coverage.repeats import gather
+from influence.model.coverage.support import floor_notices
 from influence.model.fitted import Fitted
 from influence.model.formula import Formula
 from influence.model.learners import find_learner
@@ -180,7 +181,8 @@ class InfluenceRegressor(Fitted, RegressorMixin, BaseEstimator):
 
     def notices_for(self, matrix: np.ndarray, where: Callable[[int], str]) -> list[Notice]:
         failures = self.neighbours_.check(matrix, where) if self.measured_.failed.any() else ()
-        return [*failures, *self.support_.notices(self.space_, matrix, where)]
+        given_out = floor_notices(self.formula_, matrix, where) if self.exact_ else ()
+        return [*failures, *self.support_.notices(self.space_, matrix, where), *given_out]
 
     def with_measured(self, measured: Measured) -> Self:
         """The same predictor, with a later or fuller account of what was run."""

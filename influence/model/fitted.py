@@ -13,7 +13,7 @@ from influence.model.explain.attribution import factors_in
 from influence.model.explain.population import Population, joined
 from influence.model.explain.ranking import Ranking, rank
 from influence.model.explain.twins import twins
-from influence.model.formula import Formula
+from influence.model.formula import Formula, floor_of
 from influence.model.learners import Learner
 from influence.model.stepwise.learner import nearest_formula
 from influence.model.threads import one_thread
@@ -43,6 +43,9 @@ class Fitted:
             vars(self).pop(cached, None)
         self.learner_name_, self.learner_, self.settings_ = name, learner, settings
         self.training_, self.measured_, self.metric_ = training, measured, metric
+        self._floor = floor_of(measured.values[measured.ok])
+        if learner.formula:
+            self.formula_ = learner.formula.with_floor(self._floor)
         self.rows_ = len(training)  # distinct configurations; a loaded model's `training_` may hold only some
         self.noise_pct_ = noise_pct  # the usual standard deviation between repeats, if there were any
         self.support_ = Support.of(training.space, training.matrix)
@@ -54,10 +57,15 @@ class Fitted:
         return Neighbours(self.training_.space, self.measured_, self.predict_codes, relevant)
 
     def predict_codes(self, matrix: np.ndarray) -> np.ndarray:
-        return self.learner_.predict(matrix) if len(matrix) else np.empty(0)
+        if self.exact_:
+            return self.formula_.predict(matrix)
+        predicted = self.learner_.predict(matrix) if len(matrix) else np.empty(0)
+        return np.where(predicted > 0, predicted, self._floor) if self._floor else predicted
 
     def interval_codes(self, matrix: np.ndarray, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         beyond = self.learner_.extrapolation_error(matrix)
+        if self.exact_:
+            beyond = self.support_.extrapolation_error(self.training_.space, self.formula_, matrix)
         return self.intervals_.around(self.predict_codes(matrix), matrix, level, beyond)
 
     @property
@@ -68,7 +76,7 @@ class Fitted:
     def formula_(self) -> Formula:
         """The formula that makes the predictions or, unless `exact_`, the one nearest to them."""
         with one_thread():
-            return self.learner_.formula or nearest_formula(self.learner_, self.training_, self.settings_)
+            return nearest_formula(self.learner_, self.training_, self.settings_).with_floor(self._floor)
 
     @cached_property
     def held_out_(self) -> np.ndarray:

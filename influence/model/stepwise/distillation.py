@@ -52,6 +52,7 @@ def distil(teacher: Teacher, basis: Basis, settings: FitSettings, product_penalt
     `product_penalty` nats better than a sum.
     """
     forms = forms_for(np.append(teacher.transfer_set[1], teacher.training.y))
+    forms = forms[-1:] if basis.outgrown(*teacher.transfer_set) else forms
     students = [_Student(teacher, form, basis, settings.max_terms) for form in forms]
     return min(students, key=lambda one: one.select() + product_penalty * one.form.multiplicative).polished()
 
@@ -70,7 +71,7 @@ class _Student:
     """The formula of one form. Its terms are selected on a part of the transfer set, and judged on all of it."""
 
     def __init__(self, teacher: Teacher, form: Form, basis: Basis, max_terms: int) -> None:
-        self.form, self._teacher, self._basis = form, teacher, basis
+        self.form, self._teacher, self._basis = form, teacher, basis.for_form(form.multiplicative)
         self._matrix, self._y = teacher.transfer_set
         training, self._error = teacher.training, teacher.error
         if not form.relative:

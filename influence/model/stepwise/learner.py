@@ -36,7 +36,7 @@ class Stepwise(Learner):
     def fit(cls, training: Training, settings: FitSettings) -> Self:
         candidates = CandidateModels(training, settings.max_terms, settings.seed)
         uncertain = not candidates.direct.certain and FEWEST_SMOOTHED <= len(training) <= _MOST_DISTILLED
-        if uncertain and (distilled := _distilled(candidates)):
+        if uncertain and not _table_suffices(candidates) and (distilled := _distilled(candidates)):
             formula, outliers = distilled, candidates.outliers
         else:
             formula, outliers = candidates.direct.formula, candidates.direct.outliers
@@ -63,6 +63,13 @@ def _distilled(candidates: CandidateModels) -> Formula | None:
     if candidates.direct.certain or (_direct_suffices(candidates) and not _is_wild(candidates)):
         return None
     return distilled or candidates.distilled()
+
+
+def _table_suffices(candidates: CandidateModels) -> bool:
+    """Whether the direct formula is a long table and a few strong terms. A process has no better way to learn that."""
+    direct = candidates.direct
+    short = len(direct.formula.groups()) * hp.DISTILLATION.rows_per_tabled_term <= len(candidates.training)
+    return direct.tabled and short and direct.weakest >= hp.DISTILLATION.strong_term
 
 
 def _direct_suffices(candidates: CandidateModels) -> bool:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from influence.model.stepwise.basis import is_size
 from influence.model.training import Training
 
 _EXPECTED_MEETINGS = 4.0  # two values that would have met this often by chance, and never did, exclude each other
@@ -39,6 +40,7 @@ class Unmeasured:
         else:
             drawn = space.random(min(max(5 * len(training), _SOLVED_ROWS), _ROWS), self._rng)
             self._inside = np.vstack([drawn, self._crossed(drawn, drawn, _ROWS - len(drawn), 0.5)])
+        self._inside = self._within_sizes(self._inside)
         self.rows = self._inside if self._drawn else self._stretched(self._inside)
 
     def lowest(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -63,6 +65,15 @@ class Unmeasured:
             return rows[space.valid(rows)]
         member = self._settings.membership(rows)
         return rows[~((member @ self._settings.clashes) * member).any(axis=1)]
+
+    def _within_sizes(self, matrix: np.ndarray) -> np.ndarray:
+        """With inputs and barely measured sizes held to their range. Beyond it a process levels off, unlike a time."""
+        matrix = matrix.copy()
+        for column, (option, codes) in enumerate(zip(self._space.options, self._training.matrix.T, strict=True)):
+            seen = np.unique(codes[~np.isnan(codes)])
+            if option.ordered and is_size(option, seen) and (option.role == "input" or len(seen) == 2):
+                matrix[:, column] = np.clip(matrix[:, column], seen[0], seen[-1])
+        return matrix
 
     def _stretched(self, matrix: np.ndarray) -> np.ndarray:
         """With some numbers moved past the greatest measured one, as a new row is once in n + 1 times.

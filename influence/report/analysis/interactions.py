@@ -11,7 +11,7 @@ import numpy as np
 from influence.model import Block, Formula, Population, Term, product, with_parents
 from influence.space import Factor
 
-_FALLING = ("<", "inactive", "inverse", "inverse1p")
+_FALLING = ("<", "inactive", "inverse", "inverse1p", "inverse_min")
 _CROSSINGS = 5
 _CLEAR = 0.5  # the part of a pair's strength that must point one way for it to have a sign
 

@@ -96,7 +96,7 @@ def _tree(node: Node, space: Space) -> list[Any]:
 
 def _formula(formula: Formula) -> dict[str, Any]:
     terms = [[term.weight, [[block.column, block.kind, block.code] for block in term.blocks]] for term in formula.terms]
-    return {"intercept": formula.intercept, "multiplicative": formula.multiplicative, "terms": terms}
+    return formula.to_dict() | {"terms": terms, "floor": formula.floor}
 
 
 def _model(model: InfluenceRegressor, sample: np.ndarray) -> dict[str, Any]:
