@@ -6,7 +6,7 @@ from influence.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from influence.optimize.answers import Answer, answer_for, answers_by_input
-    from influence.optimize.bounds import check_bounds, narrow, with_metrics
+    from influence.optimize.bounds import check_bounds, narrow, widened, with_metrics
     from influence.optimize.candidates import (
         Candidate,
         Explanation,

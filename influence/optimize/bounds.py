@@ -1,12 +1,13 @@
 """The user's conditions: those on options narrow the space, and those that name a metric are bounds."""
 
+import operator
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from influence.core import located
-from influence.space import ContinuousOption, Expression, Space, check_types, conjuncts
+from influence.space import ContinuousOption, DiscreteOption, Expression, Space, check_types, conjuncts
 
 
 def narrow(
@@ -26,6 +27,32 @@ def narrow(
     narrowed = space.restrict(fix, [rule for rule in rules if rule not in bounds])
     narrowed.check()
     return narrowed, bounds
+
+
+def widened(space: Space, fix: Mapping[str, object]) -> Space:
+    """The space, with each fixed number that it lacks added to its option, where the space does not forbid it.
+
+    A table only lists the values that were measured, and an input is set by the problem. A table's rows are then
+    those of its other options, each with that number.
+    """
+    options, rows = list(space.options), space.rows
+    for name, cell in fix.items():
+        with located("--fix"):
+            option, column = space[name], space.index(name)
+            if not option.ordered or (rows is None and name not in space.inputs):
+                continue
+            number = option.parse(cell)
+        if number is None or option.allows(np.array([code := option.code(number)]))[0]:
+            continue
+        if code <= 0 < option.low:
+            continue  # no size, and no logarithm
+        options[column] = DiscreteOption.like(option, [number], default=number)
+        if rows is not None:
+            rows = rows[~np.isnan(rows[:, column])]
+            rows[:, column] = code
+    if all(map(operator.is_, options, space.options)):
+        return space
+    return type(space)(options, space.constraints, groups=space.groups, rows=rows, name=space.name)
 
 
 def check_bounds(space: Space, bounds: Sequence[Expression]) -> None:

@@ -33,10 +33,11 @@ def command(
     """Find a model's best configuration.
 
     Runs nothing. A measured value counts before a prediction. The answer avoids failures and extrapolation.
+    For a table or an input, --fix may name a number that was never measured, such as a larger size.
 
     Example: influence optimize model.json --fix cores=64 --where "tile <= 128" --top 3
     """
-    from influence.optimize import Goal, answers_by_input, narrow
+    from influence.optimize import Goal, answers_by_input, narrow, widened
     from influence.report import answers_facts, answers_text
     from influence.space import Expression, Space
     from influence.study import lost_measurements, read_models, study_bounds
@@ -46,7 +47,8 @@ def command(
     first = next(iter(models.values()))
     if pareto and len(models) < 2:
         raise InfluenceError("a Pareto front needs two models", where=paths[0], fix="Name one for each metric.")
-    whole = Space.from_dict(first.space_.to_dict(rows=False)) if unseen else first.space_
+    whole = widened(first.space_, held)
+    whole = Space.from_dict(whole.to_dict(rows=False)) if unseen else whole
     if kept := study_bounds(paths[0], models, where):
         screen.note(Notice("bounds", f"The study's bounds hold: {listed(kept)}.", "Give another with --where."))
     space, bounds = narrow(whole, models, held, [*where, *kept])
@@ -57,7 +59,8 @@ def command(
     answers, notices = answers_by_input(goal, top, extrapolate=extrapolate, time_limit=time_limit, seed=seed)
     screen.note(*lost_measurements(models.values()))
     if whole.rows is not None:
-        message = f"The model was fitted without a space, so only the table's {len(whole.rows):,} rows count as valid."
+        rows = f"{len(whole.rows):,} {'rows' if whole is first.space_ else 'settings of the other options'}"
+        message = f"The model was fitted without a space, so only the table's {rows} count as valid."
         screen.note(Notice("table-space", message, "Pass --unseen to try every combination of their values."))
     screen.note(*notices)
     screen.result(answers_facts(goal, answers), answers_text(goal, answers))

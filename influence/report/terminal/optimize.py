@@ -1,10 +1,11 @@
 """What `optimize` prints, in words and as data."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from influence.core import Metric
+from influence.core import Metric, listed
 from influence.model import InfluenceRegressor, amount_text, columns_text, direction_text, number_text
 from influence.optimize import Answer, Candidate, Goal, assignments_text, outside_text, passed_over_notice
 from influence.report.document import plain
@@ -13,6 +14,7 @@ from influence.space import show_value
 
 _PROOFS = {"listing": "every valid configuration was compared", "cp-sat": "CP-SAT has proven it"}
 _MOST_OPTIONS = 30
+_NEAR = 0.1  # a ratio closer to 1 says less than a difference
 
 
 def answers_facts(goal: Goal, answers: Sequence[Answer]) -> dict[str, Any]:
@@ -21,7 +23,10 @@ def answers_facts(goal: Goal, answers: Sequence[Answer]) -> dict[str, Any]:
 
     def candidate(one: Candidate) -> dict[str, Any]:
         others = {"metrics": one.predicted, "measured_metrics": one.measured}
-        caveats = {"likely_to_fail": one.risk is not None, "outside": list(one.outside)}
+        caveats: dict[str, Any] = {"likely_to_fail": one.risk is not None, "outside": list(one.outside)}
+        if beyond := _beyond(goal, one):
+            caveats["beyond"] = {name: {"value": value, "nearest_measured": edge} for name, value, edge in beyond}
+            caveats["interval"] = _interval(goal, one)
         return candidate_facts(one, metric) | others | caveats
 
     def answer(one: Answer) -> dict[str, Any]:
@@ -118,10 +123,41 @@ def _remarks(goal: Goal, answer: Answer) -> Iterator[str]:
             f"{counted(len(beyond), 'prediction')} may be far off; the first" if several else "This may be far off: it"
         )
         yield f"{which} lies {outside_text(beyond[0])}."
+        if distances := _beyond(goal, beyond[0]):
+            ends = _interval(goal, beyond[0])
+            interval = (
+                f" Its 90% interval is {number_text(ends[0])} to {amount_text(ends[1], model.metric_)}." if ends else ""
+            )
+            yield f"{listed(_distance_text(*distance) for distance in distances)}.{interval}"
     if best is not None and best not in answer.candidates and len(goal.signs) == 1:
         value = amount_text(best.measured[model.metric_.name], model.metric_)
         yield f"The best that was measured is {value}, for {assignments_text(model.space_, best.configuration)}."
     yield from (str(passed_over_notice(kind, other, model)) for kind, other in answer.passed_over.items())
+
+
+def _beyond(goal: Goal, candidate: Candidate) -> list[tuple[str, float, float]]:
+    """Each number that lies outside the measured range: its name, its value and the nearest measured one."""
+    model = _model(goal)
+    row = model.space_.encode([candidate.configuration])[0].tolist()
+    return [
+        (model.space_.names[column], row[column], low if row[column] < low else high)
+        for column, low, high in model.support_.ranges(model.space_)
+        if row[column] < low or row[column] > high
+    ]
+
+
+def _interval(goal: Goal, candidate: Candidate) -> list[float] | None:
+    model = _model(goal)
+    ends = [float(end[0]) for end in model.interval_codes(model.space_.encode([candidate.configuration]))]
+    return ends if all(map(math.isfinite, ends)) else None
+
+
+def _distance_text(name: str, value: float, edge: float) -> str:
+    side = "largest" if value > edge else "smallest"
+    if min(value, edge) > 0 and abs(value / edge - 1) >= _NEAR:
+        return f"{name}={value:.12g} is {float(f'{value / edge:.2g}'):g} times the {side} measured value"
+    gap = f"{abs(value - edge):.4g} {'above' if value > edge else 'below'}"
+    return f"{name}={value:.12g} is {gap} the {side} measured value"
 
 
 def _cell(value: object) -> str:
