@@ -156,6 +156,10 @@ class Smoother:
         mean, deviation = self._process.predict_with_std(matrix)
         return mean + self._centre, deviation**2
 
+    def is_sure(self, matrix: np.ndarray) -> np.ndarray:
+        """Where the posterior is narrower than the noise, as beside a measured row: (rows,)."""
+        return self._process.predict_with_std(matrix)[1] <= self._process.noise_std(matrix)
+
     @cached_property
     def misses(self) -> np.ndarray:
         """How far each training row lies from what the other rows predict, on the scale of `Training.levelled`."""

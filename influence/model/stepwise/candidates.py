@@ -102,7 +102,7 @@ class CandidateModels:
         return tuple(row for row in self._suspects.tolist() if not self._may_be_region(row))
 
     def _may_be_region(self, row: int) -> bool:
-        """Whether a row is low, and shares its values of the formula's options with unmeasured rows and no usual one.
+        """Whether a row is low, stands for unmeasured ones, and is not contradicted by a usual row just like it.
 
         Real programs have small regions that are many times faster, and to miss one costs an unbounded relative error.
         """
@@ -115,7 +115,8 @@ class CandidateModels:
             for rows in (np.delete(training.matrix, self._suspects, axis=0), self.unmeasured.rows)
         )
         alike = unmeasured[:, columns].all(axis=1) & ~unmeasured.all(axis=1)
-        return bool(alike.any() and not usual[:, columns].all(axis=1).any())
+        contradicted = usual[:, columns].all(axis=1).any() and self._first.is_sure(training.matrix[[row]])[0]
+        return bool(alike.any() and not contradicted)
 
     @cached_property
     def smoothed(self) -> Training:
