@@ -1,16 +1,16 @@
 """The learners' error on unseen configurations against the best published one, and how often intervals hold."""
 
 import argparse
-import json
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import parser, table, write_report
+from common import Trials, geometric_mean, parser, table, write_report
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
 from threadpoolctl import threadpool_limits
@@ -36,11 +36,12 @@ LEARNERS: dict[str, Callable[[], Any]] = {
 }
 
 
-def trial(frame: pd.DataFrame, rows: int, draw: int, with_intervals: bool) -> Iterator[dict[str, Any]]:
+def trial(frame: pd.DataFrame, rows: int, draw: int, with_intervals: bool) -> list[dict[str, Any]]:
     """Every learner on one random draw, tested on all the other rows. None of them sees those rows or the space."""
     order = np.random.default_rng([rows, draw]).permutation(len(frame))
     known, unseen = frame.iloc[order[:rows]], frame.iloc[order[rows:]]
     configurations, measured = unseen.iloc[:, :-1], unseen.iloc[:, -1].to_numpy()
+    results = []
     for name, make in LEARNERS.items():
         start = time.process_time()
         model = make().fit(known.iloc[:, :-1], known.iloc[:, -1])
@@ -51,25 +52,19 @@ def trial(frame: pd.DataFrame, rows: int, draw: int, with_intervals: bool) -> It
         if name in OURS and with_intervals:
             low, high = model.predict_interval(configurations, LEVEL)
             result["coverage"] = 100 * np.mean((low <= measured) & (measured <= high))
-        yield result
+        results.append(result)
+    return results
 
 
 def run(args: argparse.Namespace, published: pd.DataFrame) -> pd.DataFrame:
-    lines = args.resume.read_text().splitlines() if args.resume and args.resume.exists() else []
-    kept = {(one["system"], one["n"], one["draw"]): one["results"] for one in map(json.loads, lines)}
-    found = []
+    trials, found = Trials(args.resume), []
     for system, sizes in published.groupby("system", sort=False):
         frame = pd.read_csv(args.data / "tables" / f"{system}.csv")
         for rank, rows in enumerate(sorted(sizes.n)):
             for draw in range(args.draws if rows <= LARGE else args.large_draws or args.draws):
-                place, results = {"system": system, "n": rows, "draw": draw}, kept.get((system, rows, draw))
-                if results is None:
-                    results = list(trial(frame, rows, draw, rank < 2 and rows <= LARGE and draw < args.interval_draws))
-                    print(place, {one["learner"]: round(float(one["error"]), 2) for one in results}, flush=True)
-                    if args.resume:
-                        with args.resume.open("a") as file:
-                            print(json.dumps(place | {"results": results}), file=file)
-                found += [place | one for one in results]
+                place = {"system": system, "n": rows, "draw": draw}
+                intervals = rank < 2 and rows <= LARGE and draw < args.interval_draws
+                found += [place | one for one in trials.result(place, partial(trial, frame, rows, draw, intervals))]
     return pd.DataFrame(found)
 
 
@@ -84,7 +79,7 @@ def error_sections(results: pd.DataFrame, published: pd.DataFrame) -> list[str]:
     summary = [
         (
             name,
-            f"{np.exp(np.log(ratios[name]).mean()):.3f}",
+            f"{geometric_mean(ratios[name]):.3f}",
             f"{(ratios[name] < 1).sum()} of {len(best)}",
             f"{seconds[name]:.1f}",
         )
@@ -100,8 +95,8 @@ def error_sections(results: pd.DataFrame, published: pd.DataFrame) -> list[str]:
         f"{draws}. The error is the mean of |predicted - measured| / measured, in %. *Published* is "
         "the lowest error reported for DeepPerf, HINNPerf or DaL, over 30 draws of their own. Extra trees (100) and "
         "gradient boosting (200 trees of depth 4) are scikit-learn's, fitted to the logarithm, on the same draws.",
-        "The learners' defaults were developed on these tables and on three others, so expect "
-        "somewhat less on a new system. Both learners read the numbers in names such as `bs_64x2` and `PS16K`, which "
+        "The learners' defaults were developed on these tables and on others; [unseen](unseen.md) has systems that "
+        "were left out. Both learners read the numbers in names such as `bs_64x2` and `PS16K`, which "
         "the trees and the published models do not. That accounts for much of the lead on hipacc and bdbc.",
         table(["learner", "error over published, geometric mean", "rows won", "CPU seconds a fit, mean"], summary),
         "## Error over published, by system",

@@ -7,9 +7,11 @@ import json
 import os
 import platform
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 REPORTS = Path(__file__).resolve().parent.parent / "reports"
 
@@ -27,6 +29,28 @@ def _folder(text: str) -> Path:
     if not Path(text).is_dir():
         raise argparse.ArgumentTypeError(f"{text} is not a folder; docs/benchmarks.md says what it should hold")
     return Path(text)
+
+
+class Trials:
+    """Results by their place, such as a system and a seed. With a file, a benchmark goes on where it stopped."""
+
+    def __init__(self, file: Path | None) -> None:
+        self._file = file
+        lines = file.read_text().splitlines() if file and file.exists() else []
+        self._kept = {json.dumps(one["place"]): one["result"] for one in map(json.loads, lines)}
+
+    def result(self, place: dict[str, Any], run: Callable[[], Any]) -> Any:
+        if (key := json.dumps(place)) not in self._kept:
+            self._kept[key] = run()
+            print(place, flush=True)
+            if self._file:
+                with self._file.open("a") as file:
+                    print(json.dumps({"place": place, "result": self._kept[key]}), file=file)
+        return self._kept[key]
+
+
+def geometric_mean(values: Any) -> Any:
+    return np.exp(np.log(values).mean())
 
 
 def influence(*arguments: object) -> dict[str, Any]:
