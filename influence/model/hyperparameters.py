@@ -40,6 +40,7 @@ class SearchParameters:
     exponential_cost: float = 1.5  # in a product, for a positive number in the exponent rather than its logarithm
     size_ratio: float = 1.5  # two measured values at least this far apart are those of a size
     whole_table: int = 12  # a choice with this many levels may enter with all of them at once
+    long_table: int = 24  # the same in a lenient search, whose single entries grow into useful interactions
     negation_cost: float = 0.7
     default_level_cost: float = 0.05  # breaks ties, so that the other levels are compared with the default one
     entry_cost: float = 0.5  # one more level in a table
@@ -85,7 +86,7 @@ class DistillationParameters:
     clear_lead: float = 8.0  # nats by which the direct formula must beat the processes to be kept
     lag_per_row: float = 0.25  # nats by which a short formula of strong terms may trail them
     strong_term: float = 64.0  # an F statistic: eight standard errors
-    rows_per_tabled_term: int = 30  # with this many, strong terms beside a long table need no process to check them
+    tabled_rows: int = 150  # from this many on, strong terms beside a long table need no process to check them
     short_rows_per_weight: int = 4  # a formula with this many rows for each weight is short
     decisive_lead: float = 60.0  # with this lead it is kept even if a corner of the space takes it to zero
     max_miss: float = 1.5  # its mean residual, in leave-one-out errors of the processes

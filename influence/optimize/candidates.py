@@ -47,6 +47,9 @@ def candidates_of(models: Mapping[str, InfluenceRegressor], rows: np.ndarray) ->
     known = {name: model.measured_.at(rows) for name, model in models.items()}
     own, likely, columns = known[first.metric_.name], neighbours.failures(rows) == "likely", space.columns(rows)
     within = {name: rule.allows(columns) for name, rule in first.support_.rules(space).items()}
+    for column, low, high in first.support_.ranges(space):  # a fixed number may lie outside the model's own space
+        name, codes = space.names[column], rows[:, column]
+        within[name] = within.get(name, True) & ~((codes < low) | (codes > high))
     return [
         Candidate(
             configuration,

@@ -48,7 +48,6 @@ class Basis:
         self.cost = np.array([function.cost for function in functions]) + math.log(max(len(space.factors), 2))
         self.plain = np.array([function.plain for function in functions], dtype=bool)
         self.degree = np.array([_DEGREES.get(function.block.kind, 0) for function in functions], dtype=int)
-        self.many = self.levels >= hp.SEARCH.whole_table
         self._positions = {function.block: position for position, function in enumerate(functions)}
 
     def __len__(self) -> int:
@@ -217,7 +216,7 @@ def _level_functions(levels: list[Block], default: int, factor: int) -> Iterator
         yield BasisFunction(
             block, factor, cost + hp.SEARCH.default_level_cost * (position == default), size, plain=True
         )
-        if 2 < len(levels) < hp.SEARCH.whole_table:
+        if 2 < len(levels) < hp.SEARCH.long_table:
             yield BasisFunction(
                 Block(block.column, block.option, "!=", block.code), factor, cost + hp.SEARCH.negation_cost
             )

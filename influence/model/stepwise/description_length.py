@@ -32,7 +32,8 @@ def is_dense(squares: np.ndarray) -> bool:
 class DescriptionLength:
     """The terms by group: the entries of a table of levels are one group, and any other term is its own.
 
-    `strictness` scales the cost of terms, but not of outliers.
+    `strictness` scales the cost of terms, but not of outliers. `many` (functions,) marks the levels of the choices
+    whose tables may be `whole`.
     """
 
     def __init__(self, basis: Basis, rows: int, strictness: float) -> None:
@@ -41,6 +42,7 @@ class DescriptionLength:
         self._tables: dict[int, np.ndarray] = {}
         self._totals: dict[Group, float] = {}
         self.groups: dict[Group, list[Product]] = {}
+        self.many = basis.levels >= (hp.SEARCH.whole_table if strictness >= 1 else hp.SEARCH.long_table)
         self.whole: set[Group] = set()
         self.outlier_cost = outlier_cost(rows)
         self.outliers = 0
@@ -108,7 +110,7 @@ class DescriptionLength:
             del self.groups[group], self._totals[group]
             return
         self.groups[group] = products
-        if group[1] >= 0 and self._basis.many[(levels := self.levels(group[1]))[0]] and 2 * len(products) > len(levels):
+        if group[1] >= 0 and self.many[(levels := self.levels(group[1]))[0]] and 2 * len(products) > len(levels):
             self.whole.add(group)
             self._totals[group] = self._group_and_cost(products[0])[1]
             return

@@ -21,7 +21,7 @@ _SPARE_ROWS = 5
 _SATURATED_ROWS = 8
 _MANY_ROWS, _MANY_FACTORS = 3000, 100
 _SKETCH_ROWS, _SKETCH_FACTORS = 1200, 64
-_MANY_LEVELS, _SKETCH_TERMS = 20, 10
+_SKETCH_TERMS = 10
 _CLEAR = 20.0  # nats
 
 
@@ -45,7 +45,7 @@ def best_formula(training: Training, basis: Basis, max_terms: int) -> ScoredForm
     if len(training) > _MANY_ROWS or (len(set(basis.factor)) > _MANY_FACTORS and len(training) > _SKETCH_ROWS / 4):
         return _from_sketch(training, basis, max_terms)
     forms = forms_for(training.y)
-    if basis.many.sum() >= _MANY_LEVELS and (clear := _clear_form(training, basis, max_terms)):
+    if (basis.levels >= hp.SEARCH.long_table).any() and (clear := _clear_form(training, basis, max_terms)):
         return clear
     found = [find_formula(training, basis, forms[0], max_terms)]
     if not (found[0].exact and len(found[0].formula.terms) <= 1):

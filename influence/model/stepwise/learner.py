@@ -67,9 +67,8 @@ def _distilled(candidates: CandidateModels) -> Formula | None:
 
 def _table_suffices(candidates: CandidateModels) -> bool:
     """Whether the direct formula is a long table and a few strong terms. A process has no better way to learn that."""
-    direct = candidates.direct
-    short = len(direct.formula.groups()) * hp.DISTILLATION.rows_per_tabled_term <= len(candidates.training)
-    return direct.tabled and short and direct.weakest >= hp.DISTILLATION.strong_term
+    direct, rows = candidates.direct, len(candidates.training)
+    return direct.tabled and rows >= hp.DISTILLATION.tabled_rows and direct.weakest >= hp.DISTILLATION.strong_term
 
 
 def _direct_suffices(candidates: CandidateModels) -> bool:

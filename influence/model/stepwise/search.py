@@ -73,7 +73,7 @@ class StepwiseSearch:
         self._total = max(self.fit.rss, 1e-9 * float((y * scale) @ (y * scale)), 1e-280)
         self._floor = rules.floor + _EXACT * self._total
         self._costs = np.empty((0, len(basis)), dtype=np.float32)
-        self._many = np.unique(basis.factor[basis.many]).tolist()
+        self._many = np.unique(basis.factor[self._length.many]).tolist()
         self._refused: set[Group] = set()  # whole tables that have been tried and dropped
 
     @property
@@ -126,7 +126,7 @@ class StepwiseSearch:
     def tabled(self) -> bool:
         """Whether the formula has a whole table, or some entries of a choice with dozens of levels."""
         entries = (position for product in self.products for position in product)
-        return bool(self._length.whole) or any(self.basis.levels[at] >= 2 * hp.SEARCH.whole_table for at in entries)
+        return bool(self._length.whole) or any(self.basis.levels[at] >= hp.SEARCH.long_table for at in entries)
 
     def least_strength(self) -> float:
         """The least F statistic of any product, outlier or whole table."""
@@ -296,7 +296,7 @@ class StepwiseSearch:
                 parent, count = parents[row], int(counts[row])
                 present = len(length.groups.get((parent, table), ()))
                 fits = count <= _TABLE_ROOM * self._room() and (present or len(length.groups) < max_terms)
-                new = (parent, table) not in self._refused | length.whole and not self.basis.many[list(parent)].any()
+                new = (parent, table) not in self._refused | length.whole and not length.many[list(parent)].any()
                 if not (fits and new and 2 * (count + present - 1) > len(levels)):
                     continue
                 left = max(rss - float(totals[row]), _LEAST_LEFT * rss)
@@ -394,7 +394,7 @@ class StepwiseSearch:
         products = [*(one for one in products if not is_outlier(one)), *(one for one, _ in sorted(self._length.whole))]
         self._add_parents([(), *(parent for product in products for parent in _parents_of(product))])
         if self.rules.seeds:
-            plain = np.flatnonzero(self.basis.plain & ~self.basis.many)
+            plain = np.flatnonzero(self.basis.plain & ~self._length.many)
             order = np.argsort(-self.fit.gains()[self.fit.parents[()], plain], kind="stable")
             self._add_parents((function,) for function in plain[order[: self.rules.seeds]].tolist())
 
