@@ -151,4 +151,4 @@ def _leading(credits: list[Credit], settled: list[bool]) -> list[Credit]:
     if all(credit.spread < _PRECISE for credit in credits[: LEADING + 1]):
         return credits[:LEADING]
     clear = [count for count in range(1, len(credits) + 1)[: len(settled)] if settled[count - 1]]
-    return credits[: max((count for count in clear if count <= LEADING), default=max(clear, default=0))]
+    return credits[: max((count for count in clear if 1 < count <= LEADING), default=max(clear, default=0))]

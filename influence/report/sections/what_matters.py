@@ -26,7 +26,9 @@ def what_matters(subject: Subject) -> Iterator[Block]:
     if ranking.leading:
         yield Heading("What matters most")
         effects = [_effect(subject, credit) for credit in ranking.leading]
-        yield Items([text for text, _ in effects], numbered=len(effects) > 1 and not ranking.unordered)
+        yield Items(
+            [text for text, _ in effects], numbered=len(effects) > 1 and all(ranking.settled[: len(effects) - 1])
+        )
         sentences[:0] = [_averaging(subject)] * any(averaged for _, averaged in effects)
     if sentences:
         yield Paragraph(" ".join(sentences))
