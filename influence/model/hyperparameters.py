@@ -77,7 +77,8 @@ class EnsembleParameters:
 class DistillationParameters:
     """Fitting a formula to the ensemble's predictions, and when the stepwise learner prefers it to the direct one."""
 
-    strictness: float = 0.22  # see `SearchRules`
+    strictness: float = 0.16  # see `SearchRules`
+    designed_strictness: float = 0.35  # in a pair-wise plan, where each interaction rests on a single row
     novelty: float = 0.03  # see `LeastSquares`
     detail: float = 0.6  # the share of the ensemble's error below which a misfit hardly counts
     wild_misfit: float = 1.0  # beyond the ensemble's error: twice too high, or e times too low

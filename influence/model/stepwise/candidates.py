@@ -47,7 +47,6 @@ class CandidateModels:
         """Search for the direct formula again from these terms, and say whether that gave a better one."""
         first = self.direct
         self.direct = restarted(first, start, self.training, self.basis, self.max_terms)
-        vars(self).pop("residuals", None)
         return self.direct is not first
 
     @cached_property
@@ -77,18 +76,25 @@ class CandidateModels:
     def _rows(self) -> np.ndarray:
         return self.training.some(_MOST_SMOOTHED_ROWS, self.seed)
 
-    @cached_property
-    def residuals(self) -> np.ndarray:
-        """The direct formula's absolute ones on the scale of `Training.levelled`, and infinite for its outliers."""
+    def _misses(self) -> np.ndarray:
+        """The direct formula's absolute residuals, on the scale of `Training.levelled`."""
         training, fitted = self.training, self.direct.formula.predict(self.training.matrix)
-        residuals = np.abs(np.log(np.maximum(fitted / training.y, 1e-9)) if training.positive else fitted - training.y)
-        residuals[list(self.direct.outliers)] = np.inf
-        return residuals
+        return np.abs(np.log(np.maximum(fitted / training.y, 1e-9)) if training.positive else fitted - training.y)
+
+    @cached_property
+    def _residuals(self) -> np.ndarray:
+        return np.where(np.isin(np.arange(len(self.training)), self.direct.outliers), np.inf, self._misses())
+
+    @property
+    def direct_error(self) -> float:
+        """Its mean residual for each degree of freedom. A row that it alone sets aside counts too."""
+        misses = np.delete(self._misses(), self._suspects)
+        return float(misses.sum() / max(len(misses) - len(self.direct.formula.weights), 1))
 
     @cached_property
     def _first(self) -> Smoother:
         rows = self._rows
-        return Smoother.fit(self.training.take(rows), self.factors, EVEN, 0.0, self.residuals[rows], self.thorough)
+        return Smoother.fit(self.training.take(rows), self.factors, EVEN, 0.0, self._residuals[rows], self.thorough)
 
     @cached_property
     def _suspects(self) -> np.ndarray:
@@ -125,7 +131,7 @@ class CandidateModels:
 
     def smoother(self, priors: SmootherPriors, power: float) -> Smoother:
         rows = np.setdiff1d(self._rows, self.outliers)
-        residuals = np.where(np.isin(rows, self._suspects), 0, np.nan_to_num(self.residuals[rows], posinf=1e300))
+        residuals = np.where(np.isin(rows, self._suspects), 0, np.nan_to_num(self._residuals[rows], posinf=1e300))
         return Smoother.fit(self.smoothed, self.factors, priors, power, residuals, self.thorough)
 
     @cached_property

@@ -51,7 +51,7 @@ def best_formula(training: Training, basis: Basis, max_terms: int) -> ScoredForm
     if not (found[0].exact and len(found[0].formula.terms) <= 1):
         found += [find_formula(training, basis, form, max_terms) for form in forms[1:]]
     designed = is_designed(training)
-    certain = [one for one in found if one.exact and (designed or _beyond_luck(one, len(training)))]
+    certain = [one for one in found if one.exact and (designed or _beyond_luck(one, training.y))]
     if not certain and designed:
         certain = _through_every_row(training, basis, max_terms)
     if certain:
@@ -78,7 +78,7 @@ def _clear_form(training: Training, basis: Basis, max_terms: int) -> ScoredFormu
     if not best.tabled or (len(forms) > 1 and np.ptp(scores) < max(hp.SEARCH.sketch_loss * len(training), _CLEAR)):
         return None
     found = find_formula(training, basis, form, max_terms, best.formula(form.multiplicative))
-    return replace(found, certain=found.exact and _beyond_luck(found, len(training)), sum_ahead=scores[-1] - scores[0])
+    return replace(found, certain=found.exact and _beyond_luck(found, training.y), sum_ahead=scores[-1] - scores[0])
 
 
 def restarted(first: ScoredFormula, start: Formula, training: Training, basis: Basis, max_terms: int) -> ScoredFormula:
@@ -89,7 +89,7 @@ def restarted(first: ScoredFormula, start: Formula, training: Training, basis: B
     if start.multiplicative != form.multiplicative:
         form = form_of(start.multiplicative, training.y)
     found = find_formula(training, basis, form, max_terms, start)
-    if found.exact and not _beyond_luck(found, len(training)):
+    if found.exact and not _beyond_luck(found, training.y):
         return first
     gain = first.score - found.score
     sum_ahead = min(first.sum_ahead, -gain) if form.multiplicative else max(first.sum_ahead, gain)
@@ -118,10 +118,11 @@ def _from_sketch(training: Training, basis: Basis, max_terms: int) -> ScoredForm
     return min(found, key=lambda one: one.score)
 
 
-def _beyond_luck(found: ScoredFormula, rows: int) -> bool:
-    """Rounded measurements often tie, so a few rows to spare can be met exactly by chance."""
+def _beyond_luck(found: ScoredFormula, y: np.ndarray) -> bool:
+    """Rounded measurements often tie, so a few rows to spare can be met exactly by chance. Ties need more of them."""
     weights = len(found.formula.weights) + len(found.outliers)
-    return rows - weights >= min(weights / 2 + 1, _SPARE_ROWS) or weights == 1
+    tied = len(np.unique(y)) <= weights + 1 and weights > _SPARE_ROWS
+    return len(y) - weights >= (weights if tied else min(weights / 2 + 1, _SPARE_ROWS)) or weights == 1
 
 
 def _through_every_row(training: Training, basis: Basis, max_terms: int) -> list[ScoredFormula]:

@@ -12,7 +12,7 @@ from influence.model.formula import Formula
 from influence.model.stepwise.basis import Basis, Product
 from influence.model.stepwise.least_squares import LeastSquares
 from influence.model.stepwise.search import StepwiseSearch, rules_for
-from influence.model.stepwise.unmeasured import Unmeasured
+from influence.model.stepwise.unmeasured import Unmeasured, varies_base
 from influence.model.training import FitSettings, Training
 
 _FEWEST_ROWS = 500
@@ -80,7 +80,8 @@ class _Student:
         count = len(teacher.measured) + min(wanted, hp.DISTILLATION.rows_per_term * max(max_terms, 10))
         self._weights = 1.0 * (np.arange(len(self._y)) < count)  # 0 for the rows that only judge
         self._count = int(self._weights.sum())
-        rules = rules_for(len(training), max_terms, hp.DISTILLATION.strictness, patience=3)
+        strictness = hp.DISTILLATION.designed_strictness if varies_base(training) else hp.DISTILLATION.strictness
+        rules = rules_for(len(training), max_terms, strictness, patience=3)
         floor = self._count * max((hp.DISTILLATION.detail * self._error) ** 2, 1e-10)
         self._rules = replace(rules, floor=floor, outliers=False, novelty=hp.DISTILLATION.novelty)
 

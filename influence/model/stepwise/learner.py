@@ -74,11 +74,9 @@ def _table_suffices(candidates: CandidateModels) -> bool:
 def _direct_suffices(candidates: CandidateModels) -> bool:
     """Whether the direct formula has a few strong terms and then noise, or clearly the least description length."""
     direct, training, lead = candidates.direct, candidates.training, candidates.lead()
-    rows, weights = len(training) - len(direct.outliers), len(direct.formula.weights)
-    misses = np.delete(candidates.residuals, list(direct.outliers)).sum() / max(rows - weights, 1)
-    if misses > hp.DISTILLATION.max_miss * candidates.error:
+    if candidates.direct_error > hp.DISTILLATION.max_miss * candidates.error:
         return False
-    short = len(training) >= hp.DISTILLATION.short_rows_per_weight * (weights + 1)
+    short = len(training) >= hp.DISTILLATION.short_rows_per_weight * (len(direct.formula.weights) + 1)
     lag = min(hp.DISTILLATION.clear_lead, hp.DISTILLATION.lag_per_row * len(training))
     strong = short and not direct.exact and direct.weakest >= hp.DISTILLATION.strong_term
     return lead > -lag if strong else lead >= hp.DISTILLATION.clear_lead

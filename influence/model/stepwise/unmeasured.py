@@ -141,11 +141,23 @@ class _Settings:
 
 
 def is_designed(training: Training) -> bool:
-    """Whether the rows are every combination, or a base with each factor changed alone and perhaps in pairs."""
+    """Whether the rows are few, and are every combination or vary a base."""
     if len(training) > _MOST_DESIGNED_ROWS or not training.space.factors:
         return False
-    codes = np.nan_to_num([factor.codes(training.matrix) for factor in training.space.factors], nan=-np.inf).T
-    levels = np.array([len(set(column)) for column in codes.T])
-    changes = (codes[:, None] != codes).sum(axis=2)
-    bases = (changes <= 2).all(axis=1) & ((changes == 1).sum(axis=1) == (levels - 1).sum())
-    return bool(bases.any()) or math.prod(levels.tolist()) == len(codes)
+    return varies_base(training) or math.prod(len(set(column)) for column in _codes(training).T) == len(training)
+
+
+def varies_base(training: Training) -> bool:
+    """Whether the rows are a base with each factor changed alone, and perhaps in pairs."""
+    if not training.space.factors:
+        return False
+    codes = _codes(training)
+    commonest = [values[counts.argmax()] for values, counts in (np.unique(c, return_counts=True) for c in codes.T)]
+    bases = codes if len(codes) <= _MOST_DESIGNED_ROWS else np.array([commonest])
+    changes = (bases[:, None] != codes).sum(axis=2)
+    singles = sum(len(set(column)) - 1 for column in codes.T)
+    return bool(((changes <= 2).all(axis=1) & ((changes == 1).sum(axis=1) == singles)).any())
+
+
+def _codes(training: Training) -> np.ndarray:
+    return np.nan_to_num([factor.codes(training.matrix) for factor in training.space.factors], nan=-np.inf).T
