@@ -61,6 +61,9 @@ class Planted:
         """Of the mean absolute Shapley value of the logarithm, by every walk between every two configurations."""
         logs = {tuple(x.values()): math.log(value(x)) for x in self.valid}
         weights = [1 / len(self.values["c"]) if "c" in x and self.active(x, "c") else 1 for x in self.valid]
+        units = [*self.together, *((name,) for name in self.values if name not in sum(self.together, ()))]
+        if all(value(x) == value(x | {"idle": False}) for x in self.valid):
+            units.remove(("idle",))  # only to save time
         sizes = defaultdict(float)
         for x, weight in zip(self.valid, weights, strict=True):
             parts = defaultdict(float)
@@ -70,14 +73,13 @@ class Planted:
                     ends = [(z | {"c": hidden}, x) for hidden in self.values["c"]]
                 for start, end in ends:
                     end = end if self.active(end, "c" if "c" in x else "") else end | {"c": start["c"]}
-                    for unit, gain in self._walks(logs, start, end).items():
+                    for unit, gain in self._walks(units, logs, start, end).items():
                         parts[unit] += other * gain / len(ends)
             for unit, part in parts.items():
                 sizes[unit] += weight * abs(part)
         return {unit: size / sum(sizes.values()) for unit, size in sizes.items()}
 
-    def _walks(self, logs, start, end):
-        units = [*self.together, *((name,) for name in start if name != "idle" and name not in sum(self.together, ()))]
+    def _walks(self, units, logs, start, end):
         orders = list(itertools.permutations(unit for unit in units if any(start[n] != end[n] for n in unit)))
         gains = defaultdict(list)
         for order, (here, goal, sign) in itertools.product(orders, [(start, end, 1), (end, start, -1)]):

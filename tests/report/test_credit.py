@@ -87,7 +87,7 @@ def test_a_level_is_not_compared_with_itself():
     assert "4.64 with any value. Its effect depends on mode." in text
 
 
-@pytest.mark.parametrize(("apart", "noise", "twins"), [(0, 0.0, True), (1, 0.12, True), (3, 0.01, False)])
+@pytest.mark.parametrize(("apart", "noise", "twins"), [(0, 0.0, True), (1, 0.2, True), (3, 0.01, False)])
 def test_options_that_changed_together_share_the_credit_unless_a_run_tells_them_apart(apart, noise, twins):
     X = switches(90, "acdefgh")
     X.insert(1, "b", X.a ^ (X.index < apart))

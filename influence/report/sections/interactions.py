@@ -21,6 +21,7 @@ _HEAT_MAPS = 3
 def blocks(subject: Subject) -> Iterator[Block]:
     pairs, name = subject.interactions, code(subject.metric.name)
     if not pairs:
+        # A rule can make one option's effect depend on another without a term for it.
         if len(subject.ranking.credits) > 1 and not subject.model.population_.components:
             how = "by the same factor" if subject.model.formula_.multiplicative else "by the same amount"
             yield Paragraph(
