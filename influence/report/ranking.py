@@ -6,7 +6,7 @@ from influence.model import LEADING, NEGLIGIBLE, Credit, InfluenceRegressor, Ran
 from influence.report.document import code, strong
 from influence.report.wording import counted, fitting, percent, series
 
-_CLEAR = 2.5  # standard deviations above no share at all
+_CLEAR = 3.0  # standard deviations above no share at all
 _MOST_LISTED = 8
 _LONGEST_LIST = 80  # letters
 

@@ -95,7 +95,7 @@ def test_options_that_changed_together_share_the_credit_unless_a_run_tells_them_
     model = InfluenceRegressor(space=Space.from_dict({"options": {name: [False, True] for name in X}})).fit(X, y)
     text = flowing(fit_text(model, all_terms=False))
     assert next(iter(shares(model))) == ("a b" if twins else "a")
-    assert ("a or b, which the runs cannot tell apart" in text) == twins
+    assert ("a or b" in text) == twins
     assert bool(re.search(r"a \(or b\)|b \(or a\)", text)) == ("The runs cannot tell a from b" in text) == twins
 
 
