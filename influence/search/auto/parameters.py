@@ -57,7 +57,7 @@ class AutoParameters:
     min_expected_gain: float = 0.002  # relative; the search goes on while it expects this much of a run
     ample_budget: int = 60  # a smaller budget lowers the patience and the expected gain in proportion
     # The runs that the formula gets even from a search that still expects gains
-    search_runs: int = 15  # for each objective and setting of the inputs; of a smaller budget the formula gets none
-    formula_share: float = 0.7  # of the budget beyond those
+    search_runs: int = 25  # for each objective and setting of the inputs; of a smaller budget the formula gets none
+    formula_share: float = 0.9  # of the budget beyond those
     formula_growth: float = 4.0  # at most this times the root of the budget
     closing_share: float = 0.1  # of the budget: the last runs are the search's again, with what those taught
