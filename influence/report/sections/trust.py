@@ -75,10 +75,11 @@ def _scope(model: InfluenceRegressor) -> str:
         return "That holds for configurations like the measured ones."
     if model.space_factor_ == 1:
         return "The runs lie in the space as a random sample would, so that holds for the other configurations too."
-    lie = "closer to each other than to" if model.space_factor_ > 1 else "farther from each other than from"
+    kind = "easier" if model.space_factor_ > 1 else "harder"
     return (
-        f"The runs are no random sample: they lie {lie} the other configurations. For those, within the measured "
-        f"ranges, expect a mean error of {strong(percent(model.cv_error_pct_))}. The intervals allow for that."
+        f"The runs are no random sample, and by where they lie they are {kind} to predict than the other "
+        f"configurations. For those, within the measured ranges, expect a mean error of "
+        f"{strong(percent(model.cv_error_pct_))}. The intervals allow for that."
     )
 
 
