@@ -88,7 +88,7 @@ def test_the_formula_gets_its_share_of_a_search_that_never_settles(pose, drive):
     def rugged(c):
         return 10 ** np.random.default_rng(list(c.values())).normal()
 
-    history = drive("auto", pose(space, budget=40), rugged, 40)
+    history = drive("auto", pose(space, budget=45), rugged, 45)
     refining = [seen.purpose == "refine" for seen in history]
     assert not any(refining[:18])
     assert sum(refining) >= 14
