@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from influence.model.hybrid.collectives import COSTS
     from influence.model.hybrid.learner import Hybrid
     from influence.model.hybrid.terms import fit_weights
+    from influence.model.hyperparameters import EXTRAPOLATION
     from influence.model.learners import LEARNERS, find_learner
     from influence.model.smoother import EVEN
     from influence.model.stepwise.basis import Basis, BasisFunction

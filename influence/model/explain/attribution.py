@@ -76,7 +76,8 @@ def split(
         budget = min(budget, _MOST_CELLS // matrix.shape[1])
         return shapley.of_function(function, population, sorted(chosen), matrix, background, budget, weights)
 
-    if not formula.multiplicative and scale is None and weights is None and shapley.are_free(population, used):
+    is_sum = not (formula.multiplicative or formula.at_floor(np.vstack([matrix, background])).any())
+    if is_sum and scale is None and weights is None and shapley.are_free(population, used):
         values = shapley.of_sum(formula, matrix, background, [factor.columns for factor in space.factors])
     else:
         values = among(near, used, _FORMULA_BUDGET)

@@ -101,6 +101,25 @@ function riskOf(row) {
   return (region ?? data.risks.twins.find(([twin]) => twinKey(twin) === twinKey(row)))?.[1];
 }
 
+// What lying outside the measured range adds to the interval, as in influence/model/coverage/support.py.
+function widening(model, row) {
+  const edge = [...row];
+  let distance = 0;
+  for (const column of unmeasured(model, row).filter((one) => !data.options[one].values)) {
+    const seen = model.support.find(([one]) => one === column)[1];
+    if (!seen.length || data.options[column].kind === "boolean") continue;
+    const [code, low, high] = [row[column], seen[0], seen.at(-1)];
+    edge[column] = Math.max(low, Math.min(high, code));
+    const lengths = Math.abs(code - edge[column]) / (high - low || Math.abs(high) || 1);
+    distance += low > 0 && code > 0 ? Math.abs(Math.log(code / edge[column])) : Math.log1p(lengths);
+  }
+  const [here, there] = [row, edge].map((one) => Math.abs(evaluate(model.formula, one)) + 1e-300);
+  const growth = Math.abs(Math.log(here / there));
+  const { growthError, drift, scale } = model.beyond;
+  const error = Math.hypot(growthError * growth, drift * distance);
+  return scale * (here === model.formula.floor ? Math.max(growth, error) : error);
+}
+
 // `near` tells that the answer is the nearest formula's, since the model's own is not in the page.
 function predict(model, row) {
   const position = listedPosition(row);
@@ -112,7 +131,8 @@ function predict(model, row) {
   const value = evaluate(model.formula, row);
   const near = model.gap !== null;
   if (model.quantile === null) return { value, low: null, high: null, near };
-  const half = model.quantile * evaluate(model.spread, row);
+  const usual = model.quantile * evaluate(model.spread, row);
+  const half = model.relative && !near ? Math.hypot(usual, widening(model, row)) : usual;
   const factor = Math.exp(Math.min(half, 30));
   const ends = model.relative ? [value / factor, value * factor] : [value - half, value + half];
   return { value, low: Math.min(...ends), high: Math.max(...ends), near };

@@ -6,18 +6,20 @@ A configuration is a row of codes, as in `Space.encode`, with null for an inacti
 import json
 import math
 from collections.abc import Iterator
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from influence.core import with_unit
-from influence.model import Formula, InfluenceRegressor, error_pct, region_reason
+from influence.model import EXTRAPOLATION, Formula, InfluenceRegressor, error_pct, region_reason
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Listing, Paragraph, WhatIf
 from influence.report.wording import percent
 from influence.space import Expression, Factor, Node, Option, Space, Steps, level_text
 
 _LEVEL = 0.9
+_WIDTH_PER_ERROR = NormalDist().inv_cdf((1 + _LEVEL) / 2) * math.sqrt(math.pi / 2)  # a half-width, over a mean error
 _MOST_BYTES = 1_300_000
 _MOST_LISTED = 20_000
 _MOST_CELLS = 400_000
@@ -100,7 +102,7 @@ def _formula(formula: Formula) -> dict[str, Any]:
 
 
 def _model(model: InfluenceRegressor, sample: np.ndarray) -> dict[str, Any]:
-    intervals, space = model.intervals_, model.space_
+    intervals, space, rates = model.intervals_, model.space_, EXTRAPOLATION
     quantile = intervals.quantile(_LEVEL)
     gap = None if model.exact_ else percent(error_pct(model.formula_.predict(sample), model.predict_codes(sample)))
     return {
@@ -112,6 +114,7 @@ def _model(model: InfluenceRegressor, sample: np.ndarray) -> dict[str, Any]:
         "spread": _formula(intervals.spread),
         "relative": bool(intervals.relative),
         "quantile": None if math.isnan(quantile) else quantile,
+        "beyond": {"growthError": rates.growth_error, "drift": rates.drift, "scale": _WIDTH_PER_ERROR},
         "support": [[space.index(name), seen] for name, seen in model.support_.codes.items()],
     }
 
