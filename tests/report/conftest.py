@@ -12,7 +12,7 @@ from influence import InfluenceRegressor, Space
 from influence.cli.app import main
 from influence.core.metric import Metric
 from influence.model.estimator import model_from_formula
-from influence.model.formula import Block, Formula, Term
+from influence.model.formula import HINGES, Block, Formula, Term
 from influence.study.findings.outcome import load_outcome
 
 # Every name is hostile to some renderer. The noise comes from a counter, so each run of the tests sees the same.
@@ -75,6 +75,7 @@ def every_block(request):
     }
     space = Space.from_dict({"options": options, "constraints": {"cap": "n % 7 != 3 or w_1 > 1"}})
     shapes = ("linear", "square", "cube", "sqrt", "log", "inverse", "log1p", "inverse1p", ">=", "<", "!=")
+    shapes += ("log_ratio", *HINGES)
     products = [[("w_1", shape, 0.5)] for shape in (*shapes, "active", "inactive")]
     products += [[("n", shape, 1.0), ("on", "==", 1.0)] for shape in shapes[3:]]
     products += [[("kind", "==", 1.0)], [("kind", "!=", 2.0), ("deep", "==", 0.0)], [("deep", "!=", 1.0)]]

@@ -16,6 +16,7 @@ from influence.model.stepwise.description_length import DescriptionLength, Group
 from influence.model.stepwise.least_squares import LeastSquares, is_outlier, outlier
 
 _EXACT = 1e-19  # a smaller part of the variation left over is rounding
+_ESTIMATED = 1e-13  # the same, where the error is a difference of squares
 _TABLES_TRIED = 3  # parents, for each choice of many levels
 _LEAST_LEFT = 1e-3  # the gains of a table's levels are summed only roughly
 _TABLE_ROOM = 0.6  # the share of the spare rows that one table may use up
@@ -103,6 +104,7 @@ class StepwiseSearch:
         """About the score if terms of these costs took the place of the products at these positions, leaving `rss`."""
         saved = sum(self._length.saving(self.fit.products[position]) for position in removed)
         size = len(self.fit.products) + len(costs) - len(removed)
+        rss = rss if rss > _ESTIMATED * self._total else 0.0
         return self._misfit(rss, size) + self._length.total() - saved + sum(costs)
 
     def cost(self, product: Product) -> float:
