@@ -16,6 +16,7 @@ _MOST_LEVELS = 32
 _MOST_SOLVED = 100  # with more options, drawing thousands of valid rows takes the solver too long
 _ROWS, _SOLVED_ROWS = 2500, 300
 _SWEEPS = 3
+_KEPT_OUTSIDE = 0.1
 _RARE = 3  # rows
 _GENERATIONS, _PARENTS, _CHILDREN, _MUTATION = 5, 8, 160, 0.25
 _MOST_DESIGNED_ROWS = 42
@@ -67,12 +68,21 @@ class Unmeasured:
         return rows[~((member @ self._settings.clashes) * member).any(axis=1)]
 
     def _within_sizes(self, matrix: np.ndarray) -> np.ndarray:
-        """With inputs and barely measured sizes held to their range. Beyond it a process levels off, unlike a time."""
+        """With inputs and barely measured sizes held to their range. Beyond it a process levels off, unlike a time.
+
+        Where a number's measured range is a small part of the space, most rows get a measured value as well. The
+        formula would else follow that guess at the cost of the runs.
+        """
         matrix = matrix.copy()
         for column, (option, codes) in enumerate(zip(self._space.options, self._training.matrix.T, strict=True)):
             seen = np.unique(codes[~np.isnan(codes)])
             if option.ordered and is_size(option, seen) and (option.role == "input" or len(seen) == 2):
                 matrix[:, column] = np.clip(matrix[:, column], seen[0], seen[-1])
+            elif option.ordered and len(seen):
+                outside = np.flatnonzero((matrix[:, column] < seen[0]) | (matrix[:, column] > seen[-1]))
+                if 2 * len(outside) > len(matrix):
+                    moved = outside[self._rng.random(len(outside)) > _KEPT_OUTSIDE]
+                    matrix[moved, column] = self._rng.choice(seen, len(moved))
         return matrix
 
     def _stretched(self, matrix: np.ndarray) -> np.ndarray:
