@@ -63,3 +63,12 @@ def test_unmeasured_rows_are_valid_and_reach_the_lowest_corner():
     lowest = unmeasured.lowest(lambda rows: -rows @ np.linspace(2, 1, 16))
     assert space.valid(np.vstack([unmeasured.rows, lowest])).all()
     assert lowest[0].sum() == 15
+
+
+def test_a_true_formula_may_leave_the_measured_range():
+    space = Space.from_dict({"options": {"threads": {"min": 1, "max": 100}, "block": [16, 32, 64, 128, 256, 512]}})
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"threads": rng.integers(20, 101, 45), "block": rng.choice([16, 32, 64, 128, 256, 512], 45)})
+    y = (1 + 200 / X.threads + X.block / 8) * rng.lognormal(0, 1e-5, 45)
+    model = InfluenceRegressor(space=space).fit(X, y)
+    assert sorted(model.terms_.term) == ["1/threads", "base", "block"]

@@ -83,15 +83,19 @@ def _direct_suffices(candidates: CandidateModels) -> bool:
 
 
 def _is_wild(candidates: CandidateModels) -> bool:
-    """Whether the direct formula falls to zero in the space, or strays from the ensemble by more than that errs."""
+    """Whether the direct formula falls to zero in the space, or strays from the ensemble by more than that errs.
+
+    The ensemble stays near the measured range, which a true formula need not. So a great lead earns some latitude.
+    """
     formula, unmeasured, ensemble = candidates.direct.formula, candidates.unmeasured, candidates.ensemble()
     predicted, expected = formula.predict(unmeasured.rows), ensemble.predict(unmeasured.rows)
+    surplus = np.clip(candidates.lead() - hp.DISTILLATION.decisive_lead, 0, 500)
+    limit = hp.DISTILLATION.max_stray * candidates.error * np.exp(surplus / hp.ENSEMBLE.lead_scale)
     if not candidates.training.positive:
-        return bool(np.abs(predicted - expected).mean() > hp.DISTILLATION.max_stray * candidates.error)
-    doubted = not formula.multiplicative and candidates.lead() < hp.DISTILLATION.decisive_lead
-    if doubted and formula.linear(unmeasured.lowest(formula.linear)).min() <= 0:
+        return bool(np.abs(predicted - expected).mean() > limit)
+    if not (formula.multiplicative or surplus) and formula.linear(unmeasured.lowest(formula.linear)).min() <= 0:
         return True
-    return bool(misfit(predicted, expected).mean() > hp.DISTILLATION.max_stray * candidates.error)
+    return bool(misfit(predicted, expected).mean() > limit)
 
 
 def nearest_formula(learner: Learner, training: Training, settings: FitSettings) -> Formula:
