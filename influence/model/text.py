@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 STABLE = 0.5  # a summary leaves out the terms whose stability is lower
 
+_SMALL_SHARE = 0.02
+_UNSTABLE = f"term{{}} with a stability under {STABLE:.0%}"
+_INSIGNIFICANT = "small term{} whose effect may be none"
 _WIDEST_LABEL = 56
 _HEADER = ("term", "effect", "95% interval", "stability", "share")
 _IN_PYTHON = "terms_ lists every term."
@@ -108,14 +111,21 @@ def _is_in(model: InfluenceRegressor, name: str, row: Mapping[str, Any]) -> bool
 def _chosen(model: InfluenceRegressor, most: int | None, all_terms: bool) -> tuple[Rows, Rows]:
     """The terms to show, and the others."""
     rows = model.term_rows_[1:]
-    shown = [at for at, row in enumerate(rows) if all_terms or not row["stability"] < STABLE][:most]
+    shown = [at for at, row in enumerate(rows) if all_terms or not _doubt(row)][:most]
     return [rows[at] for at in shown], [row for at, row in enumerate(rows) if at not in shown]
 
 
+def _doubt(row: Mapping[str, Any]) -> str:
+    """Why the runs do not support a term. A large one may have a wide interval only for resembling another."""
+    if row["stability"] < STABLE:
+        return _UNSTABLE
+    spans_zero = all(entry["low"] < 0 < entry["high"] for entry in row["levels"] or [row])
+    return _INSIGNIFICANT if spans_zero and row["share"] < _SMALL_SHARE else ""
+
+
 def _footnotes(model: InfluenceRegressor, shown: Rows, hidden: Rows, how: str) -> Iterator[str]:
-    unstable = [row for row in hidden if row["stability"] < STABLE]
-    smaller = [row for row in hidden if not row["stability"] < STABLE]
-    for rows, which in ((smaller, "smaller term{}"), (unstable, f"term{{}} with a stability under {STABLE:.0%}")):
+    for doubt in ("", _INSIGNIFICANT, _UNSTABLE):
+        rows, which = [row for row in hidden if _doubt(row) == doubt], doubt or "smaller term{}"
         share = sum(row["share"] for row in rows)
         if rows:
             size = "" if math.isnan(share) else f": a share of {share:.1%}"

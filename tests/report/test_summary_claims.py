@@ -248,6 +248,13 @@ def _(case, verdict, rows, error):
     assert ("accurate" in verdict) == (number(error) <= 5)
 
 
+@claim(r"Every valid configuration was run\. The formula is off by (\S+)% on average on the (\d+) that succeeded\.")
+def _(case, error, rows):
+    assert int(rows) == len(case.runs) == len(case.planted.valid)
+    errors = [abs(case.predicted(x) / case.measured(x) - 1) for x in case.planted.valid]
+    assert number(error.lstrip("<")) == pytest.approx(100 * np.mean(errors), rel=0.1, abs=0.1)
+
+
 @claim(rf"Repeats (?:gave the same value|of one configuration differ by {PERCENT})\.")
 def _(case, noise):
     assert 100 * case.noise / 3 <= number(noise or "0") <= 300 * case.noise
@@ -319,13 +326,13 @@ def term_value(case, label, x):
     return product
 
 
+HIDDEN = "smaller terms?|small terms? whose effect may be none|terms? with a stability under 50%"
+
+
 def check_terms(case, lines):
     row = rf"  (.+?) +x?{N}(?: +x?{N} to x?{N})?(?: +(\d+)% +{N}%)?"
     rows = [found.groups() for line in lines[1:] if (found := re.fullmatch(row, line))]
-    left = [
-        re.fullmatch(rf"  \.\.\. and (\d+) (?:smaller terms?|terms? with a stability under 50%): a share of {N}%", one)
-        for one in lines
-    ]
+    left = [re.fullmatch(rf"  \.\.\. and (\d+) (?:{HIDDEN}): a share of {N}%", one) for one in lines]
     left = [found.groups() for found in left if found]
     assert len(lines) == 1 + len(rows) + len(left) + ("  influence explain lists every term." in lines), lines
     assert len(rows) + sum(int(count) for count, _ in left) == len(case.model.terms_)

@@ -23,7 +23,9 @@ def command(
     minimize: flags.Minimize = False,
     where: flags.Rows = None,
     options: flags.Columns = None,
-    all_terms: Annotated[bool, Option("--all-terms", help="Also print the terms with a stability under 50%.")] = False,
+    all_terms: Annotated[
+        bool, Option("--all-terms", help="Also print the terms that the runs hardly support.")
+    ] = False,
     seed: flags.Seed = 0,
     as_json: flags.Json = False,
 ) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from influence.model import InfluenceRegressor, region_reason
+from influence.model import InfluenceRegressor, error_pct, region_reason
 from influence.report import plots
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Figure, Paragraph, Warnings, strong
@@ -89,7 +89,7 @@ def _curve(subject: Subject) -> list[tuple[int, float]]:
 
 def _prospect(subject: Subject) -> str:
     model, curve = subject.model, _curve(subject)
-    if subject.space.rows is None and subject.space.listing(len(model.measured_)) is not None:
+    if _measured_whole(model):
         return "Only as repeats: every valid configuration has been measured."
     if model.cv_error_pct_ < _EXACT:
         return "No: the model already predicts unseen configurations almost exactly."
@@ -119,6 +119,12 @@ def _held_out(subject: Subject, count: int) -> Iterator[Figure]:
     yield Figure("residuals", caption, alt, partial(plots.residuals, subject))
 
 
+def _measured_whole(model: InfluenceRegressor) -> bool:
+    space, measured = model.space_, model.measured_
+    listed = None if space.rows is not None else space.listing(len(measured))
+    return listed is not None and bool((measured.find(listed) >= 0).all())
+
+
 def is_weak(model: InfluenceRegressor) -> bool:
     """Whether an effect that the model lacks may well be there all the same."""
     return bool(model.rows_) and (model.rows_ < _FEW_ROWS or not model.cv_error_pct_ <= _VERDICTS[1][0])
@@ -136,6 +142,10 @@ def trust_sentences(subject: Subject) -> Iterator[str]:
     error, rows = model.cv_error_pct_, counted(model.rows_, "configuration")
     if not model.rows_:
         yield f"{strong('The error is unknown')}: the formula was imported without measurements."
+    elif _measured_whole(model):
+        off = percent(error_pct(model.predict_codes(model.training_.matrix), model.training_.y))
+        closeness = f"The formula is off by {off} on average on the {len(model.training_):,} that succeeded."
+        yield f"{strong('Every valid configuration was run')}. {closeness}"
     elif math.isnan(error):
         yield f"{strong('Do not rely on the model')}: it has learned from {rows}, too few to estimate its error."
     else:
