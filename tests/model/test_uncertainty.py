@@ -7,9 +7,11 @@ from influence import InfluenceError, InfluenceRegressor, Space
 @pytest.mark.parametrize("learner", ["stepwise", "blend"])
 def test_intervals_cover_unseen_rows(learner, solver, fitted):
     X, y = solver
+    # The coverage after one draw of 60 rows scatters by six points.
+    draws = [(fitted[learner], np.s_[60:]), (InfluenceRegressor(learner).fit(X[-60:], y[-60:]), np.s_[:-60])]
     for level, least, most in [(0.5, 0.35, 0.75), (0.9, 0.82, 0.99)]:
-        low, high = fitted[learner].predict_interval(X[60:], level)
-        assert least < np.mean((low <= y[60:]) & (y[60:] <= high)) < most
+        ends = [(*model.predict_interval(X[unseen], level), y[unseen]) for model, unseen in draws]
+        assert least < np.mean([(low <= truth) & (truth <= high) for low, high, truth in ends]) < most
     with pytest.raises(InfluenceError, match="between 0 and 1"):
         fitted[learner].predict_interval(X, 90)
 
