@@ -117,7 +117,7 @@ def main() -> None:
     trials, found = Trials(args.resume), []
     systems = [one for one in all_systems(args.data).values() if not args.only or one.program in args.only]
     with threadpool_limits(1):
-        for system, rows, draw in product(systems, SIZES, range(args.draws)):
+        for draw, system, rows in product(range(args.draws), systems, SIZES):
             place = {"system": system.name, "n": rows, "draw": draw}
             results = trials.result(place, partial(trial, system, rows, draw))
             found += [place | one | {"program": system.program + LEFT_OUT * system.left_out} for one in results]

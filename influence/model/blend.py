@@ -27,11 +27,11 @@ class Blend(Learner):
     @classmethod
     def fit(cls, training: Training, settings: FitSettings) -> Self:
         candidates = CandidateModels(training, max(settings.max_terms, USUAL_TERMS), settings.seed, thorough=True)
-        smooth = not candidates.direct.certain and len(training) >= FEWEST_SMOOTHED
+        smooth = not candidates.certain and len(training) >= FEWEST_SMOOTHED
         if smooth and len(training) <= MOST_RESTARTED:
             candidates.restart(candidates.distilled())
         direct = candidates.direct
-        if direct.certain or not smooth:
+        if not smooth or candidates.certain:
             formula = by_share(tidy(direct.formula), training.matrix)
             if len(formula.groups()) <= settings.max_terms:
                 return cls(formula, direct.outliers)

@@ -90,6 +90,7 @@ class DistillationParameters:
     tabled_rows: int = 150  # from this many on, strong terms beside a long table need no process to check them
     short_rows_per_weight: int = 4  # a formula with this many rows for each weight is short
     decisive_lead: float = 40.0  # beyond this lead it may stray further, and fall to zero in a corner
+    interpolated_stray: float = 0.3  # the most, beyond the error, for a formula that spends a term on one row
     max_miss: float = 1.5  # its mean residual, in leave-one-out errors of the processes
     max_stray: float = 1.0  # its mean misfit to the ensemble over the space, in the same
 

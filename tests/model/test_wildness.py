@@ -72,3 +72,14 @@ def test_a_true_formula_may_leave_the_measured_range():
     y = (1 + 200 / X.threads + X.block / 8) * rng.lognormal(0, 1e-5, 45)
     model = InfluenceRegressor(space=space).fit(X, y)
     assert sorted(model.terms_.term) == ["1/threads", "base", "block"]
+
+
+@pytest.mark.parametrize(("learner", "noise"), [("stepwise", 0), ("stepwise", 1e-4), ("blend", 0)])
+def test_an_exact_fit_of_clustered_runs_is_not_believed_elsewhere(learner, noise):
+    space = Space.from_dict({"options": {name: range(8) for name in "abcd"}})
+    X = space.frame(space.listing(5000)).astype(int)
+    y = np.exp(0.2 * X.a + 0.5 * np.sin(0.25 * X.b * X.c) + 0.3 * np.cos(0.3 * X.a * X.d))
+    rng, corner = np.random.default_rng(2), (X <= 2).all(axis=1)
+    known = [*rng.permutation(np.flatnonzero(corner))[:48], *rng.permutation(np.flatnonzero(~corner))[:12]]
+    model = InfluenceRegressor(learner, space=space).fit(X.iloc[known], y.iloc[known] * rng.lognormal(0, noise, 60))
+    assert np.mean(np.abs(model.predict_codes(space.encode(X)) / y - 1)) < 0.6

@@ -13,15 +13,16 @@ from influence.model.smoother import EVEN, ROUGH, UNEVEN, Smoother, SmootherPrio
 from influence.model.stepwise.basis import Basis
 from influence.model.stepwise.description_length import outlier_cost
 from influence.model.stepwise.direct import ScoredFormula, best_formula, restarted
-from influence.model.stepwise.distillation import Teacher, distil
+from influence.model.stepwise.distillation import Teacher, distil, misfit
 from influence.model.stepwise.ensemble import Ensemble, limits_of
 from influence.model.stepwise.search import StepwiseSearch, rules_for
-from influence.model.stepwise.unmeasured import Unmeasured, is_designed
+from influence.model.stepwise.unmeasured import Unmeasured, is_designed, varies_base
 from influence.model.training import USUAL_TERMS, FitSettings, Training
 
 FEWEST_SMOOTHED = 5
 MOST_RESTARTED = 400  # rows; with more, the first search seldom ends in a poor local optimum
 _MOST_FACTORS = 48
+_FULL_LEVERAGE = 0.99
 _MOST_BAGGED_ROWS = 1000
 _MOST_SMOOTHED_ROWS = 3000
 
@@ -197,13 +198,36 @@ class CandidateModels:
         if uneven:
             smoothers.append(self.smoother(UNEVEN, 0.0))
             weights.append(hp.BLEND.uneven_weight)
-        weights.append(hp.ENSEMBLE.formula_weight * np.exp(np.clip(self.lead() / hp.ENSEMBLE.lead_scale, -0.7, 3)))
+        lead = min(self.lead(), 0) if self._interpolates() else self.lead()
+        weights.append(hp.ENSEMBLE.formula_weight * np.exp(np.clip(lead / hp.ENSEMBLE.lead_scale, -0.7, 3)))
         weights += [hp.ENSEMBLE.bag_weight / len(self._bag) for _ in self._bag]
         smoothed, formulas = self.smoothed, [self.direct.formula, *self._bag]
         shrinkage = hp.ENSEMBLE.shrinkage * (smoothed.positive and len(smoothed) <= _MOST_BAGGED_ROWS)
         return Ensemble(
             smoothers, formulas, np.array(weights), smoothed.positive, limits_of(smoothed.levelled), shrinkage
         )
+
+    def stray(self) -> float:
+        """The direct formula's mean misfit to the ensemble on unmeasured rows, on the scale of `Training.levelled`."""
+        predicted, expected = (one.predict(self.unmeasured.rows) for one in (self.direct.formula, self.ensemble()))
+        return float(np.mean(misfit(predicted, expected) if self.training.positive else np.abs(predicted - expected)))
+
+    def _interpolates(self) -> bool:
+        """Whether the direct formula spends a term on a single row, outside a design that is made for that."""
+        training = self.training
+        if not training.positive or not FEWEST_SMOOTHED <= len(training) <= MOST_RESTARTED or varies_base(training):
+            return False
+        design = self.direct.formula.design(np.delete(training.matrix, list(self.direct.outliers), axis=0))
+        return bool((np.linalg.qr(design)[0] ** 2).sum(axis=1).max() > _FULL_LEVERAGE)
+
+    def runs_away(self) -> bool:
+        """Where runs cluster, a formula can fit the cluster exactly and interpolate the few others with any terms."""
+        return self._interpolates() and self.stray() > hp.DISTILLATION.interpolated_stray + self.error
+
+    @property
+    def certain(self) -> bool:
+        """Whether the direct formula is exact, and not by chance."""
+        return self.direct.certain and not self.runs_away()
 
     def distilled(self) -> Formula:
         """The formula closest to the ensemble."""

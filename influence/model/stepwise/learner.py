@@ -12,7 +12,7 @@ from influence.model.formula import Formula
 from influence.model.learners import Learner
 from influence.model.stepwise.candidates import FEWEST_SMOOTHED, MOST_RESTARTED, CandidateModels
 from influence.model.stepwise.direct import tidy
-from influence.model.stepwise.distillation import Teacher, distil, misfit
+from influence.model.stepwise.distillation import Teacher, distil
 from influence.model.stepwise.unmeasured import Unmeasured
 from influence.model.training import USUAL_TERMS, FitSettings, Training
 from influence.space import Space
@@ -35,7 +35,7 @@ class Stepwise(Learner):
     @classmethod
     def fit(cls, training: Training, settings: FitSettings) -> Self:
         candidates = CandidateModels(training, settings.max_terms, settings.seed)
-        uncertain = not candidates.direct.certain and FEWEST_SMOOTHED <= len(training) <= _MOST_DISTILLED
+        uncertain = not candidates.certain and FEWEST_SMOOTHED <= len(training) <= _MOST_DISTILLED
         if uncertain and not _table_suffices(candidates) and (distilled := _distilled(candidates)):
             formula, outliers = distilled, candidates.outliers
         else:
@@ -60,7 +60,7 @@ def _distilled(candidates: CandidateModels) -> Formula | None:
         distilled = candidates.distilled()
         if candidates.restart(distilled):
             distilled = None  # it followed the formula that has just been replaced
-    if candidates.direct.certain or (_direct_suffices(candidates) and not _is_wild(candidates)):
+    if candidates.certain or (_direct_suffices(candidates) and not _is_wild(candidates)):
         return None
     return distilled or candidates.distilled()
 
@@ -87,15 +87,12 @@ def _is_wild(candidates: CandidateModels) -> bool:
 
     The ensemble stays near the measured range, which a true formula need not. So a great lead earns some latitude.
     """
-    formula, unmeasured, ensemble = candidates.direct.formula, candidates.unmeasured, candidates.ensemble()
-    predicted, expected = formula.predict(unmeasured.rows), ensemble.predict(unmeasured.rows)
-    surplus = np.clip(candidates.lead() - hp.DISTILLATION.decisive_lead, 0, 500)
-    limit = hp.DISTILLATION.max_stray * candidates.error * np.exp(surplus / hp.ENSEMBLE.lead_scale)
-    if not candidates.training.positive:
-        return bool(np.abs(predicted - expected).mean() > limit)
-    if not (formula.multiplicative or surplus) and formula.linear(unmeasured.lowest(formula.linear)).min() <= 0:
+    formula, surplus = candidates.direct.formula, np.clip(candidates.lead() - hp.DISTILLATION.decisive_lead, 0, 500)
+    doubted = candidates.training.positive and not formula.multiplicative and not surplus
+    if doubted and formula.linear(candidates.unmeasured.lowest(formula.linear)).min() <= 0:
         return True
-    return bool(misfit(predicted, expected).mean() > limit)
+    limit = hp.DISTILLATION.max_stray * candidates.error * np.exp(surplus / hp.ENSEMBLE.lead_scale)
+    return candidates.stray() > limit or candidates.runs_away()
 
 
 def nearest_formula(learner: Learner, training: Training, settings: FitSettings) -> Formula:
