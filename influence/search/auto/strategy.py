@@ -93,8 +93,6 @@ class _Step:
         costs, single = observed.costs(self._metric, incumbents), len(self._problem.metrics) == 1
         # The runs since the first that came close to the best value.
         stalled = len(costs) - 1 - int(np.argmax(costs <= costs.min() + parameters.min_gain * abs(costs.min())))
-        if stalled >= parameters.min_patience and self._formula_is_due():
-            return self._auto.refiner.row(observed), Purpose.REFINE
         local = single and stalled >= parameters.local_after and len(observed) % 2 == 0
         improvement = (ExpectedImprovement if single else ExpectedFrontImprovement)(
             self._surrogates,
@@ -110,10 +108,12 @@ class _Step:
 
         row = self._maximize(acquisition, inputs)
         budget_share = min(1.0, (self._problem.budget or parameters.ample_budget) / parameters.ample_budget)
-        if row is None or stalled < max(parameters.patience * budget_share, parameters.min_patience):
+        due = self._formula_is_due()
+        if row is None or stalled < max(parameters.patience * budget_share * (not due), parameters.min_patience):
             return row, Purpose.SEARCH
         expected = improvement.relative(float((improvement(row[None]) + self._log_feasible(row[None]))[0]))
-        if expected * budget_share >= parameters.min_expected_gain and any(one.spread for one in self._surrogates):
+        worthwhile = parameters.min_gain if due else parameters.min_expected_gain / budget_share
+        if expected >= worthwhile and any(one.spread for one in self._surrogates):
             return row, Purpose.SEARCH
         return self._auto.refiner.row(observed), Purpose.REFINE
 
