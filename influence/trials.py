@@ -31,14 +31,16 @@ class Purpose(StrEnum):
     SEARCH = "search"
     REFINE = "refine"  # to improve the formula
     CHECK = "check"  # the formula predicts it to be the best
-    CONFIRM = "confirm"  # a repeat in the final comparison of the leaders
+    CONFIRM = "confirm"  # a repeat of a leader outside the rounds, such as the full run of an estimate
+    RACE = "race"  # a repeat in the rounds that choose the winner
+    FINAL = "final"  # a repeat of the chosen winner or the default, from which their values are reported
     REFERENCE = "reference"  # a repeat that shows drift of the machine
     RECHECK = "recheck"  # a repeat that shows whether the program has changed
 
     @property
     def is_repeat(self) -> bool:
         """Whether it is one more run of a configuration that has had its repeats."""
-        return self in (Purpose.CONFIRM, Purpose.REFERENCE, Purpose.RECHECK)
+        return self in (Purpose.CONFIRM, Purpose.RACE, Purpose.FINAL, Purpose.REFERENCE, Purpose.RECHECK)
 
     @property
     def is_decisive(self) -> bool:
