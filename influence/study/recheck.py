@@ -54,7 +54,7 @@ def _close(execution: Execution, counted: Sequence[Trial], scaling: Scaling) -> 
 def _chosen(results: Sequence[Result], problem: Problem) -> list[Result]:
     """Leaders tend to share their settings, so one from the middle shows whether all else has moved with them."""
     table = standings(problem, [result for result in results if not result.estimated])
-    ranking = list(table.ranking or table.measured)
+    ranking = list(table.ranking or table.contest.measured)
     default = [one for one in ranking if one.configuration == problem.space.default and len(one.counted) > 1]
     chosen = [*ranking[:_LEADERS], *ranking[len(ranking) // 2 :][:1], *default]
     return list({identity(result.configuration): result for result in chosen}.values())

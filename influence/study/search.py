@@ -10,7 +10,7 @@ import numpy as np
 from influence.search import Problem, StrategyLike, make_strategy
 from influence.space import Configuration, Space
 from influence.study.findings.favourites import checked_inputs, deciding_models, favourites
-from influence.study.findings.leaders import next_repeat
+from influence.study.findings.race import next_repeat
 from influence.trials import Purpose, Result, Trial, identity
 
 _LEADERS = 3

@@ -65,7 +65,8 @@ def tune(execution: Execution, make_search: Callable[[], Search], progress: Prog
 
 def _standing(problem: Problem, history: Sequence[Result]) -> str:
     metric, notes = problem.metrics[0], []
-    if winner := standings(problem, history).winner:
+    table = standings(problem, history)
+    if winner := table.winner and table.reported(table.winner):
         notes.append(f"best {'about ' * winner.estimated}{amount_text(winner.medians[metric.name], metric)}")
     if failed := sum(seen.status in FAILED for seen in history):
         notes.append(f"{failed} failed")

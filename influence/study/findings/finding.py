@@ -10,8 +10,9 @@ from influence.model import InfluenceRegressor, amount_text
 from influence.optimize import Candidate, Forecast, Goal, answer_for, candidate_of, passed_over_notice
 from influence.search import Problem
 from influence.space import Configuration
+from influence.study.findings.contest import SpeedUp
 from influence.study.findings.favourites import TIME_LIMIT, checked_inputs, favourites
-from influence.study.findings.leaders import SpeedUp, Standings, standings
+from influence.study.findings.leaders import Standings, standings
 from influence.trials import FAILED, Purpose, Result
 
 _LEADERS = 5
@@ -26,7 +27,9 @@ class Finding:
 
     `leaders` are best first; `ties` are those that the runs cannot tell from the best. `checks` were run because the
     formula favoured them. `verdict` is significant, tie, unrepeated, none (no run meets the bounds) or predicted
-    (from a model alone).
+    (from a model alone). `ending` is why the repeats ended: clear, negligible (no tie can be much better) or spent.
+    A tie may be better by the share `shortfall`. With `final`, the values of the best and the default are those of runs
+    made after the best was chosen.
     """
 
     inputs: Configuration
@@ -38,6 +41,9 @@ class Finding:
     checks: list[Candidate] = field(default_factory=list)
     front: list[Candidate] = field(default_factory=list)
     ranked: list[Configuration] = field(default_factory=list)  # every run that could have won, best first
+    ending: str | None = None
+    shortfall: float | None = None
+    final: bool = False
 
     @property
     def best(self) -> Candidate | None:
@@ -96,8 +102,9 @@ def measured_findings(
     space = problem.space
     valid = space.valid(space.encode(result.configuration for result in results))
     results = [result for result, inside in zip(results, valid, strict=True) if inside]
-    describe = _Describer(problem, models, results, forecasts, command)
     overall = standings(problem, results)
+    reported = [table.reported(one) for table in overall.by_input or (overall,) for one in table.contest.measured]
+    describe = _Describer(problem, models, [*results, *reported], forecasts, command)
 
     def finding(table: Standings) -> Finding:
         default = describe.default(table.inputs)
@@ -112,6 +119,9 @@ def measured_findings(
             [describe(configuration) for configuration in checked if table.inputs.items() <= configuration.items()],
             [describe(entry.configuration) for entry in table.front],
             [entry.configuration for entry in table.ranking],
+            table.ending,
+            table.shortfall,
+            table.winner is not None and table.reported(table.winner) is not table.winner,
         )
 
     findings = [finding(overall), *(finding(table) for table in overall.by_input if table.inputs != overall.inputs)]

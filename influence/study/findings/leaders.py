@@ -1,162 +1,131 @@
-"""Who leads among the measured configurations, how surely, and which to measure again to settle it."""
+"""The standings of a study: a contest for each setting of the inputs, and the runs that it may spend on repeats."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from influence.core import FEWEST_RUNS, Metric, Noise
 from influence.optimize import non_dominated
 from influence.search import HistoryReader, Problem
 from influence.space import Configuration
-from influence.trials import Purpose, Result, Trial, problem_of
+from influence.study.findings.contest import Contest, SpeedUp
+from influence.trials import Result, problem_of
 
-MOST_RUNS = 10
+FEWEST_PAIRS = 2
+_MOST_PAIRS = 10
+_FINAL_SHARE = 0.27  # of the allowance
 _LEAST_ALLOWANCE = 12
-_RIVALS = 7
-_NEGLIGIBLE = 0.01  # a relative difference that is not worth more runs
-_ESTIMATE_ERROR = 0.1  # an estimate may seem this much worse than it is
 
 Verdict = Literal["significant", "tie", "unrepeated", "none"]
-
-
-@dataclass(frozen=True)
-class SpeedUp:
-    """How many times better the winner is, with a 95% interval where there are repeats."""
-
-    ratio: float
-    low: float | None = None
-    high: float | None = None
+Ending = Literal["clear", "negligible", "spent"]
 
 
 @dataclass(frozen=True)
 class Standings:
-    """The configurations within the bounds at one setting of the inputs, best first, and estimates last."""
+    """The contest at one setting of the inputs.
 
-    metric: Metric
-    ranking: tuple[Result, ...]
+    It has `earned` repeats by its search, and may use the `spare` budget that the search left instead.
+    """
+
+    contest: Contest = field(repr=False)
     inputs: Configuration
     front: tuple[Result, ...]
-    noise: Noise
-    measured: tuple[Result, ...] = field(repr=False)  # also those outside the bounds
+    earned: int
+    spare: int
     by_input: tuple["Standings", ...] = ()
 
     @property
+    def ranking(self) -> tuple[Result, ...]:
+        """The configurations within the bounds, the winner first."""
+        return self.contest.ranking
+
+    @property
     def winner(self) -> Result | None:
-        return self.ranking[0] if self.ranking else None
+        return self.contest.winner
 
     @property
     def ties(self) -> tuple[Result, ...]:
         """Those that are not significantly worse than the winner. Without repeats, those that equal it."""
-        if not self.noise.freedom:
-            return tuple(result for result in self.ranking[1:] if not self.gap(result))
-        return tuple(result for result in self.ranking[1:] if self.gap(result) <= self.margin(result))
+        return tuple(tie.result for tie in self.contest.ties)
 
     @property
     def verdict(self) -> Verdict:
-        if not self.ranking:
+        if self.winner is None:
             return "none"
-        return "unrepeated" if not self.noise.freedom else "tie" if self.ties else "significant"
+        return "unrepeated" if not self.contest.noise.freedom else "tie" if self.contest.ties else "significant"
 
     @property
-    def unit(self) -> float:
-        """The gap that stands for the winner's whole value."""
-        return 1.0 if self.noise.relative or self.winner is None else abs(self.winner.medians[self.metric.name])
+    def ending(self) -> Ending | None:
+        """Why no more repeats are made. None if there was no race to the end."""
+        if self.verdict != "tie":
+            return "clear" if self.verdict == "significant" else None
+        if not self.contest.rivals:
+            return "negligible"
+        return "spent" if self.contest.final and not self.front and self.for_race(self.left) < 2 else None
 
-    def gap(self, result: Result) -> float:
-        """How far behind the winner a result is, on the scale of the noise."""
-        return self.metric.sign * self.noise.difference(*self._beside_winner(result))
+    @property
+    def shortfall(self) -> float | None:
+        """By what share of the winner's value a tie may yet be better."""
+        contest = self.contest
+        if self.verdict != "tie" or not contest.unit:
+            return None
+        most = max(tie.margin - tie.gap for tie in contest.ties) / contest.unit
+        return abs(math.expm1(min(-contest.metric.sign * most, 700))) if contest.noise.relative else most
 
-    def margin(self, result: Result) -> float:
-        return self.noise.margin(*self._beside_winner(result))
+    @property
+    def left(self) -> int:
+        return max(self.earned, self.spare) - sum(run.purpose.is_repeat for run in self.contest.runs)
 
-    def _beside_winner(self, result: Result) -> tuple[Sequence[float], Sequence[float]]:
-        return result.values(self.metric.name), self.ranking[0].values(self.metric.name)
+    @property
+    def pairs(self) -> int:
+        """The rounds that are held back for the final."""
+        return max(FEWEST_PAIRS, min(int(_FINAL_SHARE * max(self.earned, self.spare) / 2), _MOST_PAIRS))
+
+    def for_race(self, left: int) -> int:
+        return left - 2 * self.pairs
 
     def find(self, configuration: Configuration) -> Result | None:
-        return next((result for result in self.measured if result.configuration == configuration), None)
+        return next((result for result in self.contest.measured if result.configuration == configuration), None)
+
+    def reported(self, result: Result) -> Result:
+        """The runs whose median is its value: those of the final, if it was in that."""
+        return self.contest.in_final(result) or result
 
     def speed_up(self, reference: Configuration) -> SpeedUp | None:
-        result, winner = self.find(reference), self.winner
-        if result is None or winner is None or not (own := Noise.of(self._beside_winner(result))).relative:
-            return None
-        noise, name = self.noise if self.noise.relative else own, self.metric.name
-        ratio = (result.medians[name] / winner.medians[name]) ** self.metric.sign
-        if not noise.freedom:
-            return SpeedUp(ratio)
-        factor = 1.0 if result is winner else math.exp(min(noise.margin(*self._beside_winner(result)), 700))
-        return SpeedUp(ratio, ratio / factor, ratio * factor)
+        result = self.find(reference)
+        return None if result is None else self.contest.speed_up(result)
 
 
 def standings(problem: Problem, history: Sequence[Result]) -> Standings:
     """The standings at the default's inputs, with those of every measured setting of the inputs in `by_input`."""
     space, observed = problem.space, HistoryReader(problem).read(history)
     groups: dict[tuple[Any, ...], list[tuple[Result, bool]]] = {}
-    for at in np.flatnonzero(observed.having("ok") & np.isfinite(observed.values[problem.metrics[0].name])).tolist():
-        groups.setdefault(problem_of(history[at].configuration, space.inputs), []).append(
-            (history[at], bool(observed.feasible[at]))
-        )
+    for result, feasible in zip(history, observed.feasible.tolist(), strict=True):
+        groups.setdefault(problem_of(result.configuration, space.inputs), []).append((result, feasible))
+    measured = np.flatnonzero(observed.having("ok") & np.isfinite(observed.values[problem.metrics[0].name]))
+    keys = dict.fromkeys(problem_of(history[at].configuration, space.inputs) for at in measured.tolist())
+
+    def rank(key: tuple[Any, ...]) -> Standings:
+        group, shares = groups.get(key, []), max(len(keys), 1)
+        contest = Contest(problem.metrics[0], [one for one, _ in group], [one for one, feasible in group if feasible])
+        earned = max(_LEAST_ALLOWANCE // shares, len(group) // 2)
+        spare = 0 if problem.budget is None else max(problem.budget - len(history), 0) // shares
+        return Standings(contest, dict(zip(space.inputs, key, strict=True)), _front(problem, contest), earned, spare)
+
     if not space.inputs:
-        return _rank(problem, {}, groups.get((), []))
-    ranked = {key: _rank(problem, dict(zip(space.inputs, key, strict=True)), group) for key, group in groups.items()}
-    usual = {name: space.default[name] for name in space.inputs}
-    main = ranked.get(tuple(usual.values())) or next(iter(ranked.values()), None) or _rank(problem, usual, [])
+        return rank(())
+    ranked, usual = {key: rank(key) for key in keys}, problem_of(space.default, space.inputs)
+    main = ranked.get(usual) or next(iter(ranked.values()), None) or rank(usual)
     return replace(main, by_input=tuple(ranked[key] for key in sorted(ranked, key=lambda key: _order(problem, key))))
 
 
-def next_repeat(problem: Problem, history: Sequence[Result]) -> Trial | None:
-    """The configuration to measure once more, or None when the winner is significant or the tie has to stand."""
-    if not problem.repeatable or any(seen.status == "pending" for seen in history):
-        return None
-    table = standings(problem, history)
-    tables = [each for each in table.by_input or (table,) if problem.inputs.items() <= each.inputs.items()]
-    needed = [result for each in tables for result in (each.winner, each.find(problem.space.default)) if result]
-    wanted = [result for each in tables for result in _unproven(each)]
-    wanted = wanted or [
-        result for result in needed if result.attempts < (MOST_RUNS if result.estimated else FEWEST_RUNS)
-    ]
-    if not wanted and _extra_runs(tables) < max(_LEAST_ALLOWANCE, len(history) // 2):
-        most = min(MOST_RUNS, FEWEST_RUNS + len(history) // 2)  # a short search does not earn a long final
-        wanted = [result for each in tables for result in _unsettled(each) if result.attempts < most]
-    # The fewest runs first, which also interleaves the repeats.
-    result = min(wanted, key=lambda result: result.attempts, default=None)
-    return None if result is None else Trial(result.configuration, purpose=Purpose.CONFIRM)
-
-
-def _unproven(table: Standings) -> list[Result]:
-    """The best estimate that might win or lie on the front, which only a full run can show."""
-    estimates = [result for result in table.ranking if result.estimated and result.attempts < MOST_RUNS]
-    confirmed = sum(result.attempts > len(result.counted) for result in table.ranking if not result.estimated)
-    error = _ESTIMATE_ERROR * table.unit if confirmed < FEWEST_RUNS else 0
-    return [result for result in estimates if table.gap(result) <= error or result in table.front][:1]
-
-
-def _unsettled(table: Standings) -> list[Result]:
-    if table.winner is None:
-        return []
-    if table.front:
-        return [result for result in table.front if result.attempts < FEWEST_RUNS]
-    slack = _NEGLIGIBLE * table.unit
-    rivals = [result for result in table.ties if table.margin(result) - table.gap(result) > slack][:_RIVALS]
-    return [table.winner, *rivals] if rivals else []
-
-
-def _extra_runs(tables: Iterable[Standings]) -> int:
-    attempts = [result.attempts for table in tables for result in table.measured]
-    return sum(attempts) - len(attempts) * min(attempts, default=0)
-
-
-def _rank(problem: Problem, inputs: Configuration, group: Sequence[tuple[Result, bool]]) -> Standings:
-    metric, measured = problem.metrics[0], tuple(result for result, _ in group)
-    within = [result for result, feasible in group if feasible]
-    ranking = tuple(sorted(within, key=lambda r: (r.estimated, metric.sign * r.medians[metric.name], -len(r.counted))))
-    front: tuple[Result, ...] = ()
-    if len(problem.metrics) > 1 and ranking:
-        costs = np.array([[one.sign * result.medians[one.name] for one in problem.metrics] for result in ranking])
-        front = tuple(result for result, kept in zip(ranking, non_dominated(costs), strict=True) if kept)
-    return Standings(metric, ranking, inputs, front, Noise.of(r.values(metric.name) for r in measured), measured)
+def _front(problem: Problem, contest: Contest) -> tuple[Result, ...]:
+    if len(problem.metrics) == 1 or not (ranking := contest.ranking):
+        return ()
+    costs = np.array([[one.sign * result.medians[one.name] for one in problem.metrics] for result in ranking])
+    return tuple(result for result, kept in zip(ranking, non_dominated(costs), strict=True) if kept)
 
 
 def _order(problem: Problem, key: Sequence[Any]) -> list[float]:
