@@ -18,11 +18,14 @@ _VERDICTS = {
     "unrepeated": "Nothing was repeated, so the noise is unknown.",
     "none": "No run has succeeded within the bounds yet.",
 }
+_ENDINGS = {"negligible": " The gap is too small to matter.", "spent": " The budget for repeats is spent."}
 
 
 def study_html(table: Standings, journal: Journal, most: int) -> str:
     """The leaders with their measured medians; with inputs, the best for each setting."""
     results = [each.winner for each in table.by_input if each.winner] or table.front or table.ranking[:most]
+    tables = table.by_input or (table,)
+    results = [next(filter(None, (each.contest.in_final(one) for each in tables)), one) for one in results]
     rows = [
         {name: "" if value is None else show_value(value) for name, value in result.configuration.items()}
         | {name: number_text(value) for name, value in result.medians.items()}
@@ -32,6 +35,6 @@ def study_html(table: Standings, journal: Journal, most: int) -> str:
     failed = sum(result.status in FAILED for result in journal.results)
     done = f"{counted(len(journal.results), 'configuration')} in {counted(len(journal.measurements), 'run')}"
     goals = "; ".join(f"{metric.name}: {BETTER[metric.goal]}" for metric in journal.objectives)
-    verdict = "" if table.by_input or table.front else _VERDICTS[table.verdict]
+    verdict = "" if table.by_input or table.front else _VERDICTS[table.verdict] + _ENDINGS.get(table.ending or "", "")
     caption = f"{done}{f', {failed:,} failed' * bool(failed)} ({goals}). {verdict}".strip()
     return f"<p>{escape(caption)}</p>" + pd.DataFrame(rows).to_html(index=False, na_rep="") * bool(rows)

@@ -4,7 +4,8 @@ import pytest
 from influence import Space, Study
 from influence.core.metric import Metric
 from influence.space.expr.expression import Expression
-from influence.study.findings.leaders import next_repeat, standings
+from influence.study.findings.leaders import standings
+from influence.study.findings.race import next_repeat
 from influence.trials import Result, Trial
 
 SPACE = Space.from_dict({"options": {"x": {"min": 0, "max": 9}}})

@@ -20,6 +20,7 @@ from influence.report.document import (
     strong,
 )
 from influence.report.privacy import MARKS
+from influence.report.sections import winner
 from influence.report.sections.trust import trust_sentences
 from influence.report.sections.what_matters import what_matters
 from influence.report.wording import amount, assignments, better, capital, counted, gain_name, percent, series, times
@@ -48,12 +49,14 @@ def _key_figures(subject: Subject) -> Iterator[tuple[str, str, str]]:
         value = amount(_value(subject, finding.best) or 0.0, metric).replace("\u00a0", " ")  # the unit may wrap
         yield f"Best {metric.name}, {kind}", value, f"{better(metric)} is better; {remark}"
     if gain := finding.speed_up:
-        remark = "from single runs"
+        value, remark = times(gain.ratio), "from single runs"
         if gain.low is not None and gain.high is not None:
             remark = f"95% interval {times(gain.low)} to {times(gain.high)}"
         if _is_default(finding):
             remark = "the default is the best"
-        yield f"{gain_name(metric).capitalize()} over the default", times(gain.ratio), remark
+        elif winner.may_be_noise(finding):
+            value, remark = "not shown", f"{value}, {remark}"
+        yield f"{gain_name(metric).capitalize()} over the default", value, remark
     if math.isfinite(model.cv_error_pct_):
         yield "Model error", percent(model.cv_error_pct_), "mean, cross-validated"
     if outcome.results:
@@ -131,35 +134,19 @@ def _measured(subject: Subject, best: Candidate, where: str) -> Iterator[str]:
     outcome, metric = subject.outcome, subject.metric
     finding = outcome.finding
     value, usual = best.measured[metric.name], _value(subject, finding.default)
-    runs = f"the median of {best.runs} runs" if best.runs > 1 else "one run"
-    runs = "an estimate from a run that skipped kernels" if best.estimated else runs
     which = f"configuration by {code(metric.name)}" if len(outcome.objectives) > 1 else "configuration"
-    yield f"The best {which}{where} measured {strong(amount(value, metric))} ({runs})."
+    yield f"The best {which}{where} measured {strong(amount(value, metric))} ({winner.basis(finding, best)})."
     if _is_default(finding):
-        yield "It is the default: nothing that was run did better."
+        yield f"It is the default: nothing that was run {'proved' if finding.shortfall else 'did'} better."
     elif usual is None:
         reason = "was not run" if finding.default.status is None else "did not finish"
         yield f"The default {reason}, so there is no {gain_name(metric)} to give."
     else:
-        yield _comparison(finding, usual, metric)
-    if finding.ties:
-        yield f"The runs cannot tell it from {counted(len(finding.ties), 'other configuration')}."
-    elif finding.verdict == "significant" and len(finding.leaders) > 1:
-        yield "The lead over the runner-up is larger than the noise."
+        yield winner.comparison(finding, usual, metric)
+    yield from winner.lead(finding)
     if len(outcome.objectives) > 1:
         names = series(code(objective.name) for objective in outcome.objectives)
         yield f"The Pareto front of {names} has {counted(len(finding.front), 'configuration')}."
-
-
-def _comparison(finding: Finding, usual: float, metric: Metric) -> str:
-    opening, gain = f"The default measured {amount(usual, metric)}", finding.speed_up
-    if gain is None:
-        return f"{opening}."
-    sentence = f"{opening}, so the {gain_name(metric)} is {strong(times(gain.ratio))}"
-    if gain.low is None or gain.high is None:
-        return f"{sentence}; without repeats it has no interval."
-    doubt = ", which may be noise" if gain.low <= 1 <= gain.high else ""
-    return f"{sentence} (95% interval {times(gain.low)} to {times(gain.high)}){doubt}."
 
 
 def _settings(subject: Subject, best: Candidate, default: Candidate) -> Iterator[Block]:

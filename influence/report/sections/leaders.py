@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from influence.optimize import Candidate
 from influence.report.analysis.subject import Subject, level_texts
 from influence.report.document import Block, Cell, Heading, TextTable
+from influence.report.sections.winner import may_be_noise
 from influence.report.wording import ENDINGS, figure, fitting, gain_name, number_cell, times
 from influence.space import Configuration, spread_out, value_text
 
@@ -67,6 +68,9 @@ def _leaders(subject: Subject) -> TextTable:
     caption = f"The best configurations by {'measured' if known else 'predicted'} {subject.metric.label}"
     caption += ", or by prediction where they were not run." if known and not ran else "."
     caption += " Predicted is the final model's value, which has learned from these runs." * ran
+    if finding.final:
+        caption += " The best and the default were measured afresh once the best was chosen."
+        caption += " The others' values include the runs that made them leaders, so luck may flatter them."
     if finding.ties:
         more = any(tie not in ranked for tie in finding.ties)
         caption += f" A tie is within the noise of the best{'; not all are listed' * more}."
@@ -120,7 +124,8 @@ def _by_input(subject: Subject) -> TextTable:
         row.append(number_cell(best.predicted[name] if best else None))
         if ran:
             row += [_measured(best, name) if best else Cell(""), _measured(default, name)]
-            row.append(Cell(times(gain.ratio), gain.ratio) if gain else Cell(""))
+            doubt = " (not shown)" * (may_be_noise(finding) and best != default)
+            row.append(Cell(times(gain.ratio) + doubt, gain.ratio) if gain else Cell(""))
         else:
             row.append(_measured(best, name) if best else Cell(""))
             row.append(_measured(default, name) if default.status else number_cell(default.predicted[name]))

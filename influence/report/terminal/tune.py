@@ -50,6 +50,9 @@ def outcome_facts(outcome: Outcome) -> dict[str, Any]:
             "speedup": gain and gain.ratio,
             "speedup_interval": [gain.low, gain.high] if gain and gain.low is not None else None,
             "verdict": one.verdict,
+            "ending": one.ending,
+            "shortfall": one.shortfall,
+            "final": one.final,
             **{name: list(map(leader, getattr(one, name))) for name in ("leaders", "ties", "front")},
         }
 

@@ -18,9 +18,8 @@ _ESTIMATE_ERROR = 0.1  # an estimate may seem this much worse than it is
 _KNOWN_NOISE = 4  # degrees of freedom
 _LARGEST_ROUND = 8
 _ROUNDS_AHEAD = 4  # a round takes this share of the runs that are left, so the field narrows
-_WIDEST_MARGIN = 0.1  # of the speed-up, relative
+_WIDEST_MARGIN = 0.2  # of the speed-up, relative
 _GAIN_IN_MARGINS = 3
-_OVERDRAFT = 12  # runs beyond the allowance, for winners that their finals overturn
 
 
 def next_repeat(problem: Problem, history: Sequence[Result]) -> Trial | None:
@@ -53,10 +52,10 @@ class _Race:
             return Trial(result.configuration, purpose=Purpose.RACE)
         if contest.overturned:  # any other run ends that final
             lost = all(result.configuration != contest.finalist for result in contest.ranking)
-            affordable = lost or self._table.left > -_OVERDRAFT
+            affordable = lost or self._table.left >= 0
             return Trial(winner.configuration, purpose=Purpose.CONFIRM) if affordable else None
         result = self._in_final(winner)
-        return result and Trial(result.configuration, purpose=Purpose.FINAL)
+        return None if result is None else Trial(result.configuration, purpose=Purpose.FINAL)
 
     def _unproven(self) -> Result | None:
         """The best estimate that might win or lie on the front, which only a full run can show."""

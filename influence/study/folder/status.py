@@ -9,7 +9,8 @@ from typing import Any, get_args
 
 from influence.core import Metric, Notice
 from influence.measure import JOURNAL, Journal, default_folder, owner_of, read_journal, read_tickets
-from influence.space import Configuration, Expression, Space
+from influence.space import Configuration, Expression
+from influence.study.findings.contest import Contest
 from influence.study.folder.record import Choices, read_record
 from influence.study.loop.policies import meets
 from influence.trials import FAILED, Result, Status, problem_of
@@ -72,7 +73,7 @@ def summarise(journal: Journal) -> StudyStatus:
     owner, planned = owner_of(folder), journal.header["planned"] or None
     counts = Counter(result.status for result in results)
     failures = Counter(result.failures[-1].detail for result in results if result.status in FAILED)
-    within = _within_bounds(journal)
+    bounds = _bounds(journal)
     return StudyStatus(
         folder=folder,
         driver=str(owner) if owner else None,
@@ -84,7 +85,7 @@ def summarise(journal: Journal) -> StudyStatus:
         failures=dict(failures.most_common()),
         in_flight=_in_flight(journal, driven=owner is not None),
         seconds_left=_seconds_left(journal, results, planned) if owner and planned else None,
-        best=[best for metric in journal.objectives for best in _best(within, metric, journal.space)],
+        best=[best for metric in journal.objectives for best in _best(journal, bounds, metric)],
         notices=journal.notices,
     )
 
@@ -113,23 +114,27 @@ def _seconds_left(journal: Journal, results: list[Result], planned: int) -> floa
     return left * (time.time() - began) / recent if recent and left else None
 
 
-def _within_bounds(journal: Journal) -> list[Result]:
-    """The results that meet the conditions on metrics of the last `tune`."""
+def _bounds(journal: Journal) -> list[Expression]:
+    """The conditions on metrics of the last `tune`."""
     choices, metrics = read_record(journal.path.parent)[0] or Choices(), {metric.name for metric in journal.metrics}
-    bounds = [rule for rule in map(Expression, choices.where) if metrics.intersection(rule.names)]
-    return [result for result in journal.results if meets(result, bounds)]
+    return [rule for rule in map(Expression, choices.where) if metrics.intersection(rule.names)]
 
 
-def _best(results: list[Result], metric: Metric, space: Space) -> list[Best]:
-    """In the order of the inputs' values."""
+def _best(journal: Journal, bounds: list[Expression], metric: Metric) -> list[Best]:
+    """The winners, in the order of the inputs' values."""
+    space = journal.space
     inputs, columns = space.inputs, [space.index(name) for name in space.inputs]
-    found: dict[tuple[object, ...], Best] = {}
-    for result in results:
-        if result.status != "ok" or (value := result.value(metric.name)) is None:
-            continue
-        problem = problem_of(result.configuration, inputs)
-        known = found.get(problem)
-        if known is None or metric.sign * value < metric.sign * known.measured:
+    groups: dict[tuple[Any, ...], list[Result]] = {}
+    for result in journal.results:
+        groups.setdefault(problem_of(result.configuration, inputs), []).append(result)
+    found = []
+    for problem, group in groups.items():
+        eligible = [one for one in group if one.status == "ok" and one.values(metric.name) and meets(one, bounds)]
+        best = min(eligible, key=lambda one: metric.sign * one.medians[metric.name], default=None)
+        if metric == journal.objectives[0] and any(run.purpose.is_repeat for one in group for run in one.runs):
+            contest = Contest(metric, group, eligible)
+            best = contest.winner and (contest.in_final(contest.winner) or contest.winner)
+        if best:
             given = dict(zip(inputs, problem, strict=True))
-            found[problem] = Best(metric, given, value, len(result.counted), result.configuration)
-    return sorted(found.values(), key=lambda best: space.encode([best.configuration])[0, columns].tolist())
+            found.append(Best(metric, given, best.medians[metric.name], len(best.counted), best.configuration))
+    return sorted(found, key=lambda best: space.encode([best.configuration])[0, columns].tolist())
