@@ -1,6 +1,7 @@
 """What selective execution saves and what it costs in accuracy, on the factorization case study.
 
---json prints the figures at the default tolerance. Without it, tolerance and policy are varied too, for the report.
+--json prints the figures at the default tolerance, as medians of five sweeps.
+Without it, tolerance and policy are varied too, for the report.
 """
 
 import csv
@@ -30,8 +31,9 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # before NumPy
 CASE_STUDY = Path(__file__).resolve().parent.parent / "case_studies" / "factorization"
 ALGORITHMS, VARIANTS = ("cholesky", "qr"), ("right", "left")
 TILES = (128, 192, 384)
-TRIAL_SIZE, FULL_SWEEPS_SECONDS = 3072, 250
-CURVE_SIZE, CURVE_TILES = 3840, (96, 192)
+SWEEPS = 5
+TRIAL_SIZE, FULL_SWEEPS_SECONDS = 3072, 190  # the selective sweeps and the curves take the rest of five minutes
+CURVE_SIZE, CURVE_TILES = 3072, (96, 192)
 POLICIES = ("conditional", "local", "online", "apriori")
 TOLERANCES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 
@@ -83,6 +85,7 @@ def score(estimates: Sweep, first: Sweep, second: Sweep) -> dict[str, float]:
     return {
         "speedup": mean([first.wall, second.wall]) / estimates.wall,
         "error_pct": mean([gap_pct(estimates, first), gap_pct(estimates, second)]),
+        "bias_pct": 100 * mean(2 * estimates.times[c] / (first.times[c] + second.times[c]) - 1 for c in first.times),
         "noise_pct": mean([gap_pct(first, second), gap_pct(second, first)]),
         "regret_pct": regret_pct(estimates, first, second),
         "full_regret_pct": mean([regret_pct(first, second), regret_pct(second, first)]),
@@ -122,8 +125,8 @@ def largest_size() -> int:
 
 def default_sweeps(size: int) -> dict[Hashable, Sweep]:
     with tempfile.TemporaryDirectory() as scratch:
-        skipping = {"selective": True, "first": False, "second": False}
-        ways = {name: through_measure(Path(scratch, name), size, skips) for name, skips in skipping.items()}
+        skipping = {"first": False, "second": False, **dict.fromkeys(range(SWEEPS), True)}
+        ways = {name: through_measure(Path(scratch, str(name)), size, skips) for name, skips in skipping.items()}
         return interleave(TILES, ways)
 
 
@@ -187,31 +190,39 @@ def plot(scores: Mapping[tuple[str, float], Mapping[str, float]], path: Path) ->
         figure.savefig(path, metadata={"Date": None})
 
 
-def default_section(sweeps: Mapping[Hashable, Sweep], figures: Mapping[str, float]) -> str:
+def default_section(sweeps: Mapping[Hashable, Sweep], each: list[dict[str, float]], figures: dict[str, float]) -> str:
     meanings = [
         ("speedup", "wall time of a full sweep over that of the selective one"),
         ("error_pct", "mean error of an estimate against a full run"),
         ("noise_pct", "the same between the two full sweeps"),
+        ("bias_pct", "mean error with its sign: above 0, the estimates are too slow"),
         ("regret_pct", "full time of the chosen configuration over the best, for each algorithm, averaged"),
         ("full_regret_pct", "the same when one full sweep chooses and the other judges"),
         ("skipped_call_us", "CPU microseconds of a skipped call with three arrays, stand-in included"),
     ]
-    order = [sweeps[name] for name in ("first", "second", "selective")]
+
+    def spread(name: str) -> str:
+        values = sorted(one[name] for one in each if name in one)
+        return f"{values[0]:.1f} to {values[-1]:.1f}" if len(set(values)) > 1 else ""
+
+    summary = [[f"`{name}`", f"{figures[name]:.1f}", spread(name), text] for name, text in meanings]
+    order = list(sweeps.values())
+    header = ["algorithm", "variant", "tile", "full, s", "full again, s", *(f"estimate {n + 1}" for n in range(SWEEPS))]
     rows = [[*case, *(f"{sweep.times[case]:.2f}" for sweep in order)] for case in sorted(order[0].times)]
     rows.append(["wall time of the sweep", "", "", *(f"{sweep.wall:.1f}" for sweep in order)])
     return f"""
 ## At the default tolerance
 
 {len(rows) - 1} configurations of the [factorization case study](../case_studies/factorization/README.md), on
-{figures["rows"]:,} rows with one thread, are swept twice in full and once selectively (tolerance 0.05, policy
-`online`, starting with no profile). The three runs of a configuration follow each other in a shuffled order. Each is
+{figures["rows"]:,} rows with one thread, are swept twice in full and {SWEEPS} times selectively (tolerance 0.05,
+policy `online`, each starting with no profile). A configuration's runs follow each other in a shuffled order. Each is
 an `influence measure`, so wall time includes starting Python, making the matrix, the journal and the profile. Full
 runs also check their residual. The number of rows is the largest that fits the benchmark into five minutes: start-up
 costs the same at any size, so shorter runs gain less and longer ones more.
 
-{table(["figure", "value", "meaning"], [[f"`{name}`", f"{figures[name]:.1f}", text] for name, text in meanings])}
+{table(["figure", "median", "range of the sweeps", "meaning"], summary)}
 
-{table(["algorithm", "variant", "tile", "full, s", "full again, s", "estimate, s"], rows)}
+{table(header, rows)}
 """
 
 
@@ -237,16 +248,18 @@ are the same rule, so the gap between them shows how much is chance.
 def main() -> None:
     arguments = parser(__doc__, data=False)
     arguments.add_argument("--json", action="store_true", help="print the default tolerance's figures, and stop")
+    arguments.add_argument("--rows", type=int, help="a multiple of 768; by default, what fits into five minutes")
     options = arguments.parse_args()
-    size = largest_size()
+    size = options.rows or largest_size()
     sweeps = default_sweeps(size)
-    figures = score(sweeps["selective"], sweeps["first"], sweeps["second"])
+    each = [score(sweeps[number], sweeps["first"], sweeps["second"]) for number in range(SWEEPS)]
+    figures = {name: median(one[name] for one in each) for name in each[0]}
     figures |= {"skipped_call_us": skipped_call_us(), "configurations": len(sweeps["first"].times), "rows": size}
     print(json.dumps({name: round(value, 2) for name, value in figures.items()}))
     if not options.json:
         scores = curves()
         plot(scores, options.out / "selective.svg")
-        sections = [default_section(sweeps, figures), curve_section(scores)]
+        sections = [default_section(sweeps, each, figures), curve_section(scores)]
         write_report(options.out, "selective", "Selective execution", sections, flags="")
 
 

@@ -11,9 +11,12 @@ DEFAULT_POLICY = "online"
 Z_95 = 1.96
 # Two samples agree by chance too often to say anything about the spread.
 MIN_SAMPLES = 3
-# A processor that has been skipping needs a few milliseconds of work to reach its full speed again.
-WARM_SECONDS = 0.003
-MAX_WARM_CALLS = 32
+# Skipped calls load nothing into the caches, so the next ones are slow until the operands that they share are back.
+# That is at most a last-level cache of data, and takes a short kernel many calls.
+WARM_SECONDS = 0.01
+MAX_WARM_CALLS = 256
+# A burst goes on for one sample to this many warming calls: a few short calls would miss the machine's pauses.
+WARM_CALLS_PER_SAMPLE = 2
 # A skipped kernel is warmed and sampled again after this many skips for each call that doing so takes.
 SKIPS_PER_CALL = 48
 # Inherited samples are dropped when this run's mean lies this many standard errors from theirs.
@@ -28,7 +31,8 @@ class Record:
         self._cold_calls = warmup
         self._cold_seconds = WARM_SECONDS if warmup else 0.0
         self._warmed_by = 0
-        self._owed = 0  # samples to take before the next skip
+        self._sampled = 0  # in this burst of calls that run
+        self._least = 1  # samples in a burst
         self.inherited = inherited
         self.earlier_calls = earlier_calls
         self.fresh = Timing()
@@ -46,16 +50,17 @@ class Record:
     def sample(self, seconds: float, tolerance: float) -> None:
         """Learn from a call that ran."""
         if self.streak:
-            self.streak = self.stretch = self._warmed_by = 0
-            self._cold_seconds, self._owed = WARM_SECONDS, MIN_SAMPLES
+            self.streak = self.stretch = self._warmed_by = self._sampled = 0
+            self._cold_seconds, self._least = WARM_SECONDS, MIN_SAMPLES
         if self._cold_calls > 0 or (self._cold_seconds > 0 and self._warmed_by < MAX_WARM_CALLS):
             self._cold_calls -= 1
             self._cold_seconds -= seconds
             self._warmed_by += 1
             return
-        self._owed -= 1
-        if self._owed <= 0:
-            self.stretch = SKIPS_PER_CALL * (self._warmed_by + MIN_SAMPLES)
+        self._sampled += 1
+        wanted = self._warmed_by // WARM_CALLS_PER_SAMPLE
+        if self._sampled >= max(wanted, self._least):
+            self.stretch = SKIPS_PER_CALL * (self._warmed_by + max(wanted, MIN_SAMPLES))
         self.fresh = self.fresh.merged(Timing(1, seconds))
         if self._contradicts_profile(tolerance):
             self.inherited = Timing()

@@ -71,9 +71,27 @@ def test_the_cold_call_after_skips_stays_out_of_the_mean(play):
     assert (estimate.seconds, estimate.skipped) == (307, 292)
 
 
-def test_a_short_kernel_is_warmed_for_three_milliseconds(play):
+def test_a_short_kernel_is_warmed_for_ten_milliseconds_and_sampled_for_half_as_many_calls(play):
     estimate, ran = play([1 / 1024] * 4 + [1 / 2048] * 96)
-    assert (ran, estimate.seconds) == (list(range(7)), 104 / 2048)
+    assert (ran, estimate.seconds) == (list(range(17 + 8)), 104 / 2048)
+
+
+@pytest.mark.parametrize(("seconds", "operands"), [(20e-6, 100), (60e-6, 64), (120e-6, 48)])
+def test_caches_that_skips_have_emptied_do_not_slow_the_estimate(timer, seconds, operands):
+    """The calls go round their operands, and take a fifth longer for one that has not been used in the last round."""
+    used = {}
+
+    @kernel(key=lambda position: ())
+    def work(position):
+        cached = used.get(position % operands) == position - operands
+        timer.spend(seconds * (1 if cached else 1.2))
+        used[position % operands] = position
+
+    with tuning(0.05, timer=timer) as estimate:
+        for position in range(40_000):
+            work(position)
+    assert estimate.seconds == pytest.approx(40_000 * seconds, rel=0.005)
+    assert estimate.skipped > 0.965 * 40_000
 
 
 def test_path_time_adds_kernels_and_unmarked_code(timer):

@@ -1,0 +1,58 @@
+"""What the runs say of the winner: its value, its gain over the default, and its lead."""
+
+from collections.abc import Iterator
+
+from influence.core import Metric
+from influence.optimize import Candidate
+from influence.report.document import strong
+from influence.report.wording import amount, counted, gain_name, percent, times
+from influence.study import Finding
+
+
+def basis(finding: Finding, best: Candidate) -> str:
+    """The runs behind the winner's value."""
+    if best.estimated:
+        return "an estimate from a run that skipped kernels"
+    runs = f"the median of {best.runs} runs" if best.runs > 1 else "one run"
+    return runs + " made after it was chosen" * finding.final
+
+
+def may_be_noise(finding: Finding) -> bool:
+    gain = finding.speed_up
+    return gain is not None and gain.low is not None and gain.high is not None and gain.low <= 1 <= gain.high
+
+
+def comparison(finding: Finding, usual: float, metric: Metric) -> str:
+    opening = f"The default measured {amount(usual, metric)}{' in the same rounds' * finding.final}"
+    if (gain := finding.speed_up) is None:
+        return f"{opening}."
+    sentence = f"{opening}, so the {gain_name(metric)} is {strong(times(gain.ratio))}"
+    if gain.low is None or gain.high is None:
+        return f"{sentence}; without repeats it has no interval."
+    interval = f"(95% interval {times(gain.low)} to {times(gain.high)})"
+    if not may_be_noise(finding):
+        return f"{sentence} {interval}."
+    ratio = f"the ratio is {times(gain.ratio)} {interval}"
+    if finding.final and finding.default not in finding.ties and finding.default.configuration in finding.ranked:
+        return f"{opening}. It was clearly behind before, but these rounds alone do not show it: {ratio}."
+    return f"{opening}, and the runs show {strong(f'no {gain_name(metric)}')}: {ratio}."
+
+
+def lead(finding: Finding) -> Iterator[str]:
+    """Whether the lead is clear, the gap is too small to matter, or the budget is spent."""
+    if not finding.ties:
+        if finding.verdict == "significant" and len(finding.leaders) > 1:
+            yield "The lead over the runner-up is larger than the noise."
+        return
+    opening = f"The runs cannot tell it from {counted(len(finding.ties), 'other configuration')}"
+    they, share = "that" if len(finding.ties) == 1 else "one of them", percent(100 * (finding.shortfall or 0))
+    if finding.ending == "negligible":
+        yield f"{opening}, but the gap is too small to matter: no more than 1% is left to gain among them."
+    elif finding.shortfall is None:
+        yield f"{opening}."
+    else:
+        yield f"{opening}, and {they} may be up to {share} better."
+    if finding.ending == "spent":
+        yield "The budget for repeats is spent: a larger budget buys more."
+    elif finding.shortfall and finding.ending is None and not finding.final:
+        yield "The runs that chose it also give its value, so luck may flatter it."
