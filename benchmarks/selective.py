@@ -27,6 +27,7 @@ from common import influence, parser, table, write_report
 from influence import selective
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # before NumPy loads
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each run would compile NumPy and SciPy, as no installed one does
 
 CASE_STUDY = Path(__file__).resolve().parent.parent / "case_studies" / "factorization"
 ALGORITHMS, VARIANTS = ("cholesky", "qr"), ("right", "left")

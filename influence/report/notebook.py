@@ -23,14 +23,13 @@ _ENDINGS = {"negligible": " The gap is too small to matter.", "spent": " The bud
 
 def study_html(table: Standings, journal: Journal, most: int) -> str:
     """The leaders with their measured medians; with inputs, the best for each setting."""
-    results = [each.winner for each in table.by_input if each.winner] or table.front or table.ranking[:most]
-    tables = table.by_input or (table,)
-    results = [next(filter(None, (each.contest.in_final(one) for each in tables)), one) for one in results]
+    results = [(each, each.winner) for each in table.by_input if each.winner]
+    results = results or [(table, result) for result in table.front or table.ranking[:most]]
     rows = [
         {name: "" if value is None else show_value(value) for name, value in result.configuration.items()}
-        | {name: number_text(value) for name, value in result.medians.items()}
-        | {"runs": len(result.counted)}
-        for result in results
+        | {name: number_text(value) for name, value in each.values(result).items()}
+        | {"runs": len(each.reported(result).counted)}
+        for each, result in results
     ]
     failed = sum(result.status in FAILED for result in journal.results)
     done = f"{counted(len(journal.results), 'configuration')} in {counted(len(journal.measurements), 'run')}"

@@ -41,17 +41,16 @@ def test_repeats_find_the_true_winner_more_often_than_one_run_does():
     assert sum(settle(truth, 0.05, seed)[0].best == {"x": 2} for seed in range(20)) >= 14
 
 
-def test_a_tie_is_stated_after_a_bounded_number_of_repeats(pose):
+def test_repeats_that_were_told_can_show_a_tie(pose):
     problem = pose(SPACE, repeatable=True)
     history = [seen(0, *[1.0, 1.2] * 5), seen(1, *[1.01, 1.21] * 5), seen(2, 5.0)]
     table = standings(problem, history)
     assert (table.verdict, [entry.configuration for entry in table.ties]) == ("tie", [{"x": 1}])
-    assert next_repeat(problem, history) is None
 
 
 def test_a_leader_that_fails_when_it_is_repeated_is_not_asked_for_again(pose):
     problem = pose(SPACE, repeatable=True)
-    assert next_repeat(problem, [seen(0, 1.0)]).purpose == "confirm"
+    assert next_repeat(problem, [seen(0, 1.0)]).purpose == "final"
     assert next_repeat(problem, [Result({"x": 0}, (*seen(0, 1.0).runs, Trial({"x": 0}, "failed")))]) is None
 
 

@@ -48,7 +48,7 @@ def test_a_function_gets_the_very_runs_of_the_command(cli, no_pictures):
     Study(SPACE, budget=20, seed=3, metrics={"time": "min"}, folder="out").optimize(time_of)
     command, python = (pd.read_csv(f"{name}/measurements.csv") for name in ("study.influence", "out"))
     columns = [*OPTIONS, "time", "run_purpose"]
-    assert python[columns].equals(command[columns]) and {"default", "check", "confirm"} <= set(python.run_purpose)
+    assert python[columns].equals(command[columns]) and {"default", "check", "final"} <= set(python.run_purpose)
 
     opened = Study(Space.load("study.toml"), folder="study.influence")
     assert opened.best == BEST and len(opened.measurements) == len(command)

@@ -192,7 +192,7 @@ def test_after_kill_9_no_finished_run_is_repeated(cli, study, no_pictures):
     assert cli(*arguments, "--json").json["measurements"] == 12
     frame = pd.read_csv(study.with_suffix(".influence") / "measurements.csv")
     assert len(frame) == len(calls(study)) - 1  # only the run that was cut is made again
-    assert not frame[~frame.run_purpose.isin(["confirm", "recheck"])].duplicated(["a", "b", "c", "n"]).any()
+    assert not frame[~frame.run_purpose.isin(["confirm", "final", "recheck"])].duplicated(["a", "b", "c", "n"]).any()
 
 
 def test_earlier_files_are_found_again_from_another_folder(tmp_path, monkeypatch):

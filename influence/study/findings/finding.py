@@ -56,11 +56,13 @@ class _Describer:
         problem: Problem,
         models: Mapping[str, InfluenceRegressor],
         results: Sequence[Result],
+        tables: Sequence[Standings],
         forecasts: Sequence[Forecast],
         command: Callable[[Configuration], str | None],
     ) -> None:
         self._space, self._models, self._command = problem.space, models, command
         self._results = {problem.space.key(result.configuration): result for result in results}
+        self._tables = {id(result): table for table in tables for result in table.contest.measured}
         self._forecasts = {problem.space.key(forecast.configuration): forecast for forecast in forecasts}
 
     def __call__(self, configuration: Configuration) -> Candidate:
@@ -69,8 +71,10 @@ class _Describer:
         result, command = self._results.get(key), self._command(configuration)
         if result is None:
             return Candidate(configuration, predicted, command=command)
-        measured = {name: value for name in self._models if (value := result.value(name)) is not None}
-        run = Candidate(configuration, predicted, measured, result.status, len(result.counted), command=command)
+        table = self._tables.get(id(result))
+        values, runs = (table.values(result), table.reported(result)) if table else (result.medians, result)
+        measured = {name: values[name] for name in self._models if name in values}
+        run = Candidate(configuration, predicted, measured, result.status, len(runs.counted), command=command)
         return replace(run, estimated=result.estimated, forecast=self._forecasts.get(key))
 
     def default(self, inputs: Configuration) -> Candidate:
@@ -103,8 +107,7 @@ def measured_findings(
     valid = space.valid(space.encode(result.configuration for result in results))
     results = [result for result, inside in zip(results, valid, strict=True) if inside]
     overall = standings(problem, results)
-    reported = [table.reported(one) for table in overall.by_input or (overall,) for one in table.contest.measured]
-    describe = _Describer(problem, models, [*results, *reported], forecasts, command)
+    describe = _Describer(problem, models, results, overall.by_input or (overall,), forecasts, command)
 
     def finding(table: Standings) -> Finding:
         default = describe.default(table.inputs)

@@ -93,6 +93,11 @@ class Standings:
         """The runs whose median is its value: those of the final, if it was in that."""
         return self.contest.in_final(result) or result
 
+    def values(self, result: Result) -> dict[str, float]:
+        """Its medians. Only the objective's can be lucky, and the others must stay those that met the bounds."""
+        name = self.contest.metric.name
+        return {**result.medians, name: self.reported(result).medians[name]}
+
     def speed_up(self, reference: Configuration) -> SpeedUp | None:
         result = self.find(reference)
         return None if result is None else self.contest.speed_up(result)

@@ -138,7 +138,8 @@ class _Race:
             return winner
         if not self._has_pairs(len(final)):
             return self._draw(self._finalists, final[-1])
-        affordable = len(final) < self._table.pairs or self._table.left >= len(self._finalists)
+        table = self._table
+        affordable = len(final) < table.pairs or (len(final) < 2 * table.pairs and table.left >= len(self._finalists))
         wanted = len(final) < FEWEST_PAIRS or (affordable and not self._precise(winner))
         return self._draw(self._finalists, []) if wanted else None
 
