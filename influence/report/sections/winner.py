@@ -35,7 +35,8 @@ def comparison(finding: Finding, usual: float, metric: Metric) -> str:
     ratio = f"the ratio is {times(gain.ratio)} {interval}"
     if finding.final and finding.default not in finding.ties and finding.default.configuration in finding.ranked:
         return f"{opening}. It was clearly behind before, but these rounds alone do not show it: {ratio}."
-    return f"{opening}, and {strong(f'no {gain_name(metric)} is shown')}: {ratio}."
+    advice = " The default may serve as well." * (gain.ratio < 1 and finding.default in finding.ties)
+    return f"{opening}, and {strong(f'no {gain_name(metric)} is shown')}: {ratio}.{advice}"
 
 
 def lead(finding: Finding) -> Iterator[str]:
