@@ -6,7 +6,7 @@ import random
 import re
 from collections import defaultdict
 from functools import cache, cached_property
-from itertools import combinations
+from itertools import combinations, takewhile
 from statistics import median
 
 import numpy as np
@@ -71,6 +71,24 @@ class Case:
     def measured(self, x):
         return median(runs) if (runs := self.runs.get(tuple(x.values()))) else None
 
+    def final(self, x):
+        """Its runs since the last one that chose among the configurations for its inputs."""
+        runs = [run for run in self.outcome.measurements if all(run.configuration[n] == x[n] for n in self.inputs)]
+        last = takewhile(lambda run: run.purpose in ("final", "reference"), reversed(runs))
+        count = sum(run.configuration == x and run.purpose == "final" for run in last)
+        return self.runs[tuple(x.values())][-count:] if count and self.noise else []
+
+    def behind(self, x):
+        return self.final(x) or self.runs[tuple(x.values())]
+
+    def shown(self, x):
+        return median(self.behind(x))
+
+    def is_best(self, x):
+        """Without noise it is the lowest. With noise, it is truly within that of the best that was run."""
+        rivals = self.among({name: x[name] for name in self.inputs})
+        return self.planted.metric(x) <= min(map(self.planted.metric, rivals)) * math.exp(2 * self.noise)
+
     def value(self, x):
         return self.measured(x) or self.predicted(x)
 
@@ -86,10 +104,9 @@ class Case:
 
     @cached_property
     def best(self):
-        """Of equals, the one that the study took."""
-        return min(
-            self.among(self.inputs), key=lambda x: (self.measured(x), x != self.outcome.finding.best.configuration)
-        )
+        """The one that the study took."""
+        assert self.is_best(best := self.outcome.finding.best.configuration)
+        return best
 
     @cached_property
     def shares(self):
@@ -110,31 +127,54 @@ class Case:
         return 100 * sum(errors) / len(errors)
 
 
-@claim(rf"The best configuration(?: for (.+?))? measured {N} \((?:one run|the median of (\d+) runs)\)\.")
-def _(case, inputs, value, runs):
-    assert case.setting(inputs or "") == case.inputs and printed(value, case.measured(case.best))
-    assert int(runs or 1) == len(case.runs[tuple(case.best.values())])
+@claim(
+    rf"The best configuration(?: for (.+?))? measured {N} "
+    r"\((?:one run|the median of (\d+) runs)( made after it was chosen)?\)\."
+)
+def _(case, inputs, value, runs, afresh):
+    assert case.setting(inputs or "") == case.inputs and printed(value, case.shown(case.best))
+    assert int(runs or 1) == len(case.behind(case.best)) and bool(afresh) == bool(case.final(case.best))
 
 
-@claim(r"It is the default: nothing that was run did better\.")
-def _(case):
-    assert case.measured(case.default) == case.measured(case.best)
+@claim(r"It is the default: nothing that was run (did|proved) better\.")
+def _(case, how):
+    assert case.default == case.best
+    assert how == "proved" or case.measured(case.default) == min(map(case.measured, case.among(case.inputs)))
 
 
 @claim(
-    rf"The default measured {N}, so the speed-up is {N}x"
-    rf"(?: \(95% interval {N}x to {N}x\))?(, which may be noise)?.*?\.(?= |$)"
+    rf"The default measured {N}( in the same rounds)?(?:, so the speed-up|((?:, and no speed-up is shown"
+    rf"|\. It was clearly behind before, but these rounds alone do not show it)): the ratio) is {N}x"
+    rf"(?: \(95% interval {N}x to {N}x\))?.*?\.(?= |$)"
 )
-def _(case, value, ratio, low, high, doubt):
-    assert printed(value, case.measured(case.default))
-    assert printed(ratio, case.measured(case.default) / case.measured(case.best))
-    assert not low or (number(low) <= number(ratio) <= number(high) and (not doubt or number(low) <= 1))
+def _(case, value, paired, doubt, ratio, low, high):
+    assert printed(value, case.shown(case.default))
+    assert printed(ratio, case.shown(case.default) / case.shown(case.best))
+    assert not paired or len(case.final(case.default)) == len(case.final(case.best)) > 1
+    assert not low or number(low) <= number(ratio) <= number(high)
+    assert not low or (number(low) <= 1 if doubt else number(low) >= 1 or number(high) <= 1)
 
 
-@claim(r"The runs cannot tell it from (\d+) other configurations?\.")
-def _(case, count):
+@claim(r"The default may serve as well\.")
+def _(case):
+    assert case.shown(case.default) < case.shown(case.best)
+
+
+@claim(r"The budget for repeats is spent: a larger budget buys more\.")
+def _(case):
+    repeats = sum(len(case.runs[tuple(x.values())]) - 1 for x in case.among(case.inputs))
+    assert repeats >= len(case.among(case.inputs)) // 2 - 1
+
+
+@claim(
+    rf"The runs cannot tell it from (\d+) other configurations?(?:, and (?:that|one of them) may be up to {PERCENT} "
+    r"better|, but the gap is too small to matter: no more than (1)% is left to gain among them)?\."
+)
+def _(case, count, most, little):
     near = case.measured(case.best) * math.exp(6 * case.noise + 1e-9)
     assert sum(case.measured(x) <= near for x in case.among(case.inputs)) > int(count)
+    gain = 1 - min(map(case.planted.metric, case.among(case.inputs))) / case.planted.metric(case.best)
+    assert 100 * gain <= number(most or little or "100")
 
 
 @claim(r"The lead over the runner-up is larger than the noise\.")
@@ -375,24 +415,24 @@ def table_rows(lines, pattern):
 def check_leaders(case, lines):
     for _, predicted, measured, runs, changes in table_rows(lines, rf"(\w+)(?:, \w+)* +{N} +{N} +(\d+) +(.*)"):
         x = case.planted.settled(case.best | case.setting(changes))
-        assert printed(predicted, case.predicted(x)) and printed(measured, case.measured(x))
-        assert int(runs) == len(case.runs[tuple(x.values())])
+        assert printed(predicted, case.predicted(x)) and printed(measured, case.shown(x))
+        assert int(runs) == len(case.behind(x))
 
 
 def check_forecasts(case, lines):
     for forecast, low, high, measured, error, changes in table_rows(lines, rf"{N} +{N} to {N} +{N} +{N}% +(.*)"):
-        value = case.measured(case.planted.settled(case.best | case.setting(changes)))
+        value = case.shown(case.planted.settled(case.best | case.setting(changes)))
         assert printed(measured, value) and printed(error, 100 * (number(forecast) / value - 1), slack=0.06)
         assert number(low) * 0.99 <= number(forecast) <= number(high) * 1.01
 
 
 def check_inputs(case, lines):
-    for size, predicted, measured, usual, ratio, changes in table_rows(lines, rf"(\d) +{N} +{N} +{N} +{N}x +(.*)"):
+    row = rf"(\d) +{N} +{N} +{N} +{N}x(?: \(not shown\))? +(.*)"
+    for size, predicted, measured, usual, ratio, changes in table_rows(lines, row):
         default = case.default | {"size": int(size)}
         x = default | case.setting(changes)
-        assert case.measured(x) == min(map(case.measured, case.among({"size": int(size)})))
-        assert printed(predicted, case.predicted(x)) and printed(measured, case.measured(x))
-        assert printed(usual, case.measured(default)) and printed(ratio, case.measured(default) / case.measured(x))
+        assert case.is_best(x) and printed(predicted, case.predicted(x)) and printed(measured, case.shown(x))
+        assert printed(usual, case.shown(default)) and printed(ratio, case.shown(default) / case.shown(x))
 
 
 def check_warnings(case, lines):
