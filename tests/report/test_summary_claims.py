@@ -105,7 +105,8 @@ class Case:
     @cached_property
     def best(self):
         """The one that the study took."""
-        assert self.is_best(best := self.outcome.finding.best.configuration)
+        best = self.outcome.finding.best.configuration
+        assert self.is_best(best)
         return best
 
     @cached_property

@@ -17,6 +17,7 @@ Round = list[Trial]
 
 ALONGSIDE = (Purpose.REFERENCE, Purpose.RECHECK)  # they may come at any time, and choose nothing
 _ERROR_RATE = 0.05
+_SPENDING = 2.5  # at this power, all looks together find a lead between two equals about as often as that rate
 _WITHIN_FREEDOM = 6  # with less, the scatter within rounds says less than that of all repeats
 _CLIP = 3.0  # robust standard deviations from a configuration's median
 
@@ -61,7 +62,7 @@ class Comparison:
         rounds = [one for one in rounds if one[0].id < until]
         # Each round is another look at the data, and another chance of a false lead. The shares have a finite sum.
         looks = 1 + sum(one[0].purpose == Purpose.RACE for one in rounds)
-        self.confidence = 1 - _ERROR_RATE / (1 + math.log(looks)) ** 2
+        self.confidence = 1 - _ERROR_RATE / (1 + math.log(looks)) ** _SPENDING
         self._sign, self._values = metric.sign, {}
         round_of = {id(run): at for at, one in enumerate(rounds) for run in one}
         blocked: dict[Identity, list[int]] = {}
