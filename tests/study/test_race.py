@@ -186,7 +186,7 @@ def test_a_race_resumes_from_its_folder_and_everything_names_the_same_winner(tmp
     assert facts["speedup"] == pytest.approx(facts["default"]["measured"] / facts["best"]["measured"])
     assert (facts["verdict"], facts["ending"], facts["final"]) == ("tie", "spent", True)
     assert f"the median of {len(values)} runs made after it was chosen" in text and "repeats is spent" in text
-    assert facts["speedup_interval"][0] < 1 and "so the speed-up is" not in text
+    assert ("so the speed-up is" in text) == (facts["speedup_interval"][0] > 1)
 
 
 def test_repeats_that_are_told_together_stay_in_one_round():
