@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property, lru_cache
 from operator import itemgetter
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from influence.core import MAD_TO_DEVIATION, unreliable
 from influence.space import Configuration
@@ -48,6 +48,13 @@ class Purpose(StrEnum):
         return self.is_repeat or self in (Purpose.DEFAULT, Purpose.CHECK)
 
 
+class Drift(NamedTuple):
+    """The `factor` by which the machine moved one value of a run, and the standard `error` of its logarithm."""
+
+    factor: float
+    error: float
+
+
 # A Trial or Result is replaced, never altered. They are not frozen, as that would slow the loading of a long journal.
 @dataclass
 class Trial:
@@ -76,6 +83,15 @@ class Trial:
     doubtful: bool = False
     """Whether it overlapped an edit of the program, and so belongs to neither version."""
     extra: dict[str, Any] = field(default_factory=dict)
+    drift: dict[str, Drift] = field(default_factory=dict)
+    """By metric, where the machine's speed varied. It is estimated from the other runs, and never stored."""
+
+    @property
+    def adjusted(self) -> dict[str, float]:
+        """The metrics at the machine's average speed during the study. `metrics` has them as measured."""
+        if not self.drift:
+            return self.metrics
+        return {name: v / self.drift[name].factor if name in self.drift else v for name, v in self.metrics.items()}
 
     def again(self) -> "Trial":
         """A proposal of another run like this one."""
@@ -84,7 +100,7 @@ class Trial:
 
 @dataclass
 class Result:
-    """Every trial of one configuration, oldest first. The last may be pending."""
+    """Every trial of one configuration, oldest first. The last may be pending. Its values are the adjusted ones."""
 
     configuration: Configuration
     runs: tuple[Trial, ...]
@@ -129,9 +145,9 @@ class Result:
 
     @cached_property
     def _repeats(self) -> dict[str, tuple[float, ...]]:
-        runs = self.counted
-        names = dict.fromkeys(name for run in runs for name in run.metrics)
-        return {name: tuple([run.metrics[name] for run in runs if name in run.metrics]) for name in names}
+        runs = [run.adjusted for run in self.counted]
+        names = dict.fromkeys(name for run in runs for name in run)
+        return {name: tuple([run[name] for run in runs if name in run]) for name in names}
 
     @cached_property
     def medians(self) -> Mapping[str, float]:
@@ -144,13 +160,18 @@ class Result:
     def value(self, metric: str) -> float | None:
         return self.medians.get(metric)
 
+    def unadjusted(self, metric: str) -> float | None:
+        """The median as measured, if `value` has another because the machine drifted."""
+        runs = [run for run in self.counted if metric in run.drift and metric in run.metrics]
+        return statistics.median(run.metrics[metric] for run in runs) if runs else None
+
     def outliers(self, metric: str) -> tuple[Trial, ...]:
         """The runs far from the others, by median absolute deviation. They are flagged, never dropped."""
         runs = [run for run in self.counted if metric in run.metrics]
         if len(runs) < 3:
             return ()
         middle = self.medians[metric]
-        gaps = [abs(run.metrics[metric] - middle) for run in runs]
+        gaps = [abs(value - middle) for value in self.values(metric)]
         limit = max(_OUTLIER_SCORE * MAD_TO_DEVIATION * statistics.median(gaps), _OUTLIER_SHARE * abs(middle))
         return tuple(run for run, gap in zip(runs, gaps, strict=True) if gap > limit)
 

@@ -68,7 +68,8 @@ class Study:
         bounds: Conditions on metrics, such as `"memory < 2000"`.
         earlier: Measurements from elsewhere that guide the search, but never win: a file, a study's folder or a
             DataFrame, or a list of those. Each source keeps its own scale.
-        repeatable: Whether `ask` gives the leaders again at the end, until one has clearly won.
+        repeatable: Whether `ask` may give a configuration again: on the way to show the machine's drift, and at the
+            end until one has clearly won.
         folder: Where every run is kept as it ends. A study on the same folder resumes, and the commands `status`,
             `report`, `optimize` and `explain` read it. Without one, the study is in memory.
 
@@ -197,7 +198,8 @@ class Study:
         """
         with _TURN:
             loop, search = self._loop, self._search(arguments.inputs(self._setup.space, inputs))
-            if (trial := loop.ask(partial(search.propose, patient=False), ahead=len(loop.running) + 1)) is None:
+            propose, refer = partial(search.propose, patient=False), self._problem.repeatable and not inputs
+            if (trial := loop.ask(propose, ahead=len(loop.running) + 1, refer=refer)) is None:
                 return None
             trial.started = time.time()
         return dict(trial.configuration)

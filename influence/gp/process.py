@@ -149,6 +149,12 @@ class GaussianProcess:
         points = self.covariance.coordinates(matrix) - self._origin
         return self._scale * np.sqrt(self.covariance.noise_variance(self.theta, points))
 
+    def whiten(self, columns: np.ndarray) -> np.ndarray:
+        """Values at the measured rows, (n, k), mixed so that least squares on them is generalised least squares."""
+        from scipy.linalg import solve_triangular
+
+        return solve_triangular(self._factor, columns, lower=True)
+
     def leave_one_out(self) -> tuple[np.ndarray, np.ndarray]:
         """Each measured row as the others predict it: the mean and the standard deviation with noise, each (n,)."""
         from scipy.linalg import lapack

@@ -15,7 +15,7 @@ from influence.core.lazy import lazy_exports
 if TYPE_CHECKING:
     from influence.measure.executors import LOCAL
     from influence.measure.function import FunctionRunner, told_trials
-    from influence.measure.journal.diagnosis import drift_notice, shifts, uncertainty
+    from influence.measure.journal.diagnosis import drift_notices, uncertainty
     from influence.measure.journal.provenance import describe_study, with_stored_program
     from influence.measure.journal.reader import (
         JOURNAL,

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from influence.model.hybrid.terms import fit_weights
     from influence.model.hyperparameters import EXTRAPOLATION
     from influence.model.learners import LEARNERS, find_learner
+    from influence.model.machine import Machine
     from influence.model.smoother import EVEN
     from influence.model.stepwise.basis import Basis, BasisFunction
     from influence.model.stepwise.direct import find_formula
@@ -41,7 +42,6 @@ if TYPE_CHECKING:
         terms_text,
         twin_sentences,
     )
-    from influence.model.threads import one_thread
     from influence.model.training import Training
     from influence.model.uncertainty.cross_validation import error_pct
 else:

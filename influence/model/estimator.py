@@ -14,6 +14,7 @@ from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from influence.core import InfluenceError, Metric, Notice, PathLike, brief, named_metric
+from influence.gp import one_thread
 from influence.model import arguments
 from influence.model.coverage.measured import Measured, Repeats
 from influence.model.coverage.repeats import gather
@@ -21,10 +22,10 @@ from influence.model.coverage.support import floor_notices
 from influence.model.fitted import Fitted
 from influence.model.formula import Formula
 from influence.model.learners import find_learner
+from influence.model.machine import Machine
 from influence.model.model_file import read_model, write_model
 from influence.model.stepwise.learner import Stepwise
 from influence.model.text import model_html, model_text
-from influence.model.threads import one_thread
 from influence.model.training import USUAL_TERMS, FitSettings, Training
 from influence.model.uncertainty.inference import COLUMNS
 from influence.space import Space
@@ -93,13 +94,24 @@ class InfluenceRegressor(Fitted, RegressorMixin, BaseEstimator):
         """The public subclass reads a path here."""
         return self.space
 
-    def _learn(self, space: Space, matrix: np.ndarray, repeats: Any, metric: Metric, status: Any = None) -> Self:
+    def _learn(
+        self,
+        space: Space,
+        matrix: np.ndarray,
+        repeats: Any,
+        metric: Metric,
+        status: Any = None,
+        machine: Machine | None = None,
+    ) -> Self:
         name, settings = self._settings()
+        if machine and machine.hidden is not None:
+            name, settings = "stepwise", FitSettings(0, seed=settings.seed)
         learner = find_learner(name)
         measured, training, noise = gather(space, np.asarray(matrix, float), repeats, status)
         with one_thread():
             learned = learner.fit(training, settings)
         self._set_fit(name, learned, training, settings, metric, measured, noise)
+        self.machine_ = machine
         return self
 
     def _settings(self) -> tuple[str, FitSettings]:
@@ -308,7 +320,7 @@ def load_model(path: PathLike) -> InfluenceRegressor:
     model = InfluenceRegressor()
     read_model(path, model)
     settings = model.settings_
-    model.set_params(learner=model.learner_name_, max_terms=settings.max_terms, terms=settings.terms or None)
+    model.set_params(learner=model.learner_name_, max_terms=settings.max_terms or None, terms=settings.terms or None)
     return model.set_params(random_state=settings.seed)._name_columns(model.space_)
 
 
@@ -323,13 +335,15 @@ def fit_model(
     max_terms: int | None = None,
     terms: str | Sequence[str] | None = None,
     seed: int = 0,
+    machine: Machine | None = None,
 ) -> InfluenceRegressor:
     """`repeats[i]` holds every measured value of row i. Noisy rows count for less.
 
     `status[i]` says how those runs ended, `ok` by default. The model keeps the others, and does not learn from them.
+    A study says what it knows of the `machine`. If that explains all runs, the formula is a constant.
     """
     model = InfluenceRegressor(learner, max_terms=max_terms, terms=terms, random_state=seed)._name_columns(space)
-    return model._learn(space, matrix, repeats, _metric(metric), status)
+    return model._learn(space, matrix, repeats, _metric(metric), status, machine)
 
 
 def model_from_formula(space: Space, formula: Formula, metric: Metric | str) -> InfluenceRegressor:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from influence.core import Metric, Notice
+from influence.gp import one_thread
 from influence.model.coverage.measured import Measured
 from influence.model.coverage.neighbours import Neighbours
 from influence.model.coverage.support import Support
@@ -15,8 +16,8 @@ from influence.model.explain.ranking import Ranking, rank
 from influence.model.explain.twins import twins
 from influence.model.formula import Formula, floor_of
 from influence.model.learners import Learner
+from influence.model.machine import Machine
 from influence.model.stepwise.learner import nearest_formula
-from influence.model.threads import one_thread
 from influence.model.training import FitSettings, Training
 from influence.model.uncertainty import cross_validation
 from influence.model.uncertainty.diagnosis import diagnose
@@ -48,6 +49,7 @@ class Fitted:
             self.formula_ = learner.formula.with_floor(self._floor)
         self.rows_ = len(training)  # distinct configurations; a loaded model's `training_` may hold only some
         self.noise_pct_ = noise_pct  # the usual standard deviation between repeats, if there were any
+        self.machine_: Machine | None = None  # only a study knows it
         self.support_ = Support.of(training.space, training.matrix)
         self.outliers_ = np.isin(np.arange(len(training)), learner.outliers)  # the rows that the learner set aside
 

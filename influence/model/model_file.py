@@ -24,6 +24,7 @@ from influence.model.coverage.support import Support
 from influence.model.fitted import Fitted
 from influence.model.formula import Formula
 from influence.model.learners import find_learner
+from influence.model.machine import Machine
 from influence.model.training import FitSettings, Training
 from influence.model.uncertainty.inference import COLUMNS
 from influence.model.uncertainty.intervals import Intervals
@@ -45,6 +46,7 @@ def write_model(path: PathLike, fitted: Fitted) -> None:
         "cv_error_pct": _without_nan(fitted._cv_error_pct),
         "space_factor": fitted.space_factor_,
         "noise_pct": fitted.noise_pct_,
+        "machine": fitted.machine_ and asdict(fitted.machine_),
         "terms": _without_nan(fitted.term_rows_),
         "notices": [asdict(notice) for notice in fitted.notices_],
         "predictor": learner.to_dict(),
@@ -88,6 +90,7 @@ def _restore(document: Mapping[str, Any], fitted: Fitted) -> None:
     first = document["version"] == 1
     measured = Measured.of_training(training) if first else Measured.from_dict(document["measured"], space)
     fitted._set_fit(document["learner"], learner, training, settings, metric, measured, noise)
+    fitted.machine_ = convert(document.get("machine"), Machine | None)
     fitted.rows_ = int(document["rows"])
     formula = learner.formula or Formula.from_dict(document["nearest_formula"], space)
     fitted.formula_ = formula.with_floor(fitted._floor)

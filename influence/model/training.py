@@ -72,6 +72,6 @@ def read_rows(stored: list[Any], space: Space) -> np.ndarray:
 class FitSettings:
     """The user's settings. `terms` are analytical cost terms, for the hybrid learner."""
 
-    max_terms: Annotated[int, Meta(ge=1)] = USUAL_TERMS
+    max_terms: Annotated[int, Meta(ge=0)] = USUAL_TERMS
     terms: tuple[str, ...] = ()
     seed: Annotated[int, Meta(ge=0)] = 0

@@ -24,7 +24,8 @@ class Candidate:
 
     `status` is None if it was never run, and `runs` is 0 if their number is not known. `risk` says why it is likely
     to fail. `outside` has the measured range of each option in which it leaves that. Only a study knows the rest:
-    `forecast` was made before the run, so it alone tests the formula.
+    `forecast` was made before the run, so it alone tests the formula. Where `measured` is freed of the machine's
+    drift, `unadjusted` has the median of the same runs as they were.
     """
 
     configuration: Configuration
@@ -37,6 +38,7 @@ class Candidate:
     estimated: bool = False
     forecast: Forecast | None = None
     command: str | None = None
+    unadjusted: dict[str, float] = field(default_factory=dict)
 
 
 def candidates_of(models: Mapping[str, InfluenceRegressor], rows: np.ndarray) -> list[Candidate]:

@@ -36,4 +36,5 @@ def study_html(table: Standings, journal: Journal, most: int) -> str:
     goals = "; ".join(f"{metric.name}: {BETTER[metric.goal]}" for metric in journal.objectives)
     verdict = "" if table.by_input or table.front else _VERDICTS[table.verdict] + _ENDINGS.get(table.ending or "", "")
     caption = f"{done}{f', {failed:,} failed' * bool(failed)} ({goals}). {verdict}".strip()
+    caption = " ".join([caption, *(notice.message for notice in journal.drift_notices)])
     return f"<p>{escape(caption)}</p>" + pd.DataFrame(rows).to_html(index=False, na_rep="") * bool(rows)

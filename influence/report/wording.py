@@ -13,6 +13,7 @@ from influence.report.document import Cell, code
 from influence.space import value_text
 
 if TYPE_CHECKING:
+    from influence.model import InfluenceRegressor
     from influence.optimize import Candidate
 
 _TIMED = re.compile(
@@ -83,6 +84,20 @@ def assignments(values: Mapping[str, Any], most: int = 8) -> str:
     return series((code(f"{name} = {value_text(value)}") for name, value in values.items()), most)
 
 
+def is_adjusted(model: InfluenceRegressor) -> bool:
+    return bool(model.machine_ and model.machine_.drift)
+
+
+def obtained(model: InfluenceRegressor) -> str:
+    """The word for the values of its runs. Those that were freed of the machine's drift were never measured."""
+    return "adjusted" if is_adjusted(model) else "measured"
+
+
+def gave(model: InfluenceRegressor) -> str:
+    """The verb between a configuration and its value."""
+    return "gave an adjusted" if is_adjusted(model) else "measured"
+
+
 def measured_text(status: str | None, value: str) -> str:
     """The value, or how the configuration ended without one. That of a run that was cut short is a lower bound."""
     return ENDINGS.get(status) or "over " * (status == "stopped") + value
@@ -91,4 +106,6 @@ def measured_text(status: str | None, value: str) -> str:
 def candidate_facts(candidate: Candidate, metric: str) -> dict[str, Any]:
     """What `--json` says of a configuration in every command."""
     values = {"predicted": candidate.predicted[metric], "measured": candidate.measured.get(metric)}
+    if metric in candidate.unadjusted:
+        values |= {"measured": candidate.unadjusted[metric], "adjusted": candidate.measured[metric]}
     return {"configuration": candidate.configuration, **values, "status": candidate.status}

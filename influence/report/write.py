@@ -29,6 +29,7 @@ SECTIONS = {
     "numeric": "Numeric options",
     "attribution": "SHAP",
     "trust": "Trust",
+    "machine": "The machine",
     "search": "The search",
     "selective": "Selective execution",
     "what_if": "What if",

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from influence.core import InfluenceError, brief, pick
-from influence.model import one_thread
+from influence.gp import one_thread
 from influence.search.candidates import CandidateRows
 from influence.search.observations import HistoryReader, Observations
 from influence.search.problem import Problem

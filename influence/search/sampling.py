@@ -76,7 +76,7 @@ def draw(space: Space, recipe: Recipe, design: Recipe | None = None, measured: R
 
 
 def _active_round(space: Space, recipe: Recipe, measured: Sequence[tuple[np.ndarray, Sequence[float]]]) -> np.ndarray:
-    from influence.model import one_thread
+    from influence.gp import one_thread
     from influence.search.active.design import DESIGN, ActiveDesign, round_of
 
     tried = np.array([row for row, _ in measured]).reshape(len(measured), len(space.options))

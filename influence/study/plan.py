@@ -56,11 +56,13 @@ def measure_plan(setup: Setup, path: Path, progress: Progress) -> Journal:
 def _run(execution: Execution, plan: Sequence[Configuration], progress: Progress) -> None:
     loop = execution.loop
     wanted, begun = set(map(identity, plan)), {identity(result.configuration) for result in loop.history}
-    trials = (Trial(one, purpose=Purpose.PLAN) for one in plan if identity(one) not in begun)
     loop.writer.describe({"planned": len(wanted | begun)})
     tally = _Tally(loop.journal.objectives[0], loop.settings.repeats, wanted)
-    for result in loop.history:
+    for result in filter(None, map(loop.result, plan)):
         tally.count(result)
+
+    for configuration in (one for one in plan if identity(one) not in begun):
+        loop.queue(Trial(configuration, purpose=Purpose.PLAN))
 
     def show(trial: Trial) -> None:
         if result := loop.result(trial.configuration):
@@ -69,7 +71,7 @@ def _run(execution: Execution, plan: Sequence[Configuration], progress: Progress
 
     with progress(len(plan) * loop.settings.repeats) as update:
         update(*tally.standing)
-        execution.run(lambda _: next(trials, None), show, ahead=len(plan))
+        execution.run(None, show)
 
 
 class _Tally:

@@ -18,7 +18,12 @@ def recheck(execution: Execution, problem: Problem) -> None:
     session, journal = execution.session, execution.loop.journal
     if not execution.loop.repeatable or not (chosen := _chosen(journal.results, problem)):
         return
-    repeated = [result for result in journal.results if result.status == "ok" and len(result.counted) > 1]
+    # The machine's speed is not known for the new runs, so they are held against the old ones as measured.
+    chosen, measured = (
+        [journal.by_identity[identity(one.configuration)] for one in chosen],
+        journal.by_identity.values(),
+    )
+    repeated = [result for result in measured if result.status == "ok" and len(result.counted) > 1]
     configurations = [result.configuration for result in chosen]
     runs = execution.rerun(configurations, rebuild=True)
     if agrees(_pairs(chosen, runs), repeated, problem.metrics):

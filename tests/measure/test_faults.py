@@ -163,7 +163,7 @@ def test_a_killed_tune_keeps_every_run_and_repeats_none(lab):
     assert lab.cli(*command, "--json").json["measurements"] <= 10
     assert lab.runs[:5] == before
     assert lab.lines() == [row["n"] for row in lab.rows]
-    searched = [run.configuration["n"] for run in lab.runs if run.purpose not in ("confirm", "race", "final", "check")]
+    searched = [run.configuration["n"] for run in lab.runs if not run.purpose.is_repeat and run.purpose != "check"]
     assert len(searched) == len(set(searched)) > 5
 
 

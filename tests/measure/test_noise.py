@@ -64,14 +64,21 @@ def test_an_outlier_is_flagged_and_kept(lab):
     assert len(lab.rows) == 5
 
 
-@pytest.mark.parametrize(("slow", "warned"), [("all > 6", True), ("all == 10", False), ("0", False)])
-def test_drift_is_reported_and_one_disturbance_is_not(lab, slow, warned):
-    lab.write("p.sh", LOGGED + f'echo "time: $(({slow} ? 130 : 100))"')
-    lab.setup('command = "sh p.sh {n}"\nreference_every = 3' + TIME, n=range(12))
+@pytest.mark.parametrize(("slow", "removed"), [("all > 19", True), ("all == 21", False), ("0", False)])
+def test_drift_is_removed_and_one_disturbance_is_not(lab, slow, removed):
+    lab.write("p.sh", LOGGED + f'echo "time: $((({slow} ? 1300 : 1000) + all * 7 % 11))"')
+    lab.setup('command = "sh p.sh {n}"\nreference_every = 3' + TIME, n=range(30))
     call = lab.measure("--json")
-    assert call.json["measurements"] == 12
-    assert lab.lines()[4] == lab.lines()[8] == "0"
-    assert call.err.count("moved by +30%") == warned
+    assert call.json["measurements"] == 30
+    assert [row["run_purpose"] for row in lab.rows[4:13:4]] == ["reference"] * 3
+    assert call.err.count("The machine drifted") == removed
+
+
+@pytest.mark.parametrize(("metric", "value", "looks"), [("size", "all", 0), ("time", "1", 1), ("time", "all * all", 9)])
+def test_a_plan_has_reference_runs_where_a_time_drifts(lab, metric, value, looks):
+    lab.write("p.sh", LOGGED + f'echo "value: $(({value}))"')
+    lab.setup(f"command = 'sh p.sh {{n}}'\n[metrics]\n{metric} = {{ pattern = 'value: (.*)' }}", n=range(23))
+    assert len(lab.succeed()) == 23 + looks
 
 
 def test_a_far_slower_run_is_cut_short_and_stored_as_a_lower_bound(lab):

@@ -133,7 +133,8 @@ def test_repeats_cost_no_further_fit(cli, study, no_pictures, monkeypatch):
     )
     result = cli("tune", study, "--strategy", "feature-wise", "--json").json
     assert result["runs"] >= result["measurements"] + 4
-    assert [runs for runs in fitted_after if runs > result["measurements"]] == [result["runs"]]
+    references = (pd.read_csv(study.with_suffix(".influence") / "measurements.csv").run_purpose == "reference").sum()
+    assert [runs for runs in fitted_after if runs > result["measurements"] + references] == [result["runs"]]
 
 
 def test_a_table_is_replayed(cli, tmp_path, no_pictures):
@@ -192,7 +193,11 @@ def test_after_kill_9_no_finished_run_is_repeated(cli, study, no_pictures):
     assert cli(*arguments, "--json").json["measurements"] == 12
     frame = pd.read_csv(study.with_suffix(".influence") / "measurements.csv")
     assert len(frame) == len(calls(study)) - 1  # only the run that was cut is made again
-    assert not frame[~frame.run_purpose.isin(["confirm", "final", "recheck"])].duplicated(["a", "b", "c", "n"]).any()
+    assert (
+        not frame[~frame.run_purpose.isin(["confirm", "final", "reference", "recheck"])]
+        .duplicated(["a", "b", "c", "n"])
+        .any()
+    )
 
 
 def test_earlier_files_are_found_again_from_another_folder(tmp_path, monkeypatch):

@@ -35,7 +35,7 @@ def command(
     from influence.model import steps_between
     from influence.optimize import explain
     from influence.report import explanation_facts, explanation_text, fit_text, ranking_facts
-    from influence.study import open_model
+    from influence.study import adjustments, open_model
 
     these, those = flags.read_pairs(fix), flags.read_pairs(against, "--against")
     model, screen = open_model(path), Output(as_json)
@@ -57,7 +57,7 @@ def command(
         pair.append(_completed(space, those, pair[0], "--against") if those else space.default)
     rows, where = space.encode(pair), ("this configuration", "the other configuration").__getitem__
     model.support_.require_levels(space, rows, where)
-    screen.note(*model.support_.notices(space, rows, where))
+    screen.note(*model.support_.notices(space, rows, where), *adjustments([model]))
     found, steps = explain(model, rows), steps_between(model, rows)
     screen.result(explanation_facts(found, steps), explanation_text(found, steps))
 

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -38,14 +38,17 @@ def command(
     from influence.formats import read_dataset
     from influence.model import find_learner, fit_model
     from influence.report import fit_text, ranking_facts
+    from influence.study import machine_in
 
     guard_result(output, data, space)
     goal, screen = flags.read_goal(maximize, minimize), Output(as_json)
     find_learner(learner)
     runs = read_dataset(data, space=space, metric=metric, where=where or (), options=flags.read_names(options) or None)
     table = runs.space, runs.matrix, runs.values[:, :1], runs.objective(goal)
+    machine = machine_in(data, runs.metrics[0].name)
+    learning: dict[str, Any] = {"learner": learner, "max_terms": max_terms, "terms": terms, "seed": seed}
     with located(data):
-        model = fit_model(*table, status=runs.status, learner=learner, max_terms=max_terms, terms=terms, seed=seed)
+        model = fit_model(*table, status=runs.status, machine=machine, **learning)
     screen.note(*runs.notices, *model.notices_)
     if output:
         model.save(output)

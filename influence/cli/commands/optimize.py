@@ -40,7 +40,7 @@ def command(
     from influence.optimize import Goal, answers_by_input, narrow, widened
     from influence.report import answers_facts, answers_text
     from influence.space import Expression, Space
-    from influence.study import lost_measurements, read_models, study_bounds
+    from influence.study import adjustments, lost_measurements, read_models, study_bounds
 
     held, where, screen = flags.read_pairs(fix), where or [], Output(as_json)
     models = read_models(paths, first=metric, wanted={name for text in where for name in Expression(text).names})
@@ -57,7 +57,7 @@ def command(
         signs[first.metric_.name] = -1 if direction == "max" else 1
     goal = Goal(space, models, signs, bounds)
     answers, notices = answers_by_input(goal, top, extrapolate=extrapolate, time_limit=time_limit, seed=seed)
-    screen.note(*lost_measurements(models.values()))
+    screen.note(*lost_measurements(models.values()), *adjustments(models.values()))
     if whole.rows is not None:
         rows = f"{len(whole.rows):,} {'rows' if whole is first.space_ else 'settings of the other options'}"
         message = f"The model was fitted without a space, so only the table's {rows} count as valid."

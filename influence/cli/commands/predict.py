@@ -59,7 +59,7 @@ def _predictions(
 
     from influence.formats import read_configurations
     from influence.model import direction_text
-    from influence.study import lost_measurements, open_model
+    from influence.study import adjustments, lost_measurements, open_model
 
     model = open_model(path)
     space = model.space_
@@ -71,7 +71,12 @@ def _predictions(
     known, failures = model.measured_.at(rows.matrix), model.neighbours_.failures(rows.matrix)
     sound = np.flatnonzero(failures == "")  # a level that only ever failed is marked, not refused
     model.support_.require_levels(space, rows.matrix[sound], lambda row: rows.where(sound[row]))
-    notices = [*rows.notices, *lost_measurements([model]), *model.notices_for(rows.matrix, rows.where)]
+    notices = [
+        *rows.notices,
+        *lost_measurements([model]),
+        *adjustments([model]),
+        *model.notices_for(rows.matrix, rows.where),
+    ]
     broken = np.flatnonzero(~space.rules.satisfied(rows.matrix))
     if len(broken):
         names = listed(space.violations(space.decode(rows.matrix[broken[:1]])[0]), 3)

@@ -29,9 +29,10 @@ def read_folder(folder: Path) -> Table:
 
 
 def _of_journal(journal: Journal) -> Table:
-    runs = [RawRun(run.configuration, run.metrics, run.status) for result in journal.results for run in result.counted]
+    runs = [RawRun(run.configuration, run.adjusted, run.status) for result in journal.results for run in result.counted]
     metrics = list(dict.fromkeys([*journal.objectives, *journal.metrics]))
-    return replace(table_of_runs(journal.path.parent, runs, metrics, "run"), space=journal.space).with_stated_goals()
+    table = table_of_runs(journal.path.parent, runs, metrics, "run", journal.drift_notices)
+    return replace(table, space=journal.space).with_stated_goals()
 
 
 def _read_runs(source: Source) -> Table:
@@ -48,4 +49,4 @@ def _read_runs(source: Source) -> Table:
             scaled = factor * pd.to_numeric(cells[name], errors="coerce").where(known & (ids < scaling.before))
             cells[name] = scaled.map(str).where(scaled.notna(), cells[name])
     counts = ~known | ids.isin([run.id for result in journal.results for run in result.counted])
-    return replace(study, path=table.path, cells=cells, place=table.place).rows(counts.to_numpy())
+    return replace(study, path=table.path, cells=cells, place=table.place, notices=()).rows(counts.to_numpy())

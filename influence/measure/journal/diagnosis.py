@@ -1,15 +1,11 @@
-"""How far measurements can be trusted: their precision, outliers, and drift of the machine."""
+"""How far measurements can be trusted: their precision, outliers and failures."""
 
 import math
 import statistics
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Collection, Mapping, Sequence
 
-from influence.core import FEWEST_RUNS, Metric, Noise, Notice
-from influence.trials import FAILED, Purpose, Result
-
-_DRIFT_SHARE = 0.1
-_DRIFT_DEVIATIONS = 3
+from influence.core import FEWEST_RUNS, Metric, Noise, Notice, listed
+from influence.trials import FAILED, Result
 
 
 def uncertainty(values: Sequence[float], confidence: float) -> float:
@@ -21,37 +17,18 @@ def uncertainty(values: Sequence[float], confidence: float) -> float:
     return half / abs(mean) if mean else math.inf if half else 0.0
 
 
-def shifts(reference: Result, metric: str) -> list[float]:
-    """For each reference run, its relative change since the first runs, or 0 where noise explains it."""
-    runs = [run for run in reference.counted if metric in run.metrics]
-    first = next((position for position, run in enumerate(runs) if run.purpose == Purpose.REFERENCE), 0)
-    base = [run.metrics[metric] for run in runs[:first]]
-    if not base or not (middle := statistics.median(base)):
-        return []
-    usual = max(_DRIFT_SHARE * abs(middle), _DRIFT_DEVIATIONS * Noise.of([base], relative=False).deviation)
-    gaps = (run.metrics[metric] - middle for run in runs if run.purpose == Purpose.REFERENCE)
-    return [gap / abs(middle) if abs(gap) > usual else 0.0 for gap in gaps]
-
-
-def drift_notice(reference: Result, metric: str) -> Notice | None:
-    """One odd run is a disturbance. Two in a row, on the same side, are drift."""
-    found = shifts(reference, metric)
-    agreed = [min(pair, key=abs) for pair in pairwise(found) if pair[0] * pair[1] > 0]
-    if not agreed:
-        return None
-    return Notice(
-        "drift",
-        f"The machine drifted: the reference configuration's {metric} moved by {max(agreed, key=abs):+.0%}.",
-        "Smaller differences between configurations may not be real. Look for other load or a changing clock speed.",
-    )
+def drift_notices(metrics: Collection[str]) -> list[Notice]:
+    """For output that shows adjusted values of these metrics, and has no other way to say so."""
+    message = f"The machine drifted, so the measured values of {listed(metrics)} are adjusted to its average speed."
+    return [Notice("drift", message, "The study's measurements.csv has them unadjusted.")] * bool(metrics)
 
 
 def noise_notices(results: Sequence[Result], metric: Metric, precision: Mapping[str, float] | None) -> list[Notice]:
     repeated = [result for result in results if len(result.runs) > 1 and result.status == "ok"]
-    notices = [notice for result in repeated if (notice := drift_notice(result, metric.name))]
+    notices = []
     flagged = [(result, run) for result in repeated for run in result.outliers(metric.name)]
     if flagged:
-        cold = all(run is result.counted[0] for result, run in flagged)
+        cold = all(run is result.counted[0] and not run.drift for result, run in flagged)
         advice = "Each was a first run, so try warmup = 1." if cold else "Other programs may have disturbed them."
         message = f"Outliers in {metric.name}, flagged and kept: {len(flagged)} of the repeated runs."
         notices.append(Notice("outliers", message, advice))

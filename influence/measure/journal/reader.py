@@ -29,7 +29,7 @@ from influence.core import (
     located,
     read_bytes,
 )
-from influence.measure.journal.diagnosis import noise_notices
+from influence.measure.journal.diagnosis import drift_notices, noise_notices
 from influence.measure.journal.migration import mark_retries, with_purpose
 from influence.measure.journal.revision import Revision, Scaling
 from influence.measure.settings import read_settings
@@ -119,6 +119,10 @@ class Journal:
         if len(lost) > 1:
             lost = [Notice("lost", f"{len(lost)} runs were lost and started again.", "No configuration was blamed.")]
         return [*(notice for notice in noted if notice.kind != "lost"), *lost, *found]
+
+    @property
+    def drift_notices(self) -> list[Notice]:
+        return drift_notices(self.revision.adjusted[0][0].drift if self.measurements else ())
 
     def command_line(self, configuration: Configuration) -> str | None:
         """What to type to run a configuration. None for a table, and where only templates make the build."""
@@ -275,7 +279,9 @@ def _check_runs(revision: Revision) -> None:
     for run in revision.runs:
         if run.configuration.keys() != names or run.status == "pending" or (run.status == "ok" and not run.metrics):
             raise ValueError(f"run {run.id} has other options than the study, or no outcome")
-        if not (0 <= run.started < 1e11 and 0 <= run.seconds < 1e11 and all(map(math.isfinite, run.metrics.values()))):
+        if run.drift or not (
+            0 <= run.started < 1e11 and 0 <= run.seconds < 1e11 and all(map(math.isfinite, run.metrics.values()))
+        ):
             raise ValueError(f"a number of run {run.id} is out of range")
         settings.update(run.configuration.items())
     for name, value in () if revision.space_edited else settings:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from influence.core import InfluenceError, Metric, Notice
+from influence.drift import DriftTracker
 from influence.measure.journal.silent_failures import Errors, errors_of, with_early_exits, with_real_values
 from influence.space import Configuration, Space
 from influence.trials import Identity, Purpose, Result, Trial, identity, index_runs
@@ -23,6 +24,7 @@ class Scaling:
 class Revision:
     """`runs` are as the journal has them. `settle` derives the rest: `judged` has the same runs with their silent
     failures marked, and `measurements` and `by_identity` have those that count, at the machine's present speed.
+    `adjusted` and `results` have them with the machine's drift, which is worked out when they are first asked for.
     """
 
     number: int
@@ -39,6 +41,7 @@ class Revision:
     measurements: list[Trial] = field(default_factory=list)
     by_identity: dict[Identity, Result] = field(default_factory=dict)
     _errors: set[Errors] = field(default_factory=set)
+    _tracker: DriftTracker = field(default_factory=DriftTracker, compare=False)
 
     @cached_property
     def space(self) -> Space:
@@ -53,8 +56,15 @@ class Revision:
         return tuple(metric for name in self.header["objectives"] for metric in self.metrics if metric.name == name)
 
     @property
+    def adjusted(self) -> tuple[list[Trial], dict[Identity, Result]]:
+        """`measurements` and `by_identity` with each run's drift. The rows of a replayed table met no machine."""
+        live = self.measurements and "table" not in self.header["meaning"]
+        found = self._tracker.adjust(self.space, self.measurements) if live else None
+        return found or (self.measurements, self.by_identity)
+
+    @property
     def results(self) -> list[Result]:
-        return list(self.by_identity.values())
+        return list(self.adjusted[1].values())
 
     @property
     def succeeded(self) -> bool:

@@ -34,7 +34,9 @@ RUN_KEYS = {
     "precision": Key(float, "repeat until the mean is known to within this fraction, such as 0.02", minimum=1e-6),
     "confidence": Key(float, "the confidence at which precision must hold (default: 0.95)", minimum=0.5),
     "max_repeats": Key(int, "the most runs that precision may ask for (default: 20)", minimum=2),
-    "reference_every": Key(int, "runs between two looks at the reference configuration; 0 for none", minimum=0),
+    "reference_every": Key(
+        int, "runs between two reference runs (default: as the drift repays); 0 for none", minimum=0
+    ),
     "max_failures": Key(int, "stop when this many runs fail before any succeeds (default: 5); 0 for never", minimum=0),
     "executor": Key(str, "where runs happen (default: local)", choices=tuple(EXECUTORS)),
     "resubmit": Key(int, "how often a lost or pre-empted job is submitted again (default: 3)", minimum=0),

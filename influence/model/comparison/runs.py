@@ -103,15 +103,18 @@ class RunComparison:
         return bool(stats.binomtest(broke, broke + mended).pvalue < FALSE_ALARMS)
 
 
-def compare_runs(first: InfluenceRegressor, second: InfluenceRegressor) -> RunComparison:
-    one, other = _shared(first, second).T
+def compare_runs(
+    first: InfluenceRegressor, second: InfluenceRegressor, shared: np.ndarray, excused: float
+) -> RunComparison:
+    """`shared` is from `shared_rows`. All values may have moved by the factor `excused` without that being a change."""
+    one, other = shared.T
     old, new = first.measured_.at(first.measured_.matrix[one]), second.measured_.at(second.measured_.matrix[other])
     valued = old.ok & new.ok
     relative = all((model.measured_.values[model.measured_.ok] > 0).all() for model in (first, second))
 
     def gaps(before: np.ndarray, after: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
-            return np.log(after / before) if relative else after - before
+            return np.log(after / before / excused) if relative else after - before
 
     shifts = gaps(old.values, new.values)
     size = 1.0 if relative else float(np.median(np.abs(old.values[valued]))) if valued.any() else 0.0
@@ -144,7 +147,7 @@ def compare_runs(first: InfluenceRegressor, second: InfluenceRegressor) -> RunCo
     )
 
 
-def _shared(first: InfluenceRegressor, second: InfluenceRegressor) -> np.ndarray:
+def shared_rows(first: InfluenceRegressor, second: InfluenceRegressor) -> np.ndarray:
     """The two positions of each configuration that both ran. An option that varies on neither side is a label."""
     varied: set[str] = set()
     for model in (first, second):

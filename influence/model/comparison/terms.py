@@ -7,7 +7,7 @@ of the samples, and where no formula is exact, its weights depend on which confi
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -99,9 +99,13 @@ class _SampleFit:
         return float(rows * np.log(self.residual @ self.residual + 1e-20) + (rows - self.free) * np.log(rows))
 
 
-def compare(first: InfluenceRegressor, second: InfluenceRegressor) -> Comparison:
-    """Fit the terms of both formulas to each model's measurements, since each may word a thing its own way."""
+def compare(first: InfluenceRegressor, second: InfluenceRegressor, excused: float = 1.0) -> Comparison:
+    """Fit the terms of both formulas to each model's measurements, since each may word a thing its own way.
+
+    The second's values are first divided by the factor `excused`.
+    """
     samples = [model.training_.take(~model.outliers_) for model in (first, second)]
+    samples[1] = replace(samples[1], y=samples[1].y / excused)
     if min(map(len, samples)) < FEWEST_ROWS:
         raise InfluenceError(
             f"a model has under {FEWEST_ROWS} measurements, so no uncertainty", fix="Fit it to more measurements."
@@ -110,6 +114,7 @@ def compare(first: InfluenceRegressor, second: InfluenceRegressor) -> Comparison
     y = np.concatenate([sample.y for sample in samples])
     forms = dict.fromkeys(form_of(model.formula_.multiplicative, y) for model in (first, second))
     held_out = [model.held_out_[~model.outliers_] for model in (first, second)]
+    held_out[1] = held_out[1] / excused
     fits = [_pruned(pairs, samples, held_out, form) for form in (forms if (y > 0).all() else [ABSOLUTE])]
     pairs, both, form = min(fits, key=lambda fit: sum(side.bic for side in fit[1]))
     return Comparison(form.multiplicative, _changes(pairs, both, samples))

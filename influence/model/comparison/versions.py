@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from influence.core import SECONDS_IN, InfluenceError, Notice
-from influence.model.comparison.runs import RunComparison, compare_runs
+from influence.model.comparison.level import Level, level_of
+from influence.model.comparison.pooled import Shift, surest_shift
+from influence.model.comparison.runs import RunComparison, compare_runs, shared_rows
 from influence.model.comparison.terms import FEWEST_ROWS, Comparison, compare
 from influence.model.estimator import InfluenceRegressor, fit_model
 
@@ -19,11 +21,14 @@ class Differences:
     terms: Comparison
     runs: RunComparison
     notices: list[Notice]
+    level: Level
+    shift: Shift | None
 
     @property
     def changed(self) -> list[str]:
         """The terms that changed, and then what changed in the runs beyond those. Empty only if nothing did."""
         terms, runs = [change.term for change in self.terms.changes if change.changed], self.runs
+        terms = list(dict.fromkeys([self.shift.name, *terms])) if self.shift and self.shift.changed else terms
         news = [pair for pair in (*runs.moved, *runs.broke) if not (terms and pair.explained)]
         winners = [best.first for best in runs.best]
         found = {
@@ -31,6 +36,7 @@ class Differences:
             "configurations": any(not pair.broke and pair not in winners for pair in news),
             "failures": runs.failures_changed,
         }
+        found["all values"] = self.level.changed and not (terms or any(found.values()))
         return [*terms, *(name for name, changed in found.items() if changed)]
 
 
@@ -44,10 +50,14 @@ def compare_models(before: InfluenceRegressor, after: InfluenceRegressor) -> Dif
         notices.append(Notice("metrics", message, "Check that they are alike."))
     if before.metric_.goal != after.metric_.goal:
         notices.append(Notice("goals", "The models disagree on which way is better. The first one's goal is used."))
-    runs = compare_runs(before, after)
+    level = level_of(before, after, shared := shared_rows(before, after))
+    runs = compare_runs(before, after, shared, level.excused)
     few = min((~model.outliers_).sum() for model in (before, after)) < FEWEST_ROWS
-    terms = Comparison(False, []) if few and runs.shared else compare(before, after)
-    return Differences(before, after, terms, runs, notices)
+    terms = Comparison(False, []) if few and runs.shared else compare(before, after, level.excused)
+    shift = surest_shift(before, after, level.factor)
+    if shift and not shift.changed and not level.changed:
+        terms = replace(terms, changes=[replace(change, changed=False) for change in terms.changes])
+    return Differences(before, after, terms, runs, notices, level, shift)
 
 
 def in_unit(model: InfluenceRegressor, unit: str) -> InfluenceRegressor:

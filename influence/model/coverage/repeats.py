@@ -11,6 +11,7 @@ from influence.space import Space
 
 _MAGNITUDES = 1 / LARGEST, LARGEST
 _LEAST_WEIGHT = 0.02
+_USUAL_MISFIT = 0.07  # of a formula; under more noise than this, repeats count for more
 
 
 def gather(
@@ -45,7 +46,8 @@ def _weights(groups: list[list[float]]) -> tuple[np.ndarray, float | None]:
         return np.ones(len(groups)), 0.0
     variances = np.array([noise.shrunk(group) / len(group) for group in groups])
     # No formula is perfect, so repeating a row cannot make it count without limit.
-    weights = np.maximum(1 / (1 + variances / noise.variance), _LEAST_WEIGHT)
+    misfit = min(1.0, _USUAL_MISFIT / deviation) ** 2
+    weights = np.maximum(1 / (misfit + variances / noise.variance), _LEAST_WEIGHT)
     return weights / weights.mean(), 100 * deviation
 
 

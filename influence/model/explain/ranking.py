@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from influence.gp import one_thread
 from influence.model.explain import shapley
 from influence.model.explain.attribution import Attribution, factors_in, split
 from influence.model.explain.population import joined
-from influence.model.threads import one_thread
 from influence.model.uncertainty.resampling import is_exhaustive, tamed
 
 if TYPE_CHECKING:

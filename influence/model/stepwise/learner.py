@@ -1,5 +1,6 @@
 """The default learner: one short formula."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
@@ -34,6 +35,9 @@ class Stepwise(Learner):
 
     @classmethod
     def fit(cls, training: Training, settings: FitSettings) -> Self:
+        if not settings.max_terms:
+            middle = float(np.average(training.levelled, weights=training.weights))
+            return cls(Formula(math.exp(middle) if training.positive else middle))
         candidates = CandidateModels(training, settings.max_terms, settings.seed)
         uncertain = not candidates.certain and FEWEST_SMOOTHED <= len(training) <= _MOST_DISTILLED
         if uncertain and not _table_suffices(candidates) and (distilled := _distilled(candidates)):

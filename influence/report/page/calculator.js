@@ -99,7 +99,7 @@ function prediction(model, row) {
   const { value, low, high, near } = predict(model, row);
   const amount = (number) => `${figure(number)} ${model.unit}`.trim();
   const [measured, predicted] = [measuredValue(model, row), `${near ? "≈ " : ""}${amount(value)}`];
-  const title = `${measured === null ? "Predicted" : "Measured"} ${model.name} (${model.sign < 0 ? "higher" : "lower"} is better)`;
+  const title = `${measured === null ? "Predicted" : model.obtained} ${model.name} (${model.sign < 0 ? "higher" : "lower"} is better)`;
   const box = element("div", { className: "prediction", hidden: hasFailed(row) }, line("", title));
   box.append(line("value", measured === null ? predicted : `${statusOf(row) === "stopped" ? "over " : ""}${amount(measured)}`));
   const interval = low === null ? "no interval: too few measurements" : `90% interval ${figure(low)} to ${amount(high)}`;

@@ -8,6 +8,7 @@ from influence.report.plots.attribution import options, shap_summary, waterfall
 from influence.report.plots.factors import factors
 from influence.report.plots.formula import terms
 from influence.report.plots.graph import interactions
+from influence.report.plots.machine import machine
 from influence.report.plots.responses import heat_map, response
 from influence.report.plots.search import failures, front, leaders, progress
 from influence.report.plots.trust import held_out, learning_curve, noise, residuals
@@ -21,6 +22,7 @@ __all__ = [
     "interactions",
     "leaders",
     "learning_curve",
+    "machine",
     "noise",
     "options",
     "progress",

@@ -10,6 +10,7 @@ from influence.core import pick
 from influence.report.analysis.failures import failed, patterns
 from influence.report.analysis.subject import Source, Subject, need, subject_of
 from influence.report.plots import canvas as c
+from influence.report.wording import obtained
 from influence.trials import Purpose
 
 _NO_RUNS = "a model alone holds no runs"
@@ -89,7 +90,7 @@ def leaders(source: Source, *, ax: Axes | None = None) -> Axes:
     with c.canvas(ax, c.HEIGHT if len(finding.leaders) > 2 else 2.0) as ax:
         measured = np.concatenate(repeats)
         heights = np.repeat(at, list(map(len, repeats))) - 0.14
-        ax.scatter(measured, heights, s=20, color=c.BLUE, alpha=0.75, linewidths=0, label="measured")
+        ax.scatter(measured, heights, s=20, color=c.BLUE, alpha=0.75, linewidths=0, label=obtained(subject.model))
         ax.hlines(at + 0.14, low, high, c.ORANGE, linewidth=1, alpha=0.6)
         ax.scatter(predicted, at + 0.14, s=18, color=c.ORANGE, marker="D", linewidths=0, label="predicted")
         c.named_rows(ax, list(rows))

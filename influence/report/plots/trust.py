@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 
 from influence.report.analysis.subject import Source, Subject, need, subject_of
 from influence.report.plots import canvas as c
+from influence.report.wording import obtained
 
 
 def held_out(source: Source, *, ax: Axes | None = None) -> Axes:
@@ -25,7 +26,7 @@ def held_out(source: Source, *, ax: Axes | None = None) -> Axes:
     with c.canvas(ax) as ax:
         ax.plot([both.min(), both.max()], [both.min(), both.max()], color=c.GREY, linewidth=0.8, zorder=1)
         ax.scatter(measured, predicted, color=c.BLUE, zorder=2, **c.dots(len(measured)))
-        c.value_axis(ax.xaxis, f"Measured {subject.metric.label}", both)
+        c.value_axis(ax.xaxis, f"{obtained(subject.model).capitalize()} {subject.metric.label}", both)
         c.value_axis(ax.yaxis, "Held-out prediction", both)
     return ax
 
@@ -44,7 +45,7 @@ def residuals(source: Source, *, ax: Axes | None = None) -> Axes:
     """
     subject = subject_of(source)
     measured, predicted = _pairs(subject)
-    titles = f"Predicted {subject.metric.label}", "Predicted − measured"
+    titles = f"Predicted {subject.metric.label}", f"Predicted − {obtained(subject.model)}"
     return _deviations(ax, predicted, predicted, measured, titles, relative=subject.model.intervals_.relative)
 
 

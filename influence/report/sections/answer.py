@@ -21,9 +21,22 @@ from influence.report.document import (
 )
 from influence.report.privacy import MARKS
 from influence.report.sections import winner
+from influence.report.sections.machine import adjustment, nothing_matters
 from influence.report.sections.trust import trust_sentences
 from influence.report.sections.what_matters import what_matters
-from influence.report.wording import amount, assignments, better, capital, counted, gain_name, percent, series, times
+from influence.report.wording import (
+    amount,
+    assignments,
+    better,
+    capital,
+    counted,
+    gain_name,
+    gave,
+    obtained,
+    percent,
+    series,
+    times,
+)
 from influence.study import Finding
 
 _MOST_SETTINGS = 24
@@ -33,7 +46,9 @@ _MANY_FAILURES = 0.2
 
 def blocks(subject: Subject) -> Iterator[Block]:
     yield KeyFigures(list(_key_figures(subject)))
+    yield from nothing_matters(subject)
     yield from _best(subject)
+    yield from adjustment(subject)
     yield from _failures(subject)
     yield from what_matters(subject)
     yield Paragraph(" ".join(trust_sentences(subject)))
@@ -43,7 +58,7 @@ def _key_figures(subject: Subject) -> Iterator[tuple[str, str, str]]:
     outcome, metric, model = subject.outcome, subject.metric, subject.model
     finding = outcome.finding
     if finding.best:
-        kind = "measured" if finding.best.status == "ok" else "predicted"
+        kind = obtained(model) if finding.best.status == "ok" else "predicted"
         usual = _value(subject, finding.default)
         remark = "the default has no result" if usual is None else f"default {amount(usual, metric)}"
         value = amount(_value(subject, finding.best) or 0.0, metric).replace("\u00a0", " ")  # the unit may wrap
@@ -111,7 +126,7 @@ def _predicted(subject: Subject, best: Candidate, where: str) -> Iterator[str]:
     value, usual = best.predicted[metric.name], _value(subject, finding.default)
     low, high = (float(end[0]) for end in subject.model.interval_codes(subject.space.encode([best.configuration])))
     interval = "" if math.isnan(low) else f" (90% interval {amount(low, metric)} to {amount(high, metric)})"
-    known = "measured" if finding.default.status else "is predicted at"
+    known = gave(subject.model) if finding.default.status else "is predicted at"
     ending = "The default did not finish." if usual is None else f"The default {known} {amount(usual, metric)}."
     extreme = "highest" if metric.goal == "max" else "lowest"
     if subject.space.rows is not None:
@@ -120,7 +135,8 @@ def _predicted(subject: Subject, best: Candidate, where: str) -> Iterator[str]:
         where += " within the measured range"
     if best.status == "ok":
         measured, predicted = strong(amount(best.measured[metric.name], metric)), amount(value, metric)
-        yield f"The {extreme} {code(metric.name)}{where} is {measured}, as measured (predicted: {predicted})."
+        how = obtained(subject.model)
+        yield f"The {extreme} {code(metric.name)}{where} is {measured}, as {how} (predicted: {predicted})."
     else:
         yield f"The {extreme} predicted {code(metric.name)}{where} is {strong(amount(value, metric))}{interval}."
     yield "It is the default." if _is_default(finding) else ending
@@ -135,14 +151,15 @@ def _measured(subject: Subject, best: Candidate, where: str) -> Iterator[str]:
     finding = outcome.finding
     value, usual = best.measured[metric.name], _value(subject, finding.default)
     which = f"configuration by {code(metric.name)}" if len(outcome.objectives) > 1 else "configuration"
-    yield f"The best {which}{where} measured {strong(amount(value, metric))} ({winner.basis(finding, best)})."
+    found = f"{gave(subject.model)} {strong(amount(value, metric))}"
+    yield f"The best {which}{where} {found} ({winner.basis(finding, best)})."
     if _is_default(finding):
         yield f"It is the default: nothing that was run {'proved' if finding.shortfall else 'did'} better."
     elif usual is None:
         reason = "was not run" if finding.default.status is None else "did not finish"
         yield f"The default {reason}, so there is no {gain_name(metric)} to give."
     else:
-        yield winner.comparison(finding, usual, metric)
+        yield winner.comparison(finding, usual, subject.model)
     yield from winner.lead(finding)
     if len(outcome.objectives) > 1:
         names = series(code(objective.name) for objective in outcome.objectives)

@@ -6,7 +6,7 @@ from influence.optimize import Candidate
 from influence.report.analysis.subject import Subject, level_texts
 from influence.report.document import Block, Cell, Heading, TextTable
 from influence.report.sections.winner import may_be_noise
-from influence.report.wording import ENDINGS, figure, fitting, gain_name, number_cell, times
+from influence.report.wording import ENDINGS, figure, fitting, gain_name, number_cell, obtained, times
 from influence.space import Configuration, spread_out, value_text
 
 _LONGEST_CHANGES = 140  # letters
@@ -63,9 +63,9 @@ def _leaders(subject: Subject) -> TextTable:
             row += [Cell(str(leader.runs), leader.runs)]
             row += [number_cell(leader.measured.get(other)) for other in others]
         rows.append([*row, changes(subject, leader.configuration, best.configuration, "(the best)")])
-    header = ["rank", "predicted", *["measured"] * known, *["runs"] * ran]
+    header = ["rank", "predicted", *[obtained(subject.model)] * known, *["runs"] * ran]
     header += [*(outcome.models[other].metric_.label for other in others), "differs from the best in"]
-    caption = f"The best configurations by {'measured' if known else 'predicted'} {subject.metric.label}"
+    caption = f"The best configurations by {obtained(subject.model) if known else 'predicted'} {subject.metric.label}"
     caption += ", or by prediction where they were not run." if known and not ran else "."
     caption += " Predicted is the final model's value, which has learned from these runs." * ran
     if finding.final:
@@ -92,8 +92,8 @@ def _checks(subject: Subject, checks: Sequence[Candidate]) -> TextTable:
         error = Cell("") if miss is None else Cell(f"{miss:+.1%}", miss)
         differences = changes(subject, check.configuration, reference, "(the same)")
         rows.append([number_cell(forecast.predicted), interval, _measured(check, name), error, differences])
-    header = ["forecast", "90% interval", "measured", "error"]
-    caption = f"The formula's favourites: {subject.metric.label} as forecast before the run, and as measured."
+    header = ["forecast", "90% interval", how := obtained(subject.model), "error"]
+    caption = f"The formula's favourites: {subject.metric.label} as forecast before the run, and as {how}."
     last = f"differs from the {'best' if finding.best else 'default'} in"
     return TextTable([*header, last], rows, caption + _cut(len(checks)))
 
@@ -134,7 +134,9 @@ def _by_input(subject: Subject) -> TextTable:
     header = [
         *subject.space.inputs,
         "predicted",
-        *(("measured", "default", gain_name(subject.metric)) if ran else ("measured", "default")),
+        obtained(subject.model),
+        "default",
+        *[gain_name(subject.metric)] * ran,
     ]
     caption = f"The best {subject.metric.label} for each setting of the inputs."
     return TextTable([*header, "differs from the default in"], rows, caption)

@@ -11,7 +11,7 @@ from influence.report import plots
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Figure, Paragraph, Warnings, strong
 from influence.report.plots.canvas import MOST_POINTS
-from influence.report.wording import capital, counted, percent
+from influence.report.wording import capital, counted, is_adjusted, percent
 
 _WORTHWHILE = 0.85  # the curve still falls if its last step leaves less of the error than this
 _NEAR_NOISE = 1.25
@@ -134,7 +134,12 @@ def _noise_sentence(model: InfluenceRegressor) -> str:
     noise = model.noise_pct_
     if noise is None:
         return "No configuration was measured twice, so the noise is unknown."
-    return f"Repeats of one configuration differ by {percent(noise)}." if noise else "Repeats gave the same value."
+    adjusted = ", once adjusted" * is_adjusted(model)
+    return (
+        f"Repeats of one configuration differ by {percent(noise)}{adjusted}."
+        if noise
+        else "Repeats gave the same value."
+    )
 
 
 def trust_sentences(subject: Subject) -> Iterator[str]:

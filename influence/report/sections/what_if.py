@@ -15,7 +15,7 @@ from influence.core import with_unit
 from influence.model import EXTRAPOLATION, Formula, InfluenceRegressor, error_pct, region_reason
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Listing, Paragraph, WhatIf
-from influence.report.wording import percent
+from influence.report.wording import obtained, percent
 from influence.space import Expression, Factor, Node, Option, Space, Steps, level_text
 
 _LEVEL = 0.9
@@ -108,6 +108,7 @@ def _model(model: InfluenceRegressor, sample: np.ndarray) -> dict[str, Any]:
     return {
         "name": model.metric_.name,
         "unit": model.metric_.unit,
+        "obtained": obtained(model).capitalize(),
         "sign": model.metric_.sign,
         "formula": _formula(model.formula_),
         "gap": gap,

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from influence.core import Metric
+from influence.model import InfluenceRegressor
 from influence.optimize import Candidate
 from influence.report.document import strong
-from influence.report.wording import amount, counted, gain_name, percent, times
+from influence.report.wording import amount, counted, gain_name, gave, percent, times
 from influence.study import Finding
 
 
@@ -22,8 +22,9 @@ def may_be_noise(finding: Finding) -> bool:
     return gain is not None and gain.low is not None and gain.high is not None and gain.low <= 1 <= gain.high
 
 
-def comparison(finding: Finding, usual: float, metric: Metric) -> str:
-    opening = f"The default measured {amount(usual, metric)}{' in the same rounds' * finding.final}"
+def comparison(finding: Finding, usual: float, model: InfluenceRegressor) -> str:
+    metric = model.metric_
+    opening = f"The default {gave(model)} {amount(usual, metric)}{' in the same rounds' * finding.final}"
     if (gain := finding.speed_up) is None:
         return f"{opening}."
     sentence = f"{opening}, so the {gain_name(metric)} is {strong(times(gain.ratio))}"

@@ -19,7 +19,7 @@ from influence.model import (
     number_text,
 )
 from influence.optimize import assignments_text
-from influence.report.wording import ENDINGS, counted, measured_text
+from influence.report.wording import ENDINGS, capital, counted, is_adjusted, measured_text
 
 _MOST_ROWS = 10
 
@@ -34,6 +34,8 @@ def comparison_facts(found: Differences) -> dict[str, Any]:
         "metric": metric.name,
         "goal": metric.goal,
         "changed": found.changed,
+        "common_factor": asdict(found.level) | {"changed": found.level.changed},
+        "surest_shift": found.shift and asdict(found.shift) | {"changed": found.shift.changed},
         "best": [{"inputs": one.inputs, "first": pair(one.first), "second": pair(one.second)} for one in runs.best],
         "configurations": {
             "shared": runs.shared,
@@ -76,16 +78,31 @@ def _verdict(found: Differences) -> Iterator[str]:
         yield from (f"Changed: {sentence}." for sentence in _failures(found))
     if count := sum(change.changed for change in found.terms.changes):
         yield f"Changed: {count} of {len(found.terms.changes)} influences, beyond their uncertainty."
+    if (shift := found.shift) and shift.changed:
+        yield f"Changed: the effect of {shift.name}, by a factor of about {shift.factor:.2g}."
+    yield from _level(found)
     if not runs.shared:
         yield "No configuration was run on both sides, so a change in a single one cannot be seen."
     elif any(best.first.status_after is None for best in runs.best):
         yield "The second did not run the first's best configuration. Measure it there to know whether it holds."
 
 
+def _level(found: Differences) -> Iterator[str]:
+    level = found.level
+    moved = f"the second's values are {level.factor:.3g} times the first's on the whole"
+    if level.changed:
+        yield f"Changed: {moved}, and the machine explains a factor of at most {level.limit:.3g}."
+    elif round(level.factor, 2) != 1:
+        yield (
+            f"{capital(moved)}. The machine's speed may differ by a factor of up to {level.limit:.3g}, "
+            "so that alone shows no change. It is left out of the tests and the terms."
+        )
+
+
 def _course(pair: Pair, metric: Metric) -> str:
     if pair.broke:
         now = "times out" if pair.status_after == "timeout" else "fails"
-        return f"measured {amount_text(pair.before, metric)} and now {now}"
+        return f"gave {amount_text(pair.before, metric)} and now {now}"
     after = measured_text(pair.status_after, amount_text(pair.after, metric))
     return f"went from {amount_text(pair.before, metric)} to {after}: {_shift(pair, metric)}"
 
@@ -132,7 +149,8 @@ def _best(found: Differences) -> Iterator[str]:
     ranked = sorted(found.runs.best, key=lambda best: not best.first.changed)
     if ranked:
         table = [row for best in ranked[:_MOST_ROWS] for row in rows(best)]
-        yield columns_text([["best measured", "first", "second", "change"], *table]) + _rest(ranked)
+        heading = "best, adjusted" if is_adjusted(found.first) or is_adjusted(found.second) else "best measured"
+        yield columns_text([[heading, "first", "second", "change"], *table]) + _rest(ranked)
 
 
 def _runs(found: Differences) -> Iterator[str]:

@@ -9,7 +9,7 @@ from influence.core import Metric, listed
 from influence.model import InfluenceRegressor, amount_text, columns_text, direction_text, number_text
 from influence.optimize import Answer, Candidate, Goal, assignments_text, outside_text, passed_over_notice
 from influence.report.document import plain
-from influence.report.wording import assignments, candidate_facts, counted, measured_text
+from influence.report.wording import assignments, candidate_facts, counted, measured_text, obtained
 from influence.space import show_value
 
 _PROOFS = {"listing": "every valid configuration was compared", "cp-sat": "CP-SAT has proven it"}
@@ -94,7 +94,7 @@ def _table(goal: Goal, answer: Answer) -> Iterator[str]:
     columns = {}
     for name, model in goal.models.items():
         if model.measured_.ok.any():
-            columns[f"measured {model.metric_.label}"] = [_measured(one, name) for one in answer.candidates]
+            columns[f"{obtained(model)} {model.metric_.label}"] = [_measured(one, name) for one in answer.candidates]
         columns[f"predicted {model.metric_.label}"] = [number_text(one.predicted[name]) for one in answer.candidates]
     if len(answer.candidates) == 1:
         rows = [(name, _cell(first.configuration[name])) for name in shown]

@@ -39,7 +39,9 @@ def _state(progress: StudyStatus) -> str:
 
 
 def _best(best: Best) -> str:
-    value = f"{number_text(best.measured)} {best.metric.unit}".strip()
+    value = f"{number_text(best.adjusted or best.measured)} {best.metric.unit}".strip() + ", adjusted" * bool(
+        best.adjusted
+    )
     tuned = {name: setting for name, setting in best.configuration.items() if name not in best.inputs}
     problem = f" for {_settings(best.inputs)}" if best.inputs else ""
     runs = f" (median of {best.runs})" if best.runs > 1 else ""

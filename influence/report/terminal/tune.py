@@ -1,6 +1,7 @@
 """What `tune` prints at its end, in words and as data."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 from influence.model import terms_text
@@ -39,7 +40,8 @@ def outcome_facts(outcome: Outcome) -> dict[str, Any]:
     def leader(one: Candidate | None) -> dict[str, Any] | None:
         if one is None:
             return None
-        return candidate_facts(one, metric) | {"metrics": one.measured, "repeats": one.runs, "estimated": one.estimated}
+        runs = {"metrics": one.measured | one.unadjusted, "repeats": one.runs, "estimated": one.estimated}
+        return candidate_facts(one, metric) | runs
 
     def finding(one: Finding) -> dict[str, Any]:
         gain = one.speed_up
@@ -65,5 +67,6 @@ def outcome_facts(outcome: Outcome) -> dict[str, Any]:
         "by_input": list(map(finding, outcome.findings)) if outcome.space.inputs else [],
         "cv_error_pct": outcome.model.cv_error_pct_,
         **ranking_facts(outcome.model),
+        "machine": outcome.model.machine_ and asdict(outcome.model.machine_),
         "folder": outcome.folder,
     }

@@ -12,6 +12,7 @@ from influence.core import Metric, Notice
 from influence.optimize import Goal, find_optimum, without_failures
 from influence.search import Problem
 from influence.space import Configuration, Space, input_settings
+from influence.study.findings.machine import machine_of
 from influence.trials import Result
 
 if TYPE_CHECKING:
@@ -32,7 +33,10 @@ def fit_models(
     for metric in metrics:
         if metric.name not in models and any(seen.status == "ok" and seen.values(metric.name) for seen in history):
             matrix, repeats, status = runs_of(space, history, metric.name)
-            models[metric.name] = fit_model(space, matrix, repeats, metric, status=status, seed=seed, **learning)
+            machine = machine_of(space, history, metric.name)
+            models[metric.name] = fit_model(
+                space, matrix, repeats, metric, status=status, seed=seed, machine=machine, **learning
+            )
     return models
 
 

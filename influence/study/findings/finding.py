@@ -75,7 +75,9 @@ class _Describer:
         values, runs = (table.values(result), table.reported(result)) if table else (result.medians, result)
         measured = {name: values[name] for name in self._models if name in values}
         run = Candidate(configuration, predicted, measured, result.status, len(runs.counted), command=command)
-        return replace(run, estimated=result.estimated, forecast=self._forecasts.get(key))
+        sources = {name: runs if table and name == table.contest.metric.name else result for name in measured}
+        unadjusted = {name: value for name, one in sources.items() if (value := one.unadjusted(name))}
+        return replace(run, estimated=result.estimated, forecast=self._forecasts.get(key), unadjusted=unadjusted)
 
     def default(self, inputs: Configuration) -> Candidate:
         return self(self._space.closest(inputs) or self._space.default)
@@ -144,13 +146,18 @@ def _doubts(problem: Problem, findings: Sequence[Finding]) -> Iterator[Notice]:
     pairs = [(c.forecast, c.measured[metric.name]) for c in checks if c.forecast and metric.name in c.measured]
     if missed := [(forecast, value) for forecast, value in pairs if _missed(forecast, value)]:
         forecast, value = max(missed, key=lambda pair: abs(pair[0].predicted - pair[1]))
+        gave = _gave(next(check for check in checks if check.forecast is forecast), metric.name)
         predicted, measured = (amount_text(one, metric) for one in (forecast.predicted, value))
         yield Notice(
             "model-wrong",
             f"The formula was wrong about {_some(missed, checks)} run to check it: "
-            f"it predicted {predicted} for one that measured {measured}.",
+            f"it predicted {predicted} for one that {gave} {measured}.",
             "It has since learned from the check, and the best configuration rests on measurements alone.",
         )
+
+
+def _gave(candidate: Candidate, metric: str) -> str:
+    return "gave an adjusted" if metric in candidate.unadjusted else "measured"
 
 
 def _some(part: Sized, checks: Sized) -> str:
@@ -188,5 +195,5 @@ def _untried(
             else:
                 yield Notice("untried-favourite", message, "Raise the budget and run the study again to check it.")
         elif favourite.status == "ok" and disagree and metric.sign * (value - measured) > _MISS * abs(measured):
-            message = f"The formula is wrong about what is best: its favourite measured {shown}."
+            message = f"The formula is wrong about what is best: its favourite {_gave(favourite, metric.name)} {shown}."
             yield Notice("model-wrong", message, "Trust the measured best. More runs would improve the formula.")

@@ -87,7 +87,7 @@ def of_journal(
     forecasts: Sequence[Forecast],
 ) -> Outcome:
     """Without `models`, they are fitted. There are no choices for a folder that only `measure` has filled."""
-    space, folder, runs = journal.space, journal.folder, journal.measurements
+    space, folder, runs = journal.space, journal.folder, journal.revision.adjusted[0]
     models = models or fit_journal(journal, choices or Choices())
     names = dict.fromkeys(metric.name for metric in (*journal.objectives, *journal.metrics))
     models = {name: models[name] for name in names if name in models}

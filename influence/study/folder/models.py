@@ -5,9 +5,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 from influence.core import InfluenceError, Notice, pick
-from influence.measure import JOURNAL, Journal, read_journal
-from influence.model import InfluenceRegressor, Measured, load_model
+from influence.measure import JOURNAL, Journal, drift_notices, read_journal
+from influence.model import InfluenceRegressor, Machine, Measured, load_model
 from influence.study.findings.favourites import fit_models, runs_of
+from influence.study.findings.machine import machine_of
 from influence.study.folder.record import Choices, read_record
 
 MODEL = "model.json"
@@ -78,6 +79,18 @@ def lost_measurements(models: Iterable[InfluenceRegressor]) -> list[Notice]:
         for model in models
         if len(model.measured_) < model.rows_
     ]
+
+
+def adjustments(models: Iterable[InfluenceRegressor]) -> list[Notice]:
+    return drift_notices([model.metric_.name for model in models if model.machine_ and model.machine_.drift])
+
+
+def machine_in(path: Path, metric: str) -> Machine | None:
+    """What a study's folder knows of its machine. Any other source of measurements knows nothing."""
+    if not (path / JOURNAL).is_file():
+        return None
+    journal = read_journal(path)
+    return machine_of(journal.space, journal.results, metric)
 
 
 def model_files(folder: Path) -> list[Path]:

@@ -36,6 +36,7 @@ class Best:
     measured: float
     runs: int
     configuration: Configuration
+    adjusted: float | None = None  # if the machine drifted
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def summarise(journal: Journal) -> StudyStatus:
         in_flight=_in_flight(journal, driven=owner is not None),
         seconds_left=_seconds_left(journal, results, planned) if owner and planned else None,
         best=[best for metric in journal.objectives for best in _best(journal, bounds, metric)],
-        notices=journal.notices,
+        notices=[*journal.notices, *journal.drift_notices],
     )
 
 
@@ -136,5 +137,6 @@ def _best(journal: Journal, bounds: list[Expression], metric: Metric) -> list[Be
             best = contest.winner and (contest.in_final(contest.winner) or contest.winner)
         if best:
             given = dict(zip(inputs, problem, strict=True))
-            found.append(Best(metric, given, best.medians[metric.name], len(best.counted), best.configuration))
+            value, raw = best.medians[metric.name], best.unadjusted(metric.name)
+            found.append(Best(metric, given, raw or value, len(best.counted), best.configuration, raw and value))
     return sorted(found, key=lambda best: space.encode([best.configuration])[0, columns].tolist())

@@ -5,11 +5,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from influence.core import InfluenceError
-from influence.measure import Interrupted, ProgramChanged, Runner, Session, drift_notice
+from influence.measure import Interrupted, ProgramChanged, Runner, Session
 from influence.space import Configuration
 from influence.study.loop import false_start
 from influence.study.loop.state import Loop, Propose
-from influence.trials import FAILED, Purpose, Trial, identity
+from influence.trials import FAILED, Purpose, Trial
 
 
 class Execution:
@@ -18,16 +18,18 @@ class Execution:
     def __init__(self, loop: Loop, runner: Runner, session: Session, jobs: int) -> None:
         self.loop, self.session = loop, session
         self._runner, self._jobs = runner, jobs
-        self._edited = self._drifted = False
+        self._edited = False
         self._earlier = len(loop.journal.measurements)  # failures from before do not show that it fails now
 
-    def run(self, propose: Propose, after_run: Callable[[Trial], None], *, ahead: int = 0) -> None:
-        """Go on until nothing is proposed while nothing runs. At least `ahead` trials are kept open."""
-        loop, ahead = self.loop, max(ahead, self._jobs)
+    def run(self, propose: Propose | None, after_run: Callable[[Trial], None]) -> None:
+        """Go on until nothing is proposed while nothing runs."""
+        loop = self.loop
         while True:
             # Failures come back first, so slower runs get their chance before the study is given up.
             if loop.succeeded or not false_start.is_hopeless(loop.settings, loop.journal.measurements[self._earlier :]):
-                self._start(lambda: loop.ask(propose, ahead=ahead, can_start=self._runner.claim))
+                self._start(
+                    lambda: loop.ask(propose, ahead=self._jobs, refer=loop.refers, can_start=self._runner.claim)
+                )
             if not loop.running:
                 break
             for trial in self._wait():
@@ -80,11 +82,6 @@ class Execution:
         with self.session.signals.held():
             self.loop.tell(replace(trial, doubtful=self._edited))
             self._runner.forget(trial)
-        if trial.purpose == Purpose.REFERENCE and not self._drifted:
-            reference = self.loop.journal.by_identity.get(identity(trial.configuration))
-            if reference and (notice := drift_notice(reference, self.loop.journal.objectives[0].name)):
-                self._drifted = True
-                self.session.notify(notice)
 
     def salvage(self) -> None:
         """Take up the runs that were in flight."""

@@ -1,21 +1,18 @@
-"""The loop's decisions: when to repeat, when to cut a run short, and when to look at the reference again."""
+"""The loop's decisions: when to repeat, and when to cut a run short."""
 
 import math
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from influence.core import SECONDS_IN
-from influence.measure import Settings, as_columns, shifts, uncertainty
-from influence.space import Configuration, Expression, Space
-from influence.trials import Identity, Purpose, Result, Trial, identity, problem_of
+from influence.measure import Settings, as_columns, uncertainty
+from influence.space import Expression
+from influence.trials import Result, Trial, problem_of
 
 if TYPE_CHECKING:  # `status` uses this module, and starts without the search
     from influence.search import Problem
 
 _SHORTEST_CUT = 0.5  # seconds; below this, a hiccup of the machine would cut good runs
-_REFERENCE_RUNS = 20
-_REFERENCE_SECONDS = 60
 
 
 def wants_more(settings: Settings, result: Result) -> bool:
@@ -78,39 +75,3 @@ class Cutter:
         unit, overhead = SECONDS_IN[self._metric.unit], self._overhead[problem]
         seconds = max(max(self._factor * self._best[problem], trial.bound or 0) * unit + overhead, _SHORTEST_CUT)
         return seconds, (seconds - overhead) / unit
-
-
-class Reference:
-    """The first configuration that succeeded, run again now and then to show drift."""
-
-    def __init__(self, settings: Settings, space: Space) -> None:
-        self.configuration: Configuration | None = None
-        self._space = space
-        self._metric = settings.objectives[0].name
-        self._every = settings.run.get("reference_every", _REFERENCE_RUNS) if settings.program else 0
-        self._seconds = 0 if "reference_every" in settings.run else _REFERENCE_SECONDS
-        self._runs_since = 0
-        self._last = 0.0
-
-    def learn(self, run: Trial) -> None:
-        wanted = self.configuration is None and run.status == "ok" and not run.estimated
-        if chosen := wanted and self._space.is_valid(run.configuration):
-            self.configuration = run.configuration
-        if chosen or run.purpose == Purpose.REFERENCE:
-            self._runs_since, self._last = 0, run.started
-        else:
-            self._runs_since += 1
-
-    def due(self, results: Mapping[Identity, Result]) -> Trial | None:
-        """The next run of the reference, if it is time for one."""
-        if self.configuration is None or not self._is_due(results[identity(self.configuration)]):
-            return None
-        return Trial(self.configuration, purpose=Purpose.REFERENCE)
-
-    def _is_due(self, reference: Result) -> bool:
-        if not self._every or reference.runs[-1].status != "ok" or reference.status != "ok":
-            return False
-        if not self._runs_since:  # a first odd value is looked at again at once
-            *_, before, latest = [0.0, 0.0, *shifts(reference, self._metric)]
-            return bool(latest) and not before
-        return self._runs_since >= self._every and time.time() - self._last >= self._seconds

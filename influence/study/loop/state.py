@@ -9,7 +9,8 @@ from influence.core import InfluenceError
 from influence.measure import Journal, JournalWriter, Settings
 from influence.search import Problem
 from influence.space import Configuration
-from influence.study.loop.policies import Cutter, Reference, wants_more
+from influence.study.loop.policies import Cutter, wants_more
+from influence.study.loop.references import References
 from influence.study.loop.rounds import Rounds
 from influence.trials import FAILED, Identity, Purpose, Result, Trial, identity
 
@@ -21,8 +22,8 @@ _INTERLEAVED = 3  # configurations open at once, so that their repeats can alter
 class Loop:
     """The state of a study: the journal, the trials that wait, and those that are `running`.
 
-    `history` has a result for each configuration, in the order of their proposals. `more_rows` is for a replayed
-    table, whose rows decide how often a configuration is run. What the `problem` rules out is not run again.
+    `more_rows` is for a replayed table, whose rows decide how often a configuration is run. What the `problem` rules
+    out is not run again.
     """
 
     def __init__(
@@ -36,8 +37,9 @@ class Loop:
     ) -> None:
         self.writer, self.settings, self.repeatable = writer, settings, more_rows is None
         self.running: dict[int, Trial] = {}
-        self.history: list[Result] = []
+        self._history: list[Result] = []
         self._problem = problem or Problem(self.journal.space, settings.objectives)
+        self.refers = self.repeatable and (problem is None or problem.repeatable)
         self._wants_more = more_rows or partial(wants_more, settings)
         interleaves = self.repeatable and (settings.repeats > 1 or "precision" in settings.run)
         self._least_open = _INTERLEAVED if interleaves else 1
@@ -51,15 +53,23 @@ class Loop:
         return self.writer.journal
 
     @property
+    def history(self) -> list[Result]:
+        """A result for each configuration, in the order of their proposals, and freed of the machine's drift."""
+        adjusted = self.journal.revision.adjusted[1]
+        if adjusted is self.journal.by_identity:
+            return self._history
+        return [self._with_open(key, adjusted.get(key)) or self._history[at] for key, at in self._positions.items()]
+
+    @property
     def busy(self) -> bool:
         return bool(self._open)
 
     def reread(self) -> None:
         """Take all that is known from the journal, as when a verdict on earlier runs has changed."""
         self._cutter = Cutter(self.settings, self._problem)
-        self._reference = Reference(self.settings, self._problem.space)
+        self._reference = References(self.settings, self._problem.space, self.journal)
         self.succeeded = self.journal.revision.succeeded
-        for result in self.journal.results:
+        for result in self.journal.by_identity.values():
             self._cutter.learn(result)
             self._update(result.configuration)
         for run in self.journal.measurements:
@@ -83,10 +93,24 @@ class Loop:
         self._update(trial.configuration)
 
     def ask(
-        self, propose: Propose, *, ahead: int = 1, can_start: Callable[[Configuration], bool] = lambda _: True
+        self,
+        propose: Propose | None,
+        *,
+        ahead: int = 1,
+        refer: bool = False,
+        can_start: Callable[[Configuration], bool] = lambda _: True,
     ) -> Trial | None:
-        """Start the next trial, if one can start now. Proposals are taken until `ahead` trials are open."""
-        while len(self._waiting) + len(self.running) < max(ahead, self._least_open) and (new := propose(self.history)):
+        """Start the next trial, if one can start now. Proposals are taken until `ahead` trials are open.
+
+        With `refer`, a reference run that is due comes first. Without `propose`, only what waits is run.
+        """
+        if refer and (propose or self._waiting):
+            results = (lambda: self.history) if propose else (lambda: self._history)
+            reference = self._reference.due(results, self.running.values())
+            if reference and can_start(reference.configuration):
+                return self.start(reference)
+        wanted = max(ahead, self._least_open)
+        while propose and len(self._waiting) + len(self.running) < wanted and (new := propose(self.history)):
             if not new.purpose.is_repeat and identity(new.configuration) in self._positions:
                 cause = f"the strategy proposed {new.configuration} twice"
                 raise InfluenceError(cause, fix="Propose only what is not in the history, or None.")
@@ -96,8 +120,7 @@ class Loop:
         def ready(trial: Trial) -> bool:
             return identity(trial.configuration) not in taken and can_start(trial.configuration)
 
-        reference = self._reference.due(self.journal.by_identity) if self._waiting else None
-        trial = reference if reference and ready(reference) else self._waiting.take(ready)
+        trial = self._waiting.take(ready)
         return trial and self.start(trial)
 
     def start(self, trial: Trial) -> Trial:
@@ -137,17 +160,19 @@ class Loop:
 
     def result(self, configuration: Configuration) -> Result | None:
         at = self._positions.get(identity(configuration))
-        return None if at is None else self.history[at]
+        return None if at is None else self._history[at]
 
     def asked(self, configuration: Configuration) -> Iterable[Trial]:
         """The running trials of a configuration."""
         return (trial for trial in self.running.values() if trial.configuration == configuration)
 
+    def _with_open(self, key: Identity, result: Result | None) -> Result | None:
+        if (trial := self._open.get(key)) is None:
+            return result
+        return Result(trial.configuration, (*(result.runs if result else ()), trial))
+
     def _update(self, configuration: Configuration) -> None:
         key = identity(configuration)
-        result = self.journal.by_identity.get(key)
-        if key in self._open:
-            result = Result(configuration, (*(result.runs if result else ()), self._open[key]))
-        if result is not None:
-            at = self._positions.setdefault(key, len(self.history))
-            self.history[at : at + 1] = [result]
+        if (result := self._with_open(key, self.journal.by_identity.get(key))) is not None:
+            at = self._positions.setdefault(key, len(self._history))
+            self._history[at : at + 1] = [result]
