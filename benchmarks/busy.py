@@ -1,6 +1,7 @@
 """Studies of measured tables under the recorded load of a real machine: does the answer stay the same?"""
 
 import json
+import shlex
 import warnings
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -188,7 +189,9 @@ def main() -> None:
                 if args.resume:
                     args.resume.write_text(json.dumps(done))
             by_kind[kind] += [record | {"system": system.name + " †" * system.left_out} for record in done[key]]
-    write_report(args.out, "busy", "The same answer on a busy machine", sections(by_kind, args.developed))
+    flags = f"--data DIR --seeds {args.seeds}" + " --developed" * args.developed
+    flags += f" --systems {shlex.join(args.systems)}" * (args.systems != SYSTEMS)
+    write_report(args.out, "busy", "The same answer on a busy machine", sections(by_kind, args.developed), flags)
 
 
 if __name__ == "__main__":
