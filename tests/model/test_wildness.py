@@ -32,10 +32,11 @@ def test_rare_large_terms_do_not_spill_over_the_space(grid):
     assert np.median(worst) < 120  # the metric spans a factor of 1,000, and the rows leave some regions open
 
 
-def test_a_number_seen_only_near_zero_does_not_explode():
+@pytest.mark.parametrize("other", [0.0, np.nan])
+def test_a_number_seen_only_near_zero_does_not_explode(other):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.random((25, 3)) < 0.5, columns=list("abc")).assign(n=np.arange(25) % 4 + 1)
-    X["threshold"] = [0.01] * 2 + [0.0] * 2 + [np.nan] * 21
+    X["threshold"] = [0.01] * 2 + [other] * 2 + [np.nan] * 21
     y = 20 * 2.0**X.a * 1.5**X.b * X.n * np.where(X.threshold > 0, 2, 1) * rng.lognormal(0, 0.1, 25)
     model = InfluenceRegressor().fit(X, y)
     assert ratios(model, X[:2].assign(threshold=0.08), y[:2]).max() < 5

@@ -224,6 +224,8 @@ def _level_functions(levels: list[Block], default: int, factor: int) -> Iterator
 
 def _numeric_blocks(option: Option, seen: np.ndarray, rows: int) -> Iterator[tuple[str, float, float]]:
     """The kind, code and cost of each block of a number, given its distinct measured values."""
+    if len(seen) < 2:  # the number would only stand for being active, with a slope that nothing has measured
+        return
     shapes = ["linear"]
     if len(seen) > 2:
         low = min(option.low, seen[0])
