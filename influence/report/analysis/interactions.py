@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from influence.model import Block, Formula, Population, Term, product, with_parents
+from influence.model import Block, Formula, Population, Term, product
 from influence.space import Factor
 
 _FALLING = ("<", "inactive", "inverse", "inverse1p", "inverse_min")
@@ -65,9 +65,8 @@ def interactions_of(formula: Formula, population: Population, sample: np.ndarray
 
 def _crossable(population: Population, one: int, two: int, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
     valid = np.ones(len(rows), bool)
-    for at, other in ((one, two), (two, one)):
+    for at in (one, two):
         valid &= population.active(at, rows) & population.active(at, others)
-        valid &= other not in with_parents([at], population.branches)
     if any({one, two} & component for component in population.components):
         space = population.space
         for changed in ([one], [two], [one, two]):
