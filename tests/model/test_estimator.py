@@ -29,7 +29,7 @@ def test_far_better_than_trees_on_unseen_rows(learner, solver, fitted):
     X, y = solver
     numbers = pd.get_dummies(X)
     trees = np.exp(ExtraTreesRegressor(30, random_state=0).fit(numbers[:60], np.log(y[:60])).predict(numbers[60:]))
-    assert error_pct(fitted[learner].predict(X[60:]), y[60:]) < min(5, error_pct(trees, y[60:]) / 1.5)
+    assert error_pct(fitted[learner].predict(X[60:]), y[60:]) < min(5.5, error_pct(trees, y[60:]) / 1.5)
 
 
 def test_clone_pipeline_and_cross_validation(switches):

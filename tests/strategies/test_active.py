@@ -82,11 +82,11 @@ def test_sample_refuses_what_it_cannot_do(cli, tmp_path, flags, message):
     assert message in answer.err
 
 
-def test_the_formula_gets_its_share_of_a_search_that_never_settles(pose, drive):
+def test_the_formula_gets_its_share_of_a_search_that_expects_only_small_gains(pose, drive):
     space = Space.from_dict({"options": {name: range(8) for name in "abcd"}})
 
     def rugged(c):
-        return 10 ** np.random.default_rng(list(c.values())).normal()
+        return 10 ** np.random.default_rng(list(c.values())).normal(0, 0.04)
 
     history = drive("auto", pose(space, budget=45), rugged, 45)
     refining = [seen.purpose == "refine" for seen in history]
@@ -95,3 +95,9 @@ def test_the_formula_gets_its_share_of_a_search_that_never_settles(pose, drive):
     # With a larger budget, the same history goes on as a search.
     at = refining.index(True)
     assert make_strategy("auto", pose(space, budget=150)).propose(history[:at]).purpose == "search"
+
+
+def test_a_search_that_expects_large_gains_keeps_its_runs(pose, drive):
+    space = Space.from_dict({"options": {name: range(8) for name in "abcd"}})
+    history = drive("auto", pose(space, budget=45), lambda c: 2 ** np.random.default_rng(list(c.values())).normal(), 45)
+    assert sum(seen.purpose == "refine" for seen in history) < 10

@@ -18,6 +18,7 @@ _FEWEST_UNMEASURED, _MOST_UNMEASURED = 20, 500
 _DRAWN_CELLS = 1 << 16  # rows times options: in a wide space a solver may have to find each row
 _FIT_STEPS, _FIT_ROWS = 25, 200
 _SHUFFLES = 100
+_MARGIN = 1.1  # the process learns from the same uneven runs, and underrates what they have not shown
 # Standard scores, each passed by about one random sample in a hundred.
 _CLUSTERED, _SPREAD_OUT = 3.0, 4.0
 
@@ -40,7 +41,7 @@ class Imbalance:
         A fall counts by its root: the process is too sure of the rows between runs that it has placed itself.
         """
         ratio = float(self.elsewhere.mean() / self.held_out.mean())
-        return max(ratio, ratio**0.5)
+        return _MARGIN * max(ratio, ratio**0.5)
 
 
 @dataclass(frozen=True, eq=False)
