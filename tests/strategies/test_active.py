@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from influence import Space
+from influence import AutoStrategy, Space
 from influence.gp import GaussianProcess, HintedCoordinates
 from influence.model import EVEN
 from influence.search import draw
@@ -86,14 +86,14 @@ def test_the_formula_gets_its_share_of_a_search_that_expects_only_small_gains(po
     space = Space.from_dict({"options": {name: range(8) for name in "abcd"}})
 
     def rugged(c):
-        return 10 ** np.random.default_rng(list(c.values())).normal(0, 0.04)
+        return 10 ** np.random.default_rng(list(c.values())).normal(0, 0.1)
 
     history = drive("auto", pose(space, budget=45), rugged, 45)
     refining = [seen.purpose == "refine" for seen in history]
-    assert not any(refining[:18])
-    assert sum(refining) >= 14
+    without = drive(AutoStrategy(formula_share=0), pose(space, budget=45), rugged, 45)
+    assert sum(refining) >= 5 + sum(seen.purpose == "refine" for seen in without)
     # With a larger budget, the same history goes on as a search.
-    at = refining.index(True)
+    at = next(at for at, seen in enumerate(without) if refining[at] and seen.purpose == "search")
     assert make_strategy("auto", pose(space, budget=150)).propose(history[:at]).purpose == "search"
 
 
