@@ -113,8 +113,11 @@ def _unimportant(subject: Subject) -> dict[str, list[str]]:
     rare = [name for name in idle if name in varied and used & {one.name for one in subject.factors[name].options}]
     small = [name for name in subject.influence if name not in kept] + rare
     doubt = ", but the model is too weak to rule one out" * (is_weak(subject.model) or ranking.too_few_runs)
+    # Where nothing matters, the answer has already said what is ruled out.
+    bounded = subject.model.machine_ is not None and subject.model.machine_.hidden is not None
+    unseen = [name for name in idle if name in varied and name not in rare and not bounded]
     groups = {
-        "No effect was found for {}" + f"{doubt}.": [name for name in idle if name in varied and name not in rare],
+        "No effect was found for {}" + f"{doubt}.": unseen,
         "Too small to matter, at under 1% of the influence: {}.": [] if ranking.too_few_runs else small,
         "Nothing is known of {}, for want of results at a second value.": [n for n in idle if n not in varied],
     }
