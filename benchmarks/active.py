@@ -1,14 +1,14 @@
 """The formula after the sampler `active` and after a search, against random rows, and whether its error is true."""
 
 import argparse
-import json
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import parser, table, write_report
+from common import Trials, geometric_mean, parser, table, write_report
 from systems import System, all_systems
 from threadpoolctl import threadpool_limits
 
@@ -84,25 +84,15 @@ def chosen(args: argparse.Namespace) -> list[System]:
 
 
 def run(args: argparse.Namespace) -> pd.DataFrame:
-    lines = args.resume.read_text().splitlines() if args.resume and args.resume.exists() else []
-    kept = {(one["system"], one["way"], one["seed"]): one for one in map(json.loads, lines)}
     draws = {"random": RANDOM_DRAWS * args.seeds, "active": args.seeds, "tune": args.seeds}
-    found = []
+    trials, found = Trials(args.resume), []
     for system in chosen(args):
         for way, seeds in (draws | {"no share": args.seeds * args.ablate}).items():
             for seed in range(seeds):
-                if (result := kept.get((system.name, way, seed))) is None:
-                    result = {"system": system.name, "way": way, "seed": seed} | trial(system, way, seed)
-                    print(result, flush=True)
-                    if args.resume:
-                        with args.resume.open("a") as file:
-                            print(json.dumps(result), file=file)
+                place = {"system": system.name, "way": way, "seed": seed}
+                result = place | trials.result(place, partial(trial, system, way, seed))
                 found.append(result | {"program": system.program + " (left out)" * system.left_out})
     return pd.DataFrame(found)
-
-
-def geometric_mean(values: Any) -> Any:
-    return np.exp(np.log(values).mean())
 
 
 def by_program(results: pd.DataFrame, way: str) -> pd.DataFrame:

@@ -1,18 +1,17 @@
 """Studies of measured tables under the recorded load of a real machine: does the answer stay the same?"""
 
-import json
 import shlex
 import warnings
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import parser, table, write_report
+from common import Trials, parser, table, write_report
 from systems import DEVELOPED, LEFT_OUT, System, all_systems
 
 from influence import InfluenceWarning, Study
@@ -178,17 +177,15 @@ def main() -> None:
     warnings.simplefilter("ignore", InfluenceWarning)
     files = DEVELOPED | LEFT_OUT
     systems = [System(n, args.data / files[n]) if n in files else all_systems(args.data)[n] for n in args.systems]
-    done = json.loads(args.resume.read_text()) if args.resume and args.resume.exists() else {}
+    trials = Trials(args.resume)
     counts = {"busy": args.seeds, "quiet": (args.seeds + 1) // 2, "exact": 1, "nothing": args.seeds}
     by_kind: dict[str, list[Record]] = {kind: [] for kind in counts}
     for kind in args.only or counts:
         for system, seed in ((system, seed) for system in systems for seed in range(counts[kind])):
-            if (key := f"{kind} {system.name} {seed} {args.developed}") not in done:
-                done[key] = list(Bench(system, seed, args.data / "noise", args.developed).records(kind))
-                print(key, done[key], flush=True)
-                if args.resume:
-                    args.resume.write_text(json.dumps(done))
-            by_kind[kind] += [record | {"system": system.name + " †" * system.left_out} for record in done[key]]
+            place = {"kind": kind, "system": system.name, "seed": seed, "developed": args.developed}
+            bench = Bench(system, seed, args.data / "noise", args.developed)
+            records = trials.result(place, partial(list, bench.records(kind)))
+            by_kind[kind] += [record | {"system": system.name + " †" * system.left_out} for record in records]
     flags = f"--data DIR --seeds {args.seeds}" + " --developed" * args.developed
     flags += f" --systems {shlex.join(args.systems)}" * (args.systems != SYSTEMS)
     write_report(args.out, "busy", "The same answer on a busy machine", sections(by_kind, args.developed), flags)

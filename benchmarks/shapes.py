@@ -2,16 +2,16 @@
 
 import argparse
 import itertools
-import json
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import parser, table, write_report
+from common import Trials, parser, table, write_report
 from threadpoolctl import threadpool_limits
 
 from influence import InfluenceRegressor, InfluenceWarning, Space
@@ -175,20 +175,14 @@ def main() -> None:
     flags.add_argument("--draws", type=int, default=5, help="fits for each planted plateau")
     flags.add_argument("--resume", type=Path, metavar="FILE", help="keep each part here, and skip those it holds")
     args = flags.parse_args()
-    kept = json.loads(args.resume.read_text()) if args.resume and args.resume.exists() else {}
+    trials = Trials(args.resume)
     warnings.simplefilter("ignore", InfluenceWarning)
     sections = []
     for name in args.only:
         run, heading, method, header = PARTS[name]
-        if name not in kept:
-            kept[name] = []
-            with threadpool_limits(1):
-                for row in run(args):
-                    print(*row, sep=" | ", flush=True)
-                    kept[name].append(row)
-            if args.resume:
-                args.resume.write_text(json.dumps(kept))
-        sections += [heading, method.format(draws=args.draws), table(header, kept[name])]
+        with threadpool_limits(1):
+            rows = trials.result({"part": name}, partial(list, run(args)))
+        sections += [heading, method.format(draws=args.draws), table(header, rows)]
     write_report(args.out, "shapes", "Plateaus, power laws and many levels", sections)
 
 
