@@ -71,7 +71,7 @@ def evaluate(
         asked.append(at := positions.get(table.key(configuration)))
         return None if at is None else repeats[at]
 
-    setup = Setup(table, Settings.of_function([objective], max_failures=0), None, seed)
+    setup = Setup(table, Settings.of_function([objective], max_failures=0, reference_every=0), None, seed)
     runner = FunctionRunner(look_up, partial(told_trials, objectives=[name], bounded=()))
     with setup.execute(runner=runner) as execution:
         try:
