@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from influence.report.privacy.places import Places
     from influence.report.progress import progress_bar
     from influence.report.render.text import render_text
+    from influence.report.terminal.brief import brief
     from influence.report.terminal.compare import comparison_facts, comparison_text
     from influence.report.terminal.evaluate import score_text
     from influence.report.terminal.explain import explanation_facts, explanation_text

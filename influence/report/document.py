@@ -73,6 +73,15 @@ class Listing:
 
 
 @dataclass(frozen=True)
+class Attachment:
+    """A text that the page offers to copy, or to save as the file `name`, and shows on request."""
+
+    title: str
+    name: str
+    listing: Listing
+
+
+@dataclass(frozen=True)
 class Cell:
     """A number in a table: its text, the value to sort it by, and the part of the cell that a bar fills."""
 
@@ -155,7 +164,18 @@ class WhatIf:
 
 
 Block = (
-    Heading | Paragraph | Items | Listing | TextTable | OptionValues | KeyFigures | Warnings | Figure | Folded | WhatIf
+    Heading
+    | Paragraph
+    | Items
+    | Listing
+    | Attachment
+    | TextTable
+    | OptionValues
+    | KeyFigures
+    | Warnings
+    | Figure
+    | Folded
+    | WhatIf
 )
 
 

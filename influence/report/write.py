@@ -31,6 +31,7 @@ SECTIONS = {
     "trust": "Trust",
     "machine": "The machine",
     "search": "The search",
+    "failures": "Failures",
     "selective": "Selective execution",
     "what_if": "What if",
     "provenance": "Provenance",

@@ -53,7 +53,7 @@ def tuned(tmp_path_factory):
     (folder / "study.toml").write_text(STUDY, encoding="utf-8")
     (folder / "program.sh").write_text(PROGRAM, encoding="utf-8")
     with contextlib.redirect_stdout(io.StringIO()) as out, pytest.raises(SystemExit) as ended:
-        main(["tune", str(folder / "study.toml")])
+        main(["tune", str(folder / "study.toml"), "--full"])
     assert not ended.value.code
     return folder / "study.influence", out.getvalue()
 

@@ -83,7 +83,7 @@ def test_a_few_failures_are_described_by_what_they_share():
 def test_a_failure_is_described_by_the_run_that_failed():
     crash = Trial(SPACE.default, "failed", detail="exit status 139", extra={"output": "step 1\nsegfault"})
     (result,) = group_runs([crash, Trial(SPACE.default, "ok", extra={"output": "done"})])
-    assert message(result) == "exit status 139: segfault"
+    assert message(result.failures[-1]) == "exit status 139: segfault"
 
 
 def test_the_report_of_a_study_from_python_names_no_file_or_command(tmp_path):
@@ -91,6 +91,7 @@ def test_the_report_of_a_study_from_python_names_no_file_or_command(tmp_path):
     study.optimize(lambda c: 8 / c["n"], progress=False)
     study.report(tmp_path / "report.md")
     page = (tmp_path / "report.md").read_text()
-    assert page.startswith("# Study\n") and "run from Python" in page and "### Tracebacks" in page
-    assert "| the function raised ZeroDivisionError('division by zero') |" in page
+    assert page.startswith("# Study\n") and "run from Python" in page
+    assert "### **1 run failed**: the function raised ZeroDivisionError('division by zero')" in page
+    assert "`n=0`" in page and "Traceback" in page
     assert "influence predict" not in page and "influence tune" not in page

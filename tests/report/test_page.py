@@ -58,9 +58,9 @@ def test_the_page_is_whole_and_users_text_stays_text(tuned, open_page):
     assert page.inner_text("h1") == "</title><script>window.broken = 1</script> $x$"
     assert page.locator("h2").all_inner_texts() == [
         *("The answer", "The formula", "Interactions", "Numeric options", "SHAP"),
-        *("Trust", "The machine", "The search", "What if", "Provenance"),
+        *("Trust", "The machine", "The search", "Failures", "What if", "Provenance"),
     ]
-    assert "</pre><script>window.broken = 2</script> | $x$ \\x1b[31m" in page.text_content("#search")
+    assert "</pre><script>window.broken = 2</script> | $x$ \\x1b[31m" in page.text_content("#failures")
     figures = page.evaluate(
         "[...document.querySelectorAll('figure')].map((one) => "
         "[one.firstElementChild.naturalWidth, one.firstElementChild.alt, one.lastElementChild.textContent])"

@@ -35,6 +35,9 @@ def command(
         int | None,
         Option(metavar="N", min=0, max=flags.LARGEST_SEED, help="The same seed gives the same result. Default: 0."),
     ] = None,
+    full: Annotated[
+        bool, Option("--full", help="Print the formula, the leaders and the warnings too, not just one screen.")
+    ] = False,
     as_json: flags.Json = False,
 ) -> None:
     """Find the best configuration, and a formula, by real runs.
@@ -49,7 +52,7 @@ def command(
     from influence.api import Study
     from influence.formats import read_study
     from influence.measure import default_folder
-    from influence.report import outcome_facts, summary, write_reports
+    from influence.report import brief, outcome_facts, summary, write_reports
     from influence.study import Setup, advise, choose, commands_of, first_runs
 
     loaded, screen = read_study(study), Output(as_json)
@@ -81,8 +84,9 @@ def command(
         outcome = tuning.outcome()
     if as_json:  # otherwise the summary shows them
         screen.note(*outcome.notices)
-    screen.result(outcome_facts(outcome) | {"report": report, "next": plan}, "" if as_json else summary(outcome))
+    text = "" if as_json else summary(outcome) if full else brief(outcome)
+    screen.result(outcome_facts(outcome) | {"report": report, "next": plan}, text)
     write_reports(outcome, [report, report.with_suffix(".md")])
-    say(f"\nWrote the report to {report}")
+    say(f"\nWrote the report to {report}{'' if full or as_json else ' (--full prints more of it here)'}")
     if plan:
         say(f"Wrote the configurations to run next to {plan}")

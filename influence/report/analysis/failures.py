@@ -9,7 +9,7 @@ from influence.model import MOST_CONDITIONS, Pattern, conditions, find_patterns
 from influence.report.document import code, strong
 from influence.report.wording import series
 from influence.space import Space
-from influence.trials import FAILED, Result
+from influence.trials import FAILED, Result, Trial
 
 _LONGEST_LINE = 160
 
@@ -18,25 +18,28 @@ def failed(result: Result) -> bool:
     return result.status in FAILED
 
 
-def output(result: Result) -> str:
-    """The end of what the program wrote in its latest failed run."""
-    return str(result.failures[-1].extra.get("output", "")).strip()
+def output(run: Trial) -> str:
+    """The end of what the program wrote."""
+    return str(run.extra.get("output", "")).strip()
 
 
-def message(result: Result) -> str:
+def message(run: Trial) -> str:
     """Why it failed, with the last line of output unless it ran out of time or that repeats an exception."""
-    run = result.failures[-1]
-    last = output(result).rpartition("\n")[2].strip() if run.status == "failed" and run.cause != "exception" else ""
+    last = output(run).rpartition("\n")[2].strip() if run.status == "failed" and run.cause != "exception" else ""
     line = ": ".join(filter(None, (run.detail, last)))
     return line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 1]}…"
 
 
-def kinds(results: Sequence[Result]) -> list[list[int]]:
-    """The positions of the failures, commonest kind first. Messages that differ only in numbers are of one kind."""
-    groups: dict[tuple[str, str], list[int]] = {}
-    for at, result in enumerate(results):
-        if failed(result):
-            groups.setdefault((result.status, re.sub(r"\d[\d.e+-]*", "0", message(result))), []).append(at)
+def by_cause(runs: Sequence[Trial]) -> list[list[int]]:
+    """The positions of the failed runs, commonest cause first.
+
+    Numbers in the output do not make another cause, but another exit status does.
+    """
+    groups: dict[tuple[str, ...], list[int]] = {}
+    for at, run in enumerate(runs):
+        if run.status in FAILED:
+            ending = run.detail if run.cause == "exit" else run.cause
+            groups.setdefault((run.status, ending, re.sub(r"\d[\d.e+-]*", "0", message(run))), []).append(at)
     return sorted(groups.values(), key=len, reverse=True)
 
 
@@ -61,4 +64,5 @@ def failure_sentence(space: Space, results: Sequence[Result]) -> str:
 
 def patterns(space: Space, results: Sequence[Result]) -> list[Pattern]:
     """The conditions that go with failure, where the program's messages tell one kind of failure from another."""
-    return find_patterns(space, space.encode(result.configuration for result in results), kinds(results))
+    last = [result.failures[-1] if failed(result) else Trial(result.configuration) for result in results]
+    return find_patterns(space, space.encode(result.configuration for result in results), by_cause(last))

@@ -2,5 +2,6 @@
 
 from influence.report.export.latex import to_latex
 from influence.report.export.python import to_python
+from influence.report.export.text import to_text
 
-__all__ = ["to_latex", "to_python"]
+__all__ = ["to_latex", "to_python", "to_text"]

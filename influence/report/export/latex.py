@@ -6,6 +6,7 @@ import unicodedata
 
 from influence.model import Block, InfluenceRegressor, Term
 from influence.report.document import one_line
+from influence.report.export.text import is_plain_factor, remarks
 from influence.space import Space, value_text
 
 _SPECIAL = re.compile(r"[\\{}$&#%_^~\"]")
@@ -54,11 +55,7 @@ def to_latex(model: InfluenceRegressor) -> str:
     lines = [rf"& {_name(model.metric_.label)} \approx {base}"]
     lines += [rf"& \quad {write(term, _product(term, model.space_))}" for term in formula.terms]
     body = " \\\\\n".join(f"  {line}" for line in lines)
-    notes = ["Needs amsmath. [condition] is 1 where the condition holds, and 0 elsewhere."]
-    if formula.floor and (formula.weights < 0).any():
-        notes.append(f"Where this sum is below {formula.floor:g}, the model predicts {formula.floor:g}.")
-    if not model.exact_:
-        notes.append(f"This is the formula nearest to the {model.learner} model.")
+    notes = ["Needs amsmath. [condition] is 1 where the condition holds, and 0 elsewhere.", *remarks(model)]
     if max(body) > _LAST_LATIN:
         notes.append("Names outside Latin and Greek need XeLaTeX or LuaLaTeX and a font that has them.")
     comments = "".join(f"% {note}\n" for note in notes)
@@ -122,7 +119,6 @@ def _summand(term: Term, product: list[str]) -> str:
 
 
 def _factor(term: Term, product: list[str]) -> str:
-    """A factor very close to 1, or raised to a large power, would lose its digits: that is written with exp."""
-    if len(product) == 1 and all(block.indicator for block in term.blocks) and 0.01 < abs(term.weight) < 9:
+    if len(product) == 1 and is_plain_factor(term):
         return rf"\times {_number(math.exp(term.weight))}^{{{product[0]}}}"
     return rf"\times \exp\bigl({_number(term.weight)} \cdot {_continued(product)}\bigr)"

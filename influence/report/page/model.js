@@ -1,4 +1,4 @@
-// Predictions and validity for a row of codes, from the data of influence/report/calculator.py.
+// Predictions and validity for a row of codes, from the data of influence/report/sections/what_if.py.
 const data = JSON.parse(document.getElementById("calculator-data").textContent);
 const listedPosition = finder(data.listed);
 const triedPosition = finder(data.tried);
@@ -88,7 +88,7 @@ const hasFailed = (row) => ["failed", "timeout"].includes(statusOf(row));
 // A lower bound if the run was stopped, and null if there is no value.
 const measuredValue = (model, row) => data.tried?.values[data.models.indexOf(model)][triedPosition(row)] ?? null;
 
-// As in influence/model/experience.py.
+// As in influence/model/coverage/neighbours.py.
 function twinKey(row) {
   const cell = (code, borders) => (borders && code !== null ? borders.filter((border) => border < code).length : code);
   return data.risks.axes.map(([column, borders]) => cell(row[column], borders)).join();

@@ -21,8 +21,10 @@ function enliven(box) {
     const more = Object.assign(document.createElement("button"), { className: "more" });
     more.textContent = `Show all ${body.rows.length} rows`;
     more.addEventListener("click", () => {
+      const first = Object.assign(body.rows[shown], { tabIndex: -1 });
       shown = Infinity;
       trim();
+      first.focus(); // or the keyboard would lose its place with the button
       more.remove();
     });
     box.querySelector(".scroll").after(more);

@@ -53,6 +53,8 @@ def _blocks(blocks: Iterable[d.Block], images: Images, folder: str) -> Iterator[
             case d.Listing():
                 fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
                 yield "\n".join([f"{fence}text", *block.lines, fence])
+            case d.Attachment():
+                yield from _blocks([d.Folded(block.title, [block.listing])], images, folder)
             case d.OptionValues():
                 rows = [
                     (d.code(s.name), d.code(s.value), d.code(s.default) if s.default else "same")

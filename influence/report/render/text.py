@@ -17,10 +17,14 @@ def render_text(blocks: Iterable[d.Block]) -> str:
     text, previous = "", None
     for block in blocks:
         if lines := list(_lines(block, width)):
-            close = isinstance(previous, d.Heading) or isinstance(block, d.Items)
+            close = isinstance(previous, d.Heading) or isinstance(block, d.Items) or _introduces(previous)
             text += ("\n" if close else "\n\n") + "\n".join(lines)
             previous = block
     return text.lstrip("\n").replace("\u00a0", " ").replace("×", "x")
+
+
+def _introduces(block: d.Block | None) -> bool:
+    return isinstance(block, d.Paragraph) and block.text.endswith(":")
 
 
 def _lines(block: d.Block, width: int) -> Iterator[str]:

@@ -47,9 +47,9 @@ _MANY_FAILURES = 0.2
 def blocks(subject: Subject) -> Iterator[Block]:
     yield KeyFigures(list(_key_figures(subject)))
     yield from nothing_matters(subject)
-    yield from _best(subject)
+    yield from best(subject)
     yield from adjustment(subject)
-    yield from _failures(subject)
+    yield from failures(subject)
     yield from what_matters(subject)
     yield Paragraph(" ".join(trust_sentences(subject)))
 
@@ -93,7 +93,7 @@ def _is_default(finding: Finding) -> bool:
     return finding.best is not None and finding.best.configuration == finding.default.configuration
 
 
-def _best(subject: Subject) -> Iterator[Block]:
+def best(subject: Subject) -> Iterator[Block]:
     outcome, finding = subject.outcome, subject.outcome.finding
     where = f" for {assignments(finding.inputs)}" if finding.inputs else ""
     where += f" with {series(code(bound) for bound in outcome.bounds)}" if outcome.bounds else ""
@@ -183,7 +183,7 @@ def _settings(subject: Subject, best: Candidate, default: Candidate) -> Iterator
     yield Folded(f"All {len(settings):,} options of the best configuration", [OptionValues(settings)])
 
 
-def _failures(subject: Subject) -> Iterator[Block]:
+def failures(subject: Subject) -> Iterator[Block]:
     results = subject.outcome.results
     if sum(map(failed, results)) > _MANY_FAILURES * len(results):
         yield Paragraph(failure_sentence(subject.space, results))

@@ -9,7 +9,8 @@ from typing import Any
 from influence.model import NEGLIGIBLE, STABLE, InfluenceRegressor, effect_text, term_label, twin_sentences
 from influence.report import plots
 from influence.report.analysis.subject import Subject
-from influence.report.document import Block, Cell, Figure, Folded, Paragraph, TextTable, code
+from influence.report.document import Attachment, Block, Cell, Figure, Folded, Listing, Paragraph, TextTable, code
+from influence.report.export import to_latex, to_text
 from influence.report.plots.attribution import LEAST_SPREAD
 from influence.report.plots.formula import MOST_TERMS
 from influence.report.ranking import credit_name
@@ -23,6 +24,8 @@ def blocks(subject: Subject) -> Iterator[Block]:
     model = subject.model
     yield Paragraph(reading(model))
     yield from _tables(model)
+    yield Attachment("The formula as text", "formula.txt", Listing(to_text(model)))
+    yield Attachment("The formula as LaTeX", "formula.tex", Listing(to_latex(model)))
     if subject.terms:
         yield from _figures(subject)
     for other in list(subject.outcome.models.values())[1:]:
@@ -96,7 +99,7 @@ def _figures(subject: Subject) -> Iterator[Figure]:
     which = f"The {MOST_TERMS} leading terms" if len(subject.terms) > MOST_TERMS else "The terms"
     caption = f"{which}, with 95% intervals and shares. Blue improves {code(name)} and orange worsens it."
     if any(term["stability"] < STABLE for term in shown):
-        caption += f" A pale bar has a stability under {STABLE:.0%}."
+        caption += f" A faint bar has a stability under {STABLE:.0%}."
     if not all(block.indicator for term in shown for part in term["parts"] for block in part.blocks):
         caption += " A numeric term's bar covers its measured range."
     if any(term["levels"] for term in shown):
@@ -110,6 +113,6 @@ def _figures(subject: Subject) -> Iterator[Figure]:
         if subject.ranking.too_few_runs:
             caption += " The study is too small for their order to be trusted."
         elif any(one.share >= NEGLIGIBLE for one in subject.ranking.credits[len(subject.ranking.leading) :]):
-            caption += " The dark bars are those of the answer."
+            caption += " The bars in the stronger colour are those of the answer."
         alt = f"Bar chart of options, led by {series(f'{n} ({percent(100 * share)})' for n, share in ranked[:3])}."
         yield Figure("options", caption, alt, partial(plots.options, subject))

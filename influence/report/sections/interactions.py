@@ -63,7 +63,7 @@ def _heat_map(subject: Subject, pair: Interaction) -> Iterator[Figure]:
     )
     subject_line = f"{code(subject.metric.name)} by {code(factors[0].name)} and {code(factors[1].name)}"
     caption = f"Predicted {subject_line}: the {subject.mean_name} over the valid configurations."
-    caption += " Darker is higher, and the best is framed."
+    caption += " A stronger colour is higher, and the best is framed."
     if np.isnan(means).any():
         caption += f" A dash marks a pair that {'is not valid' if subject.space.rows is None else 'the table lacks'}."
     if any(len(codes) < len(subject.measured_levels(factor)) for factor, codes in zip(factors, levels, strict=True)):

@@ -21,7 +21,12 @@ def leader_tables(subject: Subject) -> Iterator[Block]:
     if checks := [check for each in subject.outcome.findings for check in each.checks if check.forecast]:
         yield Heading("The check")
         yield _checks(subject, checks)
-    if len(subject.outcome.objectives) > 1 and finding.front:
+    yield from other_answers(subject)
+
+
+def other_answers(subject: Subject) -> Iterator[Block]:
+    """Those beside the first: along the front, and for other inputs."""
+    if len(subject.outcome.objectives) > 1 and subject.outcome.finding.front:
         yield Heading("Pareto front")
         yield _front(subject)
     if len(subject.outcome.findings) > 1:

@@ -29,7 +29,7 @@ def _tensor(subject: Subject, learner: Tensor) -> Iterator[Block]:
     model = learner.decomposition
     yield Paragraph(
         f"The model is a tensor of log {code(subject.metric.name)}: one main effect for each option, plus "
-        f"{counted(model.rank, 'product')} of one factor for each. The dark line is an option's mean effect. The "
+        f"{counted(model.rank, 'product')} of one factor for each. The heavy line is an option's mean effect. The "
         f"others are its factors in the {MOST_PRODUCTS} products where they vary most; a jump in one marks a value at "
         "which the option starts to act differently on the rest. Beyond the measured range, fitted trends take over."
     )

@@ -1,20 +1,16 @@
-"""The search: its progress, the leaders, the front, and the failures."""
+"""The search: its progress, the leaders and the front."""
 
 from collections.abc import Iterator
 from functools import partial
 from itertools import combinations, islice
 
 from influence.report import plots
-from influence.report.analysis.failures import failure_sentence, kinds, message, output, patterns
 from influence.report.analysis.subject import Subject
-from influence.report.document import Block, Cell, Figure, Folded, Heading, Listing, Paragraph, TextTable, code
-from influence.report.sections.leaders import changes, leader_tables
-from influence.report.wording import ENDINGS, amount, counted, series
-from influence.trials import Result
+from influence.report.document import Block, Figure, Paragraph, code
+from influence.report.sections.leaders import leader_tables
+from influence.report.wording import amount, counted
 
 _MOST_FRONTS = 3
-_MOST_CAUSES = 6
-_LONGEST_OUTPUT = 2000
 
 
 def blocks(subject: Subject) -> Iterator[Block]:
@@ -23,7 +19,6 @@ def blocks(subject: Subject) -> Iterator[Block]:
     else:
         yield Paragraph("A model alone holds no search. These are its best configurations.")
     yield from leader_tables(subject)
-    yield from _failures(subject)
 
 
 def _course(subject: Subject) -> Iterator[Block]:
@@ -55,26 +50,3 @@ def _course(subject: Subject) -> Iterator[Block]:
         )
         alt = f"Scatter plot of {second} against {first}, with {len(finding.front):,} points on the Pareto front."
         yield Figure(f"front-{first}-{second}", caption, alt, partial(plots.front, subject, first, second))
-
-
-def _failures(subject: Subject) -> Iterator[Block]:
-    results = subject.outcome.results
-    if not (causes := [[results[at] for at in kind] for kind in kinds(results)]):
-        return
-    yield Heading("Failures")
-    yield Paragraph(failure_sentence(subject.space, results))
-    if found := patterns(subject.space, results):
-        caption = "The option values that failures share. A constraint that rules them out spares those runs."
-        alt = f"Bar chart of failures: {series(f'{one.failed} of {one.tried} for {one.text}' for one in found)}."
-        yield Figure("failures", caption, alt, partial(plots.failures, subject))
-    common, default = causes[:_MOST_CAUSES], subject.outcome.finding.default.configuration
-
-    def row(cause: list[Result]) -> list[str | Cell]:
-        example = changes(subject, cause[0].configuration, default, "(the default)")
-        return [Cell(f"{len(cause):,}", len(cause)), ENDINGS[cause[0].status], message(cause[0]), example]
-
-    cut = f" These are the {_MOST_CAUSES} most common of {len(causes):,} ways." * (len(causes) > len(common))
-    header = ("count", "outcome", "message", "an example differs from the default in")
-    yield TextTable(header, list(map(row, common)), f"How they failed.{cut}")
-    if outputs := [Listing(text[-_LONGEST_OUTPUT:]) for cause in common if (text := output(cause[0]))]:
-        yield Folded("Tracebacks" if subject.outcome.from_python else "What the program wrote", outputs)

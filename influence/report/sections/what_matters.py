@@ -20,7 +20,7 @@ _MOST_LEVELS = 64
 _DOUBT = 0.02  # a share that varies more between studies cannot be called small
 
 
-def what_matters(subject: Subject) -> Iterator[Block]:
+def leading_options(subject: Subject) -> Iterator[Block]:
     ranking = subject.ranking
     sentences = list(ranking_sentences(ranking))
     if ranking.leading:
@@ -32,6 +32,10 @@ def what_matters(subject: Subject) -> Iterator[Block]:
         sentences[:0] = [_averaging(subject)] * any(averaged for _, averaged in effects)
     if sentences:
         yield Paragraph(" ".join(sentences))
+
+
+def what_matters(subject: Subject) -> Iterator[Block]:
+    yield from leading_options(subject)
     groups = _unimportant(subject)
     sentences = [text.format(series(map(code, names), fitting(names, _LONGEST_LIST))) for text, names in groups.items()]
     if sentences := [*_first_change(subject), *sentences]:

@@ -1,4 +1,4 @@
-"""What `tune` prints at its end, in words and as data."""
+"""What `tune` prints at its end with --full, and with --json."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
