@@ -19,6 +19,7 @@ _TYPE_WORDS: dict[Any, str] = {
     float: "a number",
     str: "text in quotes",
     list: "a list",
+    list[int]: "a list of whole numbers",
     list[str]: "a list of texts in quotes",
     list[list[str]]: "lists of names in quotes",
     dict: "a table",

@@ -12,7 +12,7 @@ from influence.measure.selective import Estimator
 from influence.measure.settings import Settings
 from influence.measure.settings.placeholders import RUN_DIR, Values
 from influence.measure.settings.program import Program, ProgramStep, values_for
-from influence.measure.settings.sources import BUILTINS, WALL_TIME, with_metrics
+from influence.measure.settings.sources import BUILTINS, FILE_SIZE, WALL_TIME, with_metrics
 from influence.measure.tickets import Ticket, ticket_path
 from influence.measure.worker import store
 from influence.measure.worker.store import Document
@@ -89,7 +89,8 @@ class Planner:
             "outcome": str(ticket.outcome_path),
             "save": True,
             "build": build,
-            "run": self._step(program.run, values),
+            "prepare": program.prepare and self._step(program.prepare, values),
+            "run": self._step(program.run, values) | {"success_codes": program.run.success_codes},
             "timed_env": self._estimator.environment(trial, run_dir) if self._estimator else {},
             "check": program.check and self._step(program.check, values),
             "sources": self._sources(values),
@@ -117,6 +118,7 @@ class Planner:
         return [
             {"name": source.metric.name, "pattern": source.pattern, "json": source.json, "take": source.take}
             | {"file": source.file and source.file.render(values)}
+            | {"size": source.builtin == FILE_SIZE, "built": source.sizes_a_build}
             for source in self._settings.sources
             if source.is_read
         ]

@@ -29,7 +29,7 @@ def commands_of(setup: Setup, configurations: Iterable[Configuration]) -> list[s
     builds, built, lines = Builds(settings.program.build, out), set(), []
     for number, configuration in enumerate(configurations, 1):
         folder = builds.folder(configuration)
-        keys = ("command", "check") if folder in built else ("build", "command", "check")
+        keys = ("build",) * (folder not in built) + ("prepare", "command", "check")
         built.add(folder)
         steps = settings.command_lines(configuration, folder, out / RUNS / f"{number:06d}", keys, sys.executable)
         if settings.run["executor"] != LOCAL and (request := settings.resources.render(configuration)):

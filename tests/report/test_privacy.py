@@ -29,6 +29,7 @@ fits = 'threads > 1 or mesh != "HOME/zq-client/coarse/grid.dat"'
 executor = "local"
 shell = true
 build = "TICKET=zq-ticket-1 touch {{build_dir}}/built"
+prepare = "RESET=zq-reset true --password zq-prepared"
 build_env = {{ SIGNING = "zq-signing" }}
 command = "INLINE='zq inline' sh HOME/work/study/solve.sh {{mesh}} {{smoother}} # zq-remark"
 setup = ["export VAULT=zq-vault", "module load zq-module"]

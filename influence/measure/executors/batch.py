@@ -94,7 +94,8 @@ class BatchExecutor:
 
     def _allocation(self, ticket: Ticket) -> Allocation:
         allocation, job = self._site.settings.resources.render(ticket.trial.configuration), ticket.job
-        steps = [step for step in (job["build"], job["check"], *[job["run"]] * (job["warmup"] + 1)) if step]
+        runs = [job.get("prepare"), job["run"]] * (job["warmup"] + 1)
+        steps = [step for step in (job["build"], job["check"], *runs) if step]
         limits = [step["timeout"] for step in steps if step["argv"]]
         if "time" not in allocation and all(limits):
             allocation["time"] = str(math.ceil((sum(limits) + job["grace"] + _START_UP_SECONDS) / 60))

@@ -26,7 +26,7 @@ from influence.trials import Trial
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "ortools", "python-sat")
 _SHAPING_RESOURCES = ("nodes", "ntasks", "cpus-per-task")
 _PART_NAMES = {part: f"the {part}" for part in ("command", "build", "check", "table", "executor")}
-_COMMAND_KEYS = ("command", "build", "shell", "env", "build_env")
+_COMMAND_KEYS = ("command", "build", "prepare", "shell", "env", "build_env")
 
 
 def digest(content: object) -> str:
@@ -110,6 +110,8 @@ def _meaning(space: Space, settings: Settings, replayed: Sequence[Trial] | None)
         parts["table"] = sorted(digest([run.configuration, run.status, run.metrics]) for run in replayed)
     for key, step in settings.program.steps.items() if settings.program else ():
         parts[key] = _step(step)
+        if step.success_codes != (0,):  # they decide which runs have failed, as a check does
+            parts["success_codes"] = step.success_codes
     if settings.run["executor"] != LOCAL:
         parts["executor"] = settings.run["executor"]
         parts |= {name: _text(text) for name, text in settings.resources.options.items() if name in _SHAPING_RESOURCES}

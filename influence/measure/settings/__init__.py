@@ -19,7 +19,7 @@ from influence.trials import RUN_COLUMNS
 RUN_KEYS = {
     "command": Key((str, list), "the program and its arguments, with {option} for an option's value"),
     "table": Key(str, "a table of measurements to replay instead of running a command"),
-    "shell": Key(bool, "run command, build and check through /bin/sh"),
+    "shell": Key(bool, "run command, build, prepare and check through /bin/sh"),
     "env": Key(dict, 'environment variables, such as { OMP_NUM_THREADS = "{threads}" }'),
     "templates": Key(dict, 'files to write from templates, such as { "{run_dir}/input.cfg" = "input.cfg.in" }'),
     "timeout": Key(float, "seconds after which a run is ended", minimum=0.001),
@@ -28,6 +28,8 @@ RUN_KEYS = {
     "build": Key((str, list), "a command run once for each setting of the options it names, into {build_dir}"),
     "build_env": Key(dict, "environment variables of the build; the options in them count as named by it"),
     "build_timeout": Key(float, "seconds after which a build is ended", minimum=0.001),
+    "prepare": Key((str, list), "an untimed command before every run and warm-up"),
+    "success_codes": Key(list[int], "the command's exit statuses that mean success (default: [0])"),
     "check": Key((str, list), "a command that reads a run's output on standard input, and fails if it is wrong"),
     "warmup": Key(int, "untimed runs before a configuration's first (default: 0)", minimum=0),
     "repeats": Key(int, "timed runs of each configuration (default: 1)", minimum=1),
@@ -87,10 +89,11 @@ class Settings:
         return self.run["repeats"]
 
     def command_line(self, configuration: Configuration) -> str | None:
-        """What to type in the study file's folder to run a configuration, with its build if it has one."""
+        """What to type in the study file's folder to run a configuration, with its build and preparation."""
         if self.program is None:
             return None
-        return " && ".join(self.command_lines(configuration, ".", ".", ("build", "command"), "python").values())
+        keys = ("build", "prepare", "command")
+        return " && ".join(self.command_lines(configuration, ".", ".", keys, "python").values())
 
     def command_lines(
         self, configuration: Configuration, build_dir: object, run_dir: object, keys: tuple[str, ...], python: str
@@ -102,8 +105,10 @@ class Settings:
             if key in keys and step.command:
                 env = [f"{n}={shlex.quote(text)}" for n, text in step.environment(values).items() if text is not None]
                 line = step.command.line(values)
-                exported = env and step.command.shell
-                lines[key] = f"(export {' '.join(env)}; {line})" if exported else " ".join([*env, line])
+                if env and step.command.shell:
+                    lines[key] = f"(export {' '.join(env)}; {line})"
+                else:  # a preparation's `cd` or `;` must not reach the command that is joined to it
+                    lines[key] = f"({line})" if key == "prepare" and step.command.shell else " ".join([*env, line])
         return lines
 
 

@@ -12,11 +12,12 @@ from influence.space import Space
 
 
 def check_programs_exist(settings: Settings) -> None:
-    """After a build, a path may be one of its products, so it is left to the first run."""
+    """After a build or a preparation, a path may be one of its products, so it is left to the first run."""
     program, folder = settings.program, settings.folder
     for key, step in program.steps.items() if program else ():
         name = step.command.fixed_words[0] if step.command and not step.command.shell else None
-        made = program and ((program.build and step is not program.build) or step.templates)
+        earlier = (program.build, program.prepare) if program and key != "build" else ()
+        made = step.templates or any(other and other is not step for other in earlier)
         if name is None or "PATH" in step.env or (os.sep in name and made):
             continue
         if not shutil.which(folder / name if os.sep in name else name):
@@ -42,7 +43,7 @@ def check_side_by_side(settings: Settings, jobs: int) -> None:
         return
     targets = [template.target for step in settings.program.steps.values() for template in step.templates]
     shared = [text for text in targets if not text.paths & {RUN_DIR, BUILD_DIR}]
-    shared += [source.file for source in settings.sources if source.file and RUN_DIR not in source.file.paths]
+    shared += [s.file for s in settings.sources if s.file and RUN_DIR not in s.file.paths and not s.sizes_a_build]
     if shared:
         name = "".join(part if isinstance(part, str) else f"{{{part.name}}}" for part in shared[0].parts)
         cause = f"runs side by side would overwrite each other's {brief(name)}"

@@ -31,6 +31,7 @@ class ProgramStep:
     env: Mapping[str, Text] = field(default_factory=dict)
     templates: tuple[Template, ...] = ()
     timeout: float | None = None
+    success_codes: tuple[int, ...] = (0,)
 
     @property
     def whole(self) -> Text:
@@ -48,10 +49,11 @@ class Program:
     run: ProgramStep
     build: ProgramStep | None
     check: ProgramStep | None
+    prepare: ProgramStep | None
 
     @property
     def steps(self) -> dict[str, ProgramStep]:
-        steps = {"build": self.build, "command": self.run, "check": self.check}
+        steps = {"build": self.build, "prepare": self.prepare, "command": self.run, "check": self.check}
         return {key: step for key, step in steps.items() if step}
 
 
@@ -63,7 +65,7 @@ def values_for(
 
 def read_program(run: Mapping[str, Any], placeholders: Placeholders, folder: Path) -> Program:
     commands = {}
-    for key in ("build", "command", "check"):
+    for key in ("build", "prepare", "command", "check"):
         if key in run:
             with located(key):
                 commands[key] = CommandLine.read(run[key], run.get("shell", False), placeholders)
@@ -79,10 +81,19 @@ def read_program(run: Mapping[str, Any], placeholders: Placeholders, folder: Pat
         # The rest of `env` would make the build depend on options that it does not name.
         shared = {name: text for name, text in env.items() if text.options <= named and RUN_DIR not in text.paths}
         build = ProgramStep(commands.get("build"), shared | build_env, for_build, run.get("build_timeout"))
-    check = ProgramStep(commands["check"], env, (), run.get("timeout")) if "check" in run else None
-    program = Program(ProgramStep(commands["command"], env, for_run, run.get("timeout")), build, check)
+    timeout = run.get("timeout")
+    check, prepare = (ProgramStep(commands[k], env, (), timeout) if k in run else None for k in ("check", "prepare"))
+    program = Program(ProgramStep(commands["command"], env, for_run, timeout, _read_codes(run)), build, check, prepare)
     _check_build(program)
     return program
+
+
+def _read_codes(run: Mapping[str, Any]) -> tuple[int, ...]:
+    codes = run.get("success_codes", [0])
+    if not codes or not all(0 <= code <= 255 for code in codes):
+        cause = f"{brief(codes)} is not a list of exit statuses"
+        raise InfluenceError(cause, where="success_codes", fix="List numbers from 0 to 255, such as [10, 20].")
+    return tuple(sorted(set(codes)))
 
 
 def _read_env(run: Mapping[str, Any], key: str, placeholders: Placeholders) -> dict[str, Text]:

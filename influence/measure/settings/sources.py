@@ -18,20 +18,22 @@ from influence.core import (
     named_metric,
     objective,
 )
-from influence.measure.settings.placeholders import Placeholders, Text
+from influence.measure.settings.placeholders import BUILD_DIR, Placeholders, Text
 from influence.measure.worker.readers import TAKES
 from influence.space import Configuration, Expression
 from influence.trials import RUN_COLUMNS, Trial
 
 WALL_TIME = "wall_time"
-BUILTINS = {WALL_TIME: "s", "cpu_time": "s", "peak_memory": "MiB"}  # and their units
+BUILTINS = {WALL_TIME: "s", "cpu_time": "s", "peak_memory": "MiB"}  # of every run, and their units
+FILE_SIZE = "file_size"
+_UNITS = BUILTINS | {FILE_SIZE: "B"}
 
 METRIC_KEYS = {
     "pattern": Key(str, "a regular expression whose one group is the number"),
     "json": Key(str, "a key, or a path such as results.0.mean, in JSON that the program prints or writes"),
-    "file": Key(str, "a file that the run writes, read instead of its output"),
+    "file": Key(str, "a file that the run writes, read instead of its output or measured by file_size"),
     "take": Key(str, "which of several matches counts (default: last)", choices=tuple(TAKES)),
-    "builtin": Key(str, "a quantity that Influence measures itself", choices=tuple(BUILTINS)),
+    "builtin": Key(str, "a quantity that Influence measures itself", choices=tuple(_UNITS)),
     "expression": Key(str, "a formula over options, built-in quantities and the metrics above this one"),
     "goal": Key(
         str, "makes the metric an objective, and overrules the direction that its name gives", choices=("min", "max")
@@ -58,6 +60,11 @@ class MetricSource:
     @property
     def is_read(self) -> bool:
         return bool(self.pattern or self.json or self.file)
+
+    @property
+    def sizes_a_build(self) -> bool:
+        """Whether it is the size of a build's product, which no run need write."""
+        return self.builtin == FILE_SIZE and self.file is not None and BUILD_DIR in self.file.paths
 
 
 def read_sources(
@@ -96,7 +103,12 @@ def sole_objective(metric: Metric) -> Metric:
 
 def _read_source(name: str, entry: dict[str, Any], placeholders: Placeholders, replayed: bool) -> MetricSource:
     kinds = [key for key in _KINDS if key in entry]
-    if "file" in entry and kinds not in (["pattern"], ["json"]):
+    if name == FILE_SIZE and not kinds and not replayed:
+        kinds, entry = ["builtin"], entry | {"builtin": FILE_SIZE}
+    sized = entry.get("builtin") == FILE_SIZE
+    if sized and not entry.get("file"):
+        raise InfluenceError("file_size needs a file", fix='Add, say, file = "{run_dir}/out.zst".')
+    if "file" in entry and not sized and kinds not in (["pattern"], ["json"]):
         kinds.append("file")
     if len(kinds) > 1:
         raise InfluenceError(f"it has several sources: {listed(kinds)}", fix="Keep one.")
@@ -106,7 +118,7 @@ def _read_source(name: str, entry: dict[str, Any], placeholders: Placeholders, r
         raise InfluenceError(f"a replayed table has no use for {kinds[0]}", fix="Name the metric after its column.")
     builtin = entry.get("builtin") if kinds or replayed else _builtin_named(name)
     return MetricSource(
-        declared_metric(name, entry, BUILTINS.get(builtin or "", "")),
+        declared_metric(name, entry, _UNITS.get(builtin or "", "")),
         has_goal="goal" in entry,
         builtin=_checked_builtin(builtin, entry.get("unit")),
         expression=Expression(entry["expression"]) if "expression" in entry else None,
@@ -127,9 +139,10 @@ def _builtin_named(name: str) -> str:
 
 
 def _checked_builtin(builtin: str | None, unit: str | None) -> str | None:
-    if builtin and unit not in (None, BUILTINS[builtin]):
-        fix = f'Remove unit, or convert with an expression such as "{builtin} * 1000".'
-        raise InfluenceError(f"{builtin} is measured in {BUILTINS[builtin]}, not in {brief(unit)}", fix=fix)
+    if builtin and unit not in (None, _UNITS[builtin]):
+        example = "in a second metric" if builtin == FILE_SIZE else f'such as "{builtin} * 1000"'
+        fix = f"Remove unit, or convert with an expression {example}."
+        raise InfluenceError(f"{builtin} is measured in {_UNITS[builtin]}, not in {brief(unit)}", fix=fix)
     return builtin
 
 
@@ -158,7 +171,7 @@ def with_metrics(run: Trial, sources: Sequence[MetricSource]) -> Trial:
     for source in sources:
         name = source.metric.name
         value = source.expression.evaluate(columns).item() if source.expression else run.metrics.get(name)
-        value = run.metrics[source.builtin] if source.builtin else value
+        value = run.metrics[source.builtin] if source.builtin in BUILTINS else value
         if not isinstance(value, int | float) or not math.isfinite(value):
             why = f"{source.expression} is {value}" if source.expression else "it has no value"
             return replace(run, status="failed", metrics={}, cause="metric", detail=f"metric {name!r}: {why}")

@@ -1,4 +1,4 @@
-"""One job, step by step: build, warm up, run, read the metrics, check the answer.
+"""One job, step by step: build, prepare, warm up, run, read the metrics, check the answer.
 
 measure/planner.py writes the job. The outcome's status is a measurement's, or one of two that blame no
 configuration: `lost` (run it again) and `error` (the machine needs attention).
@@ -109,7 +109,13 @@ class _Job:
 
     def _measure(self, step: Document, sources: Sequence[Document] = (), cutoff: float = math.inf) -> None:
         job = self._job
-        ages = {source["file"]: _age(source["file"]) for source in sources if source["file"]}
+        if prepare := job.get("prepare"):
+            try:
+                ending = self._execute(prepare, os.path.join(job["run_dir"], "prepare."))
+                self._demand_success("preparation", ending, prepare)
+            except Failure as failure:  # a timeout here says nothing of the run's time
+                raise Failure("prepare", failure.fields["detail"]) from None
+        ages = {path: _age(path) for path in {source["file"] for source in sources if not source.get("built")} if path}
         printed = [source for source in sources if not source["file"]]
         self._outcome["started"] = time.time()
         ending = self._execute(step, os.path.join(job["run_dir"], ""), printed, cutoff)
@@ -123,7 +129,7 @@ class _Job:
     def _value(self, source: Document, ages: dict[str, int | None]) -> float:
         try:
             if source["file"]:
-                return _read_file(source, ages[source["file"]])
+                return _read_file(source, ages.get(source["file"]))
             for capture in self._last:
                 capture.finish()
             readers = [reader for capture in self._last for reader in capture.readers if reader.source is source]
@@ -177,7 +183,7 @@ class _Job:
             own = step["timeout"] and ending.wall_time >= step["timeout"]
             limit = f"its timeout of {step['timeout']:g} s" if own else "the job's time limit"
             raise Failure("timeout", f"the {what} reached {limit}", "timeout")
-        if ending.code:
+        if ending.code not in step.get("success_codes", [0]):
             how = f"exited with status {ending.code}"
             if ending.code < 0:
                 how = f"was killed by signal {-ending.code} ({signal.strsignal(-ending.code)})"
@@ -209,10 +215,13 @@ def _write_files(files: Sequence[Document]) -> None:
 
 
 def _age(path: str) -> int | None:
-    """Date an old result file back, so that even a coarse file-system clock shows whether the run wrote it."""
+    """Date an old result file back, so that even a coarse file-system clock shows whether the run wrote it.
+
+    Its own date never stays: a compressor gives each output that of the input.
+    """
     with suppress(OSError):
         found = os.stat(path)
-        os.utime(path, ns=(found.st_atime_ns, min(found.st_mtime_ns, time.time_ns() - _AGE_NS)))
+        os.utime(path, ns=(found.st_atime_ns, min(found.st_mtime_ns, time.time_ns()) - _AGE_NS))
         return os.stat(path).st_mtime_ns
     return None
 
@@ -222,7 +231,9 @@ def _read_file(source: Document, age: int | None) -> float:
     capture = Capture([reader])
     try:
         if not os.path.isfile(path) or os.stat(path).st_mtime_ns == age:
-            raise Unreadable(f"the run did not write {path}")
+            raise Unreadable(f"the {'build' if source.get('built') else 'run'} did not write {path}")
+        if source.get("size"):
+            return os.path.getsize(path)
         with open(path, "rb") as file:
             while data := file.read(1 << 20):
                 capture.feed(data)

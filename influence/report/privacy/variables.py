@@ -10,7 +10,7 @@ from influence.report.privacy.commands import hide_in_line, hide_in_words
 from influence.report.privacy.secrets import HIDDEN
 from influence.space import Space, show_value
 
-_COMMANDS = ("command", "build", "check")
+_COMMANDS = ("command", "build", "prepare", "check")
 _HIDDEN_ASSIGNMENT = re.compile(rf"(\w+)='{re.escape(HIDDEN)}'")
 
 
