@@ -31,6 +31,7 @@ class Purpose(StrEnum):
     SEARCH = "search"
     REFINE = "refine"  # to improve the formula
     CHECK = "check"  # the formula predicts it to be the best
+    ACROSS = "across"  # the leader for all inputs, on one that it has not been run on
     CONFIRM = "confirm"  # a repeat of a leader outside the rounds, such as the full run of an estimate
     RACE = "race"  # a repeat in the rounds that choose the winner
     FINAL = "final"  # a repeat of the chosen winner or the default, from which their values are reported
@@ -45,7 +46,7 @@ class Purpose(StrEnum):
     @property
     def is_decisive(self) -> bool:
         """Whether a verdict rests on the run, so that it may be neither cut short nor estimated."""
-        return self.is_repeat or self in (Purpose.DEFAULT, Purpose.CHECK)
+        return self.is_repeat or self in (Purpose.DEFAULT, Purpose.CHECK, Purpose.ACROSS)
 
 
 class Drift(NamedTuple):

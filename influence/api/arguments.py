@@ -10,7 +10,7 @@ from typing import Any
 from influence.core import Goal, InfluenceError, Metric, brief, did_you_mean, listed, one_or_many, pick
 from influence.measure import JOURNAL, Journal, Settings, load_journal
 from influence.optimize import check_bounds
-from influence.search import Problem, StrategyLike, check_strategy, strategy_name
+from influence.search import Problem, StrategyLike, check_strategy, checked_setting, strategy_name, with_aim
 from influence.space import Configuration, Expression, Space
 from influence.study import Choices, Setup, read_earlier, read_record
 from influence.trials import RUN_COLUMNS
@@ -71,6 +71,11 @@ def choices(setup: Setup, strategy: StrategyLike, budget: Any, bounds: Any, earl
     )
 
 
+def aimed(choices: Choices, space: Space, across: Any, target: Any) -> Choices:
+    given = {"across": across, "target": None if target is None else inputs(space, target, "target")}
+    return choices.under({name: value for name, value in given.items() if value is not None})
+
+
 def problem(setup: Setup, choices: Choices, earlier: Any, *, named: bool) -> Problem:
     """Unless the objectives were `named`, each source of `earlier` gives its own metric for the first."""
     space, objectives = setup.space, setup.settings.objectives
@@ -82,7 +87,8 @@ def problem(setup: Setup, choices: Choices, earlier: Any, *, named: bool) -> Pro
     check_bounds(space, bounds)
     names = [metric.name for metric in objectives]
     sources = tuple(read_earlier(source, space, names, named=named) for source in _sources(earlier))
-    return Problem(space, objectives, bounds, choices.budget, choices.seed, sources)
+    posed = Problem(space, objectives, bounds, choices.budget, choices.seed, sources)
+    return with_aim(posed, choices.across, choices.target)
 
 
 def check_bounded(problem: Problem, journal: Journal) -> None:
@@ -102,17 +108,10 @@ def _sources(earlier: Any) -> list[Any]:
     return sources
 
 
-def inputs(space: Space, given: Any) -> Configuration:
+def inputs(space: Space, given: Any, name: str = "inputs") -> Configuration:
     if not isinstance(given, Mapping | None):
-        raise InfluenceError(f"inputs cannot be {brief(given)}", fix='Give a dict, such as {"size": 129}.')
-    for name in given or ():
-        if name not in space.inputs:
-            fix = did_you_mean(name, space.inputs) or 'Give an option of the space role = "input".'
-            raise InfluenceError(f"{brief(name)} is not an input", fix=fix)
-    values = space.accept(given or {})
-    if values and space.closest(values) is None:
-        raise InfluenceError(f"no valid configuration has the inputs {values}", fix="Check the space's constraints.")
-    return values
+        raise InfluenceError(f"{name} cannot be {brief(given)}", fix='Give a dict, such as {"size": 129}.')
+    return checked_setting(space, given or {})
 
 
 def configuration(space: Space, given: Any) -> Configuration:

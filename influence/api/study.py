@@ -72,6 +72,9 @@ class Study:
             end until one has clearly won.
         folder: Where every run is kept as it ends. A study on the same folder resumes, and the commands `status`,
             `report`, `optimize` and `explain` read it. Without one, the study is in memory.
+        across: With inputs, "each" finds a winner for each setting, and "geomean", "total" or "worst" one for all of
+            them. By default the folder's, and else "each".
+        target: The one setting of the inputs to tune, such as `{"size": 513}`. Cheaper ones only serve it.
 
     Example:
         >>> space = Space.from_dict({"options": {"tile": [8, 16, 32, 64], "simd": [False, True]}})
@@ -93,9 +96,12 @@ class Study:
         earlier: PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame] | None = None,
         repeatable: bool = False,
         folder: PathLike | None = None,
+        across: str | None = None,
+        target: Mapping[str, Any] | None = None,
     ) -> None:
         setup = arguments.setup(space, seed, metrics, folder)
         choices = arguments.choices(setup, strategy, budget, bounds, earlier)
+        choices = arguments.aimed(choices, space, across, target)
         problem = replace(arguments.problem(setup, choices, earlier, named=metrics is not None), repeatable=repeatable)
         self._begin(setup, problem, choices, strategy)
         with setup.open() as session:
@@ -249,7 +255,10 @@ class Study:
 
     @property
     def best(self) -> Configuration | None:
-        """The best measured configuration within the bounds, or None. With inputs, the best for the default inputs.
+        """The best measured configuration within the bounds, or None.
+
+        With inputs it is the best for the target, or else for the default inputs. With `across` it is the one for all
+        inputs, and has no values for them; it is None until one has been run on all.
 
         Example:
             >>> study = Study(Space.from_dict({"options": {"n": [1, 2, 3]}}), bounds="memory < 25")
@@ -257,14 +266,14 @@ class Study:
             >>> study.best
             {'n': 2}
         """
-        winner = self._standings().winner
-        return None if winner is None else dict(winner.configuration)
+        table = self._standings()
+        return None if table.winner is None else table.chosen(table.winner)
 
     def best_for(self, inputs: Mapping[str, Any]) -> Configuration | None:
         """The best configuration for one problem.
 
         Args:
-            inputs: Values of the space's inputs. Those left out are at their defaults.
+            inputs: Values of the space's inputs. Those left out are as in the target, or at their defaults.
 
         Returns:
             The best that was measured on it. If nothing was, the model's prediction, with a warning that says so.
@@ -278,7 +287,8 @@ class Study:
             {'tile': 32, 'size': 32}
         """
         space, table = self._setup.space, self._standings()
-        wanted = {name: space.default[name] for name in space.inputs} | arguments.inputs(space, inputs)
+        wanted = {name: space.default[name] for name in space.inputs} | self._problem.target
+        wanted |= arguments.inputs(space, inputs)
         if found := next((each for each in table.by_input or (table,) if each.inputs == wanted), None):
             return dict(found.winner.configuration) if found.winner else None
         return best_predicted(self._problem, self._loop.journal.results, wanted)
@@ -294,7 +304,7 @@ class Study:
             [{'n': 2}, {'n': 1}]
         """
         table = self._standings()
-        return [dict(result.configuration) for result in table.front or table.ranking[:1]]
+        return [table.chosen(result) for result in table.front or table.ranking[:1]]
 
     def _standings(self) -> Standings:
         return standings(self._problem, self._loop.journal.results)

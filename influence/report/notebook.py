@@ -22,11 +22,11 @@ _ENDINGS = {"negligible": " The gap is too small to matter.", "spent": " The bud
 
 
 def study_html(table: Standings, journal: Journal, most: int) -> str:
-    """The leaders with their measured medians; with inputs, the best for each setting."""
-    results = [(each, each.winner) for each in table.by_input if each.winner]
+    """The leaders with their measured medians; with a winner for each input, those winners."""
+    results = [(each, each.winner) for each in table.by_input if each.winner and not table.combination]
     results = results or [(table, result) for result in table.front or table.ranking[:most]]
     rows = [
-        {name: "" if value is None else show_value(value) for name, value in result.configuration.items()}
+        {name: "" if value is None else show_value(value) for name, value in each.chosen(result).items()}
         | {name: number_text(value) for name, value in each.values(result).items()}
         | {"runs": len(each.reported(result).counted)}
         for each, result in results

@@ -7,7 +7,13 @@ from influence.core.lazy import lazy_exports
 if TYPE_CHECKING:
     from influence.search.auto.strategy import AutoStrategy
     from influence.search.bliss.strategy import BlissStrategy, GPStrategy
-    from influence.search.observations import HistoryReader
+    from influence.search.inputs.across import defaults_across
+    from influence.search.inputs.aims import checked_setting, combined, setting_text, settings_across, with_aim
+    from influence.search.inputs.model import InputModel
+    from influence.search.inputs.shared import SharedConfigurations
+    from influence.search.inputs.strategy import Confirmation
+    from influence.search.inputs.target import opening_input
+    from influence.search.observations import HistoryReader, Observations
     from influence.search.optuna_space import GivenParams, InferredParams, holds
     from influence.search.problem import Problem
     from influence.search.sampling import (
@@ -24,6 +30,7 @@ if TYPE_CHECKING:
         STRATEGIES,
         StrategyLike,
         check_strategy,
+        chooses_inputs,
         make_strategy,
         needs_budget,
         strategy_name,

@@ -1,7 +1,5 @@
 """Maximizing an acquisition function: the unmeasured valid configuration with the highest score."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from influence.optimize import LocalSearch, Score, jittered, rows_with
@@ -35,18 +33,12 @@ class CandidateRows:
             return 1
         return _MOST_SETTINGS if self._settings is None else max(len(self._settings), 1)
 
-    def inputs_in_turn(self, observed: Observations, rng: np.random.Generator) -> Iterator[Configuration]:
-        """Settings of the inputs to search at, the least measured first. The last one leaves the inputs free."""
+    def least_measured(self, observed: Observations, rng: np.random.Generator) -> list[Configuration]:
+        """Settings of the inputs to search at, those with the fewest runs first. Of very many, a random one."""
         space = self._space
-        if self._problem.inputs:
-            yield self._problem.inputs
-            return
         if self._settings is None:
-            drawn = space.decode(space.random(1, rng))
-            yield from ({name: configuration[name] for name in space.inputs} for configuration in drawn)
-        elif space.inputs:
-            yield from sorted(self._settings, key=lambda inputs: rows_with(self._space, observed.matrix, inputs).sum())
-        yield {}
+            return [{name: drawn[name] for name in space.inputs} for drawn in space.decode(space.random(1, rng))]
+        return sorted(self._settings, key=lambda inputs: rows_with(space, observed.matrix, inputs).sum())
 
     def drawn(self, n: int, taken: np.ndarray, rng: np.random.Generator, inputs: Configuration) -> np.ndarray:
         """At most `n` random rows at `inputs` that are not `taken`."""

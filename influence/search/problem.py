@@ -10,6 +10,8 @@ from influence.optimize import with_metrics
 from influence.space import Configuration, Expression, Space
 from influence.trials import Result
 
+ACROSS = ("each", "geomean", "total", "worst")
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -29,6 +31,15 @@ class Problem:
     """Whether a configuration may be proposed again."""
     inputs: Configuration = field(default_factory=dict)
     """The values that a proposal's inputs must have, where the caller chooses them."""
+    across: str = "each"
+    """One of `ACROSS`: a winner for each setting of the inputs, or what the one winner for all of them is best in."""
+    target: Configuration = field(default_factory=dict)
+    """The one setting of the inputs that is tuned, if the others only serve it."""
+
+    @property
+    def has_one_winner(self) -> bool:
+        """Whether it has inputs, and yet wants only one configuration."""
+        return bool(self.target) or self.across != "each"
 
     @property
     def bounded(self) -> tuple[str, ...]:

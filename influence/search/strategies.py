@@ -9,12 +9,13 @@ from influence.core import InfluenceError, brief, listed, located, pick
 from influence.search.active.strategy import ActiveStrategy
 from influence.search.auto.strategy import AutoStrategy
 from influence.search.bliss.strategy import BlissStrategy, GPStrategy
+from influence.search.inputs.strategy import InputsStrategy, has_several_inputs
 from influence.search.problem import Problem
 from influence.search.sampling import SAMPLERS, SamplingStrategy, is_sampler
 from influence.trials import Purpose, Result, Trial
 
 STRATEGIES = {strategy.name: strategy for strategy in (AutoStrategy, BlissStrategy, GPStrategy, ActiveStrategy)}
-_BUILT_IN = (*STRATEGIES.values(), SamplingStrategy)
+_BUILT_IN = (*STRATEGIES.values(), InputsStrategy, SamplingStrategy)
 
 
 class Strategy(Protocol):
@@ -60,9 +61,18 @@ def needs_budget(strategy: StrategyLike) -> bool:
     return not is_sampler(name) or (name in SAMPLERS and SAMPLERS[name].endless)
 
 
+def chooses_inputs(given: StrategyLike, problem: Problem) -> bool:
+    """Whether the strategy weighs a run at one input against a run at another. Others stay at a target."""
+    return strategy_name(given) == AutoStrategy.name and has_several_inputs(problem)
+
+
 def make_strategy(given: StrategyLike, problem: Problem) -> "_Checked":
     """The strategy, prepared for this problem."""
     strategy = check_strategy(given, len(problem.metrics))
+    if chooses_inputs(strategy, problem):
+        strategy = InputsStrategy(strategy.parameters)
+    elif problem.target and not problem.inputs:
+        problem = replace(problem, inputs=problem.target)
     if hasattr(strategy, "prepare"):
         strategy = copy(strategy)
         strategy.prepare(problem)

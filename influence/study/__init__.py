@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from influence.study.earlier import read_earlier
     from influence.study.evaluation import Score, evaluate
     from influence.study.findings.favourites import best_predicted, fit_models
-    from influence.study.findings.finding import Finding
+    from influence.study.findings.finding import Finding, Loss
     from influence.study.findings.leaders import Standings, standings
     from influence.study.findings.outcome import Outcome, forecasts_of, load_outcome, of_journal, of_models
     from influence.study.folder.models import (

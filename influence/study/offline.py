@@ -10,7 +10,7 @@ from influence.core import InfluenceError, Notice, check_table, located
 from influence.formats import StudyFile, read_dataset, write_table
 from influence.measure import METRIC_KEYS, declared_metric, sole_objective
 from influence.optimize import narrow
-from influence.search import Problem
+from influence.search import Problem, with_aim
 from influence.study.findings.favourites import fit_models
 from influence.study.findings.outcome import Outcome, of_runs
 from influence.study.folder.models import write_models
@@ -41,7 +41,7 @@ def advise(
     if objectives[0].name not in models:
         raise InfluenceError(f"no row has a value of {objectives[0].name}", where=choices.earlier[0], fix="Add some.")
     space, bounds = narrow(study.space, models, choices.fix, choices.where)
-    problem = Problem(space, objectives, bounds, choices.budget, choices.seed)
+    problem = with_aim(Problem(space, objectives, bounds, choices.budget, choices.seed), choices.across, choices.target)
     planned = Search(problem, choices.strategy, results, **choices.learning).upcoming(
         results, batch if batch > 1 else _BATCH
     )

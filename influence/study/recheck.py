@@ -1,6 +1,7 @@
 """Before a study goes on, its leaders are built and measured again: file names cannot reveal every change."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from influence.core import InfluenceError, Metric, Notice, listed
 from influence.measure import ProgramChanged, Scaling
@@ -58,7 +59,7 @@ def _close(execution: Execution, counted: Sequence[Trial], scaling: Scaling) -> 
 
 def _chosen(results: Sequence[Result], problem: Problem) -> list[Result]:
     """Leaders tend to share their settings, so one from the middle shows whether all else has moved with them."""
-    table = standings(problem, [result for result in results if not result.estimated])
+    table = standings(replace(problem, across="each"), [result for result in results if not result.estimated])
     ranking = list(table.ranking or table.contest.measured)
     default = [one for one in ranking if one.configuration == problem.space.default and len(one.counted) > 1]
     chosen = [*ranking[:_LEADERS], *ranking[len(ranking) // 2 :][:1], *default]

@@ -7,7 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from influence.search import Problem, StrategyLike, make_strategy
+from influence.search import (
+    Confirmation,
+    Problem,
+    StrategyLike,
+    chooses_inputs,
+    defaults_across,
+    make_strategy,
+    opening_input,
+)
 from influence.space import Configuration, Space
 from influence.study.findings.favourites import checked_inputs, deciding_models, favourites
 from influence.study.findings.race import next_repeat
@@ -15,12 +23,16 @@ from influence.trials import Purpose, Result, Trial, identity
 
 _LEADERS = 3
 _MOST_CHECKS = 12
+_LATE = 60  # configurations, after which a study without a budget runs the default at its target
 _HAIR = 0.005  # of a range
 
 
 class Search:
     """Some of the budget is held back for real runs of the formula's favourites. A strategy that ends early leaves
     them more. Without `check`, the strategy has the whole budget, and the default is not run.
+
+    At a target, the default waits for the check, as it may take longer than all runs at cheaper inputs. For one winner
+    across inputs, the check is the leader's confirmation on all of them.
 
     Those of the `known` results that the problem's space rules out inform the search, but cost none of its budget.
     """
@@ -39,9 +51,16 @@ class Search:
         self._outside = {identity(result.configuration) for result in outside}
         self.problem = problem = replace(problem, earlier=(*problem.earlier, *[outside] * bool(outside)))
         self._learning = learning
-        self._settings = checked_inputs(problem) if check else []
+        self._confirmation = None if problem.across == "each" else Confirmation(problem)
+        self._settings = checked_inputs(problem) if check and not self._confirmation else []
         self._defaults = [problem.space.closest(inputs) or problem.space.default for inputs in self._settings]
-        wanted = max(_LEADERS, len(self._settings)) * check
+        self._late: list[Configuration] = []
+        wanted = max(_LEADERS, len(self._settings)) * bool(self._settings)
+        if self._confirmation and check:
+            self._defaults = [one for one in defaults_across(problem) if problem.inputs.items() <= one.items()]
+        elif check and problem.target and not problem.inputs and chooses_inputs(strategy, problem):
+            self._late, wanted = self._defaults, 2
+            self._defaults = [problem.space.closest(opening_input(problem)) or problem.space.default]
         self._held = wanted if problem.budget is None else min(wanted, (problem.budget + 2) // 6)
         self._search_budget = None if problem.budget is None else problem.budget - self._held
         self._strategy = make_strategy(strategy, replace(problem, budget=self._search_budget))
@@ -64,17 +83,25 @@ class Search:
         trial = next_repeat(problem, history) if comparing else None
         if trial is None and (problem.budget is None or len(history) < problem.budget):
             trial = self._new(history, patient)
+        if trial is None and self._confirmation and not comparing:
+            trial = self._confirmation.propose(history)
         if trial is None and not comparing:
             trial = next_repeat(problem, history)
             self._ended_at = None if trial is None else len(history)
         return trial
 
     def _new(self, history: Sequence[Result], patient: bool) -> Trial | None:
-        for default in self._defaults:
-            if all(seen.configuration != default for seen in history):
-                return Trial(default, purpose=Purpose.DEFAULT)
+        due = len(history) >= (self._search_budget or _LATE)
+        if trial := _unmeasured_default(self._defaults + self._late * due, history):
+            return trial
+        if self._confirmation and self._confirmation.is_due(history):
+            trial = self._confirmation.propose(history)
+            if trial or self.problem.budget is not None:
+                return trial
         searching = self._search_budget is None or len(history) < self._search_budget
         if searching and (trial := self._strategy.propose(history)) is not None:
+            return replace(trial, purpose=Purpose.DEFAULT) if trial.configuration in self._late else trial
+        if trial := _unmeasured_default(self._late, history):
             return trial
         unfinished = any(seen.status == "pending" and seen.purpose != Purpose.CHECK for seen in history)
         if not self._settings or (unfinished and (patient or searching)):
@@ -107,6 +134,11 @@ class Search:
         while len(history) < known + most and (trial := self.propose(history)):
             history.append(Result(trial.configuration, (trial,)))
         return [seen.configuration for seen in history[known:]]
+
+
+def _unmeasured_default(defaults: Sequence[Configuration], history: Sequence[Result]) -> Trial | None:
+    lacking = (one for one in defaults if all(seen.configuration != one for seen in history))
+    return next((Trial(one, purpose=Purpose.DEFAULT) for one in lacking), None)
 
 
 def _tried(space: Space, configuration: Configuration, rows: np.ndarray) -> bool:

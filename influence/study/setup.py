@@ -27,7 +27,7 @@ from influence.measure import (
 )
 from influence.model import LEARNERS, MOST_TERMS
 from influence.optimize import narrow
-from influence.search import STRATEGIES, Problem, check_strategy, is_sampler, needs_budget
+from influence.search import STRATEGIES, Problem, check_strategy, is_sampler, needs_budget, with_aim
 from influence.space import Space
 from influence.study.earlier import read_earlier
 from influence.study.folder.archive import archive, withdraw
@@ -135,7 +135,7 @@ def choose(study: StudyFile, out: Path, flags: Mapping[str, Any]) -> Choices:
     kept: dict[str, Any] = {"fix": {}, "earlier": [path for path in before.earlier if path not in gone]}
     if before.strategy not in STRATEGIES and not is_sampler(before.strategy):  # an object, given in Python
         kept["strategy"] = Choices.strategy
-    choices = replace(before, **(kept | from_file | given))
+    choices = before.under(kept).under(from_file).under(given)
     choices = replace(choices, where=list(dict.fromkeys([*study.tune["bounds"], *given.get("where", [])])))
     # The learner would complain only once the budget is spent. `hybrid` needs terms.
     pick({name: None for name in LEARNERS if name != "hybrid"}, choices.learner, "learner")
@@ -154,4 +154,6 @@ def pose(setup: Setup, choices: Choices) -> Problem:
     with located(study.path):
         space, bounds = narrow(study.space, (m.name for m in setup.settings.metrics), choices.fix, choices.where)
     earlier = tuple(read_earlier(path, study.space, [metric.name for metric in objectives]) for path in choices.earlier)
-    return Problem(space, objectives, bounds, choices.budget, choices.seed, earlier, setup.settings.table is None)
+    problem = Problem(space, objectives, bounds, choices.budget, choices.seed, earlier, setup.settings.table is None)
+    with located(study.path):
+        return with_aim(problem, choices.across, choices.target)

@@ -26,6 +26,13 @@ def command(
     ] = None,
     fix: flags.Fix = None,
     where: flags.Bounds = None,
+    across: Annotated[
+        str | None,
+        Option(metavar="HOW", help="One winner for all inputs, by their geomean, total or worst. Default: each."),
+    ] = None,
+    target: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="The one input to tune. Cheaper ones only serve it.")
+    ] = None,
     learner: Annotated[str | None, Option(metavar="NAME", help="stepwise, blend or tensor. Default: stepwise.")] = None,
     max_terms: flags.MaxTerms = None,
     jobs: flags.Jobs = 1,
@@ -66,6 +73,8 @@ def command(
         "max_terms": max_terms,
         "fix": flags.read_pairs(fix),
         "where": where,
+        "across": across,
+        "target": flags.read_pairs(target, "--target"),
         "earlier": [str(path) for path in earlier or ()],
     }
     choices = choose(loaded, out, given)

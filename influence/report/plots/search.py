@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
@@ -11,7 +12,7 @@ from influence.report.analysis.failures import failed, patterns
 from influence.report.analysis.subject import Source, Subject, need, subject_of
 from influence.report.plots import canvas as c
 from influence.report.wording import obtained
-from influence.trials import Purpose
+from influence.trials import Purpose, problem_of
 
 _NO_RUNS = "a model alone holds no runs"
 
@@ -32,6 +33,9 @@ def progress(source: Source, *, ax: Axes | None = None) -> Axes:
     subject = subject_of(source)
     results, metric = need(subject.outcome.results, _NO_RUNS), subject.metric
     order, values, counts = np.arange(1, len(results) + 1), _values(subject, metric.name), _counting(subject)
+    label, across = metric.label, subject.outcome.finding.across != "each"
+    if across:
+        values, counts, label = _against_own_input(subject, values), np.isfinite(values), f"{metric.name} / best known"
     checks = np.array([result.purpose == Purpose.CHECK for result in results]) & counts
     with c.canvas(ax) as ax:
         groups: tuple[tuple[np.ndarray, dict[str, Any]], ...] = (
@@ -45,19 +49,19 @@ def progress(source: Source, *, ax: Axes | None = None) -> Axes:
         for chosen, look in groups:
             if len(shown := np.flatnonzero(chosen)[c.thinned(int(chosen.sum()))]):
                 ax.scatter(order[shown], values[shown], s=c.dots(len(results))["s"], **look)
-        if counts.any():
+        if counts.any() and not across:
             best = metric.sign * np.fmin.accumulate(np.where(counts, metric.sign * values, np.nan))
             turns = np.append(np.flatnonzero(np.diff(best, prepend=np.nan) != 0), len(best) - 1)
             ax.step(order[turns], best[turns], where="post", color=c.BLUE, label="best so far", zorder=3)
         default = subject.outcome.finding.default
-        if default.status == "ok":
+        if default.status == "ok" and not across:
             ax.axhline(default.measured[metric.name], color=c.MUTED, linestyle="--", linewidth=0.8, label="default")
         if len(lost := np.flatnonzero(list(map(failed, results)))):
             lost, top = lost[c.thinned(len(lost))], ax.get_xaxis_transform()
             ax.plot(order[lost], np.full(len(lost), 0.975), "x", ms=4, color=c.ORANGE, transform=top, label="failed")
             ax.margins(y=0.1)
         c.count_axis(ax.xaxis, "Configurations run")
-        c.value_axis(ax.yaxis, metric.label, values)
+        c.value_axis(ax.yaxis, label, values)
         ax.set_xlim(0, 1.03 * len(results) + 0.5)
         c.legend_above(ax, 4 if len(ax.get_legend_handles_labels()[1]) <= 4 else 3)
     return ax
@@ -85,6 +89,9 @@ def leaders(source: Source, *, ax: Axes | None = None) -> Axes:
     if finding.default.status == "ok" and finding.default not in rows.values():
         rows["default"] = finding.default
     low, high = subject.model.interval_codes(space.encode(one.configuration for one in rows.values()))
+    if finding.passes:  # the formula's intervals are for one input
+        results = {space.key(result.configuration): result for result in finding.passes}
+        low = high = np.full(len(rows), np.nan)
     repeats = [results[space.key(one.configuration)].values(name) for one in rows.values()]
     predicted, at = [one.predicted[name] for one in rows.values()], np.arange(len(rows))
     with c.canvas(ax, c.HEIGHT if len(finding.leaders) > 2 else 2.0) as ax:
@@ -166,6 +173,13 @@ def failures(source: Source, *, ax: Axes | None = None) -> Axes:
 
 def _values(subject: Subject, metric: str) -> np.ndarray:
     return np.array([one.value(metric) if one.status == "ok" else None for one in subject.outcome.results], float)
+
+
+def _against_own_input(subject: Subject, values: np.ndarray) -> np.ndarray:
+    inputs, sign = subject.space.inputs, subject.metric.sign
+    problems = pd.Series([problem_of(result.configuration, inputs) for result in subject.outcome.results])
+    best = sign * pd.Series(sign * values).groupby(problems.factorize()[0]).transform("min").to_numpy()
+    return values / np.where(best > 0, best, np.nan)
 
 
 def _counting(subject: Subject) -> np.ndarray:

@@ -20,7 +20,7 @@ from influence.report.document import (
     strong,
 )
 from influence.report.privacy import MARKS
-from influence.report.sections import winner
+from influence.report.sections import across, winner
 from influence.report.sections.machine import adjustment, nothing_matters
 from influence.report.sections.trust import trust_sentences
 from influence.report.sections.what_matters import what_matters
@@ -62,6 +62,7 @@ def _key_figures(subject: Subject) -> Iterator[tuple[str, str, str]]:
         usual = _value(subject, finding.default)
         remark = "the default has no result" if usual is None else f"default {amount(usual, metric)}"
         value = amount(_value(subject, finding.best) or 0.0, metric).replace("\u00a0", " ")  # the unit may wrap
+        kind = f"{kind} {across.HOW.get(finding.across, '')}".strip()
         yield f"Best {metric.name}, {kind}", value, f"{better(metric)} is better; {remark}"
     if gain := finding.speed_up:
         value, remark = times(gain.ratio), "from single runs"
@@ -95,15 +96,20 @@ def _is_default(finding: Finding) -> bool:
 
 def best(subject: Subject) -> Iterator[Block]:
     outcome, finding = subject.outcome, subject.outcome.finding
-    where = f" for {assignments(finding.inputs)}" if finding.inputs else ""
+    where = across.scope(finding)
     where += f" with {series(code(bound) for bound in outcome.bounds)}" if outcome.bounds else ""
     if finding.best is None:
-        yield Paragraph(f"{strong('There is no best configuration yet')}: no run succeeded{where}.")
+        nothing = "no run" if finding.across == "each" else "none has"
+        yield Paragraph(f"{strong('There is no best configuration yet')}: {nothing} succeeded{where}.")
         return
     sentences = _measured(subject, finding.best, where) if outcome.results else _predicted(subject, finding.best, where)
     yield Paragraph(" ".join([next(sentences), _direction(outcome.objectives), *sentences]))
     yield from _settings(subject, finding.best, finding.default)
-    if finding.best.command:
+    if finding.best.command and finding.losses:
+        first = finding.losses[0]
+        yield Paragraph(f"With {assignments(first.inputs)}:")
+        yield from _command(first.winner.command or "")
+    elif finding.best.command:
         yield from _command(finding.best.command)
 
 
@@ -151,16 +157,18 @@ def _measured(subject: Subject, best: Candidate, where: str) -> Iterator[str]:
     finding = outcome.finding
     value, usual = best.measured[metric.name], _value(subject, finding.default)
     which = f"configuration by {code(metric.name)}" if len(outcome.objectives) > 1 else "configuration"
-    found = f"{gave(subject.model)} {strong(amount(value, metric))}"
+    found = f"{gave(subject.model)} {strong(amount(value, metric))} {across.HOW.get(finding.across, '')}".strip()
     yield f"The best {which}{where} {found} ({winner.basis(finding, best)})."
     if _is_default(finding):
         yield f"It is the default: nothing that was run {'proved' if finding.shortfall else 'did'} better."
     elif usual is None:
         reason = "was not run" if finding.default.status is None else "did not finish"
+        reason += " on every input" * (finding.across != "each")
         yield f"The default {reason}, so there is no {gain_name(metric)} to give."
     else:
         yield winner.comparison(finding, usual, subject.model)
     yield from winner.lead(finding)
+    yield from across.largest_loss(subject)
     if len(outcome.objectives) > 1:
         names = series(code(objective.name) for objective in outcome.objectives)
         yield f"The Pareto front of {names} has {counted(len(finding.front), 'configuration')}."

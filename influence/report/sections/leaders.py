@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from influence.optimize import Candidate
 from influence.report.analysis.subject import Subject, level_texts
 from influence.report.document import Block, Cell, Heading, TextTable
+from influence.report.sections import across
 from influence.report.sections.winner import may_be_noise
 from influence.report.wording import ENDINGS, figure, fitting, gain_name, number_cell, obtained, times
 from influence.space import Configuration, spread_out, value_text
@@ -26,10 +27,17 @@ def leader_tables(subject: Subject) -> Iterator[Block]:
 
 def other_answers(subject: Subject) -> Iterator[Block]:
     """Those beside the first: along the front, and for other inputs."""
-    if len(subject.outcome.objectives) > 1 and subject.outcome.finding.front:
+    finding = subject.outcome.finding
+    if len(subject.outcome.objectives) > 1 and finding.front:
         yield Heading("Pareto front")
         yield _front(subject)
-    if len(subject.outcome.findings) > 1:
+    if finding.losses:
+        yield Heading("The winner on each input")
+        yield _losses(subject)
+    elif finding.is_target and len(subject.outcome.findings) > 1:
+        yield Heading("The way to the target")
+        yield across.effort(subject)
+    elif len(subject.outcome.findings) > 1:
         yield Heading("Best for each input")
         yield _by_input(subject)
 
@@ -56,7 +64,7 @@ def _leaders(subject: Subject) -> TextTable:
     finding, ran = outcome.finding, bool(outcome.results)
     best, default = finding.leaders[0], finding.default
     ranked, known = finding.leaders, bool(subject.model.rows_)
-    others = [metric for metric in outcome.models if metric != name][:3] if ran else []
+    others = [metric for metric in outcome.models if metric != name][:3] if ran and finding.across == "each" else []
     rows = []
     for rank, leader in enumerate(ranked + [default] * (default not in ranked), 1):
         marks = (
@@ -68,13 +76,16 @@ def _leaders(subject: Subject) -> TextTable:
             row += [Cell(str(leader.runs), leader.runs)]
             row += [number_cell(leader.measured.get(other)) for other in others]
         rows.append([*row, changes(subject, leader.configuration, best.configuration, "(the best)")])
-    header = ["rank", "predicted", *[obtained(subject.model)] * known, *["runs"] * ran]
+    header = ["rank", "predicted", *[obtained(subject.model)] * known, *["passes" if finding.losses else "runs"] * ran]
     header += [*(outcome.models[other].metric_.label for other in others), "differs from the best in"]
     caption = f"The best configurations by {obtained(subject.model) if known else 'predicted'} {subject.metric.label}"
+    if finding.losses:
+        caption += f" {across.HOW[finding.across]}, among those that were run on every input"
     caption += ", or by prediction where they were not run." if known and not ran else "."
     caption += " Predicted is the final model's value, which has learned from these runs." * ran
     if finding.final:
-        caption += " The best and the default were measured afresh once the best was chosen."
+        afresh = "The best and the default were" if finding.paired else "The best was"
+        caption += f" {afresh} measured afresh once {'the best' if finding.paired else 'it'} was chosen."
         caption += " The others' values include the runs that made them leaders, so luck may flatter them."
     if finding.ties:
         more = any(tie not in ranked for tie in finding.ties)
@@ -121,9 +132,7 @@ def _by_input(subject: Subject) -> TextTable:
     outcome, name = subject.outcome, subject.metric.name
     ran = bool(outcome.results)
     rows = []
-    for finding in sorted(
-        outcome.findings, key=lambda each: [subject.space[n].code(v) for n, v in each.inputs.items()]
-    ):
+    for finding in outcome.by_input:
         best, default, gain = finding.best, finding.default, finding.speed_up
         row: list[str | Cell] = [value_text(finding.inputs[option]) for option in subject.space.inputs]
         row.append(number_cell(best.predicted[name] if best else None))
@@ -145,6 +154,23 @@ def _by_input(subject: Subject) -> TextTable:
     ]
     caption = f"The best {subject.metric.label} for each setting of the inputs."
     return TextTable([*header, "differs from the default in"], rows, caption)
+
+
+def _losses(subject: Subject) -> TextTable:
+    name, inputs = subject.metric.name, subject.space.inputs
+    rows: list[list[str | Cell]] = [
+        [
+            *(value_text(loss.inputs[option]) for option in inputs),
+            *(_measured(one, name) for one in (loss.winner, loss.default, loss.best)),
+            across.loss_cell(subject, loss),
+            Cell(str(loss.tried), loss.tried),
+            changes(subject, loss.best.configuration, loss.winner.configuration, "(the winner)"),
+        ]
+        for loss in subject.outcome.finding.losses
+    ]
+    header = [*inputs, "winner", "default", "best known", "loss", "tried", "the best known differs in"]
+    caption = f"The {obtained(subject.model)} {subject.metric.label} on each input. The best known is that of the"
+    return TextTable(header, rows, f"{caption} configurations tried there, so the true loss may be larger.")
 
 
 def _cut(count: int) -> str:

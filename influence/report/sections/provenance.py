@@ -78,7 +78,9 @@ def _flags(tune: Mapping[str, Any]) -> Iterator[str]:
     for name in ("strategy", "budget", "seed", "learner", "max_terms", "jobs"):
         if tune.get(name) is not None:
             yield from (f"--{name.replace('_', '-')}", str(tune[name]))
-    for name, value in tune["fix"].items():
-        yield from ("--fix", f"{name}={'' if value is None else show_value(value)}")
+    yield from ("--across", tune["across"]) * (tune["across"] != "each")
+    for flag in ("fix", "target"):
+        for name, value in tune[flag].items():
+            yield from (f"--{flag}", f"{name}={'' if value is None else show_value(value)}")
     for flag, key in (("--where", "where"), ("--from", "earlier")):
         yield from (word for value in tune[key] for word in (flag, str(value)))

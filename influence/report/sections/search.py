@@ -26,7 +26,7 @@ def _course(subject: Subject) -> Iterator[Block]:
     finding, results = outcome.finding, outcome.results
     text = f"The study tried {counted(len(results), 'configuration')} in {counted(len(outcome.measurements), 'run')}."
     alt = f"Plot of {metric.name} for {counted(len(results), 'configuration')} in order"
-    if finding.best:
+    if finding.best and not finding.losses:
         at = 1 + [result.configuration for result in results].index(finding.best.configuration)
         text += f" The best was number {at:,}."
         alt += f". The best, {amount(finding.best.measured[metric.name], metric)}, is number {at:,}"
@@ -38,9 +38,13 @@ def _course(subject: Subject) -> Iterator[Block]:
         caption += " A check was run because the formula favoured it."
     if len(finding.ranked) < sum(result.status == "ok" for result in results):
         caption += " Those with other inputs, or that break a condition, do not compete."
+    if finding.across != "each":
+        caption = "Each configuration in the order it was first run, against the best known on its input."
     yield Figure("progress", caption, f"{alt}.", partial(plots.progress, subject))
     if finding.best:
         caption = "The leaders and the default: every repeat, beside the prediction with its 90% interval."
+        if finding.passes:
+            caption = "The leaders and the default: every pass over the inputs, beside the prediction."
         alt = f"Dot plot of measured and predicted {metric.name} for {counted(len(finding.leaders), 'leader')}."
         yield Figure("leaders", caption, alt, partial(plots.leaders, subject))
     pairs = combinations((objective.name for objective in outcome.objectives), 2) if finding.front else ()

@@ -131,6 +131,8 @@ def _unimportant(subject: Subject) -> dict[str, list[str]]:
 def _first_change(subject: Subject) -> Iterator[str]:
     """Of the steps to the best configuration, the one that gains most alone. It has to be valid alone."""
     model, metric, finding = subject.model, subject.metric, subject.outcome.finding
+    if finding.across != "each":  # the gain would be that on the first input alone
+        return
     if finding.best is None or finding.default.status not in (None, "ok") or len(subject.path_to_best[1]) < 2:
         return
     default, best = subject.space.encode([finding.default.configuration, finding.best.configuration])

@@ -14,6 +14,8 @@ def basis(finding: Finding, best: Candidate) -> str:
     if best.estimated:
         return "an estimate from a run that skipped kernels"
     runs = f"the median of {best.runs} runs" if best.runs > 1 else "one run"
+    if finding.across != "each":
+        runs = f"the median of {best.runs} passes over them" if best.runs > 1 else "one run on each"
     return runs + " made after it was chosen" * finding.final
 
 
@@ -24,7 +26,7 @@ def may_be_noise(finding: Finding) -> bool:
 
 def comparison(finding: Finding, usual: float, model: InfluenceRegressor) -> str:
     metric = model.metric_
-    opening = f"The default {gave(model)} {amount(usual, metric)}{' in the same rounds' * finding.final}"
+    opening = f"The default {gave(model)} {amount(usual, metric)}{' in the same rounds' * finding.paired}"
     if (gain := finding.speed_up) is None:
         return f"{opening}."
     sentence = f"{opening}, so the {gain_name(metric)} is {strong(times(gain.ratio))}"
@@ -34,7 +36,7 @@ def comparison(finding: Finding, usual: float, model: InfluenceRegressor) -> str
     if not may_be_noise(finding):
         return f"{sentence} {interval}."
     ratio = f"the ratio is {times(gain.ratio)} {interval}"
-    if finding.final and finding.default not in finding.ties and finding.default.configuration in finding.ranked:
+    if finding.paired and finding.default not in finding.ties and finding.default.configuration in finding.ranked:
         return f"{opening}. It was clearly behind before, but these rounds alone do not show it: {ratio}."
     advice = " The default may serve as well." * (gain.ratio < 1 and finding.default in finding.ties)
     return f"{opening}, and {strong(f'no {gain_name(metric)} is shown')}: {ratio}.{advice}"

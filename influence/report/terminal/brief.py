@@ -71,7 +71,7 @@ def _settings(subject: Subject, blocks: Sequence[Block]) -> Wordings:
 
 
 def _others(subject: Subject) -> Wordings:
-    count = len(subject.outcome.findings) - 1
+    count = 0 if subject.outcome.finding.stands_alone else len(subject.outcome.findings) - 1
     short = [Paragraph(f"The report has the best for {counted(count, 'other setting')} of the inputs.")] * bool(count)
     return [short, list(other_answers(subject))]
 
@@ -94,7 +94,8 @@ def _next(outcome: Outcome) -> Iterator[Block]:
         mended = "mend what the report shows under Failures, and add --retry-failed"
         yield Paragraph(f"Next, {mended if any(map(failed, outcome.results)) else 'loosen the bounds'}.")
         return
-    name = "rule.py" if len(outcome.findings) > 1 else "best.sh" if finding.best.command else "best.json"
+    several = len(outcome.findings) > 1 and not finding.stands_alone
+    name = "rule.py" if several else "best.sh" if finding.best.command else "best.json"
     surer = budget and finding.ending == "spent" and f", or run the same command with -n {2 * budget} to be surer"
     yield Paragraph(f"Next, export the answer{surer or ''}:")
     yield Listing(shlex.join(["influence", "export", str(outcome.folder), "-o", name]))

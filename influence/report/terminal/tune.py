@@ -11,6 +11,7 @@ from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Heading, Listing, Paragraph, Warnings
 from influence.report.render.text import render_text
 from influence.report.sections import answer, formula
+from influence.report.sections.across import aim_facts
 from influence.report.sections.leaders import leader_tables
 from influence.report.terminal.fit import ranking_facts
 from influence.report.wording import candidate_facts
@@ -37,13 +38,13 @@ def _blocks(subject: Subject) -> Iterator[Block]:
 def outcome_facts(outcome: Outcome) -> dict[str, Any]:
     metric = outcome.metric.name
 
-    def leader(one: Candidate | None) -> dict[str, Any] | None:
-        if one is None:
-            return None
-        runs = {"metrics": one.measured | one.unadjusted, "repeats": one.runs, "estimated": one.estimated}
-        return candidate_facts(one, metric) | runs
-
     def finding(one: Finding) -> dict[str, Any]:
+        def leader(found: Candidate | None) -> dict[str, Any] | None:
+            if found is None:
+                return None
+            runs = {"metrics": found.measured | found.unadjusted, "repeats": found.runs, "estimated": found.estimated}
+            return candidate_facts(found, metric) | runs | {"configuration": one.chosen(found, outcome.space)}
+
         gain = one.speed_up
         return {
             "inputs": one.inputs,
@@ -64,7 +65,8 @@ def outcome_facts(outcome: Outcome) -> dict[str, Any]:
         "failed": sum(map(failed, outcome.results)),
         "metric": metric,
         **finding(outcome.finding),
-        "by_input": list(map(finding, outcome.findings)) if outcome.space.inputs else [],
+        "by_input": [finding(one) for one in outcome.findings if one.inputs],
+        **aim_facts(outcome),
         "cv_error_pct": outcome.model.cv_error_pct_,
         **ranking_facts(outcome.model),
         "machine": outcome.model.machine_ and asdict(outcome.model.machine_),

@@ -63,12 +63,8 @@ class AutoStrategy(ModelBasedStrategy):
         self.refiner = Refiner(problem)
 
     def _propose(self, observed: Observations) -> Trial | None:
-        step = _Step(self, observed)
-        for inputs in self.candidates.inputs_in_turn(observed, step.rng):
-            row, purpose = step.choose(inputs)
-            if row is not None:
-                return self._trial(row, purpose)
-        return None
+        row, purpose = _Step(self, observed).choose(self.problem.inputs)
+        return None if row is None else self._trial(row, purpose)
 
 
 class _Step:

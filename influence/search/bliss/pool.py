@@ -58,6 +58,7 @@ class SurrogatePool:
     def __init__(self, problem: Problem, candidates: CandidateRows, parameters: BlissParameters) -> None:
         self._space, self._metric = problem.space, problem.metrics[0]
         self._candidates, self._parameters = candidates, parameters
+        self._inputs = problem.inputs
         self._aid = PortabilityAid(problem, parameters)
         axes = Coordinates(problem.space)
         self._covariances = {kernel: _covariance(kernel, axes, parameters.prior_spread) for kernel in _KERNELS}
@@ -73,7 +74,8 @@ class SurrogatePool:
     ) -> PseudoObservation | None:
         """The member's choice among random rows that are neither run nor skipped; any of them without a member."""
         taken, candidates = np.vstack([observed.matrix, *(one.row for one in skipped)]), self._candidates
-        draws = (candidates.drawn(self._draws, taken, rng, at) for at in candidates.inputs_in_turn(observed, rng))
+        settings = [self._inputs] if self._inputs else [*candidates.least_measured(observed, rng), {}]
+        draws = (candidates.drawn(self._draws, taken, rng, at) for at in settings)
         rows = next((rows for rows in draws if len(rows)), None)
         if rows is None:
             return None

@@ -158,6 +158,7 @@ class Contest:
             variance = max(2 * pooled.variance, Noise.of([gaps], relative=False).variance)
             middle, margin = statistics.fmean(gaps), pooled.quantile(0.95) * math.sqrt(variance / len(gaps))
             return SpeedUp(ratio, min(_exp(middle - margin), ratio), max(_exp(middle + margin), ratio))
+        winner = self.in_final(winner) or winner
         ratio = (reference.medians[name] / winner.medians[name]) ** sign
         if not noise.freedom:
             return SpeedUp(ratio)

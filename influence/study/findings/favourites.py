@@ -67,8 +67,8 @@ def best_predicted(problem: Problem, history: Sequence[Result], inputs: Configur
 
 def checked_inputs(problem: Problem) -> list[Configuration]:
     """The settings of the inputs that get a default and a check of their own."""
-    if problem.inputs:
-        return [problem.inputs]
+    if problem.inputs or problem.target:
+        return [problem.inputs or problem.target]
     most = _MOST_INPUTS if problem.budget is None else max(1, min(_MOST_INPUTS, problem.budget // _RUNS_FOR_AN_INPUT))
     space = problem.space
     return input_settings(space, most) or [{name: space.default[name] for name in space.inputs}]

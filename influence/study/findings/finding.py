@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from influence.core import Notice, listed
+from influence.core import Metric, Notice, listed
 from influence.model import InfluenceRegressor, amount_text
 from influence.optimize import Candidate, Forecast, Goal, answer_for, candidate_of, passed_over_notice
-from influence.search import Problem
-from influence.space import Configuration
+from influence.search import Problem, setting_text
+from influence.space import Configuration, Space
 from influence.study.findings.contest import SpeedUp
 from influence.study.findings.favourites import TIME_LIMIT, checked_inputs, favourites
 from influence.study.findings.leaders import Standings, standings
@@ -22,14 +23,32 @@ _ONLY_SUCCESS = "It learns only from runs that succeed: rule out the others with
 
 
 @dataclass(frozen=True)
+class Loss:
+    """The winner for all inputs at one of them, beside the `best` known there, among the `tried` configurations.
+
+    `ratio` is how many times worse it is, if both values are positive.
+    """
+
+    inputs: Configuration
+    winner: Candidate
+    best: Candidate
+    default: Candidate
+    tried: int
+    ratio: float | None
+
+
+@dataclass(frozen=True)
 class Finding:
-    """The answer for one setting of the inputs.
+    """The answer for one setting of the inputs, which may be the target, or for all of them.
 
     `leaders` are best first; `ties` are those that the runs cannot tell from the best. `checks` were run because the
     formula favoured them. `verdict` is significant, tie, unrepeated, none (no run meets the bounds) or predicted
     (from a model alone). `ending` is why the repeats ended: clear, negligible (no tie can be much better) or spent.
     A tie may be better by the share `shortfall`. With `final`, the values of the best and the default are those of runs
-    made after the best was chosen.
+    made after the best was chosen; the default's only if it is `paired`.
+
+    Unless `across` is each, it is geomean, total, worst or mean, and values are those over all inputs. Then `inputs`
+    is empty, the configurations hold the first setting, a run is a pass over all inputs, and `passes` has them.
     """
 
     inputs: Configuration
@@ -44,10 +63,25 @@ class Finding:
     ending: str | None = None
     shortfall: float | None = None
     final: bool = False
+    paired: bool = False
+    is_target: bool = False
+    across: str = "each"
+    losses: list[Loss] = field(default_factory=list)
+    passes: list[Result] = field(default_factory=list)
 
     @property
     def best(self) -> Candidate | None:
         return self.leaders[0] if self.leaders else None
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether it has the study's one winner, although there are several inputs."""
+        return self.is_target or self.across != "each"
+
+    def chosen(self, candidate: Candidate, space: Space) -> Configuration:
+        """Its configuration. One for all inputs has no values for them."""
+        free = () if self.across == "each" else space.inputs
+        return {name: value for name, value in candidate.configuration.items() if name not in free}
 
 
 class _Describer:
@@ -79,8 +113,38 @@ class _Describer:
         unadjusted = {name: value for name, one in sources.items() if (value := one.unadjusted(name))}
         return replace(run, estimated=result.estimated, forecast=self._forecasts.get(key), unadjusted=unadjusted)
 
-    def default(self, inputs: Configuration) -> Candidate:
-        return self(self._space.closest(inputs) or self._space.default)
+    def combined(self, table: Standings, configuration: Configuration) -> Candidate:
+        """Its objective over all inputs. It has a status only if it was run on all."""
+        combination, name = table.combination, table.contest.metric.name
+        assert combination is not None
+        parts = [part.configuration for part in combination.parts(configuration)] or combination.defaults
+        predicted = self._models[name].predict_codes(self._space.encode(parts or [configuration])).tolist()
+        run = Candidate(configuration, {name: combination.value(predicted)}, command=self._command(configuration))
+        result = next((one for one in combination.results if one.configuration == configuration), None)
+        if result is None or result.status != "ok":
+            return replace(run, status=None if result is None else result.status)
+        runs = table.reported(result)
+        unadjusted = {name: value} if (value := runs.unadjusted(name)) else {}
+        run = replace(run, measured={name: runs.medians[name]}, status="ok", runs=len(runs.counted))
+        return replace(run, estimated=result.estimated, unadjusted=unadjusted)
+
+    def losses(self, overall: Standings) -> Iterator[Loss]:
+        combination, metric = overall.combination, overall.contest.metric
+        if combination is None or overall.winner is None:
+            return
+        parts = combination.parts(overall.winner.configuration)
+        for table in overall.by_input:
+            if table.inputs in combination.counted and table.winner:
+                at = combination.counted.index(table.inputs)
+                winner, default = self(parts[at].configuration), self(combination.defaults[at])
+                best = min(winner, self(table.winner.configuration), key=lambda one: _cost(one, metric))
+                own, least = (one.measured[metric.name] for one in (winner, best))
+                ratio = (own / least) ** metric.sign if min(own, least) > 0 else None
+                yield Loss(table.inputs, winner, best, default, len(table.contest.results), ratio)
+
+
+def _cost(candidate: Candidate, metric: Metric) -> float:
+    return metric.sign * candidate.measured[metric.name]
 
 
 def predicted_findings(problem: Problem, models: dict[str, InfluenceRegressor]) -> tuple[list[Finding], list[Notice]]:
@@ -112,31 +176,54 @@ def measured_findings(
     describe = _Describer(problem, models, results, overall.by_input or (overall,), forecasts, command)
 
     def finding(table: Standings) -> Finding:
-        default = describe.default(table.inputs)
-        checked = (r.configuration for r in results if r.purpose == Purpose.CHECK)
+        combination, usual = table.combination, table.default(space)
+        candidate = partial(describe.combined, table) if combination else describe
+        checked = (r.configuration for r in results if r.purpose == Purpose.CHECK and not combination)
+        final = table.winner is not None and table.reported(table.winner) is not table.winner
+        default = table.find(usual)
         return Finding(
             dict(table.inputs),
             table.verdict,
-            [describe(entry.configuration) for entry in table.ranking[:_LEADERS]],
-            default,
-            table.speed_up(default.configuration),
-            [describe(entry.configuration) for entry in table.ties],
+            [candidate(entry.configuration) for entry in table.ranking[:_LEADERS]],
+            candidate(usual),
+            table.speed_up(usual),
+            [candidate(entry.configuration) for entry in table.ties],
             [describe(configuration) for configuration in checked if table.inputs.items() <= configuration.items()],
             [describe(entry.configuration) for entry in table.front],
             [entry.configuration for entry in table.ranking],
             table.ending,
             table.shortfall,
-            table.winner is not None and table.reported(table.winner) is not table.winner,
+            final,
+            final and default is not None and table.reported(default) is not default,
+            bool(problem.target) and table.inputs == problem.target,
+            combination.how if combination else "each",
+            list(describe.losses(table)),
+            combination.results if combination else [],
         )
 
     findings = [finding(overall), *(finding(table) for table in overall.by_input if table.inputs != overall.inputs)]
-    return findings, [*_doubts(problem, findings), *_untried(problem, findings[0], models, describe)]
+    more = _gaps_across(problem, overall) if overall.combination else _untried(problem, findings[0], models, describe)
+    return findings, [*_doubts(problem, findings), *more]
+
+
+def _gaps_across(problem: Problem, overall: Standings) -> Iterator[Notice]:
+    combination = overall.combination
+    assert combination is not None
+    if overall.winner and combination.hopeless:
+        names = listed(map(setting_text, combination.hopeless))
+        message = f"No run succeeded with {names}, so the winner is the best for the other inputs only."
+        yield Notice("input-failed", message, "See why under Failures in the report, or leave it out with --where.")
+    if combination.how == "mean":
+        message = f"Some values of {problem.metrics[0].name} are not above 0, so their plain mean is tuned."
+        yield Notice("no-geomean", message, "A geometric mean needs positive values.")
 
 
 def _doubts(problem: Problem, findings: Sequence[Finding]) -> Iterator[Notice]:
     metric, first = problem.metrics[0], findings[0]
     if first.best is None and problem.bounds:
-        yield Notice("bounds-unmet", f"No run satisfied {listed(problem.bounds)}.", "Loosen the bound, or run more.")
+        subject, where = ("run", "") if first.across == "each" else ("configuration", " on every input")
+        message = f"No {subject} satisfied {listed(problem.bounds)}{where}."
+        yield Notice("bounds-unmet", message, "Loosen the bound, or run more.")
     if first.default.status in FAILED:
         yield Notice("default-failed", "The default configuration did not finish, so there is no speed-up over it.")
     checks = [check for finding in findings for check in finding.checks]

@@ -9,7 +9,8 @@ import numpy as np
 
 from influence.optimize import non_dominated
 from influence.search import HistoryReader, Problem
-from influence.space import Configuration
+from influence.space import Configuration, Space
+from influence.study.findings.across import Combination
 from influence.study.findings.contest import Contest, SpeedUp
 from influence.trials import Result, problem_of
 
@@ -24,7 +25,7 @@ Ending = Literal["clear", "negligible", "spent"]
 
 @dataclass(frozen=True)
 class Standings:
-    """The contest at one setting of the inputs.
+    """The contest at one setting of the inputs, or with a `combination`, across all of them.
 
     It has `earned` repeats by its search, and may use the `spare` budget that the search left instead.
     """
@@ -35,6 +36,15 @@ class Standings:
     earned: int
     spare: int
     by_input: tuple["Standings", ...] = ()
+    combination: Combination | None = field(default=None, repr=False)
+
+    def default(self, space: Space) -> Configuration:
+        return self.combination.default if self.combination else space.closest(self.inputs) or space.default
+
+    def chosen(self, result: Result) -> Configuration:
+        """Its configuration. One for all inputs has no values for them."""
+        free = self.combination.counted[0] if self.combination else {}
+        return {name: value for name, value in result.configuration.items() if name not in free}
 
     @property
     def ranking(self) -> tuple[Result, ...]:
@@ -104,25 +114,34 @@ class Standings:
 
 
 def standings(problem: Problem, history: Sequence[Result]) -> Standings:
-    """The standings at the default's inputs, with those of every measured setting of the inputs in `by_input`."""
+    """Those at the target, across the inputs, or else at the default's. `by_input` has every measured setting's."""
     space, observed = problem.space, HistoryReader(problem).read(history)
     groups: dict[tuple[Any, ...], list[tuple[Result, bool]]] = {}
     for result, feasible in zip(history, observed.feasible.tolist(), strict=True):
         groups.setdefault(problem_of(result.configuration, space.inputs), []).append((result, feasible))
     measured = np.flatnonzero(observed.having("ok") & np.isfinite(observed.values[problem.metrics[0].name]))
     keys = dict.fromkeys(problem_of(history[at].configuration, space.inputs) for at in measured.tolist())
+    spare = 0 if problem.budget is None else max(problem.budget - len(history), 0)
 
     def rank(key: tuple[Any, ...]) -> Standings:
-        group, shares = groups.get(key, []), max(len(keys), 1)
+        group, shares = groups.get(key, []), 1 if problem.target else max(len(keys), 1)
         contest = Contest(problem.metrics[0], [one for one, _ in group], [one for one, feasible in group if feasible])
         earned = max(_LEAST_ALLOWANCE // shares, len(group) // 2)
-        spare = 0 if problem.budget is None else max(problem.budget - len(history), 0) // shares
-        return Standings(contest, dict(zip(space.inputs, key, strict=True)), _front(problem, contest), earned, spare)
+        inputs = dict(zip(space.inputs, key, strict=True))
+        return Standings(contest, inputs, _front(problem, contest), earned, spare // shares)
 
     if not space.inputs:
         return rank(())
     ranked, usual = {key: rank(key) for key in keys}, problem_of(space.default, space.inputs)
-    main = ranked.get(usual) or next(iter(ranked.values()), None) or rank(usual)
+    if problem.target:
+        main = ranked.get(aim := problem_of(problem.target, space.inputs)) or rank(aim)
+    elif problem.across != "each":
+        combination, runs = Combination(problem, observed), max(len(keys), 1)  # in one pass
+        contest = Contest(problem.metrics[0], combination.results, combination.eligible)
+        earned = max(_LEAST_ALLOWANCE, len(history) // 2)
+        main = Standings(contest, {}, (), earned // runs, spare // runs, combination=combination)
+    else:
+        main = ranked.get(usual) or next(iter(ranked.values()), None) or rank(usual)
     return replace(main, by_input=tuple(ranked[key] for key in sorted(ranked, key=lambda key: _order(problem, key))))
 
 

@@ -13,7 +13,7 @@ from influence.core import Metric, Notice, PathLike
 from influence.measure import JOURNAL, Journal, read_journal
 from influence.model import InfluenceRegressor
 from influence.optimize import Forecast, narrow
-from influence.search import Problem
+from influence.search import Problem, with_aim
 from influence.space import Configuration, Expression, Space
 from influence.study.findings.favourites import fit_models
 from influence.study.findings.finding import Finding, measured_findings, predicted_findings
@@ -57,8 +57,14 @@ class Outcome:
 
     @property
     def finding(self) -> Finding:
-        """The one for the default inputs."""
+        """The one for the target, across all inputs, or else for the default inputs."""
         return self.findings[0]
+
+    @property
+    def by_input(self) -> list[Finding]:
+        """One for each setting of the inputs, in the order of their values."""
+        findings = [finding for finding in self.findings if finding.inputs]
+        return sorted(findings, key=lambda one: [self.space[name].code(value) for name, value in one.inputs.items()])
 
 
 def load_outcome(path: PathLike) -> Outcome:
@@ -114,7 +120,9 @@ def of_runs(
 ) -> Outcome:
     results = group_runs(measurements)
     narrowed, bounds = narrow(space, models, choices.fix, choices.where)
-    problem = Problem(narrowed, objectives, bounds, choices.budget, choices.seed)
+    problem = with_aim(
+        Problem(narrowed, objectives, bounds, choices.budget, choices.seed), choices.across, choices.target
+    )
     findings, doubts = measured_findings(problem, results, models, forecasts, command)
     notices = [*doubts, *models[objectives[0].name].notices_]
     return Outcome(

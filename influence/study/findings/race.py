@@ -20,6 +20,7 @@ _LARGEST_ROUND = 8
 _ROUNDS_AHEAD = 4  # a round takes this share of the runs that are left, so the field narrows
 _WIDEST_MARGIN = 0.2  # of the speed-up, relative
 _GAIN_IN_MARGINS = 3
+_FAR_BEHIND = 2.0  # times the winner's value
 
 
 def next_repeat(problem: Problem, history: Sequence[Result]) -> Trial | None:
@@ -27,7 +28,10 @@ def next_repeat(problem: Problem, history: Sequence[Result]) -> Trial | None:
     if not problem.repeatable or any(seen.status == "pending" for seen in history):
         return None
     overall = standings(problem, history)
-    for table in overall.by_input or (overall,):
+    if overall.combination:
+        trial = (wanted := _Race(problem, overall).next()) and overall.combination.next_run(wanted)
+        return trial if trial and problem.inputs.items() <= trial.configuration.items() else None
+    for table in (overall,) if problem.target and not problem.inputs else overall.by_input or (overall,):
         if problem.inputs.items() <= table.inputs.items() and (trial := _Race(problem, table).next()):
             return trial
     return None
@@ -36,7 +40,16 @@ def next_repeat(problem: Problem, history: Sequence[Result]) -> Trial | None:
 class _Race:
     def __init__(self, problem: Problem, table: Standings) -> None:
         self._problem, self._table, self._contest = problem, table, table.contest
-        self._default = table.find(problem.space.closest(table.inputs) or problem.space.default)
+        self._default = table.find(table.default(problem.space))
+        if problem.target and self._is_far_behind(self._default):
+            self._default = None
+
+    def _is_far_behind(self, result: Result | None) -> bool:
+        """A few more runs of such a default at a dear input would take longer than the search did."""
+        contest = self._contest
+        if result is None or result.estimated or contest.winner is None or not contest.noise.relative:
+            return False
+        return contest.evidence.gap(result, contest.winner) > math.log(_FAR_BEHIND)
 
     def next(self) -> Trial | None:
         contest = self._contest
@@ -76,7 +89,7 @@ class _Race:
 
     def _exact(self, winner: Result) -> Trial | None:
         """All repeats have agreed. A few show that this is no accident."""
-        default = self._table.find(self._problem.space.default)
+        default = self._default if self._problem.has_one_winner else self._table.find(self._problem.space.default)
         wanted = [one for one in (winner, default) if one and one.attempts < FEWEST_RUNS]
         wanted += [default] if default and default.estimated and default.attempts < _MOST_ATTEMPTS else []
         if (result := min(wanted, key=lambda result: result.attempts, default=None)) is None:

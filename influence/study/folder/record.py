@@ -1,7 +1,7 @@
 """`tune.json`: how a study was tuned, and what its formula foretold before the check. The journal has the runs."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from influence.space import Expression
 
 FILE = "tune.json"
 VERSION = 1
+_LATER: dict[str, Any] = {"across": "each", "target": {}}  # keys that older folders lack
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,13 @@ class Choices:
     fix: dict[str, Any] = field(default_factory=dict)
     where: list[str] = field(default_factory=list)
     earlier: list[str] = field(default_factory=list)
+    across: str = "each"
+    target: dict[str, Any] = field(default_factory=dict)
+
+    def under(self, given: Mapping[str, Any]) -> "Choices":
+        """With the choices that win over these. A target takes the place of `across`, and the other way round."""
+        cleared: dict[str, Any] = {"across": "each", "target": {}} if given.keys() & {"across", "target"} else {}
+        return replace(self, **(cleared | dict(given)))
 
     @property
     def learning(self) -> dict[str, Any]:
@@ -58,7 +66,7 @@ def read_record(folder: Path) -> tuple[Choices | None, list[Forecast]]:
         return None, []
     stored = read_versioned(folder / FILE, "tuning", VERSION)
     try:
-        choices = msgspec.convert({name: stored[name] for name in Choices.__dataclass_fields__}, Choices)
+        choices = msgspec.convert({name: (_LATER | stored)[name] for name in Choices.__dataclass_fields__}, Choices)
         forecasts = msgspec.convert(stored["forecasts"], list[Forecast])
         if choices.seed < 0 or any(count is not None and count < 1 for count in (choices.budget, choices.max_terms)):
             raise ValueError("the seed, the budget or max_terms is too low")
