@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from influence.calibrate import SchemeChooser, load_profile
     from influence.core import InfluenceError, InfluenceWarning, __version__
     from influence.formats import read_measurements
+    from influence.measure import Stopped
     from influence.search import AutoStrategy, BlissStrategy, GPStrategy, SamplingStrategy
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "SamplingStrategy",
     "SchemeChooser",
     "Space",
+    "Stopped",
     "Study",
     "load_model",
     "load_profile",

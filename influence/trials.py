@@ -1,8 +1,9 @@
 """The one record of a run, from proposal to result, and what the runs of one configuration add up to."""
 
+import math
 import statistics
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property, lru_cache
 from operator import itemgetter
@@ -68,14 +69,20 @@ class Trial:
     source: str = ""
     """Which sampler or surrogate proposed it, where a strategy has several."""
     bound: float | None = None
-    """The value of the objective at which it may be cut short. If it was `stopped`, its metrics hold this bound too."""
+    """The value of the objective at which it may be cut short. If it was `stopped`, its metrics hold this bound too.
+
+    A strategy may propose one, below which the study does not cut it. With infinity it is left to finish.
+    """
     id: int = 0
     started: float = 0.0
     """Seconds since the epoch."""
     seconds: float = 0.0
     """How long it took. While it is pending: after how long it is to be cut short, or 0."""
     cause: str = ""
-    """The step that failed: build, submit, start, exit, timeout, cutoff, metric, check, output or exception."""
+    """The step that failed: build, submit, start, exit, timeout, metric, check, output or exception.
+
+    Or what stopped it, and while it is pending what is to: cutoff, or the study's deadline.
+    """
     detail: str = ""
     estimated: bool = False
     """Whether its metrics were worked out rather than measured, as when kernels were skipped."""
@@ -86,6 +93,15 @@ class Trial:
     extra: dict[str, Any] = field(default_factory=dict)
     drift: dict[str, Drift] = field(default_factory=dict)
     """By metric, where the machine's speed varied. It is estimated from the other runs, and never stored."""
+    build_seconds: float = 0.0
+    """Of the build, if this run made one."""
+    other_seconds: float = 0.0
+    """Of its other untimed steps, such as warm-ups and the check."""
+
+    @property
+    def cost(self) -> float:
+        """The seconds for which it held the machine."""
+        return self.seconds + self.build_seconds + self.other_seconds
 
     @property
     def adjusted(self) -> dict[str, float]:
@@ -93,6 +109,13 @@ class Trial:
         if not self.drift:
             return self.metrics
         return {name: v / self.drift[name].factor if name in self.drift else v for name, v in self.metrics.items()}
+
+    def cut_short(self, objective: str) -> "Trial":
+        """This pending run, stopped at its limit."""
+        why = "as the study's time was up" if self.cause == "deadline" else "far slower than the best"
+        detail = f"cut short after {self.seconds:.3g} s, {why}"
+        metrics = {} if self.bound is None else {objective: self.bound}
+        return replace(self, status="stopped", metrics=metrics, cause=self.cause or "cutoff", detail=detail)
 
     def again(self) -> "Trial":
         """A proposal of another run like this one."""
@@ -138,6 +161,8 @@ class Result:
             return self.runs
         status = "ok" if self.status == "pending" else self.status
         runs = tuple(run for run in self.runs if run.status == status)
+        if status == "stopped":  # only the highest bound says anything
+            return (max(runs, key=lambda run: max(run.metrics.values(), default=-math.inf)),)
         return tuple(run for run in runs if not run.estimated) or runs or self.runs[-1:]
 
     @property

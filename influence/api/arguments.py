@@ -23,6 +23,12 @@ def check_count(name: str, number: object) -> None:
         raise InfluenceError(f"{name} cannot be {brief(number)}", fix="Give a whole number, 0 or more.")
 
 
+def seconds(given: Any) -> float | None:
+    if given is not None and not (isinstance(given, numbers.Real) and 0 <= float(given) < 1e9):
+        raise InfluenceError(f"seconds cannot be {brief(given)}", fix="Give a number from 0.")
+    return None if given is None else float(given)
+
+
 def setup(space: Any, seed: Any, metrics: Any, folder: Any) -> Setup:
     if not isinstance(space, Space):
         raise InfluenceError(f"{brief(space)} is not a Space", fix="Use Space.load(path) or Space.from_table(X).")

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from influence.api import arguments
 from influence.api.space import as_subclass
 from influence.core import InfluenceError, PathLike, brief, named_metric, pick
-from influence.measure import FunctionRunner, Interrupted, ProgramChanged, Runner, told_trials
+from influence.measure import FunctionRunner, Interrupted, JournalWriter, ProgramChanged, Runner, told_trials
 from influence.report import progress_bar
 from influence.search import Problem, StrategyLike, needs_budget
 from influence.space import Configuration, Space
@@ -105,7 +105,7 @@ class Study:
         problem = replace(arguments.problem(setup, choices, earlier, named=metrics is not None), repeatable=repeatable)
         self._begin(setup, problem, choices, strategy)
         with setup.open() as session:
-            self._use(Loop(session.writer, setup.settings))
+            self._open_loop(session.writer)
             self._search()  # it checks the strategy
             arguments.check_bounded(problem, session.writer.journal)
             if not session.writer.journal.measurements:  # to look at a study is not to change its choices
@@ -121,6 +121,9 @@ class Study:
     def _begin(self, setup: Setup, problem: Problem, choices: Choices, strategy: StrategyLike) -> None:
         self._setup, self._problem, self._choices, self._strategy = setup, problem, choices, strategy
         self._outcome: tuple[list[Trial], Outcome] | None = None
+
+    def _open_loop(self, writer: JournalWriter) -> None:
+        self._use(Loop(writer, self._setup.settings, problem=self._problem))
 
     def _use(self, loop: Loop) -> None:
         self._loop = loop
@@ -166,7 +169,7 @@ class Study:
                 self.run(partial(progress_bar, label="study", shown=progress), FunctionRunner(function, self._read))
         finally:
             self._problem = asked
-            self._use(Loop(self._loop.writer, self._setup.settings))  # a run that was interrupted is no longer open
+            self._open_loop(self._loop.writer)  # a run that was interrupted is no longer open
 
     def run(self, progress: Progress, runner: Runner | None = None) -> None:
         """Carry out the search with a runner, or else with that of the study file."""
@@ -210,13 +213,40 @@ class Study:
             trial.started = time.time()
         return dict(trial.configuration)
 
-    def tell(self, configuration: Mapping[str, Any], value: Any) -> None:
+    def limit(self, configuration: Mapping[str, Any]) -> float | None:
+        """The value of the objective at which you may cut a run short, as it can no longer win. Tell `Stopped()` then.
+
+        It suits an objective that only grows during a run, such as its time or its iterations. The function that
+        `optimize` calls may ask for it too.
+
+        Args:
+            configuration: One that was asked for, and has not been told yet.
+
+        Returns:
+            None if the run should finish, as the default's must. Always None unless there is one objective, which is
+            minimised.
+
+        Example:
+            >>> study = Study(Space.from_dict({"options": {"n": [1, 2, 3, 4, 5, 6]}}), budget=6)
+            >>> for configuration in iter(study.ask, None):
+            ...     limit, seconds = study.limit(configuration), configuration["n"] ** 3
+            ...     study.tell(configuration, Stopped() if limit and seconds > limit else seconds)
+            >>> study.best, "stopped" in list(study.measurements["status"])
+            ({'n': 1}, True)
+        """
+        configuration = arguments.configuration(self._setup.space, configuration)
+        with _TURN:
+            return next((trial.bound for trial in self._loop.asked(configuration)), None)
+
+    def tell(self, configuration: Mapping[str, Any], value: Any, *, seconds: float | None = None) -> None:
         """Record a run. The configuration need not have been asked for, and telling it again adds a repeat.
 
         Args:
             configuration: A value for each active option.
             value: A number, a list of repeats, a dict of those by metric, or None if the run failed. A configuration
-                that fails in more than a tenth of its runs has failed.
+                that fails in more than a tenth of its runs has failed. `Stopped()` if you cut it short at its `limit`.
+            seconds: How long the run held the machine, which the search weighs against a run's promise. By default
+                the time since `ask`.
 
         Example:
             >>> study = Study(Space.from_dict({"options": {"n": [1, 2]}}), metrics={"rate": "max"})
@@ -226,10 +256,11 @@ class Study:
             {'n': 2}
         """
         configuration = arguments.configuration(self._setup.space, configuration)
-        now = time.time()
+        now, seconds = time.time(), arguments.seconds(seconds)
         with _TURN, self._writing():
             asked = next(iter(self._loop.asked(configuration)), Trial(configuration, started=now))
-            for trial in self._read(replace(asked, seconds=max(now - asked.started, 0.0)), value):
+            seconds = max(now - asked.started, 0.0) if seconds is None else seconds
+            for trial in self._read(replace(asked, seconds=seconds), value):
                 self._loop.tell(trial)
             self._keep_choices()
 
@@ -239,7 +270,7 @@ class Study:
         loop, revision = self._loop, self._loop.journal.revision
         with _signals_as_usual(), self._setup.open(loop.writer, enter=False) as session, session.signals.held():
             if session.writer.journal.revision is not revision:  # another study has written, or this one starts afresh
-                self._use(Loop(session.writer, self._setup.settings))
+                self._open_loop(session.writer)
                 for trial in loop.running.values():
                     self._loop.start(replace(trial, id=0))
             yield

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from influence.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from influence.gp.censored import CensoredProcess, TruncatedNormal
     from influence.gp.coordinates import Coordinates
     from influence.gp.hints import HintedCoordinates
     from influence.gp.hyperparameters import Hyperparameter, Hyperprior

@@ -14,7 +14,7 @@ from influence.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from influence.measure.executors import LOCAL
-    from influence.measure.function import FunctionRunner, told_trials
+    from influence.measure.function import FunctionRunner, Stopped, told_trials
     from influence.measure.journal.diagnosis import drift_notices, uncertainty
     from influence.measure.journal.provenance import describe_study, with_stored_program
     from influence.measure.journal.reader import (
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from influence.measure.journal.writer import JournalWriter
     from influence.measure.lock import owner_of
     from influence.measure.planner import RUNS, Builds
-    from influence.measure.replay import TableRunner
+    from influence.measure.replay import TableRunner, replayed_time
     from influence.measure.revising import Outputs
     from influence.measure.runner import Runner
     from influence.measure.selective import PROFILE
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from influence.measure.settings.placeholders import Placeholders, Slot, Text
     from influence.measure.settings.preflight import check_programs_exist, check_side_by_side, unused_options
     from influence.measure.settings.selective import SELECTIVE_KEYS
-    from influence.measure.settings.sources import METRIC_KEYS, as_columns, declared_metric, sole_objective
+    from influence.measure.settings.sources import METRIC_KEYS, WALL_TIME, as_columns, declared_metric, sole_objective
     from influence.measure.signals import Interrupted
     from influence.measure.tickets import read_tickets
     from influence.measure.watch import ProgramChanged

@@ -17,6 +17,25 @@ from influence.trials import Trial
 _SHOWN_FRAMES = 4
 
 
+class Stopped(Exception):
+    """Tell, return or raise this for a run that you cut short. It counts as slower than its value, not as failed.
+
+    Args:
+        value: What the objective would have been at least. By default the limit that `Study.limit` gave.
+
+    Example:
+        >>> study = Study(Space.from_dict({"options": {"n": [1, 2]}}))
+        >>> study.tell({"n": 1}, 4.0)
+        >>> study.tell({"n": 2}, Stopped(9.0))
+        >>> list(study.measurements["status"]), study.best
+        (['ok', 'stopped'], {'n': 1})
+    """
+
+    def __init__(self, value: float | None = None) -> None:
+        super().__init__(value)
+        self.value = value
+
+
 class FunctionRunner(Runner):
     """Calls the function in this process, one trial at a time. `read` makes trials of what it returns."""
 
@@ -31,6 +50,8 @@ class FunctionRunner(Runner):
         trial, began = replace(self._started.pop(0), started=time.time()), time.perf_counter()
         try:
             value = self._function(dict(trial.configuration))
+        except Stopped as stopped:
+            yield from self._read(replace(trial, seconds=time.perf_counter() - began), stopped)
         except Exception as error:
             detail = f"the function raised {brief(error, 200)}"
             frames = error.__traceback__ and error.__traceback__.tb_next
@@ -46,6 +67,9 @@ def told_trials(trial: Trial, told: Any, objectives: Sequence[str], bounded: Seq
 
     A repeat without a finite value for every objective has failed.
     """
+    if isinstance(told, Stopped):
+        return [_stopped(trial, told.value, objectives[0])]
+    trial = replace(trial, bound=None, cause="")
     # A pandas Series holds metrics if it is labelled with names, and else repeats.
     named = hasattr(told, "keys") and all(isinstance(name, str) for name in told.keys())  # noqa: SIM118
     by_metric = dict(told) if named else {objectives[0]: told}
@@ -63,6 +87,15 @@ def told_trials(trial: Trial, told: Any, objectives: Sequence[str], bounded: Seq
             run = replace(run, status="failed", metrics={}, cause="metric", detail=f"it gave no {listed(lacking)}")
         trials.append(run)
     return trials
+
+
+def _stopped(trial: Trial, value: Any, objective: str) -> Trial:
+    bound = trial.bound if value is None else value
+    if bound is None:
+        raise InfluenceError("this run had no limit", fix="Let it finish, or say how far it got, as in Stopped(12.5).")
+    if not isinstance(bound, numbers.Real) or not math.isfinite(bound):
+        raise InfluenceError(f"a run cannot be stopped at {brief(bound)}", fix="Give a finite number.")
+    return replace(trial, bound=float(bound), cause="cutoff").cut_short(objective)
 
 
 def _repeats(value: Any) -> list[float]:

@@ -125,11 +125,12 @@ class Planner:
 
     def ended(self, trial: Trial, outcome: Document) -> Trial:
         status, cause = outcome["status"], outcome.get("cause", "")
-        metrics = {}
+        metrics, detail = {}, outcome.get("detail", "")
         if status == "ok":
             metrics = {name: outcome[name] for name in BUILTINS} | outcome["values"]
         elif status == "stopped":
-            metrics = {self._settings.objectives[0].name: trial.bound}
+            cut = trial.cut_short(self._settings.objectives[0].name)
+            metrics, cause, detail = cut.metrics, cut.cause, cut.detail
         extra = {key: outcome[key] for key in _EXTRAS if outcome.get(key)}
         if outcome.get("output"):
             log = self.builds.folder(trial.configuration) if cause == "build" else self.run_dir(trial.id)
@@ -141,7 +142,9 @@ class Planner:
             bound=trial.bound if status == "stopped" else None,
             started=outcome["started"],
             seconds=outcome.get(WALL_TIME, 0.0),
-            detail=outcome.get("detail", ""),
+            build_seconds=0.0 if outcome.get("shared") else outcome.get("build_seconds", 0.0),
+            other_seconds=outcome.get("other_seconds", 0.0),
+            detail=detail,
             extra=extra,
             cause=cause,
         )

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from influence.core import InfluenceError, Metric, Notice, PathLike, brief, named_metric
 from influence.gp import one_thread
 from influence.model import arguments
+from influence.model.censoring import Censoring
 from influence.model.coverage.measured import Measured, Repeats
 from influence.model.coverage.repeats import gather
 from influence.model.coverage.support import floor_notices
@@ -108,9 +109,10 @@ class InfluenceRegressor(Fitted, RegressorMixin, BaseEstimator):
             name, settings = "stepwise", FitSettings(0, seed=settings.seed)
         learner = find_learner(name)
         measured, training, noise = gather(space, np.asarray(matrix, float), repeats, status)
+        censoring = Censoring(training, measured if metric.goal == "min" else None)
         with one_thread():
-            learned = learner.fit(training, settings)
-        self._set_fit(name, learned, training, settings, metric, measured, noise)
+            learned, stopped = censoring.fit(learner, settings)
+        self._set_fit(name, learned, training, settings, metric, measured, noise, stopped)
         self.machine_ = machine
         return self
 
@@ -221,7 +223,7 @@ class InfluenceRegressor(Fitted, RegressorMixin, BaseEstimator):
         if "terms" not in details:
             details |= {"multiplicative": self.formula_.multiplicative, "terms": self.terms_.to_dict("records")}
         facts = {"metric": self.metric_.name, "goal": self.metric_.goal, "learner": self.learner_name_}
-        counts = {"rows": self.rows_, "failed": int(self.measured_.failed.sum())}
+        counts = {"rows": self.rows_, "stopped": self.stopped_, "failed": int(self.measured_.failed.sum())}
         errors = {"cv_error_pct": self.cv_error_pct_, "noise_pct": self.noise_pct_}
         return facts | counts | errors | details
 
@@ -285,7 +287,9 @@ class InfluenceRegressor(Fitted, RegressorMixin, BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         """A copy finds its neighbours anew: it may be given other runs, or other names for private values."""
         state = super().__getstate__()
-        return {name: value for name, value in state.items() if name not in ("neighbours_", "population_")}
+        return {
+            name: value for name, value in state.items() if name not in ("neighbours_", "population_", "_censoring")
+        }
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "learner_")
@@ -339,7 +343,7 @@ def fit_model(
 ) -> InfluenceRegressor:
     """`repeats[i]` holds every measured value of row i. Noisy rows count for less.
 
-    `status[i]` says how those runs ended, `ok` by default. The model keeps the others, and does not learn from them.
+    `status[i]` says how those runs ended, `ok` by default. A `stopped` one's value is a lower bound.
     A study says what it knows of the `machine`. If that explains all runs, the formula is a constant.
     """
     model = InfluenceRegressor(learner, max_terms=max_terms, terms=terms, random_state=seed)._name_columns(space)

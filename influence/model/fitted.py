@@ -7,6 +7,7 @@ import numpy as np
 
 from influence.core import Metric, Notice
 from influence.gp import one_thread
+from influence.model.censoring import Censoring
 from influence.model.coverage.measured import Measured
 from influence.model.coverage.neighbours import Neighbours
 from influence.model.coverage.support import Support
@@ -39,6 +40,7 @@ class Fitted:
         metric: Metric,
         measured: Measured,
         noise_pct: float | None,
+        stopped: int = 0,
     ) -> None:
         for cached in vars(Fitted):
             vars(self).pop(cached, None)
@@ -48,10 +50,24 @@ class Fitted:
         if learner.formula:
             self.formula_ = learner.formula.with_floor(self._floor)
         self.rows_ = len(training)  # distinct configurations; a loaded model's `training_` may hold only some
+        self.stopped_ = stopped  # further ones, of which it learned a lower bound
         self.noise_pct_ = noise_pct  # the usual standard deviation between repeats, if there were any
         self.machine_: Machine | None = None  # only a study knows it
-        self.support_ = Support.of(training.space, training.matrix)
+        self.support_ = Support.of(training.space, self._censoring.matrix)
         self.outliers_ = np.isin(np.arange(len(training)), learner.outliers)  # the rows that the learner set aside
+
+    @cached_property
+    def _censoring(self) -> Censoring:
+        return Censoring(self.training_, self.measured_ if self.stopped_ else None)
+
+    @property
+    def _set_aside(self) -> np.ndarray:
+        return np.pad(self.outliers_, (0, self._censoring.count))
+
+    @property
+    def _learned(self) -> Training:
+        """The rows behind the formula, with estimates for the stopped ones."""
+        return self._censoring.completed.take(~self._set_aside)
 
     @cached_property
     def neighbours_(self) -> Neighbours:
@@ -78,18 +94,23 @@ class Fitted:
     def formula_(self) -> Formula:
         """The formula that makes the predictions or, unless `exact_`, the one nearest to them."""
         with one_thread():
-            return nearest_formula(self.learner_, self.training_, self.settings_).with_floor(self._floor)
+            return nearest_formula(self.learner_, self._censoring.completed, self.settings_).with_floor(self._floor)
 
     @cached_property
     def held_out_(self) -> np.ndarray:
         """The cross-validated prediction of each row of `training_`."""
+        return self._held_out[: len(self.training_)]
+
+    @cached_property
+    def _held_out(self) -> np.ndarray:
+        rows = self._censoring
         with one_thread():
-            return cross_validation.held_out(self.learner_, self.training_, self.settings_)
+            return cross_validation.held_out(self.learner_, rows.tested, self.settings_, rows.part)
 
     @cached_property
     def _representation(self) -> Representation:
         with one_thread():
-            return Representation.of(self.training_, self.measured_, self.settings_.seed)
+            return Representation.of(self._censoring.tested, self.measured_, self.settings_.seed)
 
     @cached_property
     def space_factor_(self) -> float | None:
@@ -101,21 +122,21 @@ class Fitted:
 
     @cached_property
     def _cv_error_pct(self) -> float:
-        return cross_validation.error_pct(self.held_out_, self.training_.y) * (self.space_factor_ or 1.0)
+        return cross_validation.error_pct(self._held_out, self._censoring.tested.y) * (self.space_factor_ or 1.0)
 
     @cached_property
     def intervals_(self) -> Intervals:
-        return Intervals.calibrate(self.training_, self.held_out_, self._representation.imbalance)
+        return Intervals.calibrate(self._censoring.tested, self._held_out, self._representation.imbalance)
 
     @cached_property
     def population_(self) -> Population:
         space = self.training_.space
-        return Population(space, self.training_.matrix, factors_in(self.formula_, space))
+        return Population(space, self._censoring.matrix, factors_in(self.formula_, space))
 
     @cached_property
     def twins_(self) -> list[set[int]]:
         """The sets of factors that the runs cannot tell apart."""
-        return twins(self.formula_, self.training_.take(~self.outliers_), self.population_)
+        return twins(self.formula_, self._learned, self.population_)
 
     @property
     def inseparable_(self) -> list[set[int]]:
@@ -125,7 +146,7 @@ class Fitted:
     @cached_property
     def resamples_(self) -> Resamples:
         with one_thread():
-            return resample(self.formula_, self.training_.take(~self.outliers_), self.settings_, self.noise_pct_)
+            return resample(self.formula_, self._learned, self.settings_, self.noise_pct_)
 
     @cached_property
     def ranking_(self) -> Ranking:
@@ -133,20 +154,21 @@ class Fitted:
 
     @cached_property
     def term_rows_(self) -> list[dict[str, Any]]:
-        training = self.training_.take(~self.outliers_)
+        training = self._learned
         with one_thread():
             stable = stability(self.formula_, self.resamples_, training, self.population_)
             return term_rows(self.formula_, training, stable, self.metric_.unit)
 
     @cached_property
     def notices_(self) -> list[Notice]:
-        return [*self.learner_.notices, *diagnose(self.formula_, self.training_, self.outliers_)]
+        return [*self.learner_.notices, *diagnose(self.formula_, self._censoring.completed, self._set_aside)]
 
     @cached_property
     def _learning_curve(self) -> list[tuple[int, float]]:
-        if self.rows_ < cross_validation.FEWEST_ROWS:
+        censoring, count = self._censoring, self.rows_ + self.stopped_
+        if count < cross_validation.FEWEST_ROWS:
             return []
         with one_thread():
-            points = cross_validation.learning_curve(self.learner_, self.training_, self.settings_)
+            points = cross_validation.learning_curve(self.learner_, censoring.tested, self.settings_, censoring.part)
         curve = {rows: error * (self.space_factor_ or 1.0) for rows, error in points}
-        return list((curve | {cross_validation.fold_rows(self.rows_): self._cv_error_pct}).items())
+        return list((curve | {cross_validation.fold_rows(count): self._cv_error_pct}).items())

@@ -43,6 +43,7 @@ def write_model(path: PathLike, fitted: Fitted) -> None:
         "settings": asdict(fitted.settings_),
         "metric": asdict(fitted.metric_),
         "rows": fitted.rows_,
+        "stopped": fitted.stopped_,
         "cv_error_pct": _without_nan(fitted._cv_error_pct),
         "space_factor": fitted.space_factor_,
         "noise_pct": fitted.noise_pct_,
@@ -89,7 +90,8 @@ def _restore(document: Mapping[str, Any], fitted: Fitted) -> None:
     # Version 1 kept no failures, and of the values only the rows for its report.
     first = document["version"] == 1
     measured = Measured.of_training(training) if first else Measured.from_dict(document["measured"], space)
-    fitted._set_fit(document["learner"], learner, training, settings, metric, measured, noise)
+    stopped = convert(document.get("stopped", 0), Annotated[int, Meta(ge=0)])
+    fitted._set_fit(document["learner"], learner, training, settings, metric, measured, noise, stopped)
     fitted.machine_ = convert(document.get("machine"), Machine | None)
     fitted.rows_ = int(document["rows"])
     formula = learner.formula or Formula.from_dict(document["nearest_formula"], space)

@@ -170,6 +170,8 @@ def _accuracy(model: InfluenceRegressor) -> str:
     if not model.rows_:
         return "This formula was imported. Without measurements its error is unknown."
     learned = f"Learned from {model.rows_:,} configuration{'s' * (model.rows_ > 1)}"
+    if model.stopped_:
+        learned += f" and the lower bound{'s' * (model.stopped_ > 1)} of {model.stopped_:,} more"
     if failed := model.measured_.failed.sum():
         learned += f" ({failed:,} more failed)"
     if math.isnan(model.cv_error_pct_):

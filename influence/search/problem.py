@@ -35,6 +35,10 @@ class Problem:
     """One of `ACROSS`: a winner for each setting of the inputs, or what the one winner for all of them is best in."""
     target: Configuration = field(default_factory=dict)
     """The one setting of the inputs that is tuned, if the others only serve it."""
+    build_options: tuple[str, ...] = ()
+    """Each setting of these options needs a build of its own."""
+    hurried: bool = False
+    """Whether the time that is left allows no repeats but those of the shortest final comparison."""
 
     @property
     def has_one_winner(self) -> bool:

@@ -109,9 +109,7 @@ class Setup:
         with self.open(writer) as session:
             for notice in unused_options(self.settings, self.space):
                 session.tell(notice)
-            table = (
-                None if self._rows is None else TableRunner(self._rows, self.settings.sources, session.writer.journal)
-            )
+            table = None if self._rows is None else TableRunner(self._rows, self.settings, session.writer.journal)
             loop = Loop(
                 session.writer,
                 self.settings,
@@ -155,5 +153,7 @@ def pose(setup: Setup, choices: Choices) -> Problem:
         space, bounds = narrow(study.space, (m.name for m in setup.settings.metrics), choices.fix, choices.where)
     earlier = tuple(read_earlier(path, study.space, [metric.name for metric in objectives]) for path in choices.earlier)
     problem = Problem(space, objectives, bounds, choices.budget, choices.seed, earlier, setup.settings.table is None)
+    if build := setup.settings.program and setup.settings.program.build:
+        problem = replace(problem, build_options=tuple(sorted(build.whole.options)))
     with located(study.path):
         return with_aim(problem, choices.across, choices.target)

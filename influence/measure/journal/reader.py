@@ -279,9 +279,8 @@ def _check_runs(revision: Revision) -> None:
     for run in revision.runs:
         if run.configuration.keys() != names or run.status == "pending" or (run.status == "ok" and not run.metrics):
             raise ValueError(f"run {run.id} has other options than the study, or no outcome")
-        if run.drift or not (
-            0 <= run.started < 1e11 and 0 <= run.seconds < 1e11 and all(map(math.isfinite, run.metrics.values()))
-        ):
+        times = (run.started, run.seconds, run.build_seconds, run.other_seconds)
+        if run.drift or not (min(times) >= 0 and sum(times) < 1e11 and all(map(math.isfinite, run.metrics.values()))):
             raise ValueError(f"a number of run {run.id} is out of range")
         settings.update(run.configuration.items())
     for name, value in () if revision.space_edited else settings:

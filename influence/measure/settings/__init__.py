@@ -24,7 +24,9 @@ RUN_KEYS = {
     "templates": Key(dict, 'files to write from templates, such as { "{run_dir}/input.cfg" = "input.cfg.in" }'),
     "timeout": Key(float, "seconds after which a run is ended", minimum=0.001),
     "grace": Key(float, "seconds between TERM and KILL (default: 2)", minimum=0),
-    "cutoff": Key(float, "cut a run short once it is this many times slower than the best", minimum=1.1),
+    "cutoff": Key(
+        (bool, float), "false lets every run finish; a number cuts runs at this multiple of the best time", minimum=1.1
+    ),
     "build": Key((str, list), "a command run once for each setting of the options it names, into {build_dir}"),
     "build_env": Key(dict, "environment variables of the build; the options in them count as named by it"),
     "build_timeout": Key(float, "seconds after which a build is ended", minimum=0.001),
@@ -85,6 +87,10 @@ class Settings:
         return self.folder / self.run["table"] if "table" in self.run else None
 
     @property
+    def in_python(self) -> bool:
+        return self.program is None and "table" not in self.run
+
+    @property
     def repeats(self) -> int:
         return self.run["repeats"]
 
@@ -129,7 +135,7 @@ def read_settings(run: Mapping[str, Any], metrics: Mapping[str, Any], space: Spa
     settings = Settings(filled, sources, program, resources, folder)
     if "selective" in given:
         read_rule(given["selective"])
-    if "cutoff" in given:
+    if not isinstance(given.get("cutoff", True), bool):
         _check_cutoff(settings.objectives)
     return settings
 

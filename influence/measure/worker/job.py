@@ -51,6 +51,7 @@ class _Job:
         self._supervisor = supervisor
         self._outcome: Document = {"status": "ok", "started": time.time(), **job.get("about", {})}
         self._last: Sequence[Capture] = ()
+        self._spent = 0.0  # seconds, in all steps so far
 
     def perform(self) -> Document:
         job = self._job
@@ -76,7 +77,8 @@ class _Job:
             self._outcome |= failure.fields | {"output": self._last_output()}
             if failure.fields["cause"] == "build":
                 self._stamp(job["build"])
-        return self._outcome
+        untimed = self._spent - self._outcome.get("build_seconds", 0.0) - self._outcome.get("wall_time", 0.0)
+        return self._outcome | {"other_seconds": max(round(untimed, 6), 0.0)}
 
     def _rule_out_the_machine(self) -> None:
         # A scheduler signals the program and us in no fixed order.
@@ -102,6 +104,8 @@ class _Job:
                 self._demand_success("build", self._execute(build, os.path.join(build["dir"], "build.")), build)
             except Failure as failure:
                 raise Failure("build", failure.fields["detail"]) from None
+            finally:
+                self._outcome["build_seconds"] = self._spent
         self._stamp(build)
 
     def _stamp(self, build: Document) -> None:
@@ -121,7 +125,7 @@ class _Job:
         ending = self._execute(step, os.path.join(job["run_dir"], ""), printed, cutoff)
         self._outcome["wall_time"] = ending.wall_time
         if ending.code is None and cutoff <= ending.wall_time and cutoff < (step["timeout"] or math.inf):
-            raise Failure("cutoff", f"cut short after {cutoff:.3g} s, far slower than the best", "stopped")
+            raise Failure("cutoff", "it was cut short", "stopped")
         self._demand_success("command", ending, step)
         self._outcome |= {"cpu_time": ending.cpu_time, "peak_memory": ending.peak_memory}
         self._outcome["values"] = {source["name"]: self._value(source, ages) for source in sources}
@@ -161,6 +165,7 @@ class _Job:
         except OSError as error:
             hint = _START_HINTS.get(error.errno or 0, "")
             raise Failure("start", f"cannot start {step['argv'][0]!r}: {error.strerror}{hint}") from None
+        self._spent += ending.wall_time
         if ending.code in _ENDED_FROM_OUTSIDE:  # such as the end of a batch job that holds the whole study
             self._supervisor.linger(_OUTSIDE_SECONDS)
         for capture, name in zip(self._last, ("stdout.txt", "stderr.txt"), strict=True):

@@ -1,9 +1,14 @@
 """Cross-validation that repeats the learning, selection of terms included, in every fold."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from influence.model.learners import Learner
 from influence.model.training import FitSettings, Training
+
+Part = Callable[[np.ndarray], Training]
+"""Given positions of rows, what there is to learn from them alone."""
 
 FEWEST_ROWS = 3
 # Folds by the number of rows: with few, each row left out costs much accuracy, and with many, each fold much time.
@@ -34,23 +39,23 @@ def _folds(rows: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
     return [(order[~np.isin(order, part)], part) for part in parts]
 
 
-def held_out(learner: Learner, training: Training, settings: FitSettings) -> np.ndarray:
+def held_out(learner: Learner, training: Training, settings: FitSettings, part: Part) -> np.ndarray:
     """Each row as it is predicted by a model that has not seen it: (rows,)."""
     predicted = np.full(len(training), np.nan)
     if len(training) >= FEWEST_ROWS:
         for kept, left in _folds(len(training), settings.seed):
-            predicted[left] = learner.refit(training.take(np.sort(kept)), settings).predict(training.matrix[left])
+            predicted[left] = learner.refit(part(np.sort(kept)), settings).predict(training.matrix[left])
     return predicted
 
 
-def learning_curve(learner: Learner, training: Training, settings: FitSettings) -> list[tuple[int, float]]:
+def learning_curve(learner: Learner, training: Training, settings: FitSettings, part: Part) -> list[tuple[int, float]]:
     """The error on unseen rows when learning from parts of the measurements."""
     rng, curve = np.random.default_rng(settings.seed), []
-    for size in sorted({round(part * len(training)) for part in _CURVE} - set(range(FEWEST_ROWS))):
+    for size in sorted({round(share * len(training)) for share in _CURVE} - set(range(FEWEST_ROWS))):
         errors = []
         for _ in range(min(-(-_CURVE_ROWS // size), 4)):
             kept, left = np.split(rng.permutation(len(training)), [size])
-            predicted = learner.refit(training.take(np.sort(kept)), settings).predict(training.matrix[left])
+            predicted = learner.refit(part(np.sort(kept)), settings).predict(training.matrix[left])
             errors.append(error_pct(predicted, training.y[left]))
         curve.append((size, float(np.mean(errors))))
     return curve

@@ -70,7 +70,7 @@ class Representation:
         if not _clustered(gram, len(some), rng) and not _spread_out(covariance, measured.matrix[some], unmeasured):
             return cls(True)
         # The formula says nothing of the places where runs fail.
-        succeeds = measured.ok[some][gram[len(some) :, : len(some)].argmax(axis=1)]
+        succeeds = ~measured.failed[some][gram[len(some) :, : len(some)].argmax(axis=1)]
         unmeasured = unmeasured[succeeds] if succeeds.sum() >= _FEWEST_UNMEASURED else unmeasured
         rows = training.some(_MOST_ROWS, seed)
         targets = training.levelled[rows] if training.positive else training.y[rows] / (np.abs(training.y).max() or 1)

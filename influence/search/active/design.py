@@ -8,6 +8,7 @@ import numpy as np
 
 from influence.gp import GaussianProcess, HintedCoordinates
 from influence.model import EVEN
+from influence.optimize import Score
 from influence.search.active.variance import VarianceReduction
 from influence.search.auto.acquisition import log_probability_of_success
 from influence.space import Space, distinct_rows, row_keys
@@ -52,22 +53,26 @@ class ActiveDesign:
         self._pool: tuple[object, np.ndarray] | None = None
         self._fits: dict[bytes, GaussianProcess] = {}
 
-    def choose(self, tried: np.ndarray, values: np.ndarray, failed: np.ndarray, count: int = 1) -> np.ndarray:
+    def choose(
+        self, tried: np.ndarray, values: np.ndarray, failed: np.ndarray, count: int = 1, penalty: Score | None = None
+    ) -> np.ndarray:
         """At most `count` further rows, the most instructive first.
 
         `tried` (runs, options) includes the runs in flight. `values` (metrics, runs) are NaN where there is none, and
         `failed` (runs,) says where none will come. Only the runs of earlier rounds are learned from, unless a whole
-        round is asked for.
+        round is asked for. The `penalty` of a row is taken from the logarithm of its gain.
         """
         rng = np.random.default_rng([self._seed, len(tried), 2])
         designed = min(count, DESIGN.max_rows - len(tried)) if self._space.factors else 0
-        rows = np.array(list(islice(self._greedy(tried, values, failed, designed), max(designed, 0))))
+        rows = np.array(list(islice(self._greedy(tried, values, failed, designed, penalty), max(designed, 0))))
         rows = rows.reshape(-1, tried.shape[1])
         if len(rows) < count:
             rows = np.vstack([rows, self._space.random(count - len(rows), rng, np.vstack([tried, rows]))])
         return rows
 
-    def _greedy(self, tried: np.ndarray, values: np.ndarray, failed: np.ndarray, count: int) -> Iterator[np.ndarray]:
+    def _greedy(
+        self, tried: np.ndarray, values: np.ndarray, failed: np.ndarray, count: int, penalty: Score | None
+    ) -> Iterator[np.ndarray]:
         learned = round_of(len(tried)).start if count == 1 else len(tried)
         taken, pool = set(row_keys(tried)), self._candidates(tried[:learned], count)
         pool = pool[[key not in taken for key in row_keys(pool)]]
@@ -80,13 +85,13 @@ class ActiveDesign:
             VarianceReduction(self._covariance, theta, tried, pool, self._reference, weights)
             for theta in (self._theta(tried[:learned], one[:learned]) for one in values)
         ]
-        free = np.ones(len(pool), bool)
+        free, thrift = np.ones(len(pool), bool), np.exp(-penalty(pool)) if penalty else 1.0
         while free.any():
             # A formula says nothing of a level without a run, however small its share of the space.
             due = len(tried) >= DESIGN.first_round and len(tried) % DESIGN.level_turn == 0
             among = new if due and (new := free & self._has_new_level(pool, tried)).any() else free
             # A failed run teaches nothing, and is wasted as well.
-            gains = worth**2 * sum(reduction.gains() for reduction in reductions)
+            gains = thrift * worth**2 * sum(reduction.gains() for reduction in reductions)
             at = int(np.where(among, gains, -1).argmax())
             yield pool[at]
             free[at], tried = False, np.vstack([tried, pool[at]])

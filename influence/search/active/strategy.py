@@ -4,11 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
+from influence.optimize import Score
 from influence.search.active.design import ActiveDesign
 from influence.search.base import ModelBasedStrategy
 from influence.search.observations import Observations
 from influence.search.problem import Problem
-from influence.trials import Purpose, Trial
+from influence.trials import FAILED, Purpose, Trial
 
 
 class Refiner:
@@ -21,11 +22,13 @@ class Refiner:
     def _design(self) -> ActiveDesign:
         return ActiveDesign(self._problem.space.restrict(self._problem.inputs), self._problem.seed)
 
-    def row(self, observed: Observations) -> np.ndarray | None:
-        """None if every row has been tried."""
+    def row(self, observed: Observations, penalty: Score | None = None) -> np.ndarray | None:
+        """None if every row has been tried. The `penalty` is taken from the logarithm of what a row would teach."""
         values = np.array([observed.values[metric.name] for metric in self._problem.metrics])
-        values = np.where(observed.having("ok"), values, np.nan)
-        return next(iter(self._design.choose(observed.matrix, values, ~observed.having("ok", "pending"))), None)
+        # A stopped run has not failed, and its bound shows which options matter.
+        values = np.where(observed.having("ok", "stopped"), values, np.nan)
+        failed = observed.having(*FAILED)
+        return next(iter(self._design.choose(observed.matrix, values, failed, penalty=penalty)), None)
 
 
 class ActiveStrategy(ModelBasedStrategy):

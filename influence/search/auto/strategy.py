@@ -15,6 +15,7 @@ from influence.search.auto.acquisition import (
     log_probability_of_success,
 )
 from influence.search.auto.coordinates import SearchCoordinates
+from influence.search.auto.cost import CostModel
 from influence.search.auto.parameters import AutoParameters
 from influence.search.auto.prior import OptimumPrior
 from influence.search.auto.surrogate import Surrogate, SurrogateModel
@@ -74,6 +75,7 @@ class _Step:
         self._auto, self._problem, self._parameters, self._observed = auto, auto.problem, auto.parameters, observed
         self._metric = auto.problem.metrics[0]
         self._modelled = observed.thinned(auto.parameters.max_rows, self._metric)
+        self._cost = CostModel(auto.model, auto.problem, self._modelled)
         self.rng = auto.problem.rng(len(observed))
 
     def choose(self, inputs: Configuration) -> tuple[np.ndarray | None, Purpose]:
@@ -81,7 +83,7 @@ class _Step:
         # The default is often a corner, and no substitute for a draw from the prior.
         if all(result.purpose == Purpose.DEFAULT for result in observed.results):
             return self._maximize(self._first_score, inputs), Purpose.START
-        if observed.having("ok").sum() < parameters.n_initial:
+        if observed.having("ok", "stopped").sum() < parameters.n_initial:
             return self._maximize(self._initial_score, inputs), Purpose.START
         incumbents = observed.feasible & rows_with(self._problem.space, observed.matrix, inputs)
         if not incumbents.any():
@@ -98,6 +100,7 @@ class _Step:
 
         def acquisition(matrix: np.ndarray) -> np.ndarray:
             score = improvement(matrix) + self._log_feasible(matrix) + self._log_prior(matrix, stalled)
+            score -= self._cost.penalty(matrix)
             if local:
                 score -= parameters.local_log_odds * self._changes(matrix, observed.matrix[costs.argmin()])
             return score
@@ -111,7 +114,7 @@ class _Step:
         worthwhile = parameters.min_gain if due else parameters.min_expected_gain / budget_share
         if expected >= worthwhile and any(one.spread for one in self._surrogates):
             return row, Purpose.SEARCH
-        return self._auto.refiner.row(observed), Purpose.REFINE
+        return self._auto.refiner.row(observed, self._cost.formula_penalty), Purpose.REFINE
 
     def _formula_is_due(self) -> bool:
         """Whether the formula's share of the budget can wait no longer. A larger budget puts it off again."""
@@ -143,7 +146,7 @@ class _Step:
         return self._auto.prior.log_odds(matrix) + self.rng.gumbel(size=len(matrix))
 
     def _initial_score(self, matrix: np.ndarray) -> np.ndarray:
-        return self._uncertainty(matrix) + self._log_prior(matrix)
+        return self._uncertainty(matrix) + self._log_prior(matrix) - self._cost.penalty(matrix)
 
     def _feasibility_score(self, matrix: np.ndarray) -> np.ndarray:
         """While nothing measured is within the bounds, or at these inputs: what is likely to be, and may be good."""

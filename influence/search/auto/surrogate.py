@@ -3,7 +3,17 @@
 import numpy as np
 
 from influence.core import Metric
-from influence.gp import RBF, Constant, Covariance, GaussianProcess, Hyperparameter, Hyperprior, Linear, Variance
+from influence.gp import (
+    RBF,
+    CensoredProcess,
+    Constant,
+    Covariance,
+    GaussianProcess,
+    Hyperparameter,
+    Hyperprior,
+    Linear,
+    Variance,
+)
 from influence.search.auto.coordinates import SearchCoordinates
 from influence.search.auto.parameters import AutoParameters
 from influence.search.observations import Observations
@@ -36,17 +46,28 @@ class SurrogateModel:
         noise = Variance(prior.log_normal(parameters.noise_variance, parameters.noise_spread))
         self.covariance = Covariance(axes, additive + interactions + Constant(), noise, prior, jitter=1e-6)
 
-    def fit(self, matrix: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None) -> GaussianProcess:
-        """Fit the hyperparameters afresh, so that a search that was resumed goes on as one that was not."""
+    def fit(
+        self,
+        matrix: np.ndarray,
+        targets: np.ndarray,
+        weights: np.ndarray | None = None,
+        censored: np.ndarray | None = None,
+    ) -> GaussianProcess:
+        """Fit the hyperparameters afresh, so that a search that was resumed goes on as one that was not.
+
+        The `censored` targets are lower bounds.
+        """
         steps = self.parameters.fit_steps // (1 if len(targets) * self._width < _MANY_CELLS else 2)
-        return GaussianProcess(self.covariance, matrix, targets, weights).fit(steps if np.ptp(targets) > 0 else 0)
+        censored = np.zeros(len(targets), bool) if censored is None else censored
+        process = CensoredProcess(self.covariance, matrix, targets, censored, weights)
+        return process.fit(steps if np.ptp(targets) > 0 else 0).process
 
 
 class Surrogate:
     """A Gaussian process on a metric's costs. `spread` is the standard deviation of the measured ones.
 
     Runs without a value count as a little worse than predicted, so that the next proposal goes elsewhere. For the
-    `timed` metric, a stopped run counts as its lower bound, and a timeout as no better than the median: counting it as
+    `timed` metric, a stopped run is a censored observation, and a timeout no better than the median: counting it as
     the worst would hide an optimum next to a setting that hangs.
     """
 
@@ -54,15 +75,19 @@ class Surrogate:
         self, model: SurrogateModel, observed: Observations, metric: Metric, *, stretch: float, timed: bool
     ) -> None:
         values = observed.values[metric.name]
-        known = np.isfinite(values) & (observed.having("ok", "stopped") if timed else observed.having("ok"))
+        finished = np.isfinite(values) & observed.having("ok")
+        # A bound below every value, as when the study's time ran out, says next to nothing.
+        censored = observed.having("stopped") & (values >= values[finished].min(initial=np.inf))
+        censored &= timed and metric.sign > 0
+        known = finished | censored
         self.transform = CostTransform.of(values[known], metric.sign, stretch)
         costs = np.zeros(len(observed))
         costs[known] = self.transform.costs(values[known])
-        weights = np.maximum(observed.repeats, 1)
+        weights = np.maximum(observed.repeats, 1.0)
         self.spread = float(np.std(costs[known] - costs[known][0])) if known.any() else 0.0
         theta = None
         if known.any():
-            self.process = model.fit(observed.matrix[known], costs[known], weights[known])
+            self.process = model.fit(observed.matrix[known], costs[known], weights[known], censored[known])
             if known.all():
                 return
             theta = self.process.theta
@@ -70,4 +95,5 @@ class Surrogate:
             slow = observed.having("timeout", "stopped")[~known] & timed
             least = np.where(slow, np.median(costs[known]), -np.inf)
             costs[~known] = np.maximum(mean + model.parameters.pessimism * std, least)
+            costs[known], weights[known] = self.process.y, self.process.weights
         self.process = GaussianProcess(model.covariance, observed.matrix, costs, weights, theta)

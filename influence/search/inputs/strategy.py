@@ -8,6 +8,7 @@ import numpy as np
 
 from influence.core import InfluenceError
 from influence.gp import one_thread
+from influence.optimize import Score
 from influence.search.active.strategy import Refiner
 from influence.search.auto.parameters import AutoParameters
 from influence.search.auto.strategy import AutoStrategy
@@ -83,9 +84,9 @@ class _StepRefiner(Refiner):
 
     _last: tuple[Observations, np.ndarray | None] | None = None
 
-    def row(self, observed: Observations) -> np.ndarray | None:
+    def row(self, observed: Observations, penalty: Score | None = None) -> np.ndarray | None:
         if self._last is None or self._last[0] is not observed:
-            self._last = observed, super().row(observed)
+            self._last = observed, super().row(observed, penalty)
         return self._last[1]
 
 

@@ -127,8 +127,8 @@ def standings(problem: Problem, history: Sequence[Result]) -> Standings:
         group, shares = groups.get(key, []), 1 if problem.target else max(len(keys), 1)
         contest = Contest(problem.metrics[0], [one for one, _ in group], [one for one, feasible in group if feasible])
         earned = max(_LEAST_ALLOWANCE // shares, len(group) // 2)
-        inputs = dict(zip(space.inputs, key, strict=True))
-        return Standings(contest, inputs, _front(problem, contest), earned, spare // shares)
+        inputs, allowance = dict(zip(space.inputs, key, strict=True)), (earned, spare // shares)
+        return Standings(contest, inputs, _front(problem, contest), *((0, 0) if problem.hurried else allowance))
 
     if not space.inputs:
         return rank(())
@@ -138,7 +138,7 @@ def standings(problem: Problem, history: Sequence[Result]) -> Standings:
     elif problem.across != "each":
         combination, runs = Combination(problem, observed), max(len(keys), 1)  # in one pass
         contest = Contest(problem.metrics[0], combination.results, combination.eligible)
-        earned = max(_LEAST_ALLOWANCE, len(history) // 2)
+        earned, spare = (0, 0) if problem.hurried else (max(_LEAST_ALLOWANCE, len(history) // 2), spare)
         main = Standings(contest, {}, (), earned // runs, spare // runs, combination=combination)
     else:
         main = ranked.get(usual) or next(iter(ranked.values()), None) or rank(usual)

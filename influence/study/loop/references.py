@@ -1,7 +1,7 @@
 """Reference runs: a good configuration is run again between the new ones, as often as the machine's drift repays."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
@@ -20,6 +20,7 @@ _POWER = 3  # of a smaller one, that gives its rate
 _RECENT = 30  # configurations over which the rate is kept
 _JUDGED = 200  # the latest runs, from which the drift is judged
 _GOOD_SHARE, _FEWEST_GOOD = 0.3, 3  # of the configurations, the best that take turns
+_DEAREST, _SLACK_SECONDS = 3, 0.5  # a reference takes at most so many times as long as the best, and this much more
 
 
 class References:
@@ -107,20 +108,35 @@ class References:
         return self._rate
 
     def _first(self) -> Result | None:
-        return next(filter(self._is_sound, self._journal.by_identity.values()), None)
+        results = self._journal.by_identity.values()
+        return next(filter(self._is_sound, self._affordable(results, self._ranking(results))), None)
 
     def _leader(self, results: Sequence[Result]) -> Result | None:
         """Good configurations are quick, and their repeats also show which of them were only lucky."""
+        ranking = self._ranking(results)
+        sound = filter(self._is_sound, self._affordable(ranking, ranking))
+        good = islice(sound, max(int(_GOOD_SHARE * len(ranking)), _FEWEST_GOOD))
+        return min(good, key=lambda result: result.attempts, default=None)
+
+    def _ranking(self, results: Iterable[Result]) -> list[Result]:
         metric = self._settings.objectives[0]
         known = (result for result in results if result.status == "ok" and metric.name in result.medians)
-        ranking = sorted(known, key=lambda result: metric.sign * result.medians[metric.name])
-        good = islice(filter(self._is_sound, ranking), max(int(_GOOD_SHARE * len(ranking)), _FEWEST_GOOD))
-        return min(good, key=lambda result: result.attempts, default=None)
+        return sorted(known, key=lambda result: metric.sign * result.medians[metric.name])
+
+    def _affordable(self, results: Iterable[Result], ranking: Sequence[Result]) -> Iterator[Result]:
+        """A slow configuration shows the machine no better than a quick one."""
+        best = next(filter(self._is_sound, ranking), None)
+        most = _DEAREST * _duration(best) + _SLACK_SECONDS if best else math.inf
+        return (result for result in results if _duration(result) <= most)
 
     def _is_sound(self, result: Result) -> bool:
         if (key := identity(result.configuration)) not in self._valid:
             self._valid[key] = self._space.is_valid(result.configuration)
         return self._valid[key] and result.status == result.runs[-1].status == "ok" and not result.estimated
+
+
+def _duration(result: Result) -> float:
+    return min(run.seconds for run in result.counted)
 
 
 def _is_owed(result: Result) -> bool:

@@ -9,7 +9,8 @@ from influence.core import InfluenceError
 from influence.measure import Journal, JournalWriter, Settings
 from influence.search import Problem
 from influence.space import Configuration
-from influence.study.loop.policies import Cutter, wants_more
+from influence.study.loop.cutoff import Cutter
+from influence.study.loop.policies import wants_more
 from influence.study.loop.references import References
 from influence.study.loop.rounds import Rounds
 from influence.trials import FAILED, Identity, Purpose, Result, Trial, identity
@@ -23,7 +24,7 @@ class Loop:
     """The state of a study: the journal, the trials that wait, and those that are `running`.
 
     `more_rows` is for a replayed table, whose rows decide how often a configuration is run. What the `problem` rules
-    out is not run again.
+    out is not run again. Without one, a plan is being measured, and no run is cut short by default.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class Loop:
         self.running: dict[int, Trial] = {}
         self._history: list[Result] = []
         self._problem = problem or Problem(self.journal.space, settings.objectives)
+        self._tuning = problem is not None
         self.refers = self.repeatable and (problem is None or problem.repeatable)
         self._wants_more = more_rows or partial(wants_more, settings)
         interleaves = self.repeatable and (settings.repeats > 1 or "precision" in settings.run)
@@ -66,7 +68,7 @@ class Loop:
 
     def reread(self) -> None:
         """Take all that is known from the journal, as when a verdict on earlier runs has changed."""
-        self._cutter = Cutter(self.settings, self._problem)
+        self._cutter = Cutter(self.settings, self._problem, tuning=self._tuning, elapsed=lambda: 0.0)
         self._reference = References(self.settings, self._problem.space, self.journal)
         self.succeeded = self.journal.revision.succeeded
         for result in self.journal.by_identity.values():
@@ -76,12 +78,20 @@ class Loop:
             self._reference.learn(run)
 
     def take_up(self, *, retry_failed: bool = False) -> None:
-        """Queue the configurations that are short of repeats, or were cut short by a best that no longer counts."""
+        """Queue the configurations that are short of repeats, or were cut short and might win after all."""
+        self._reconsider("cutoff", "deadline")
         for key, result in self.journal.by_identity.items():
-            cut = result.status == "stopped" and self.succeeded and self._cutter.cut_wrongly(result)
-            again = self.repeatable and (cut or (retry_failed and result.status in FAILED))
+            again = self.repeatable and retry_failed and result.status in FAILED
             if key not in self._open and (again or self._wants_more(result)):
                 self.requeue(result.runs[0], retry=result.status in FAILED)
+
+    def _reconsider(self, *causes: str) -> None:
+        """Queue those that were stopped for one of these causes, if they might win."""
+        known = self.journal.by_identity
+        cut = {key for key, result in known.items() if result.runs[-1].cause in causes and key not in self._open}
+        for result in self._cutter.doubtful(self.journal.results) if cut and self.succeeded else ():
+            if identity(result.configuration) in cut:
+                self.requeue(result.runs[0], retry=False)
 
     def requeue(self, trial: Trial, *, retry: bool) -> None:
         if self.journal.revision.allows(trial.configuration) and self._problem.space.is_valid(trial.configuration):
@@ -127,9 +137,7 @@ class Loop:
         """Give a trial its id and its limit. One that has them, such as an earlier session's, is only noted."""
         key, journal = identity(trial.configuration), self.journal
         if not trial.id:
-            repeat = key in journal.by_identity and journal.by_identity[key].status == "ok"
-            seconds, bound = (0.0, None) if repeat else self._cutter.limits(trial)
-            trial = replace(trial, id=journal.last_id + 1, seconds=seconds, bound=bound)
+            trial = replace(self._cutter.limited(trial, journal.by_identity.get(key)), id=journal.last_id + 1)
         journal.last_id = max(journal.last_id, trial.id)
         self.running[trial.id] = trial
         if trial.purpose not in (Purpose.REFERENCE, Purpose.RECHECK):
@@ -157,6 +165,9 @@ class Loop:
             self.succeeded |= result.runs[-1].status == "ok"
             self._cutter.learn(result)
             self._reference.learn(result.runs[-1])
+            # Any run of a real program tells of the noise, the drift or the pace. Otherwise only a repeat does.
+            if trial.status == "ok" and trial.purpose != Purpose.PLAN and (self.settings.program or before):
+                self._reconsider("cutoff")
 
     def result(self, configuration: Configuration) -> Result | None:
         at = self._positions.get(identity(configuration))

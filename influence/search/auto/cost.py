@@ -1,0 +1,91 @@
+"""What a run will cost, so that the search can weigh it against what the run promises."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from influence.gp import GaussianProcess
+from influence.search.auto.surrogate import SurrogateModel
+from influence.search.observations import Observations
+from influence.search.problem import Problem
+from influence.space import row_keys
+
+
+@dataclass(frozen=True)
+class CostParameters:
+    """The tuned numbers of `CostModel`."""
+
+    # The power of the seconds by which a gain is divided. At 1, a budget of runs would go to the cheapest ones.
+    search_power: float = 0.5
+    formula_power: float = 0.25
+    # Shorter durations are mostly the machine's jitter, which would make the same seed give another search.
+    least_seconds: float = 0.5
+
+
+COST = CostParameters()
+
+
+def run_seconds(problem: Problem, observed: Observations) -> np.ndarray:
+    """What a run of each row took without its build, (n,): at least that, unless it is `ok`. NaN for a failure."""
+    rows = np.flatnonzero(observed.having("ok", "stopped", "timeout")).tolist()
+    runs = [min(observed.results[at].counted, key=lambda run: run.seconds) for at in rows]
+    name, seconds = problem.metrics[0].name, np.full(len(observed), np.nan)
+    seconds[rows] = [run.seconds + run.other_seconds for run in runs]
+    # Where the objective is the duration itself, as in a replayed table, no duration is too short to count.
+    paces = [run.seconds / run.metrics[name] for run in runs if run.metrics.get(name)]
+    exact = len(paces) > 1 and min(paces) > 0 and np.ptp(paces) < 1e-9 * min(paces)
+    return np.maximum(seconds, seconds[seconds > 0].min() if exact else COST.least_seconds)
+
+
+class CostModel:
+    """A Gaussian process on the logarithm of a run's seconds, and the usual time of a build that does not exist yet.
+
+    Methods map m encoded rows, (m, options), to (m,).
+    """
+
+    def __init__(self, model: SurrogateModel, problem: Problem, observed: Observations) -> None:
+        self._model, self._problem, self._observed = model, problem, observed
+        self._built = [problem.space.index(name) for name in problem.build_options]
+        builds = [run.build_seconds for seen in observed.results for run in seen.runs if run.build_seconds]
+        self._build = float(np.median(builds)) if builds and self._built else 0.0
+
+    def log_seconds(self, matrix: np.ndarray) -> np.ndarray:
+        """Of a run that is left to finish, with its build. It is the same for all rows while durations say nothing."""
+        usual, process = self._runs
+        run = np.full(len(matrix), usual) if process is None else np.clip(process.predict(matrix), *self._range)
+        if self._build < COST.least_seconds:
+            return run
+        made = set(row_keys(self._observed.matrix[:, self._built]))
+        missing = np.array([key not in made for key in row_keys(matrix[:, self._built])], bool)
+        return np.where(missing, np.logaddexp(run, np.log(self._build)), run)
+
+    def penalty(self, matrix: np.ndarray, power: float | None = None) -> np.ndarray:
+        """What to take from the logarithm of a gain. With several objectives, the slow end of the front counts too."""
+        if len(self._problem.metrics) > 1 or (self._runs[1] is None and self._build < COST.least_seconds):
+            return np.zeros(len(matrix))
+        return (COST.search_power if power is None else power) * (self.log_seconds(matrix) - self._runs[0])
+
+    def formula_penalty(self, matrix: np.ndarray) -> np.ndarray:
+        return self.penalty(matrix, COST.formula_power)
+
+    @cached_property
+    def _known(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows whose runs took their time, and the logarithm of that."""
+        seconds = run_seconds(self._problem, self._observed)
+        return np.flatnonzero(seconds > 0), np.log(seconds[seconds > 0])
+
+    @cached_property
+    def _range(self) -> tuple[float, float]:
+        """A guess far beyond all that was seen must not outweigh the gain."""
+        logarithms = self._known[1]
+        return logarithms.min() - 1, logarithms.max() + 2
+
+    @cached_property
+    def _runs(self) -> tuple[float, GaussianProcess | None]:
+        """The usual logarithm, and a process unless all are equal."""
+        rows, logarithms = self._known
+        if not len(rows) or not np.ptp(logarithms):
+            return float(logarithms[0] if len(rows) else np.log(COST.least_seconds)), None
+        unfinished = ~self._observed.having("ok")[rows]
+        return float(logarithms.mean()), self._model.fit(self._observed.matrix[rows], logarithms, censored=unfinished)
