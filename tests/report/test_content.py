@@ -73,6 +73,12 @@ def test_failures_by_chance_are_seldom_given_a_cause():
     assert blamed <= 2
 
 
+def test_one_failure_blames_no_value_even_if_no_other_run_has_it():
+    runs = [run for one in results(lambda _: False, 200) for run in one.runs if run.configuration["solver"] != "cg"]
+    lone = Trial(SPACE.default | {"solver": "cg"}, "failed")
+    assert len(runs) > 80 and not patterns(SPACE, group_runs([lone, *runs]))
+
+
 def test_a_few_failures_are_described_by_what_they_share():
     runs = [Trial(configuration, "ok") for configuration in SPACE.decode(SPACE.random(12, np.random.default_rng(0)))]
     shared = [{"tile": 8, "solver": "cg", "ranks": 1, "x": 0}, {"tile": 128, "solver": "cg", "ranks": 8, "x": 2}]

@@ -11,6 +11,7 @@ from influence import AutoStrategy, Space
 from influence.gp import GaussianProcess, HintedCoordinates
 from influence.model import EVEN
 from influence.search import draw
+from influence.search.active.design import ActiveDesign
 from influence.search.active.variance import VarianceReduction
 from influence.search.strategies import make_strategy
 from samplers import Recipe
@@ -59,6 +60,16 @@ def test_a_rare_level_gets_a_run():
     options = {"solver": ["cg", "direct"], **{name: range(10) for name in "abcd"}}
     space = Space.from_dict({"options": options, "constraints": {"rule": "solver == 'cg' or a + b + c + d == 0"}})
     assert "direct" in space.frame(draw(space, Recipe("active", 20))).solver.tolist()
+
+
+def test_a_level_is_given_up_after_three_failures_and_not_after_one():
+    space = Space.from_dict({"options": {"cycle": ["V", "W", "F"], **{name: range(6) for name in "abc"}}})
+    rows = space.random(90, np.random.default_rng(0))
+    for failures, again in ((1, True), (3, False)):
+        tried = np.vstack([rows[rows[:, 0] == 2][:failures], rows[rows[:, 0] < 2]])[:40]
+        failed = tried[:, 0] == 2
+        chosen = ActiveDesign(space, 0).choose(tried, np.where(failed, np.nan, 1 + tried[:, 1])[None], failed)
+        assert (chosen[0, 0] == 2) == again
 
 
 def test_sample_plans_round_after_round(cli, tmp_path):

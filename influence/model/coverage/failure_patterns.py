@@ -14,6 +14,7 @@ from influence.space import Factor, Space, level_text, quote_name, quote_value, 
 MOST_CONDITIONS = 3
 _MOST_PATTERNS = 4
 _MOST_LEVELS = 32
+_FEWEST_FAILURES = 2  # a search avoids what has failed once, so one failure always has some value to itself
 _SIGNS = {"==": "=", "!=": "≠", ">=": "≥", "<=": "≤"}
 
 
@@ -129,7 +130,7 @@ def _gains(groups: np.ndarray, lost: np.ndarray) -> np.ndarray:
     """How much better two failure rates, a higher one inside each group, explain the runs than one rate does."""
     size, bad = groups.sum(axis=1), (groups & lost).sum(axis=1)
     gains = _fit(bad, size) + _fit(lost.sum() - bad, len(lost) - size) - _fit(lost.sum(), np.array(len(lost)))
-    return np.where(bad * len(lost) > lost.sum() * size, gains, 0.0)
+    return np.where((bad >= _FEWEST_FAILURES) & (bad * len(lost) > lost.sum() * size), gains, 0.0)
 
 
 def _fit(bad: np.ndarray, size: np.ndarray) -> np.ndarray:

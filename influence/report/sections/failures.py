@@ -26,7 +26,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
     lost = [run for cause in causes for run in cause]
     good = {identity(result.configuration) for result in results if result.status == "ok"}
     yield Heading("Every failed run")
-    text = f"{counted(len(lost), 'run')} failed, in {counted(len(causes), 'way')}."
+    text = f"{counted(len(lost), 'run')} failed{f', in {len(causes):,} ways' * (len(causes) > 1)}."
     if flaky := sum(identity(run.configuration) in good for run in lost):
         text += f" For {flaky:,} of them, other runs of the same configuration succeeded."
     if len(subject.factors) > _MOST_SETTINGS:

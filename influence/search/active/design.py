@@ -27,6 +27,7 @@ class DesignParameters:
     least_pool_rows: int = 64
     pool_cells: int = 1 << 16  # rows times options: in a wide space a solver may have to find each row
     level_turn: int = 4  # one run in so many goes to a level that has had none
+    level_failures: int = 3  # until so many, a level that has only failed counts as having had none
     max_rows: int = 1000  # later runs are random, as the cost grows with the cube of the rows
 
 
@@ -89,7 +90,7 @@ class ActiveDesign:
         while free.any():
             # A formula says nothing of a level without a run, however small its share of the space.
             due = len(tried) >= DESIGN.first_round and len(tried) % DESIGN.level_turn == 0
-            among = new if due and (new := free & self._has_new_level(pool, tried)).any() else free
+            among = new if due and (new := free & self._has_new_level(pool, tried, failed)).any() else free
             # A failed run teaches nothing, and is wasted as well.
             gains = thrift * worth**2 * sum(reduction.gains() for reduction in reductions)
             at = int(np.where(among, gains, -1).argmax())
@@ -120,11 +121,12 @@ class ActiveDesign:
                     if (found := space.complete(setting, like)) is not None:
                         yield space.encode([found])
 
-    def _has_new_level(self, rows: np.ndarray, tried: np.ndarray) -> np.ndarray:
-        new = np.zeros(len(rows), bool)
+    def _has_new_level(self, rows: np.ndarray, tried: np.ndarray, failed: np.ndarray) -> np.ndarray:
+        new, counts = np.zeros(len(rows), bool), np.full(len(tried), DESIGN.level_failures)
+        counts[np.flatnonzero(failed)] = 1
         for factor in self._choices:
             codes = factor.codes(rows)
-            new |= ~np.isnan(codes) & ~np.isin(codes, factor.codes(tried))
+            new |= ~np.isnan(codes) & ((codes[:, None] == factor.codes(tried)) @ counts < DESIGN.level_failures)
         return new
 
     def _theta(self, matrix: np.ndarray, values: np.ndarray) -> np.ndarray:
