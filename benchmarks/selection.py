@@ -38,6 +38,7 @@ def pico(data: Path, work: Path) -> str:
     rows += [
         _row(f"**all with {least} or more node counts**", groups[groups["counts"] >= least]) for least in (2, 3, 4)
     ]
+    rows += [_row("**the odd rows**", groups[::2]), _row("**the even rows**", groups[1::2])]
     header = ["system, collective", "node counts", "inputs", "default over best", "chosen over best"]
     return table([*header, "gap closed, logs", "gap closed, ratios"], rows)
 
@@ -68,7 +69,8 @@ def main() -> None:
             "default over best and C for chosen over best, the gap closed is 1 - ln C / ln D in logs, and "
             "1 - (C - 1) / (D - 1) in ratios. With two node counts, a selector learns from one.",
             pico(given.data / "collectives", Path(work)),
-            "Both tables were looked at while the method's defaults were designed.",
+            "Both tables were looked at while the method was designed. The smoothing for a single count and the "
+            "weight of a forecast's spread were chosen later, on the odd rows alone.",
         ]
     write_report(given.out, "selection", "Choosing the algorithm", sections)
 

@@ -90,11 +90,14 @@ def _neighbour_means(
 
     known, asked = embed(timings.points, drift), embed(points, drift, inside=True)
     tree, ranks = KDTree(known), list(range(1, min(_NEIGHBOURS, len(known)) + 1))
-    means = []
-    for part in np.array_split(asked, 1 + len(asked) * len(ranks) * observed.shape[1] // _CHUNK_CELLS):
-        distances, near = tree.query(part, k=ranks, p=1)
+    means, count = [], timings.count
+    # With one measured count, nothing says where its crossovers lie at another. A narrow win there is not copied.
+    single = count is not None and not np.ptp(timings.points[:, count])
+    blurred = points[:, count] != timings.points[0, count] if single else np.zeros(len(points), bool)
+    for part in np.array_split(np.arange(len(asked)), 1 + len(asked) * len(ranks) * observed.shape[1] // _CHUNK_CELLS):
+        distances, near = tree.query(asked[part], k=ranks, p=1)
         # Dividing by the distance makes the mean pass through the measurements, and run almost straight between them.
-        weights = np.exp(distances[:, :1] - distances) / (distances + _HALF_WEIGHT)
+        weights = np.exp(distances[:, :1] - distances) / np.where(blurred[part, None], 1, distances + _HALF_WEIGHT)
         means.append(np.einsum("pk,pka->pa", weights / weights.sum(axis=1, keepdims=True), observed[near]))
     return np.vstack(means)
 

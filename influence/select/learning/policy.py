@@ -20,7 +20,7 @@ _SMALL_GAIN = 0.15
 _FEWEST_CLOSE = 20
 _SURE = 2.0  # standard errors
 _NOISE_WIDTHS = 2.0
-_CAUTION = 0.25  # the share of a forecast's spread that counts against it
+_CAUTION = 0.1  # the share of a forecast's spread that counts against it
 
 
 class Policy(NamedTuple):
