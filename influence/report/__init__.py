@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from influence.report.terminal.space import space_facts, space_text
     from influence.report.terminal.status import status_text
     from influence.report.terminal.tune import outcome_facts, summary
-    from influence.report.wording import assignments, better, counted, figure, percent, series, times
+    from influence.report.wording import amount, assignments, better, counted, figure, percent, series, times
     from influence.report.write import FORMULA_SUFFIXES, check_targets, write_document, write_reports
 else:
     __getattr__ = lazy_exports(__name__)

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from influence.search.bliss.strategy import BlissStrategy, GPStrategy
     from influence.search.inputs.across import defaults_across
     from influence.search.inputs.aims import checked_setting, combined, setting_text, settings_across, with_aim
-    from influence.search.inputs.model import InputModel
+    from influence.search.inputs.model import InputModel, InputSurrogate
     from influence.search.inputs.shared import SharedConfigurations
     from influence.search.inputs.strategy import Confirmation
     from influence.search.inputs.target import opening_input

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from influence.select.reading import SelectorColumns
     from influence.select.report.page import selector_document
     from influence.select.report.text import selector_facts, selector_text
+    from influence.select.rule.study import export_rule
     from influence.select.selection import learn_selector, predict_choices
     from influence.select.selector import load_selector
 else:

@@ -11,7 +11,7 @@ import pandas as pd
 from influence.core import Goal, InfluenceError, Metric, Notice, PathLike, brief, did_you_mean, listed, located
 from influence.formats import Dataset, read_dataset
 from influence.select.timings import Timings
-from influence.space import Option, Space, show_value
+from influence.space import Space, show_value
 
 MAX_ALGORITHMS = 500
 MAX_INPUTS = 32
@@ -53,17 +53,18 @@ def read_timings(path: PathLike, roles: SelectorColumns, where: Sequence[str]) -
         algorithms, which, default = _algorithms(names, roles, notices)
         keys, cell = np.unique(np.nan_to_num(codes[:, 1:], nan=np.inf), axis=0, return_inverse=True)
         logs, failed, metric = _tabulate(data, roles, cell.ravel(), which, notices)
-        space = Space([_as_input(data.space[name]) for name in roles.inputs])
-        count = _count_column(space, roles.leave_out)
+        space = input_space(data.space, roles.inputs)
+        count = count_column(space, roles.leave_out)
         points = keys[:, : len(roles.inputs)]
-        timings = Timings(space, algorithms, points, logs, failed, default, count, _size_column(space, count))
+        timings = Timings(space, algorithms, points, logs, failed, default, count, size_column(space, count))
         if default is not None and not timings.ran[:, default].any():
             raise InfluenceError("no run of the default succeeded", fix="Measure it, or name another with --default.")
     return timings.take(np.flatnonzero(timings.ran.any(axis=1))), metric, notices
 
 
-def _as_input(option: Option) -> Option:
-    return replace(option, log=False, default=None, when=None, role="option", flag=None)
+def input_space(space: Space, names: Sequence[str]) -> Space:
+    """These options alone, with nothing but their values."""
+    return Space(replace(space[name], log=False, default=None, when=None, role="option", flag=None) for name in names)
 
 
 def _algorithms(
@@ -116,7 +117,7 @@ def _tabulate(
     return logs, failed, replace(metric, goal="max" if sign < 0 else "min")
 
 
-def _count_column(space: Space, name: str | None) -> int | None:
+def count_column(space: Space, name: str | None = None) -> int | None:
     """The named input; else one that is called like a process count; else the number with the fewest values."""
     numeric = {option.name: at for at, option in enumerate(space.options) if option.ordered}
     if name is not None:
@@ -130,7 +131,7 @@ def _count_column(space: Space, name: str | None) -> int | None:
     return numeric[min(numeric, key=lambda name: (sizes[name] < 3, sizes[name]))] if len(numeric) > 1 else None
 
 
-def _size_column(space: Space, count: int | None) -> int | None:
+def size_column(space: Space, count: int | None) -> int | None:
     """The other number with the widest range."""
     others = {at: o.high / max(o.low, 1) for at, o in enumerate(space.options) if o.ordered and at != count}
     return max(others, key=others.__getitem__, default=None)

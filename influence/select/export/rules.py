@@ -10,21 +10,24 @@ def rules_text(selector: Selector) -> str:
     return "".join(f"{algorithm:<{width}}  {condition}\n" for algorithm, condition in rules)
 
 
-def rule_rows(selector: Selector) -> list[tuple[str, str]]:
-    """Each rule's algorithm and condition."""
-    return [(algorithm, _condition(selector, path)) for path, algorithm in leaves(selector.tree)]
+def rule_rows(selector: Selector, *, any_level: bool = False) -> list[tuple[str, str]]:
+    """Each rule's algorithm and condition. With `any_level`, the conditions also cover levels that a choice lacks."""
+    return [(algorithm, _condition(selector, path, any_level)) for path, algorithm in leaves(selector.tree)]
 
 
-def _condition(selector: Selector, path: Path) -> str:
+def _condition(selector: Selector, path: Path, any_level: bool) -> str:
     parts = []
     for column, option in enumerate(selector.space.options):
         answers = [(test, answer) for test, answer in path if test.column == column]
         if answers:
-            parts += _bounds(option, answers) if option.ordered else [_levels(option, answers)]
+            parts += _bounds(option, answers) if option.ordered else [_levels(option, answers, any_level)]
     return "if " + " and ".join(parts) if parts else "always"
 
 
-def _levels(option: Option, answers: list[tuple[Test, bool]]) -> str:
+def _levels(option: Option, answers: list[tuple[Test, bool]], any_level: bool) -> str:
+    if any_level and option.categorical and not any(answer for _, answer in answers):
+        others = [show_value(option.value(code)) for code in sorted(test.code for test, _ in answers)]
+        return f"{option.name} is {'none of' if others[1:] else 'not'} {', '.join(others)}"
     left = [v for v in option.values if all((option.code(v) == test.code) == answer for test, answer in answers)]
     return f"{option.name} is {' or '.join(map(show_value, left))}"
 

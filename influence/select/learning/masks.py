@@ -36,7 +36,7 @@ def applicable(timings: Timings, points: np.ndarray, support: np.ndarray) -> np.
                 allowed[points[:, column] != timings.points[0, column]] = False
         allowed[:, timings.default] |= not timings.failed[:, timings.default].any()
     none = np.flatnonzero(~allowed.any(axis=1))
-    allowed[none, support[none].argmax(axis=1)] = True
+    allowed[none] = np.isclose(support[none], support[none].max(axis=1, keepdims=True))
     return allowed
 
 

@@ -69,7 +69,9 @@ def _chains(timings: Timings, lattice: Lattice) -> list[list[Test]]:
     """Lists of tests in which each one implies the next, so that the number that fail is one ordered feature."""
     chains = list(lattice.edges.values())
     for column in timings.categorical:
-        chains += [[Test(column, "==", code)] for code in np.unique(lattice.points[:, column]).tolist()]
+        # A point may stand for all the levels that an input lacks, and no test can name those.
+        codes = np.intersect1d(lattice.points[:, column], timings.space.options[column].codes)
+        chains += [[Test(column, "==", code)] for code in codes.tolist()]
     if timings.count is not None and timings.mixed_counts:
         chains.append([Test(timings.count, "power of two")])
     return chains

@@ -1,0 +1,72 @@
+"""What a rule loses: on the inputs that it was learned from, and on inputs whose runs were all left out."""
+
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from influence.select.rule.learning import learn_rule, points_of
+from influence.select.rule.rule import Rule
+from influence.select.rule.spares import with_spares
+from influence.select.rule.table import Costs
+
+_LEFT_OUT_ONE_BY_ONE = 12
+_FOLDS = 6
+_HIGH = 1.28  # standard deviations, which one prediction in ten exceeds
+
+
+@dataclass(frozen=True)
+class Loss:
+    """How much worse the choices are than each input's best, of the configurations that the study ran on any input.
+
+    `mean` is geometric, and `high` is what it becomes if every prediction is too low by as much as one in ten is. They
+    and `worst` are shares of the best value, or amounts of a metric that has no ratios. Of the choices for `inputs`
+    inputs, `measured` were run there; the others are predicted. `failing` fail there or are likely to, or there is
+    none, and those are in no figure.
+    """
+
+    inputs: int
+    measured: int
+    failing: int
+    mean: float | None = None
+    high: float | None = None
+    worst: float | None = None
+
+
+def own_loss(rule: Rule, costs: Costs) -> Loss:
+    return _loss(costs, _choices(rule, costs.settings))
+
+
+def left_out_loss(costs: Costs) -> Loss | None:
+    """Learn everything anew, the surrogate too, without the runs on some inputs. None if there is only one."""
+    if (count := len(costs.settings)) < 2:
+        return None
+    turns = np.random.default_rng(costs.problem.seed).permutation(count)
+    turns %= count if count <= _LEFT_OUT_ONE_BY_ONE else _FOLDS
+    chosen = np.empty((count, len(costs.problem.space.names)))
+    for turn in np.unique(turns):
+        out = turns == turn
+        others = Costs(costs.problem, list(compress(costs.results, ~np.isin(costs.setting_of, np.flatnonzero(out)))))
+        chosen[out] = _choices(with_spares(learn_rule(others), others)[0], costs.settings[out])
+    return _loss(costs, chosen)
+
+
+def _choices(rule: Rule, settings: np.ndarray) -> np.ndarray:
+    """Where there is no valid one, the first stands in, and is then found to be unusable."""
+    return rule.rows[np.maximum(rule.choose(points_of(rule.space, settings)), 0)]
+
+
+def _loss(costs: Costs, chosen: np.ndarray) -> Loss:
+    from scipy.stats import norm
+
+    pairs, table = costs.at(chosen, costs.settings), costs.table
+    kept = pairs.usable & table.usable.any(axis=1)
+    counts = len(kept), int((pairs.measured & kept).sum()), int((~kept).sum())
+    if not kept.any():
+        return Loss(*counts)
+    best = table.mean[kept, np.nanargmin(table.cautious[kept], axis=1)]
+    gap, std = pairs.mean[kept] - best, np.maximum(pairs.std[kept], 1e-12)
+    # A choice that turns out better than the best loses nothing, and makes up for no other.
+    expected = gap * norm.cdf(gap / std) + std * norm.pdf(gap / std)
+    figures = expected.mean(), np.maximum(gap + _HIGH * std, expected).mean(), expected.max()
+    return Loss(*counts, *(float(one * costs.unit if costs.unit else np.expm1(one)) for one in figures))
