@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from influence.space import PermutationOption
 from influence.space.rows import first_rows
 from samplers.heuristics.features import Features
 from samplers.repair import repaired
@@ -36,7 +37,10 @@ def coordinates(space: View, rows: np.ndarray) -> np.ndarray:
     """Points whose Manhattan distance is at most 1 for each factor in which two rows differ."""
     columns = []
     for factor, codes in zip(space.factors, rows.T, strict=True):
-        if factor.categorical:
+        if isinstance(factor.option, PermutationOption):
+            pairs = factor.option.pairs(codes)
+            columns.append(pairs / pairs.shape[1])
+        elif factor.categorical:
             columns += [(codes == level) / 2 for level in factor.levels]
         else:
             columns.append(np.nan_to_num(factor.place(codes)))

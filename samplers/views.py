@@ -11,7 +11,7 @@ from itertools import islice
 
 import numpy as np
 
-from influence.space import Configuration, Factor, Option, Space
+from influence.space import Configuration, Factor, Option, PermutationOption, Space, stand_ins
 from influence.space.rows import first_rows, row_key
 
 Row = np.ndarray
@@ -42,7 +42,7 @@ class SampledFactor(Factor):
 
     def thinned(self, most: int | None) -> np.ndarray:
         """At most `most` codes of a number, from end to end. A choice has no ends, and keeps all its levels."""
-        if most is None or not self.ordered:
+        if most is None or (not self.ordered and most < self.option.size):
             return np.array(self.levels)
         if self.option.size <= most:
             return self.option.codes
@@ -89,7 +89,10 @@ class FactorView:
 
     def _describe(self, factor: Factor) -> SampledFactor:
         option, optional = factor.option, self._space.may_be_empty(factor)
-        levels = self._stand_ins(option) if option.ordered and option.size > _MOST_LEVELS else option.codes
+        if isinstance(option, PermutationOption) and option.complete and option.size > _MOST_LEVELS:
+            levels = stand_ins(self._space, option)
+        else:
+            levels = self._stand_ins(option) if option.ordered and option.size > _MOST_LEVELS else option.codes
         return SampledFactor(factor.name, factor.options, factor.columns, tuple(levels.tolist()), optional)
 
     def _stand_ins(self, option: Option) -> np.ndarray:

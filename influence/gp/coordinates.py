@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 from scipy.sparse import eye_array
 
+from influence.space import PermutationOption
+
 if TYPE_CHECKING:
     from influence.space import Factor, Space
 
@@ -20,7 +22,7 @@ class Coordinates:
 
     A boolean is one axis and a choice has one for each level. A number has its rank, along which a kernel is smooth,
     and a ramp for each gap between neighbouring values, along which it may jump. Axes that play the same part in
-    the same factor form a family. `only` names the factors that count, by position.
+    the same factor form a family. A permutation brings its own. `only` names the factors that count, by position.
     """
 
     def __init__(self, space: Space, only: Sequence[int] | None = None) -> None:
@@ -36,6 +38,11 @@ class Coordinates:
         self._ramps, self._ranks, self._absences = (
             np.flatnonzero([axis.kind == kind for axis in axes]) for kind in ("ramp", "rank", "inactive")
         )
+        self._permutations = [
+            (one.option, one.columns[0], np.flatnonzero([a.kind == "order" and a.column in one.columns for a in axes]))
+            for one in factors
+            if isinstance(one.option, PermutationOption)
+        ]
         each_column = eye_array(len(space.options), format="csr")
         self._summed = each_column[self._columns[self._ranks]] @ each_column[self._columns[self._ramps]].T
 
@@ -55,6 +62,8 @@ class Coordinates:
         ramps = np.clip((codes[:, self._ramps] - self._codes[self._ramps]) / self._gaps[self._ramps], 0, 1)
         ramps[np.isnan(ramps)] = 0.5
         points[:, self._ramps], points[:, self._ranks] = ramps, (self._summed @ ramps.T).T
+        for option, column, own in self._permutations:
+            points[:, own] = np.hstack(option.axes(matrix[:, column]))
         points *= self._scales
         return points
 
@@ -62,7 +71,7 @@ class Coordinates:
 class _Axis(NamedTuple):
     """A level is 1 at `code`, a ramp rises from `code` over `gap`, and a rank sums the ramps of its column."""
 
-    kind: Literal["level", "ramp", "rank", "inactive"]
+    kind: Literal["level", "ramp", "rank", "inactive", "order"]
     column: int
     code: float = 1.0
     gap: float = 1.0
@@ -75,6 +84,8 @@ def _families(factor: Factor) -> Iterator[list[_Axis]]:
         yield [_Axis("level", member, scale=0.5**0.5) for member in factor.columns]
     elif option.boolean:
         yield [_Axis("level", column)]
+    elif isinstance(option, PermutationOption):
+        yield from ([_Axis("order", column)] * family.shape[1] for family in option.axes(np.zeros(1)))
     elif option.categorical:
         yield [_Axis("level", column, code, scale=0.5**0.5) for code in range(len(option.values))]
     else:

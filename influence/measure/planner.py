@@ -42,7 +42,7 @@ class Builds:
         if self._slots is None:
             return None
         values = Values(configuration, {})
-        return self._root / digest({f"{slot.name}:{slot.format}": slot.words(values) for slot in self._slots})
+        return self._root / digest({f"{slot.target}:{slot.format}": slot.words(values) for slot in self._slots})
 
     def outcome(self, folder: Path) -> Document | None:
         return store.load(folder / _STAMP)

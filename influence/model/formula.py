@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from influence.space import Space
+from influence.space import RELATIONS, PermutationOption, Relation, Space
 
 # Each kind of block: its value on an option's codes `x` given the block's own code `c`, and how it is written.
 _KINDS: dict[str, tuple[Callable[[np.ndarray, float], np.ndarray], str]] = {
@@ -46,26 +46,44 @@ class Block:
     """A function of one option. It is 0 where the option is inactive, but for `!=` and `inactive`, which are 1.
 
     `code` is what a comparison compares with, or a hinge's knot. Under a logarithm or in a divisor it also stands in
-    for values that are not positive.
+    for values that are not positive. A block that is a `Relation` among the items of a `permutation` has its code.
     """
 
     column: int
     option: str
     kind: str
     code: float = 0.0
+    permutation: PermutationOption | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def relating(cls, space: Space, name: str, relation: Relation) -> Block:
+        option = space[name]
+        if not isinstance(option, PermutationOption) or not all(0 <= at < len(option.items) for at in relation[1:]):
+            raise ValueError(f"a term is about items that {name!r} does not have")
+        return cls(space.index(name), name, relation.kind, relation.code, option)
+
+    @property
+    def relation(self) -> Relation:
+        return Relation.of(self.kind, self.code)
 
     @property
     def indicator(self) -> bool:
         """Whether the block is only ever 0 or 1."""
-        return self.kind in (*COMPARISONS, "active", "inactive")
+        return self.kind in (*COMPARISONS, "active", "inactive", "before", "next", "at")
 
     def evaluate(self, codes: np.ndarray) -> np.ndarray:
         """The block's value for each code of its option, as in a column of `Space.encode`."""
-        values = np.asarray(_KINDS[self.kind][0](np.asarray(codes, dtype=float), self.code), dtype=float)
+        codes = np.asarray(codes, dtype=float)
+        if self.permutation:
+            values = self.relation.evaluate(self.permutation.places(codes.ravel())).reshape(codes.shape).astype(float)
+        else:
+            values = np.asarray(_KINDS[self.kind][0](codes, self.code), dtype=float)
         return values if self.indicator else np.where(np.isnan(values), 0.0, values)
 
     def label(self, space: Space) -> str:
         """The block in the user's names, such as `not simd`, `smoother == gs` or `log2(cores)`."""
+        if self.permutation:
+            return self.relation.label(self.option, self.permutation.items)
         option = space[self.option]
         if option.boolean and self.kind in ("==", "!="):
             return self.option if (self.kind == "==") == bool(self.code) else f"not {self.option}"
@@ -213,8 +231,13 @@ def floor_of(measured: np.ndarray) -> float | None:
 
 
 def _read_term(stored: Mapping[str, Any], space: Space) -> Term:
-    blocks = tuple(Block(space.index(name), name, kind, float(code)) for name, kind, code in stored["blocks"])
-    if unknown := [block.kind for block in blocks if block.kind not in _KINDS]:
+    blocks = tuple(
+        Block.relating(space, name, Relation.of(kind, code))
+        if kind in RELATIONS
+        else Block(space.index(name), name, kind, float(code))
+        for name, kind, code in stored["blocks"]
+    )
+    if unknown := [block.kind for block in blocks if block.kind not in _KINDS | RELATIONS]:
         raise ValueError(f"unknown kind of block {unknown[0]!r}")
     if any(block.code <= 0 for block in blocks if block.kind.startswith(("log_", "inverse_"))):
         raise ValueError("a knot under a logarithm or in a divisor is not above 0")

@@ -62,8 +62,8 @@ def read_rows(stored: list[Any], space: Space) -> np.ndarray:
     matrix = unpack(stored).reshape(len(stored), len(space.options))
     for option, codes in zip(space.options, matrix.T, strict=True):
         codes = codes[~np.isnan(codes)]
-        levels = np.arange(len(option.values) if option.categorical else 2)
-        if not (np.isfinite(codes) if option.ordered else np.isin(codes, levels)).all():
+        known = np.isin(codes, (0, 1)) if option.boolean else np.isfinite(codes)
+        if not (option.allows(codes) if option.categorical else known).all():
             raise ValueError(f"a stored row has no value of {option.name!r}")
     return matrix
 

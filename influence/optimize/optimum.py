@@ -58,6 +58,8 @@ def find_optimum(
     caveat: str | None
     if len(goal.signs) > 1:
         caveat = "the space is too large to list for a front"
+    elif space.wide_permutations:
+        caveat = f"{min(space.wide_permutations)} has too many orderings to try them all"
     elif not goal.exact:
         caveat = "only a formula can be solved exactly, and the space is too large to list"
     else:

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from influence.space.options.choice import ChoiceOption
     from influence.space.options.continuous import ContinuousOption
     from influence.space.options.discrete import DiscreteOption
+    from influence.space.options.flags import flag_groups
     from influence.space.options.kinds import OPTION_KEYS, read_option
+    from influence.space.options.permutation import PermutationOption
+    from influence.space.options.relations import RELATIONS, Relation
     from influence.space.options.steps import Steps
     from influence.space.options.values import (
         MAX_WHOLE,
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
     from influence.space.sat.circuit import TooLargeError
     from influence.space.sat.cnf import Cnf
     from influence.space.sat.counting import fixed_options
+    from influence.space.sat.positions import stand_ins
     from influence.space.space import MAX_OPTIONS, Space
     from influence.space.table import with_conditions
 else:

@@ -13,6 +13,7 @@ import numpy as np
 from influence.space.expr.expression import Expression
 from influence.space.rows import distinct_rows
 from influence.space.sat.cnf import MAX_LEVELS
+from influence.space.sat.positions import Positions
 
 if TYPE_CHECKING:
     from influence.space.space import Space
@@ -26,9 +27,13 @@ def list_space(space: Space, limit: int) -> np.ndarray | None:
         start = space.complete({}, lean)
         if start is not None and _at_least(space, space.encode([start])[0]) > limit:
             return None
-    rows = _grow(space, most=min(max(16 * limit, 1 << 16), _MAX_CELLS // max(1, len(space.options))))
+    most = min(max(16 * limit, 1 << 16), _MAX_CELLS // max(1, len(space.options)))
+    rows, solved = _grow(space, most), space
+    if rows is None and isinstance(positions := space.solver, Positions):
+        solved, rows = positions.space, _grow(positions.space, most)
+        rows = rows if rows is None else positions.contract(rows)
     if rows is None:
-        count = space.count() if space.cnf.exact else None
+        count = space.count() if solved.cnf.exact else None
         if count is None or count > limit:
             return None
         empty = np.empty((0, len(space.options)))
@@ -78,7 +83,7 @@ def _grow(space: Space, most: int) -> np.ndarray | None:
         option = space[name]
         active = rules.active(name, rows) if option.when is not None else np.ones(len(rows), bool)
         if active.any():
-            if option.size > MAX_LEVELS and name not in space.cnf.coarse:
+            if option.ordered and option.size > MAX_LEVELS and name not in space.cnf.coarse:
                 codes = space.cnf.codes[name][~np.isnan(space.cnf.codes[name])]
             else:
                 codes = option.codes if option.size <= most else np.empty(most + 1)

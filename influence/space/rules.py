@@ -10,8 +10,10 @@ from influence.core import InfluenceError, brief, did_you_mean, located
 from influence.space.expr.expression import LOGIC, TESTS, Expression, activity
 from influence.space.expr.syntax import Node
 from influence.space.options.base import Option
+from influence.space.options.permutation import PermutationOption
 
 _CHUNK_CELLS = 1 << 24
+_OF_ORDERINGS = "Write before(order, 'i', 'k'), position(order, 'i') < 2, order[0] == 'i' or order == 'k,i,j'."
 
 
 class Columns(Mapping[str, Any]):
@@ -26,6 +28,11 @@ class Columns(Mapping[str, Any]):
             inner = name[len("active(") : -1]
             if name == activity(inner) and name not in self._positions:
                 return ~np.isnan(self._matrix[:, self._positions[inner]])
+            owner, _, item = name.partition("\0")
+            if name not in self._positions and isinstance(
+                one := self._options[self._positions[owner]], PermutationOption
+            ):
+                return one.places(self._matrix[:, self._positions[owner]])[:, one.items.index(item)]
             position = self._positions[name]
             self._known[name] = self._options[position].column(self._matrix[:, position])
         return self._known[name]
@@ -63,7 +70,7 @@ class Rules:
 
     def _plain(self, expression: Expression) -> bool:
         """Whether it has only booleans and no text, and so no types to confuse."""
-        quoted = "'" in expression.text or '"' in expression.text
+        quoted = any(sign in expression.text for sign in "'\",[")
         return not quoted and all(self.by_name[name].boolean for name in expression.names)
 
     def _gather_domains(self) -> None:
@@ -166,7 +173,8 @@ def check_types(expression: Expression, options: Mapping[str, Option]) -> None:
 
     def is_text(node: Node) -> bool:
         if node.op == "name":
-            return options[node.value].categorical and all(type(v) is str for v in options[node.value].values)
+            option = options[node.value]
+            return _is_ordering(node, options) or (option.categorical and all(type(v) is str for v in option.values))
         return node.op == "const" and isinstance(node.value, str)
 
     def refuse(node: Node, use: str) -> None:
@@ -174,16 +182,50 @@ def check_types(expression: Expression, options: Mapping[str, Option]) -> None:
         raise InfluenceError(cause, fix="Compare a choice with a level in quotes, as in solver == 'cg'.")
 
     for node in Node("and", (expression.tree,)).walk():
-        if node.op in ("==", "!="):
+        if node.op == "position":
+            _check_item(options[node.args[0].value], node.args[1].value, expression)
+        elif node.op in ("==", "!="):
+            _check_orderings(node, options, expression)
             for name, other in (node.args, node.args[::-1]):
                 if name.op == "name" and other.op == "const":
                     _check_level(options[name.value], other.value, expression)
         elif node.op != "active":
+            if any(_is_ordering(arg, options) for arg in node.args):
+                raise InfluenceError(f"{brief(expression.text)} misuses a permutation", fix=_OF_ORDERINGS)
             for arg in filter(is_text, node.args[:1] if node.op == "if" else node.args):
                 refuse(arg, "a condition" if node.op in LOGIC else "ordered" if node.op in TESTS else "computed with")
 
 
+def _is_ordering(node: Node, options: Mapping[str, Option]) -> bool:
+    return node.op == "name" and isinstance(options[node.value], PermutationOption)
+
+
+def _check_item(option: Option, item: str, expression: Expression) -> None:
+    if not isinstance(option, PermutationOption):
+        cause = f"{option.name} is not a permutation in {brief(expression.text)}"
+        raise InfluenceError(cause, fix='Declare it as { permutation = ["i", "j", "k"] }.')
+    if item not in option.items:
+        cause = f"{option.name} has no item {brief(item)} in {brief(expression.text)}"
+        raise InfluenceError(cause, fix=did_you_mean(item, option.items))
+
+
+def _check_orderings(test: Node, options: Mapping[str, Option], expression: Expression) -> None:
+    """A permutation equals an ordering in quotes, or another of the same items. A place must be one that it has."""
+    sides = [options[arg.value] if arg.op == "name" else None for arg in test.args]
+    items = {frozenset(one.items) if isinstance(one, PermutationOption) else None for one in sides}
+    if len(items) > 1 and all(arg.op != "const" for arg in test.args):
+        raise InfluenceError(f"{brief(expression.text)} misuses a permutation", fix=_OF_ORDERINGS)
+    position, place = test.args
+    option = options[position.args[0].value] if position.op == "position" and place.op == "const" else None
+    if isinstance(option, PermutationOption) and place.value not in range(len(option.items)):
+        cause = f"{option.name} has no place {str(place.value).removesuffix('.0')} in {brief(expression.text)}"
+        raise InfluenceError(cause, fix=f"Its places are 0 to {len(option.items) - 1}.")
+
+
 def _check_level(option: Option, value: object, expression: Expression) -> None:
     if value not in option.values if option.categorical else isinstance(value, str):
+        if isinstance(option, PermutationOption):
+            cause = f"{option.name} is never {brief(value)} in {brief(expression.text)}"
+            raise InfluenceError(cause, fix=f"It takes {option.domain}, written as {option.default!r}.")
         hint = did_you_mean(value, option.values) if option.categorical else "Give a number, unquoted."
         raise InfluenceError(f"{option.name} is never {brief(value)} in {brief(expression.text)}", fix=hint)

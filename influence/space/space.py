@@ -15,12 +15,14 @@ from influence.space.expr.expression import Expression
 from influence.space.expr.syntax import quote_name, quote_value
 from influence.space.factors import Factor, fold
 from influence.space.options.base import Option
-from influence.space.options.kinds import read_option, write_option
+from influence.space.options.kinds import read_options, write_option
+from influence.space.options.permutation import PermutationOption
 from influence.space.options.values import Configuration, is_blank
 from influence.space.rows import distinct_rows, pack, row_keys
 from influence.space.rules import Columns, Rules
 from influence.space.sat import counting
 from influence.space.sat.cnf import Cnf
+from influence.space.sat.positions import Positions, stand_ins
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -109,7 +111,7 @@ class Space:
         for key in ("options", "constraints"):
             if not isinstance(stored.get(key, {}), Mapping):
                 raise InfluenceError(f"{key} must be a table", fix=f"Write [{key}], and below it one on each line.")
-        options = [read_option(name, raw) for name, raw in stored.get("options", {}).items()]
+        options = read_options(stored.get("options", {}))
         if not options:
             raise InfluenceError("there are no options", fix="List them under [options], as in threads = [1, 2, 4].")
         rows = None if stored.get("rows") is None else np.array(stored["rows"], float).reshape(-1, len(options))
@@ -163,13 +165,18 @@ class Space:
 
     @cached_property
     def cnf(self) -> Cnf:
-        return Cnf(self.rules)
+        return Cnf(self.rules, {name: stand_ins(self, option) for name, option in self.wide_permutations.items()})
 
     @cached_property
-    def solver(self) -> Solver:
+    def wide_permutations(self) -> dict[str, PermutationOption]:
+        """Those with too many orderings to list. `cnf` has only a few of each, but the `solver` knows all."""
+        return {o.name: o for o in self.options if isinstance(o, PermutationOption) and o.wide}
+
+    @cached_property
+    def solver(self) -> Solver | Positions:
         from influence.space.sat.solver import Solver
 
-        return Solver(self)
+        return Positions(self) if self.wide_permutations else Solver(self)
 
     def encode(self, configurations: Iterable[Partial] | pd.DataFrame) -> np.ndarray:
         """Codes of shape (rows, options). Other columns are ignored; a number may lie outside its option's values."""
@@ -399,6 +406,6 @@ def _contradiction(space: Space) -> InfluenceError:
     if space.rows is not None:
         return InfluenceError(f"no row of the table satisfies {rules}", fix=fix)
     involved = {option for name in names for option in space.constraints[name].names}
-    if wide := sorted(space.cnf.coarse & involved):
+    if wide := sorted((space.cnf.coarse & involved) - space.wide_permutations.keys()):
         fix += f" Only a grid over {listed(wide)} was searched: give it a larger step."
     return InfluenceError(f"no configuration satisfies {rules}" + (" together" if len(names) > 1 else ""), fix=fix)

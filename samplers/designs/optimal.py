@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 
+from influence.space import PermutationOption
 from samplers.candidates import pool
 from samplers.task import Rounds, Task
 from samplers.views import View
@@ -22,7 +23,9 @@ def terms(space: View, rows: np.ndarray, minor: float = 1.0) -> np.ndarray:
     """
     blocks, squares = [], []
     for factor, codes in zip(space.factors, rows.T, strict=True):
-        if factor.categorical:
+        if isinstance(factor.option, PermutationOption) and factor.wide:
+            blocks.append(2 * factor.option.pairs(codes) - 1)
+        elif factor.categorical:
             blocks.append(np.column_stack([codes == level for level in factor.levels]) - 1 / len(factor.levels))
         else:
             blocks.append(np.nan_to_num(2 * factor.place(codes) - 1)[:, None])

@@ -20,6 +20,10 @@ ENTRIES = [
     {"min": 1, "max": 64, "factor": 2, "default": 8},
     {"min": -1.0, "max": 1.0, "unit": "m"},
     {"min": 1e-9, "max": 1e-3, "log": True},
+    {"permutation": ["i", "j", "k"], "default": "k,i,j"},
+    {"permutation": list(range(18))},
+    {"permutation": ["i", "j", "k"], "values": ["k,j,i", "(i, j, k)"]},
+    {"values": [8, 2], "flag": ["-O -x", ""]},
 ]
 
 

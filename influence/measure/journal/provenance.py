@@ -134,7 +134,7 @@ def _step(step: ProgramStep) -> list[object]:
 def _text(text: Text | bool | None) -> object:
     if not isinstance(text, Text):
         return text
-    return [part if isinstance(part, str) else [part.name, part.format] for part in text.parts]
+    return [part if isinstance(part, str) else [part.target, part.format] for part in text.parts]
 
 
 def _versions() -> dict[str, str]:

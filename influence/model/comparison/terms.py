@@ -23,7 +23,7 @@ from influence.space import Configuration
 
 if TYPE_CHECKING:
     from influence.model.estimator import InfluenceRegressor
-    from influence.space import Space
+    from influence.space import PermutationOption, Space
 
 FALSE_ALARMS = 0.01  # the chance of one among all the configurations, and of one among all the terms
 _FEWEST_FREE = 5  # degrees of freedom, to tell noise from lack of fit
@@ -133,6 +133,12 @@ def _moved(term: Term, source: Space, target: Space) -> Term | None:
         if block.option not in target or target[block.option].kind != source[block.option].kind:
             return None
         option, code = target[block.option], block.code
+        if block.permutation and isinstance(option, PermutationOption):
+            if sorted(option.items) != sorted(block.permutation.items):
+                return None
+            relation = block.relation.among([option.items.index(item) for item in block.permutation.items])
+            blocks.append(Block.relating(target, block.option, relation))
+            continue
         if option.categorical and block.kind in ("==", "!="):
             if (value := source[block.option].value(code)) not in option.values:
                 return None

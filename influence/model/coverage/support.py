@@ -12,7 +12,7 @@ import numpy as np
 from influence.core import InfluenceError, Notice, brief, listed
 from influence.model import hyperparameters as hp
 from influence.model.formula import Formula
-from influence.space import Expression, Space, quote_name, quote_value, value_text
+from influence.space import Expression, PermutationOption, Relation, Space, quote_name, quote_value, value_text
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Support:
 
     def _unseen(self, space: Space, matrix: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         for name, seen in self.codes.items():
-            if space[name].categorical:
+            if space[name].categorical and not (seen and isinstance(space[name], PermutationOption)):
                 column = matrix[:, space.index(name)]
                 yield name, ~np.isin(column, seen) & ~np.isnan(column)
 
@@ -92,6 +92,8 @@ class Support:
             tests = []
             if not seen:
                 tests = [f"not active({spelt})"]
+            elif isinstance(option, PermutationOption):
+                tests = [relation.rule(name, option.items) for relation in _always(option, seen)]
             elif option.categorical and len(seen) < option.size:
                 tests = [f"{spelt} in [{', '.join(values)}]"]
             elif not option.categorical and (seen[0] > option.low or seen[-1] < option.high):
@@ -105,6 +107,8 @@ class Support:
 
     def range_text(self, space: Space, name: str) -> str:
         """What was measured of an option, such as `1 to 6`."""
+        if isinstance(option := space[name], PermutationOption) and (always := _always(option, self.codes[name])):
+            return f"always {listed(relation.label(name, option.items)[len(name) + 2 :] for relation in always)}"
         values = map(value_text, space[name].values_of(np.array(self.codes[name])))
         return (listed(values) if space[name].categorical else " to ".join(values)) or "never"
 
@@ -121,9 +125,13 @@ class Support:
         outside, names = np.zeros(len(matrix), dtype=bool), []
         for name, seen in self.codes.items():
             option, column = space[name], matrix[:, space.index(name)]
-            if option.categorical:
+            if isinstance(option, PermutationOption):
+                kept = [relation.evaluate(option.places(column)) for relation in _always(option, seen)]
+                beyond = ~np.isnan(column) & ~np.all(kept, axis=0)
+            elif option.categorical:
                 continue
-            beyond = (column < seen[0]) | (column > seen[-1]) if seen else ~np.isnan(column)
+            else:
+                beyond = (column < seen[0]) | (column > seen[-1]) if seen else ~np.isnan(column)
             if beyond.any():
                 names.append(f"{name} (measured: {self.range_text(space, name)})")
                 outside |= beyond
@@ -141,6 +149,13 @@ class Support:
         for name, seen in codes.items():
             space[name].values_of(np.array(seen))  # raises on a code that is no level
         return cls(codes, frozenset(name for name, seen in stored.items() if None in seen))
+
+
+def _always(option: PermutationOption, seen: tuple[float, ...]) -> list[Relation]:
+    """The pairs of items that stood in one order in every measurement. Any other ordering is within the range."""
+    places = option.places(np.array(seen, float))
+    pairs = np.argwhere((places[:, :, None] < places[:, None, :]).all(axis=0)).tolist() if seen else []
+    return [Relation("before", *pair) for pair in pairs]
 
 
 def floor_notices(formula: Formula, matrix: np.ndarray, where: Callable[[int], str]) -> list[Notice]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from influence.model import hyperparameters as hp
 from influence.model.formula import HINGES, PLATEAUS, Block, Formula, Term
-from influence.space import Option, Space
+from influence.space import Option, PermutationOption, Space
 
 Product = tuple[int, ...]  # positions in a basis, in rising order
 
@@ -164,6 +165,8 @@ def _functions(members: list[tuple[Option, int]], factor: int, matrix: np.ndarra
     if option.boolean:
         yield BasisFunction(Block(column, option.name, "==", 1.0), factor, 0.0, plain=True)
         yield BasisFunction(Block(column, option.name, "==", 0.0), factor, hp.SEARCH.negation_cost)
+    elif isinstance(option, PermutationOption):
+        yield from _relation_functions(option, column, factor)
     elif option.categorical:
         levels = [Block(column, option.name, "==", float(code)) for code in range(len(option.values))]
         yield from _level_functions(levels, int(option.code(option.default)), factor)
@@ -220,6 +223,17 @@ def _level_functions(levels: list[Block], default: int, factor: int) -> Iterator
             yield BasisFunction(
                 Block(block.column, block.option, "!=", block.code), factor, cost + hp.SEARCH.negation_cost
             )
+
+
+def _relation_functions(option: PermutationOption, column: int, factor: int) -> Iterator[BasisFunction]:
+    """Each costs the naming of one among those of its kind. One that the default has costs a little more."""
+    counts = Counter(relation.kind for relation in option.relations)
+    usual = option.places(np.array([option.code(option.default)]))
+    for relation in option.relations:
+        cost = math.log(counts[relation.kind]) + hp.SEARCH.negation_cost * (relation.kind != "before")
+        cost += hp.SEARCH.default_level_cost * (relation.kind == "before" and bool(relation.evaluate(usual)[0]))
+        block = Block(column, option.name, relation.kind, relation.code, option)
+        yield BasisFunction(block, factor, cost, plain=relation.kind == "before")
 
 
 def _numeric_blocks(option: Option, seen: np.ndarray, rows: int) -> Iterator[tuple[str, float, float]]:

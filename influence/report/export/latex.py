@@ -88,6 +88,8 @@ def _power_of_ten(number: str) -> str:
 
 def _block(block: Block, space: Space) -> str:
     option, name = space[block.option], _name(block.option)
+    if block.permutation:
+        return f"[{_name(block.label(space))}]" if block.indicator else _name(block.label(space))
     if block.kind in _SHAPES:
         knot = _power_of_ten(f"{block.code:.12g}")
         bracketed = block.code < 0 if block.kind == "excess" else "/" in _SHAPES[block.kind] and "times" in knot

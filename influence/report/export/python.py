@@ -7,7 +7,7 @@ import numpy as np
 
 from influence.model import LARGEST_EXPONENT, Block, InfluenceRegressor
 from influence.report.document import one_line
-from influence.space import Option, Space
+from influence.space import Option, PermutationOption, Space
 
 _SHAPES = {
     "linear": "{x}",
@@ -93,18 +93,24 @@ def _preparation(option: Option, optional: bool) -> Iterator[str]:
     if optional:
         remark = f"  # must be None unless {one_line(option.when)}" if option.when else ""
         yield f"{x} = o.get({option.name!r}){remark}"
-    if option.categorical:
+    if isinstance(option, PermutationOption):
+        yield f"if isinstance({x}, str):"
+        yield f"""    {x} = [item.strip(" '\\"") for item in {x}.strip().lstrip("([").rstrip(")]").split(",")]"""
+        yield f"if {f'{x} is not None and ' * optional}sorted({x}) != {sorted(option.items)!r}:"
+        yield f"    raise ValueError({f'not an ordering of the items of {option.name}: '!r} + repr({x}))"
+    elif option.categorical:
         yield f"if {x} not in {[*option.values, *[None] * optional]!r}:"
         yield f"    raise ValueError({f'unknown level of {option.name}: '!r} + repr({x}))"
 
 
 def _block(block: Block, space: Space) -> str:
     option, x = space[block.option], f"o[{block.option!r}]"
-    value = repr(option.value(block.code))
-    if block.kind in _SHAPES:
+    if block.permutation:
+        text = f"({block.relation.source([f'{x}.index({item!r})' for item in block.permutation.items])})"
+    elif block.kind in _SHAPES:
         text = _SHAPES[block.kind].format(x=x, c=float(block.code))
     else:
-        text = f"({x} {block.kind} {value})"
+        text = f"({x} {block.kind} {option.value(block.code)!r})"
     if block.kind in ("==", "!=", "active", "inactive") or not _may_be_inactive(space, block.option):
         return text
     return f"(0 if {x} is None else {text})"

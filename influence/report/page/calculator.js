@@ -21,7 +21,9 @@ function figure(value) {
 function field(factor) {
   const control = factor.range
     ? element("input", { type: "number", min: factor.range[0], max: factor.range[1], step: factor.range[2] ?? "any" })
-    : element("select", {}, ...factor.texts.map((text) => element("option", {}, text)));
+    : factor.typed
+      ? element("input", { type: "text", spellcheck: false })
+      : element("select", {}, ...factor.texts.map((text) => element("option", {}, text)));
   control.dataset.option = factor.name;
   const { when } = data.options[factor.columns[0]];
   const label = element("label", { title: when ? `Active when ${when}` : "" }, factor.title, control);
@@ -34,6 +36,7 @@ function load(row) {
     const level = levelOf(factor, row);
     const usual = data.options[factor.columns[0]].usual;
     if (factor.range) control.value = level ?? usual;
+    else if (factor.typed) control.value = orderingOf(data.options[factor.columns[0]], level ?? usual);
     else control.selectedIndex = Math.max(0, factor.codes.indexOf(factor.codes.includes(level) ? level : usual));
   }
   update();
@@ -42,7 +45,8 @@ function load(row) {
 function picked() {
   const row = [...defaultRow];
   for (const { factor, control } of fields) {
-    const level = factor.range ? control.valueAsNumber : factor.codes[control.selectedIndex];
+    const typed = factor.typed ? rankOf(data.options[factor.columns[0]], control.value) : control.valueAsNumber;
+    const level = factor.codes ? factor.codes[control.selectedIndex] : typed;
     factor.columns.forEach((column, at) => (row[column] = factor.columns.length > 1 ? Number(at === level) : level));
   }
   return settle(row);
@@ -56,13 +60,16 @@ function problems(row) {
   }));
   for (const { factor, control } of fields.filter(({ control }) => !control.disabled)) {
     const fatal = Number.isNaN(levelOf(factor, row));
-    if (fatal || !control.validity.valid) {
+    if (fatal && factor.typed) {
+      const { items } = data.options[factor.columns[0]];
+      found.push({ text: `${factor.name} takes each of ${items.join(", ")} once, with commas between them.`, columns: factor.columns, fatal });
+    } else if (fatal || !control.validity.valid) {
       const [low, high, step] = factor.range;
       const steps = step ? ` in steps of ${step}` : "";
       found.push({ text: `${factor.name} takes ${low} to ${high}${steps}.`, columns: factor.columns, fatal });
     }
   }
-  for (const column of unmeasured(data.models[0], row).filter((column) => data.options[column].values)) {
+  for (const column of unmeasured(data.models[0], row).filter((column) => data.options[column].kind === "choice")) {
     const { name, values } = data.options[column];
     found.push({ text: `The level ${values[row[column]]} of ${name} has no measurement.`, columns: [column], fatal: true });
   }

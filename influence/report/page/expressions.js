@@ -48,6 +48,8 @@ const COMPARISONS = {
   ">=": (a, b) => a > b || close(a, b),
 };
 
+const itemsOf = (text) => text.trim().replace(/^[([](.*)[)\]]$/, "$1").split(",").map((item) => item.trim().replace(/^['"]+|['"]+$/g, ""));
+
 const isCondition = ([op]) => op in COMPARISONS || ["and", "or", "not", "active"].includes(op);
 
 function truthOf(node, scope) {
@@ -74,6 +76,7 @@ function valueOf(node, scope) {
     return typeof value === "boolean" ? Number(value) : value;
   }
   if (isCondition(node)) return Number(truthOf(node, scope) === TRUE);
+  if (op === "position") return itemsOf(valueOf(args[0], scope) ?? "").indexOf(args[1][1]);
   if (op === "if") return valueOf(branchOf(node, scope), scope);
   return ARITHMETIC[op](...args.map((arg) => asNumber(valueOf(arg, scope))));
 }

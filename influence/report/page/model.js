@@ -27,7 +27,43 @@ const BLOCKS = {
   log_excess: (x, c) => Math.log2(Math.max(x / c, 1)),
 };
 
+// As in influence/space/options/relations.py: `at` has each item's position.
+const RELATIONS = {
+  before: (at, item, other) => at[item] < at[other],
+  next: (at, item, other) => at[item] + 1 === at[other],
+  at: (at, item, place) => at[item] === place,
+  position: (at, item) => at[item],
+};
+
+const factorial = (n) => (n ? n * factorial(n - 1) : 1);
+
+// A permutation that lists no values has the lexicographic rank of an ordering as its code.
+function orderingOf({ items, values }, code) {
+  if (values.length) return values[code];
+  const left = [...items];
+  const digit = (later) => Number((BigInt(code) / BigInt(factorial(later))) % BigInt(later + 1));
+  return items.map(() => left.splice(digit(left.length - 1), 1)[0]).join();
+}
+
+// NaN for text that is no ordering of the items.
+function rankOf({ items }, text) {
+  const left = [...items];
+  const rank = itemsOf(text).reduce((sum, item) => {
+    const at = left.indexOf(item);
+    return at < 0 ? NaN : sum + at * factorial(left.length - left.splice(at, 1).length);
+  }, 0);
+  return left.length ? NaN : rank;
+}
+
+function placesOf(option, code) {
+  const order = itemsOf(orderingOf(option, code));
+  return option.items.map((item) => order.indexOf(item));
+}
+
 function blockValue([column, kind, code], row) {
+  if (kind in RELATIONS && row[column] !== null) {
+    return Number(RELATIONS[kind](placesOf(data.options[column], row[column]), Math.floor(code / 100), code % 100));
+  }
   return Number(row[column] === null ? kind === "!=" || kind === "inactive" : BLOCKS[kind](row[column], code));
 }
 
@@ -42,6 +78,7 @@ function scopeOf(row) {
   const value = (column) => {
     const { kind, values } = data.options[column];
     if (row[column] === null) return kind === "boolean" ? 0 : null;
+    if (kind === "permutation") return Number.isNaN(row[column]) ? null : orderingOf(data.options[column], row[column]);
     return values ? values[row[column]] : row[column];
   };
   return { value, inactive: (column) => row[column] === null };
@@ -138,10 +175,18 @@ function predict(model, row) {
   return { value, low: Math.min(...ends), high: Math.max(...ends), near };
 }
 
+// Whether two items stand in an order that they have in none of the orderings `seen`.
+function hasNewPair(option, code, seen) {
+  if (Number.isNaN(code)) return false;
+  const [at, ...others] = [code, ...seen].map((one) => placesOf(option, one));
+  return at.some((_, a) => at.some((_, b) => at[a] < at[b] && !others.some((other) => other[a] < other[b])));
+}
+
 // The columns whose value the measurements do not cover.
 function unmeasured(model, row) {
   const covered = (code, seen, labels) => (labels ? seen.includes(code) : code >= seen[0] && code <= seen.at(-1));
+  const outside = (option, code, seen) => (option.items ? hasNewPair(option, code, seen) : !covered(code, seen, option.values));
   return model.support
-    .filter(([column, seen]) => row[column] !== null && !covered(row[column], seen, data.options[column].values))
+    .filter(([column, seen]) => row[column] !== null && outside(data.options[column], row[column], seen))
     .map(([column]) => column);
 }

@@ -9,7 +9,7 @@ from dataclasses import replace
 from influence.model import InfluenceRegressor
 from influence.report.privacy.places import Places
 from influence.report.privacy.secrets import hide_credentials
-from influence.space import Option, Space, quote_value
+from influence.space import Option, PermutationOption, Space, quote_value
 
 _QUOTED = re.compile(r"""`(?:[^`]|``)*+`|(['"])((?:(?!\1).|\1\1)*+)\1""", re.DOTALL)
 _MOST_KEPT = 4
@@ -33,7 +33,8 @@ def distinct_names(texts: Iterable[str], shown: Callable[[str, int], str]) -> di
 
 def choice_values(spaces: Iterable[Space]) -> list[str]:
     options = (option for space in spaces for option in space.options if option.categorical)
-    return [value for option in options for value in option.values if isinstance(value, str)]
+    values = (option.items if isinstance(option, PermutationOption) else option.values for option in options)
+    return [value for own in values for value in own if isinstance(value, str)]
 
 
 class Levels:
@@ -48,7 +49,8 @@ class Levels:
         self._any = re.compile(rf"(?<![\w/.])(?:{spelt})(?![\w/])")
 
     def name(self, value: str) -> str:
-        return self.names.get(value, value)
+        """The value of a permutation has its items renamed."""
+        return self.names.get(value, self.text(value) if "," in value else value)
 
     def text(self, text: str) -> str:
         return self._any.sub(lambda found: self.names[found[0]], text)
@@ -56,7 +58,7 @@ class Levels:
     def expression(self, text: str) -> str:
         def renamed(found: re.Match[str]) -> str:
             value = found[1] and found[2].replace(2 * found[1], found[1])
-            return quote_value(self.names[value]) if value in self.names else found[0]
+            return quote_value(self.name(value)) if value and self.name(value) != value else found[0]
 
         return _QUOTED.sub(renamed, text) if self.names else text
 
@@ -70,6 +72,10 @@ class Levels:
         option = replace(option, when=self.expression(option.when)) if option.when else option
         if not option.categorical:
             return option
+        if isinstance(option, PermutationOption):
+            items, usual = tuple(map(self.name, option.items)), self.name(str(option.default))
+            listed = () if option.complete else list(map(self.name, option.values))
+            return replace(option, items=items, values=listed, default=usual)
         default, *values = (self.names.get(v, v) if isinstance(v, str) else v for v in (option.default, *option.values))
         return replace(option, values=values, default=default)
 

@@ -61,7 +61,7 @@ class EnvironmentVariables:
 
 
 def _spelt(slot: Slot) -> str:
-    return f"{{{slot.name}{':' * bool(slot.format)}{slot.format}}}"
+    return f"{{{slot.target}{':' * bool(slot.format)}{slot.format}}}"
 
 
 def from_environment(line: str) -> str:

@@ -13,6 +13,7 @@ import numpy as np
 
 from influence.core import InfluenceError, brief, did_you_mean
 from influence.space.expr.syntax import COMPARISONS, Node, parse
+from influence.space.options.orderings import split_items
 
 FALSE, UNKNOWN, TRUE = 0.0, 0.5, 1.0
 LOGIC = ("and", "or", "not")
@@ -105,6 +106,19 @@ def activity(name: str) -> str:
     return f"active({name})"
 
 
+def placing(name: str, item: str) -> str:
+    """The column of an item's position in a permutation. Where there is none, it is read from the value's text."""
+    return f"{name}\0{item}"
+
+
+def _position(name: Node, item: Node, columns: Columns) -> np.ndarray:
+    if (told := columns.get(placing(name.value, item.value))) is not None:
+        return np.asarray(told)
+    texts = value_of(name, columns)
+    orders = (split_items(text) if isinstance(text, str) else () for text in texts.ravel().tolist())
+    return np.array([o.index(item.value) if item.value in o else np.nan for o in orders], float).reshape(texts.shape)
+
+
 def truth_of(node: Node, columns: Columns) -> np.ndarray:
     if node.op == "not":
         return TRUE - truth_of(node.args[0], columns)
@@ -127,6 +141,8 @@ def value_of(node: Node, columns: Columns) -> np.ndarray:
         return given.astype(float if given.dtype.kind in "biuf" else object, copy=False)
     if node.op in LOGIC or node.op in TESTS:
         return np.asarray(truth_of(node, columns) == TRUE, float)
+    if node.op == "position":
+        return _position(node.args[0], node.args[1], columns)
     if node.op == "if":
         return np.where(truth_of(node.args[0], columns) == TRUE, *(value_of(arg, columns) for arg in node.args[1:]))
     with np.errstate(all="ignore"):
@@ -137,7 +153,7 @@ def value_of(node: Node, columns: Columns) -> np.ndarray:
 
 def inactive(node: Node, columns: Columns) -> np.ndarray:
     """Where the node's value rests on an inactive option."""
-    if node.op == "name":
+    if node.op in ("name", "position"):
         values = value_of(node, columns)
         return np.asarray((values == None) | (values != values))  # noqa: E711  (element by element)
     if node.op == "if":

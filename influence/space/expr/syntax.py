@@ -15,6 +15,7 @@ MAX_DEPTH = 100
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 FUNCTIONS = ("min", "max", "abs", "sqrt", "log", "log2", "log10", "exp", "floor", "ceil", "active")
+OF_ORDERINGS = {"position": "position(order, 'i')", "before": "before(order, 'i', 'k')"}
 
 _CONSTANTS = {"true": True, "True": True, "false": False, "False": False}
 _WORDS = ("and", "or", "not", "implies", "in", "if", "else")
@@ -49,7 +50,8 @@ class Node:
     """A `name` or a `const` with its value, or an operator or function with its arguments.
 
     `and`, `or` and `+` take any number of arguments. `a - b` is `+(a, neg(b))`, `a implies b` is `or(not(a), b)`,
-    `in` and chained comparisons become plain comparisons, and `if` holds condition, then, else.
+    `in` and chained comparisons become plain comparisons, and `if` holds condition, then, else. `before` and
+    `order[0] == 'i'` become comparisons of `position`, which holds a name and an item's text.
     """
 
     op: str
@@ -85,6 +87,18 @@ def parse(text: str) -> Node:
     if len(text) > MAX_LENGTH:
         raise InfluenceError(f"an expression may have {MAX_LENGTH:,} characters at most", fix="Split it.")
     return _Parser(text).whole()
+
+
+def text_of(node: Node) -> str:
+    """Text that `parse` reads as this tree."""
+    if node.op in ("name", "const"):
+        return quote_name(node.value) if node.op == "name" else quote_value(node.value)
+    args = list(map(text_of, node.args))
+    if node.op in (*FUNCTIONS, *OF_ORDERINGS):
+        return f"{node.op}({', '.join(args)})"
+    if node.op in ("not", "neg"):
+        return f"({'-' if node.op == 'neg' else 'not '}{args[0]})"
+    return "({1} if {0} else {2})".format(*args) if node.op == "if" else f"({f' {node.op} '.join(args)})"
 
 
 def conjuncts(text: str) -> list[str]:
@@ -130,6 +144,8 @@ class _Parser:
             size += 1
             if depth > MAX_DEPTH or size > MAX_LENGTH:
                 self._too_deep()
+            if node.op == "item":
+                self._fail("an item of a permutation can only be compared by == or !=", "Write order[0] == 'i'.")
             stack.extend((arg, depth + 1) for arg in node.args)
         return tree
 
@@ -193,13 +209,35 @@ class _Parser:
             op = self._expect("in") if negated else self._take().text
             if op == "in":
                 items = self._items("]" if self._expect("[", "(") == "[" else ")", depth)
-                member = Node("or", tuple(Node("==", (left, item)) for item in items))
+                member = Node("or", tuple(self._compared("==", left, item) for item in items))
                 parts.append(Node("not", (member,)) if negated else member)
             else:
                 right = self._expression(_COMPARE, depth)
-                parts.append(Node(op, (left, right)))
+                parts.append(self._compared(op, left, right))
                 left = right
         return parts[0] if len(parts) == 1 else Node("and", tuple(parts))
+
+    def _compared(self, op: str, left: Node, right: Node) -> Node:
+        for item, other in ((left, right), (right, left)):
+            if item.op == "item" and other.op == "const" and op in ("==", "!="):
+                return Node(op, (self._position(item.args[0], other), item.args[1]))
+        return Node(op, (left, right))
+
+    def _position(self, name: Node, item: Node) -> Node:
+        if name.op != "name" or item.op != "const":
+            self._fail("expected a permutation's name and an item in quotes", f"Write {OF_ORDERINGS['position']}.")
+        whole = isinstance(item.value, float) and item.value.is_integer()
+        return Node("position", (name, Node("const", value=str(int(item.value) if whole else item.value))))
+
+    def _name(self, text: str) -> Node:
+        name = Node("name", value=text)
+        if not self._accept("["):
+            return name
+        if not (self._next.kind == "number" and self._next.text.isdigit()):
+            self._fail("expected a place between [ and ]", "Places count from 0, as in order[0] == 'i'.")
+        place = Node("const", value=float(self._take().text))
+        self._expect("]")
+        return Node("item", (name, place))
 
     def _items(self, closer: str, depth: int) -> tuple[Node, ...]:
         items = [self._expression(0, depth)]
@@ -226,15 +264,21 @@ class _Parser:
                 self._fail(f"the number {brief(text)} is too large", "Use a smaller one.")
             return Node("const", value=float(text))
         if kind in ("text", "name"):
-            return Node("const" if kind == "text" else "name", value=text[1:-1].replace(text[0] * 2, text[0]))
+            unquoted = text[1:-1].replace(text[0] * 2, text[0])
+            return Node("const", value=unquoted) if kind == "text" else self._name(unquoted)
         if text in _CONSTANTS:
             return Node("const", value=_CONSTANTS[text])
-        return self._call(text, depth) if self._accept("(") else Node("name", value=text)
+        return self._call(text, depth) if self._accept("(") else self._name(text)
 
     def _call(self, function: str, depth: int) -> Node:
-        if function not in FUNCTIONS:
-            self._fail(f"unknown function {brief(function)}", did_you_mean(function, FUNCTIONS))
+        if function not in (known := (*FUNCTIONS, *OF_ORDERINGS)):
+            self._fail(f"unknown function {brief(function)}", did_you_mean(function, known))
         args = self._items(")", depth)
+        if function in OF_ORDERINGS:
+            if len(args) != 2 + (function == "before"):
+                self._fail(f"{function} has the wrong number of arguments", f"Write {OF_ORDERINGS[function]}.")
+            positions = tuple(self._position(args[0], item) for item in args[1:])
+            return Node("<", positions) if function == "before" else positions[0]
         if function not in ("min", "max") and len(args) != 1:
             self._fail(f"{function} takes one argument, not {len(args)},", "Remove the others.")
         if function == "active" and args[0].op != "name":

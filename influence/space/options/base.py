@@ -31,7 +31,8 @@ class Option(ABC):
 
     An option whose `when` does not hold is inactive, and its value is None. In a matrix a value is a code: 0 or 1,
     the position of a choice, the number itself, or NaN. `flag` is what a program gets: a boolean's text when it is
-    on, or a pattern such as `-j{}` for the others. Methods that map an array of codes keep its shape.
+    on, a pattern such as `-j{}` for the others, or a text for each of the `values`. Methods that map an array of codes
+    keep its shape.
     """
 
     kind: ClassVar[str]  # its name in files
@@ -50,11 +51,14 @@ class Option(ABC):
     when: str | None = None
     role: Literal["option", "input"] = "option"
     unit: str = ""
-    flag: str | None = None
+    flag: str | Sequence[str] | None = None
 
     def __post_init__(self) -> None:
+        given = self.values
         object.__setattr__(self, "values", self._tidy())
         self._check()
+        if not isinstance(self.flag, str | None):
+            object.__setattr__(self, "flag", self._flags_in_order(given, self.flag))
         object.__setattr__(self, "default", self.low if self.default is None else self.accept(self.default))
 
     def _tidy(self) -> Sequence[Any]:
@@ -64,6 +68,13 @@ class Option(ABC):
     def _check(self) -> None:
         if not self.name.strip() or not (self.values or self.continuous):
             raise InfluenceError("an option needs a name and at least one value", where=self.place, fix="Add them.")
+
+    def _flags_in_order(self, given: Sequence[Any], flags: Sequence[str]) -> tuple[str, ...]:
+        if not isinstance(given, list | tuple) or not 0 < len(given) == len(flags):
+            fix = 'List the values, and give each one text: "" passes nothing.'
+            raise InfluenceError("a list of flags needs as many listed values", where=self.place, fix=fix)
+        by_value = dict(zip(map(self.accept, given), flags, strict=True))
+        return tuple(by_value[value] for value in self.values)
 
     # Its entry in a study file, and its column in a table
 
@@ -222,6 +233,14 @@ class Option(ABC):
         return self.codes
 
     # Printing
+
+    def flag_of(self, value: Value | None) -> str:
+        """What the program gets for this value. A `{}` in it stands for the value."""
+        if value is None or self.flag is None:
+            return ""
+        if isinstance(self.flag, str):
+            return "" if self.boolean and not value else self.flag
+        return self.flag[self._positions[value]] if value in self._positions else ""
 
     @property
     def place(self) -> str:

@@ -22,7 +22,9 @@ class DiscreteOption(NumericOption):
     @classmethod
     def like(cls, option: Option, values: Sequence[Any], **changes: Any) -> "DiscreteOption":
         """A number that is like `option`, which may be continuous, but takes these values."""
-        return cls(option.name, values, **{field: getattr(option, field) for field in COMMON_FIELDS} | changes)
+        fields = {field: getattr(option, field) for field in COMMON_FIELDS}
+        fields["flag"] = option.flag if isinstance(option.flag, str) else None  # a list belongs to the old values
+        return cls(option.name, values, **fields | changes)
 
     def _tidy(self) -> Sequence[Any]:
         if isinstance(self.values, Steps):

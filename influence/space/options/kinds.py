@@ -11,10 +11,13 @@ from influence.space.options.boolean import BooleanOption
 from influence.space.options.choice import ChoiceOption
 from influence.space.options.continuous import ContinuousOption
 from influence.space.options.discrete import DiscreteOption
+from influence.space.options.flags import FLAG_KEYS, flag_entries
+from influence.space.options.permutation import PermutationOption
 from influence.space.options.values import from_numpy
 
 # An entry belongs to the first kind that `matches` it, and a table's column to the first that `can_hold` its values.
 KINDS: tuple[type[Option], ...] = (
+    PermutationOption,
     BooleanOption,
     ContinuousOption,
     DiscreteOption,
@@ -30,8 +33,24 @@ OPTION_KEYS = {name: key for kind in KINDS for name, key in kind.keys.items()} |
         str, "how to read listed numbers: as quantities, labels, or off and on", ("numeric", "choice", "boolean")
     ),
     "unit": Key(str, "shown beside the values"),
-    "flag": Key(str, 'what the program gets: "--simd" for a boolean that is on, or a pattern such as "-j{}"'),
+    "flag": Key(
+        (str, list[str]),
+        'what the program gets: "--simd" for a boolean that is on, a pattern such as "-j{}", or a text for each value',
+    ),
+    **FLAG_KEYS,
 }
+
+
+def read_options(entries: Mapping[str, object]) -> list[Option]:
+    """An option for each entry, or for each of its `flags`."""
+    options = []
+    for name, raw in entries.items():
+        found = {name: raw}
+        if isinstance(raw, Mapping) and "flags" in raw:
+            with located(f"option {brief(name)}"):
+                found = dict(flag_entries(name, check_table(_builtin(raw), OPTION_KEYS, None)))
+        options += [read_option(*pair) for pair in found.items()]
+    return options
 
 
 def read_option(name: str, raw: object) -> Option:
@@ -42,6 +61,8 @@ def read_option(name: str, raw: object) -> Option:
         if not isinstance(raw, list | dict):
             raise InfluenceError(f"must be a list or a table, not {brief(raw)}", fix=SHAPES)
         entry = check_table(raw if isinstance(raw, dict) else {"values": raw}, OPTION_KEYS, None)
+        if stray := [key for key in FLAG_KEYS if key in entry]:
+            raise InfluenceError(f"has {stray[0]}, but no flags", fix="List them under flags, or use flag.")
         kind = next((kind for kind in KINDS if kind.matches(entry)), None)
         if kind is None:
             raise InfluenceError("needs values, or both min and max", fix=SHAPES)
@@ -69,4 +90,5 @@ def write_option(option: Option) -> list[Any] | dict[str, Any]:
     """The shortest spelling that `read_option` turns back into this option."""
     usual = {"log": False, "default": option.low, "when": None, "role": "option", "unit": "", "flag": None}
     entry = option.write() | {key: getattr(option, key) for key in usual if getattr(option, key) != usual[key]}
+    entry |= {"flag": list(option.flag)} if isinstance(option.flag, tuple) else {}
     return entry["values"] if list(entry) == ["values"] else entry

@@ -1,6 +1,6 @@
 """A space as clauses for SAT solvers and model counters."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -23,11 +23,12 @@ class Cnf:
     """Clauses whose models are the valid configurations, one to one. Variable 1 is always true.
 
     `codes[name]` and `levels[name]` are an option's values, with NaN or None last if it is conditional. The options
-    in `coarse` had too many values and were put on a grid, so some valid configurations have no model.
+    in `coarse` had too many values and were put on a grid, so some valid configurations have no model. So are
+    those whose codes are `given`.
     """
 
-    def __init__(self, rules: Rules) -> None:
-        self._rules = rules
+    def __init__(self, rules: Rules, given: Mapping[str, np.ndarray]) -> None:
+        self._rules, self._given = rules, given
         self._most = dict.fromkeys(rules.by_name, MAX_LEVELS)
         while blocked := self._build():
             self._coarsen(*blocked)
@@ -65,7 +66,10 @@ class Cnf:
 
     def _axis(self, name: str, circuit: Circuit) -> TableAxis:
         option = self._rules.by_name[name]
-        codes, complete = _solver_levels(option, self._rules, self._most[name])
+        if name in self._given:
+            codes, complete = self._given[name], False
+        else:
+            codes, complete = _solver_levels(option, self._rules, self._most[name])
         if not complete:
             self.coarse.add(name)
         self.codes[name] = codes = codes if option.when is None else np.append(codes, np.nan)

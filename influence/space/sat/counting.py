@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from influence.space.sat.cnf import Cnf
+from influence.space.sat.positions import Positions, count_orderings
 
 if TYPE_CHECKING:
     from influence.space.space import Space
@@ -21,6 +22,7 @@ _CHUNK = 1 << 16
 _QUICK_CLAUSES = 50_000
 _QUICK_LEVELS = 64
 _QUICK_STEPS = 4_000_000
+_POSITION_STEPS = 1_000_000
 
 # Ganak cannot be interrupted, so it runs in a process of its own, which ends itself if ours is killed.
 _COUNTER = """
@@ -41,7 +43,9 @@ def count_space(space: Space) -> int | None:
     if any(option.continuous for option in free):
         return None
     tied = _part(space, set(space.names) - {option.name for option in free})
-    if tied.cnf.exact:
+    if tied.wide_permutations:
+        counts = [_count_with_permutations(tied)]
+    elif tied.cnf.exact:
         counts = [_count_models(tied.cnf)]
     else:
         wide = _connected(tied, tied.cnf.coarse)
@@ -49,6 +53,24 @@ def count_space(space: Space) -> int | None:
         counts = [_count_by_trying(_part(tied, wide)), _count_models(rest) if rest.exact else None]
     known = [count for count in counts if count is not None]
     return math.prod(known) * math.prod(len(option.values) for option in free) if known == counts else None
+
+
+def _count_with_permutations(space: Space) -> int | None:
+    """To count orderings is hard for a model counter, so it comes last and gets little time."""
+    name, option = next(iter(space.wide_permutations.items()))
+    own = _part(space, _connected(space, {name}))
+    alone = len(own.options) == 1 and option.when is None
+    count = count_orderings(option, list(own.constraints.values())) if alone else None
+    if count is None:
+        count = _count_by_trying(own, _MOST_TRIED // 100)
+    if count is None:
+        numbers = Positions(own).space
+        free = [o for o in numbers.options if o.name not in numbers.rules.mentioned and o.when is None]
+        cnf = _part(numbers, set(numbers.names) - {option.name for option in free}).cnf
+        count = _count_models(cnf, _POSITION_STEPS) if cnf.exact else None
+        count = count and count * math.prod(len(option.values) for option in free)
+    rest = count_space(_part(space, set(space.names) - set(own.names)))
+    return None if count is None or rest is None else count * rest
 
 
 def _part(space: Space, names: set[str]) -> Space:
@@ -63,11 +85,11 @@ def _connected(space: Space, names: set[str]) -> set[str]:
     return names
 
 
-def _count_by_trying(space: Space) -> int | None:
+def _count_by_trying(space: Space, most: int = _MOST_TRIED) -> int | None:
     """Check every combination, for arithmetic on more values than fit into clauses."""
     sizes = [len(option.values) + (option.when is not None) for option in space.options]
     total, count = math.prod(sizes), 0
-    if any(option.continuous for option in space.options) or total * len(sizes) > _MOST_TRIED:
+    if any(option.continuous for option in space.options) or total * len(sizes) > most:
         return None
     for start in range(0, total, _CHUNK):
         places = np.unravel_index(np.arange(start, min(start + _CHUNK, total)), sizes)
@@ -79,8 +101,11 @@ def _count_by_trying(space: Space) -> int | None:
     return count
 
 
-def _count_models(cnf: Cnf) -> int | None:
-    """Our own counter is the quicker on feature models. Ganak copes with more, but has no wheel for every system."""
+def _count_models(cnf: Cnf, steps: int | None = None) -> int | None:
+    """Our own counter is the quicker on feature models. Ganak copes with more, but has no wheel for every system.
+
+    With `steps`, only our own is tried, and for no more than those.
+    """
     from pysat.solvers import Glucose4
 
     from influence.space.sat.numbering import number_models
@@ -88,6 +113,8 @@ def _count_models(cnf: Cnf) -> int | None:
     with Glucose4(bootstrap_with=cnf.clauses) as solver:
         if not solver.solve():
             return 0
+    if steps:
+        return numbering.total if (numbering := number_models(cnf.clauses, cnf.variables, steps)) else None
     plain = len(cnf.clauses) <= _QUICK_CLAUSES and all(len(codes) <= _QUICK_LEVELS for codes in cnf.codes.values())
     if plain and (numbering := number_models(cnf.clauses, cnf.variables, _QUICK_STEPS)):
         return numbering.total
@@ -116,7 +143,7 @@ def fixed_options(space: Space) -> tuple[list[str], list[str]]:
     elif options:
         from influence.space.sat.elimination import forced
 
-        cnf = space.cnf
+        cnf = (Positions(space).space if space.wide_permutations else space).cnf
         literals = [cnf.literal(o.name, True) if o.boolean else -cnf.literal(o.name, None) for o in options]
         held = list(forced(cnf.clauses, cnf.variables, {*literals, *(-literal for literal in literals)}))
         dead, always = np.isin(np.negative(literals), held), np.isin(literals, held)

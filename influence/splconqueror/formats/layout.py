@@ -68,16 +68,18 @@ class OptionLayout:
 
     def _add(self, option: Option, column: int) -> None:
         name = self.names[option.name]
-        prefix, _, postfix = (option.flag or "").partition("{}")
+        prefix, _, postfix = (option.flag if isinstance(option.flag, str) else "").partition("{}")
         if option.ordered:
             self.numerics.append(Numeric(name, column, min(-1, math.floor(option.low) - 1), prefix, postfix))
         elif is_switch(option):
-            self.binaries.append(Binary(name, column, 1.0, None, option.flag))
+            self.binaries.append(Binary(name, column, 1.0, None, None if option.flag is None else option.flag_of(True)))
         else:
             self.binaries.append(Binary(name, column, None, None, ""))
             for value in option.values:
                 text = show_value(value)
-                output = (option.flag if value else "") if option.boolean else f"{prefix}{text}{postfix}"
+                output = f"{prefix}{text}{postfix}"
+                if option.boolean or isinstance(option.flag, tuple):
+                    output = option.flag_of(value).replace("{}", text)
                 level = self._fresh(f"{name}_{re.sub(r'[-.]', '_', text)}")
                 self.binaries.append(Binary(level, column, option.code(value), name, output))
 
