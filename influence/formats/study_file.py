@@ -65,7 +65,10 @@ def is_study_file(source: Source) -> bool:
 
 def read_study(path: PathLike, *, runnable: bool = True) -> StudyFile:
     """Read and check a study file. Without `runnable` only its space is read."""
-    path, text = Path(path), read_text(path, MAX_BYTES)
+    return parse_study(read_text(path, MAX_BYTES), Path(path), runnable=runnable)
+
+
+def parse_study(text: str, path: Path, *, runnable: bool = True) -> StudyFile:
     if path.suffix != ".toml" and not _SECTION.search(text):
         raise InfluenceError("this is not a study file", where=path, fix="Name one, or start one with influence init.")
     with located(path):

@@ -1,17 +1,26 @@
+import os
+import re
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from influence.cli import flags
 from influence.cli.output import Output
-from influence.core import say
+from influence.core import InfluenceError, say
 from influence.report import progress_bar
+
+_OPTION = "An option of the command, such as level=1..19, tile=8..512:x2 or method=cg,gmres."
+_METRIC = "With --option: time (the default), peak_memory, NAME=PATTERN or NAME=file_size:FILE. NAME:max sets a goal."
+_RUN = "With --option: a key of [run], such as repeats=3, timeout=60 or 'prepare=sh reset.sh'."
 
 
 def command(
-    study: flags.StudyFile,
+    study: Annotated[str, Argument(metavar="STUDY", help="The study file; or with --option, the command to tune.")],
+    option: Annotated[list[str] | None, Option("-P", "--option", metavar="NAME=VALUES", help=_OPTION)] = None,
+    metric: Annotated[list[str] | None, Option(metavar="NAME=SOURCE", help=_METRIC)] = None,
+    run: Annotated[list[str] | None, Option(metavar="KEY=VALUE", help=_RUN)] = None,
     strategy: Annotated[
         str | None,
         Option(metavar="NAME", help="auto, bliss, gp, or any strategy of `influence sample`. Default: auto."),
@@ -52,19 +61,24 @@ def command(
     Stop it at any time, and run it again to resume. Flags win over the study's [tune] table, and that over what
     the folder was last tuned with.
 
+    A first study needs no file: influence tune -P level=1..9 'gzip -{level} -c data' writes study.toml, or the
+    next free name, to go on from.
+
     If the study has no [run], it learns from --from and writes a plan of the next runs; --jobs sets how many.
 
     Example: influence tune study.toml --budget 80
     """
     from influence.api import Study
-    from influence.formats import read_study
+    from influence.formats import going_on, read_study, study_of_line, write_new
     from influence.measure import default_folder
     from influence.report import brief, outcome_facts, summary, write_reports
     from influence.study import Setup, advise, choose, commands_of, first_runs
 
-    loaded, screen = read_study(study), Output(as_json)
+    _check_line(study, bool(option), bool(metric or run))
+    loaded, is_new = study_of_line(study, option, metric or (), run or ()) if option else (read_study(study), False)
+    screen, again = Output(as_json), going_on(loaded.path, out, fix or (), where or ())
     screen.note(*loaded.notices)
-    out = out or default_folder(study)
+    out = out or default_folder(loaded.path)
     given = {
         "strategy": strategy,
         "budget": budget,
@@ -89,13 +103,28 @@ def command(
             screen.result({"commands": commands}, "\n".join(commands))
             return
         tuning = Study.of_file(setup, choices)
+        if is_new:
+            write_new(loaded)
+        if option:
+            say(f"{'Wrote the study to' if is_new else 'Resuming'} {loaded.path}. To go on from it: {again}")
         tuning.run(partial(progress_bar, label="tune"))
         outcome = tuning.outcome()
     if as_json:  # otherwise the summary shows them
         screen.note(*outcome.notices)
     text = "" if as_json else summary(outcome) if full else brief(outcome)
-    screen.result(outcome_facts(outcome) | {"report": report, "next": plan}, text)
+    screen.result(outcome_facts(outcome) | {"study": loaded.path, "report": report, "next": plan}, text)
     write_reports(outcome, [report, report.with_suffix(".md")])
     say(f"\nWrote the report to {report}{'' if full or as_json else ' (--full prints more of it here)'}")
     if plan:
         say(f"Wrote the configurations to run next to {plan}")
+
+
+def _check_line(study: str, has_options: bool, has_more: bool) -> None:
+    is_file = os.path.isfile(study)
+    if has_options and is_file and study.endswith(".toml"):
+        raise InfluenceError("--option is for a command, not a study file", where=study, fix="Add it under [options].")
+    if not has_options and not is_file and (has_more or re.search(r"\{\w+\}", study)):
+        fix = "Give each with its values, as in: influence tune -P level=1..9 'gzip -{level} -c data'"
+        raise InfluenceError("a command needs options to tune", fix=fix)
+    if not has_options and has_more:
+        raise InfluenceError("--metric and --run are for a command", where=study, fix="Edit [metrics] and [run] there.")
