@@ -1,5 +1,6 @@
 """Stopping a study in which nothing works, before it spends its budget, and showing why."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from textwrap import indent
@@ -16,6 +17,7 @@ _FIXES = {
     "metric": "Make [metrics] fit what the program gives.",
     "timeout": "Raise the limit.",
     "build": "Mend the build.",
+    "prepare": "Mend the command in prepare.",
     "check": "Mend the program or its check.",
     "submit": "Check the resources in [run].",
 }
@@ -56,6 +58,8 @@ def explain(settings: Settings, journal: Journal) -> InfluenceError:
     elif cause in ("metric", "exit", "check"):
         lines.append("  it printed nothing")
     fix = f"{_FIXES.get(cause, 'Mend the command or the program.')} Then run the same command again; it starts afresh."
+    if status := re.fullmatch(r"the command exited with status (0|[3-9]|\d\d)", run.detail):
+        fix += f" If status {status[1]} means success, add it to success_codes in [run]."
     if cause not in _SET_UP_CAUSES:
         fix += " If many configurations are expected to fail, raise max_failures in [run]."
     return InfluenceError("\n".join(lines), fix=fix)
