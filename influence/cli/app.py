@@ -16,9 +16,9 @@ from influence.measure import Interrupted
 
 # The order of a first study, then of the other jobs. A command that is not named comes last.
 _ORDER = (
-    *("init", "space", "tune", "status", "report"),
+    *("init", "space", "tune", "status", "report", "export", "check"),
     *("sample", "measure", "fit", "predict", "optimize", "explain", "compare", "evaluate"),
-    *("select", "export", "calibrate", "convert", "script"),
+    *("select", "calibrate", "convert", "script"),
 )
 
 
@@ -35,8 +35,8 @@ def _root(
 ) -> None:
     """Learn how a program's options drive its performance, and find the best configuration in few runs.
 
-    To start, run `influence init`, edit study.toml, and run `influence tune study.toml`. For an example of any
-    command, run `influence COMMAND --help`.
+    To start, run `influence tune -P level=1..9 'gzip -{level} -c FILE'`, or `influence init` for a study file to
+    edit. For an example of any command, run `influence COMMAND --help`.
     """
 
 

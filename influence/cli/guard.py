@@ -1,15 +1,25 @@
 """Refusing an output path, before any work is done, if writing there would lose something."""
 
+import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from influence.core import InfluenceError, listed
+from influence.core import InfluenceError, listed, stored_kind
+
+if TYPE_CHECKING:
+    from influence.study import Outcome
 
 _STUDY_FILES = ("journal.jsonl", "measurements.csv")
 # The header that `predict` writes, whose table would otherwise pass for measurements.
 _PREDICTIONS = re.compile(rb",(predicted,low,high(,(model_)*measured)?(,(model_)*outcome)?|choice)\s*$")
 _FIX = "Name another file."
+_IN_A_FOLDER = re.compile(
+    r"(tune|profile|model(\..+)?)\.json|(journal|measurements|report|plan-\d+)\..+|\.\w+"
+    r"|(runs|builds|pending|jobs|revisions|report-figures)/.+"
+)
 
 
 def guard_output(path: Path | None, *inputs: Path | None, writes_study: bool = False) -> None:
@@ -31,6 +41,39 @@ def guard_result(path: Path | None, *inputs: Path | None, writes_study: bool = F
     guard_output(path, *inputs, writes_study=writes_study)
     if path is not None and path.is_file() and _holds_measurements(path):
         raise InfluenceError("the output would overwrite measurements", where=path, fix=_FIX)
+
+
+def guard_export(path: Path, outcome: "Outcome") -> None:
+    """An export may replace an earlier one, but nothing that belongs to a study or to its program."""
+    from influence.report import SIGNATURE
+
+    target = path.resolve()
+    for folder in (one for one in target.parents if (one / _STUDY_FILES[0]).is_file()):
+        if _IN_A_FOLDER.fullmatch(target.relative_to(folder).as_posix()):
+            raise InfluenceError("the study's folder needs this name", where=path, fix=_FIX)
+    head = b""
+    if target.is_file():
+        with open(target, "rb") as file:
+            head = file.read(1 << 20)
+    if not head or _is_export(head, SIGNATURE) or stored_kind(path) == "rule":
+        guard_output(path, writes_study=True)
+        return
+    assert outcome.folder
+    facts = outcome.provenance
+    study = (outcome.folder / facts["study_path"]).resolve()
+    names = (study.name, *facts["files"], *facts.get("other_files", ()))
+    if any((study.parent / name).exists() and target.samefile(study.parent / name) for name in names):
+        what = "the study file" if target == study else "a file of the tuned program"
+        raise InfluenceError(f"the output would overwrite {what}", where=path, fix=_FIX)
+    with suppress(ValueError, TypeError, RecursionError):  # JSON has no comment to sign it in
+        if isinstance(values := json.loads(head), dict) and values and set(values) <= set(outcome.space.names):
+            return
+    raise InfluenceError("this file exists, and is no earlier export", where=path, fix="Name another, or delete it.")
+
+
+def _is_export(head: bytes, signature: str) -> bool:
+    """A study file may have begun as an export."""
+    return signature.lower().encode() in head.lower() and not re.search(rb"^\[(options|run)\]", head, re.MULTILINE)
 
 
 def guard_plan(path: Path, options: Sequence[str]) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from influence.measure.executors import LOCAL
     from influence.measure.function import FunctionRunner, Stopped, told_trials
     from influence.measure.journal.diagnosis import drift_notices, uncertainty
-    from influence.measure.journal.provenance import describe_study, with_stored_program
+    from influence.measure.journal.provenance import describe_machine, describe_study, with_stored_program
     from influence.measure.journal.reader import (
         JOURNAL,
         MEASUREMENTS,
@@ -32,11 +32,13 @@ if TYPE_CHECKING:
     from influence.measure.replay import TableRunner, replayed_time
     from influence.measure.revising import Outputs
     from influence.measure.runner import Runner
+    from influence.measure.scratch import Measure, scratch_runs
     from influence.measure.selective import PROFILE
     from influence.measure.session import Session, open_session
     from influence.measure.settings import RUN_KEYS, Settings, read_settings
-    from influence.measure.settings.placeholders import Placeholders, Slot, Text
+    from influence.measure.settings.placeholders import Placeholders, Slot, Text, Values
     from influence.measure.settings.preflight import check_programs_exist, check_side_by_side, unused_options
+    from influence.measure.settings.program import ProgramStep, values_for
     from influence.measure.settings.selective import SELECTIVE_KEYS
     from influence.measure.settings.sources import METRIC_KEYS, WALL_TIME, as_columns, declared_metric, sole_objective
     from influence.measure.signals import Interrupted

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from influence.core import Notice
+from influence.core import Notice, is_time
 from influence.measure.journal.provenance import digest
 from influence.measure.selective import Estimator
 from influence.measure.settings import Settings
@@ -21,7 +21,7 @@ from influence.trials import Trial
 
 BUILDS, RUNS = "builds", "runs"
 _STAMP = ".outcome.json"
-_EXTRAS = ("output", "errors", "job", "node", "queued", "shared")
+_EXTRAS = ("output", "errors", "job", "node", "queued", "shared", "probe")
 
 
 def last_run_folder(out: Path) -> int:
@@ -60,6 +60,8 @@ class Builds:
 class Planner:
     def __init__(self, settings: Settings, program: Program, out: Path, tell: Callable[[Notice], None]) -> None:
         self.builds = Builds(program.build, out)
+        self.probe_width: int | None = None
+        self._timed = any(is_time(metric.name, metric.unit) for metric in settings.metrics)
         self._settings = settings
         self._program = program
         self._out = out
@@ -94,6 +96,8 @@ class Planner:
             "timed_env": self._estimator.environment(trial, run_dir) if self._estimator else {},
             "check": program.check and self._step(program.check, values),
             "sources": self._sources(values),
+            # `influence check` compares with the winner's repeats, and needs the machine's speed at each.
+            "probe": {"width": self.probe_width} if self._timed and trial.purpose.is_repeat else None,
             "warmup": 0 if warm else settings.run["warmup"],
             "grace": settings.run["grace"],
             "cutoff": trial.seconds or None,
@@ -107,7 +111,7 @@ class Planner:
             {
                 "path": str(self._settings.folder / template.target.render(values)),
                 "text": template.text.render(values),
-                "executable": template.content.startswith("#!") and os.access(template.source, os.X_OK),
+                "executable": template.is_executable,
             }
             for template in step.templates
         ]

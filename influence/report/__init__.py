@@ -6,6 +6,8 @@ from influence.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from influence.report.document import Block, Document, Figure, Paragraph, Section, TextTable, code, plain, strong
+    from influence.report.export.values import SIGNATURE, c_string
+    from influence.report.export.winner import WINNER_FORMATS, objectives_text, winner_text
     from influence.report.notebook import study_html
     from influence.report.plots.canvas import RULE, SERIES, SMALL, canvas, legend_above
     from influence.report.plots.lettering import label
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from influence.report.progress import progress_bar
     from influence.report.render.text import render_text
     from influence.report.terminal.brief import brief
+    from influence.report.terminal.check import check_facts, check_text
     from influence.report.terminal.compare import comparison_facts, comparison_text
     from influence.report.terminal.evaluate import score_text
     from influence.report.terminal.explain import explanation_facts, explanation_text

@@ -25,8 +25,11 @@ if TYPE_CHECKING:
     from influence.study.loop.state import Loop
     from influence.study.offline import advise
     from influence.study.plan import measure_plan, read_plan
+    from influence.study.regression.gate import Check, check_winners, todays_study
+    from influence.study.regression.slowdown import Change
     from influence.study.search import Search
     from influence.study.setup import DEFAULT_BUDGET, Setup, choose, pose
     from influence.study.tuning import Progress, search_for, tune
+    from influence.study.winners import find_winners, stored_outcome, study_path
 else:
     __getattr__ = lazy_exports(__name__)

@@ -47,7 +47,7 @@ def describe_study(space: Space, settings: Settings, replayed: Sequence[Trial] |
         "repeats": settings.repeats,
         "precision": precision and {"share": precision, "confidence": settings.run["confidence"]},
         "versions": _versions(),
-        "machine": _machine(),
+        "machine": describe_machine(),
         "updated": datetime.now(UTC).isoformat(timespec="seconds"),
         "resumed": time.time(),
     }
@@ -145,7 +145,7 @@ def _versions() -> dict[str, str]:
     return versions
 
 
-def _machine() -> dict[str, object]:
+def describe_machine() -> dict[str, object]:
     processor = platform.machine()
     with suppress(OSError, StopIteration):
         lines = Path("/proc/cpuinfo").read_text().splitlines()

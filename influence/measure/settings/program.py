@@ -22,6 +22,10 @@ class Template:
     target: Text
     text: Text
 
+    @property
+    def is_executable(self) -> bool:
+        return self.content.startswith("#!") and os.access(self.source, os.X_OK)
+
 
 @dataclass(frozen=True)
 class ProgramStep:

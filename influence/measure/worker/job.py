@@ -1,4 +1,4 @@
-"""One job, step by step: build, prepare, warm up, run, read the metrics, check the answer.
+"""One job, step by step: build, prepare, warm up, run, read the metrics, check the answer, probe the machine.
 
 measure/planner.py writes the job. The outcome's status is a measurement's, or one of two that blame no
 configuration: `lost` (run it again) and `error` (the machine needs attention).
@@ -14,6 +14,7 @@ from contextlib import suppress
 
 from influence.measure.worker import store
 from influence.measure.worker.output import Capture
+from influence.measure.worker.probe import probe
 from influence.measure.worker.process import Abandoned, Ending, Supervisor
 from influence.measure.worker.readers import Reader, Unreadable
 from influence.measure.worker.store import Document
@@ -70,6 +71,8 @@ class _Job:
             if job["check"] and not os.path.exists(os.path.join(job["run_dir"], "unchecked")):
                 self._check(job["check"])
             self._note_errors()
+            if asked := job.get("probe"):
+                self._outcome["probe"] = probe(self._outcome["wall_time"], self._outcome["cpu_time"], asked["width"])
         except Failure as failure:
             if failure.fields["status"] == "stopped":
                 self._note_errors()
