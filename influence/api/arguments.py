@@ -91,8 +91,7 @@ def problem(setup: Setup, choices: Choices, earlier: Any, *, named: bool) -> Pro
             cause = f"the bound {brief(bound.text)} names no metric"
             raise InfluenceError(cause, fix="Narrow the options with space.restrict(where=[...]).")
     check_bounds(space, bounds)
-    names = [metric.name for metric in objectives]
-    sources = tuple(read_earlier(source, space, names, named=named) for source in _sources(earlier))
+    sources = read_earlier(_sources(earlier), space, objectives, named=named)
     posed = Problem(space, objectives, bounds, choices.budget, choices.seed, sources)
     return with_aim(posed, choices.across, choices.target)
 

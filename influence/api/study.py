@@ -28,6 +28,7 @@ from influence.study import (
     Search,
     Setup,
     Standings,
+    agreements,
     best_predicted,
     fit_models,
     forecasts_of,
@@ -67,7 +68,7 @@ class Study:
             folder's, and else `{"value": "min"}`.
         bounds: Conditions on metrics, such as `"memory < 2000"`.
         earlier: Measurements from elsewhere that guide the search, but never win: a file, a study's folder or a
-            DataFrame, or a list of those. Each source keeps its own scale.
+            DataFrame, or a list of those. Each source has its own scale, and is trusted as far as the runs agree.
         repeatable: Whether `ask` may give a configuration again: on the way to show the machine's drift, and at the
             end until one has clearly won.
         folder: Where every run is kept as it ends. A study on the same folder resumes, and the commands `status`,
@@ -185,7 +186,7 @@ class Study:
                     tune(execution, make_search, progress, trusted=trusted)
                     if (folder := self._setup.folder) and self._loop.succeeded:
                         write_models(folder, self.outcome().models)
-                        write_record(folder, self._choices, self.outcome().forecasts)
+                        write_record(folder, self._choices, self.outcome().forecasts, self.outcome().agreements)
                 return
             except ProgramChanged as change:
                 setup, trusted = self._setup.reread(), change.measured
@@ -405,7 +406,9 @@ class Study:
         journal, choices = self._loop.journal, self._choices
         if self._outcome is None or self._outcome[0] != journal.revision.runs[-1:]:
             forecasts = forecasts_of(self._problem, journal.results, choices)
-            self._outcome = journal.revision.runs[-1:], of_journal(journal, None, choices, forecasts)
+            outcome = of_journal(journal, None, choices, forecasts)
+            found = agreements(self._problem, outcome.results, outcome.findings)
+            self._outcome = journal.revision.runs[-1:], replace(outcome, agreements=found)
         return self._outcome[1]
 
     def __repr__(self) -> str:

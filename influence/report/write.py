@@ -32,6 +32,7 @@ SECTIONS = {
     "machine": "The machine",
     "search": "The search",
     "failures": "Failures",
+    "earlier": "Earlier runs",
     "selective": "Selective execution",
     "what_if": "What if",
     "provenance": "Provenance",

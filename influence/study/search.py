@@ -12,9 +12,11 @@ from influence.search import (
     Problem,
     StrategyLike,
     chooses_inputs,
+    default_waits,
     defaults_across,
     make_strategy,
     opening_input,
+    strategy_name,
 )
 from influence.space import Configuration, Space
 from influence.study.findings.favourites import checked_inputs, deciding_models, favourites
@@ -50,7 +52,7 @@ class Search:
         outside = tuple(result for result, inside in zip(known, valid, strict=True) if not inside)
         self._outside = {identity(result.configuration) for result in outside}
         self.problem = problem = replace(problem, earlier=(*problem.earlier, *[outside] * bool(outside)))
-        self._learning = learning
+        self._learning, self._transfers = learning, strategy_name(strategy) == "auto"
         self._confirmation = None if problem.across == "each" else Confirmation(problem)
         self._settings = checked_inputs(problem) if check and not self._confirmation else []
         self._defaults = [problem.space.closest(inputs) or problem.space.default for inputs in self._settings]
@@ -92,7 +94,8 @@ class Search:
 
     def _new(self, history: Sequence[Result], patient: bool) -> Trial | None:
         due = len(history) >= (self._search_budget or _LATE)
-        if trial := _unmeasured_default(self._defaults + self._late * due, history):
+        waits, defaults = self._transfers and default_waits(self.problem, history), self._defaults + self._late
+        if not waits and (trial := _unmeasured_default(self._defaults + self._late * due, history)):
             return trial
         if self._confirmation and self._confirmation.is_due(history):
             trial = self._confirmation.propose(history)
@@ -100,8 +103,8 @@ class Search:
                 return trial
         searching = self._search_budget is None or len(history) < self._search_budget
         if searching and (trial := self._strategy.propose(history)) is not None:
-            return replace(trial, purpose=Purpose.DEFAULT) if trial.configuration in self._late else trial
-        if trial := _unmeasured_default(self._late, history):
+            return replace(trial, purpose=Purpose.DEFAULT) if trial.configuration in defaults else trial
+        if trial := _unmeasured_default(defaults, history):
             return trial
         unfinished = any(seen.status == "pending" and seen.purpose != Purpose.CHECK for seen in history)
         if not self._settings or (unfinished and (patient or searching)):

@@ -151,7 +151,7 @@ def pose(setup: Setup, choices: Choices) -> Problem:
     check_strategy(choices.strategy, len(objectives))
     with located(study.path):
         space, bounds = narrow(study.space, (m.name for m in setup.settings.metrics), choices.fix, choices.where)
-    earlier = tuple(read_earlier(path, study.space, [metric.name for metric in objectives]) for path in choices.earlier)
+    earlier = read_earlier(choices.earlier, study.space, objectives)
     problem = Problem(space, objectives, bounds, choices.budget, choices.seed, earlier, setup.settings.table is None)
     if build := setup.settings.program and setup.settings.program.build:
         problem = replace(problem, build_options=tuple(sorted(build.whole.options)))

@@ -21,7 +21,7 @@ from influence.report.privacy.places import Places
 from influence.report.privacy.secrets import CREDENTIAL, Secrets
 from influence.report.privacy.variables import EnvironmentVariables, from_environment
 from influence.space import Expression, Space, show_value
-from influence.study import Outcome
+from influence.study import Agreement, Outcome
 from influence.trials import Trial
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")  # it may stand in the middle of a path or a value
@@ -73,6 +73,8 @@ class _Redactor:
                 return self._run(part)
             case Notice():
                 return replace(part, message=self._message(part.message), advice=self._message(part.advice))
+            case Agreement():
+                return replace(part, name=self.setting(part.name))
             case Space():
                 return self.levels.space(part)
             case InfluenceRegressor():

@@ -3,5 +3,5 @@
 - `strategy`: `AutoStrategy`, which chooses the next run; `parameters`: its tuned numbers
 - `surrogate`: the Gaussian process of a metric, on the axes of `coordinates`
 - `acquisition`: expected improvement, and the probabilities of success and of keeping the bounds
-- `prior`: where optima tend to lie; `transfer`: what earlier studies predict
+- `prior`: where optima tend to lie; `transfer`: runs that earlier studies choose, each being a `source`
 """

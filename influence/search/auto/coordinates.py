@@ -1,6 +1,6 @@
 """The coordinates in which the search compares configurations."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,23 +8,19 @@ from influence.gp import Coordinates
 from influence.search.auto.prior import OptimumPrior, is_round
 from influence.space import Space
 
-Predictor = Callable[[np.ndarray], np.ndarray]
-
 
 class SearchCoordinates(Coordinates):
     """The learners' axes, and more for what programs have in common.
 
-    A size may be a power of two, and `earlier` measurements give a prediction. Two kinds of axis only add to the cost,
+    A size may be a power of two. Two kinds of axis only add to the cost,
     and never interact: a number's curvature, which allows an optimum between its ends, and the total of all trends,
     for when every feature costs time or every optimisation saves some. The points of `cached` are computed once.
     """
 
-    def __init__(
-        self, space: Space, prior: OptimumPrior, earlier: Predictor | None = None, cached: np.ndarray | None = None
-    ) -> None:
+    def __init__(self, space: Space, prior: OptimumPrior, cached: np.ndarray | None = None) -> None:
         super().__init__(space)
         parameters = prior.parameters
-        self._sizes, self._earlier, self._cached = prior.sizes, earlier, None
+        self._sizes, self._cached = prior.sizes, None
         firsts = np.unique(self.factor, return_index=True)[1]  # each factor's first axis, which is a number's trend
         owners = {factor.columns[0]: at for at, factor in enumerate(space.factors)}
         choices = np.array([factor.categorical for factor in space.factors], bool)[self.factor]
@@ -39,7 +35,6 @@ class SearchCoordinates(Coordinates):
         added = [(owners[column], parameters.power_weight, True) for column in prior.sizes]
         added += [(factor, parameters.curvature_weight, False) for factor in self.factor[self._curved]]
         added += [(self.factors, parameters.total_weight, False)]
-        added += [(self.factors + 1, self.factors / 4, True)] if earlier else []  # as much as all options together
         factors, more, interacts = zip(*added, strict=True)
         self._lengths = np.sqrt(np.append(weights, more))
         self.interacts = np.append(np.ones(len(weights), bool), interacts)
@@ -54,7 +49,7 @@ class SearchCoordinates(Coordinates):
             return self._cached[1]
         points = super().__call__(matrix)
         added = [is_round(matrix[:, self._sizes]), (2 * points[:, self._curved] - 1) ** 2, points @ self._trends]
-        return np.column_stack([points, *added, *([self._earlier(matrix)] if self._earlier else [])]) * self._lengths
+        return np.column_stack([points, *added]) * self._lengths
 
 
 def _switches(space: Space, rows: np.ndarray | None) -> Iterator[tuple[int, int]]:

@@ -15,8 +15,6 @@ class AutoParameters:
     end_log_odds: float = 1.2  # that a number is best at an end of its range
     end_half_life: int = 10  # runs without a gain, after which that counts half
     power_log_odds: float = 0.7  # that a size is best at a power of two
-    transfer_log_odds: float = 4.0  # for each standard deviation of the cost in earlier studies
-    transfer_half_life: int = 4  # runs, after which that counts half
 
     # Prior variances of kinds of axis, relative to a number's trend or a boolean
     choice_weight: float = 1.5

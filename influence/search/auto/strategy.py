@@ -19,7 +19,7 @@ from influence.search.auto.cost import CostModel
 from influence.search.auto.parameters import AutoParameters
 from influence.search.auto.prior import OptimumPrior
 from influence.search.auto.surrogate import Surrogate, SurrogateModel
-from influence.search.auto.transfer import earlier_cost
+from influence.search.auto.transfer import Transfer
 from influence.search.base import ModelBasedStrategy, with_parameters
 from influence.search.observations import Observations
 from influence.search.problem import Problem
@@ -58,9 +58,9 @@ class AutoStrategy(ModelBasedStrategy):
     def prepare(self, problem: Problem) -> None:
         super().prepare(problem)
         self.prior = OptimumPrior(problem.space, self.parameters)
-        self.earlier_cost = earlier_cost(problem, self.prior)
-        axes = SearchCoordinates(problem.space, self.prior, self.earlier_cost, self.candidates.listed)
+        axes = SearchCoordinates(problem.space, self.prior, self.candidates.listed)
         self.model = SurrogateModel(axes, self.parameters)
+        self.transfer = Transfer(problem, self.model)
         self.refiner = Refiner(problem)
 
     def _propose(self, observed: Observations) -> Trial | None:
@@ -80,6 +80,8 @@ class _Step:
 
     def choose(self, inputs: Configuration) -> tuple[np.ndarray | None, Purpose]:
         observed, parameters = self._observed, self._parameters
+        if (row := self._auto.transfer.row(observed, inputs, self._maximize, self._log_feasible)) is not None:
+            return row, Purpose.SEARCH
         # The default is often a corner, and no substitute for a draw from the prior.
         if all(result.purpose == Purpose.DEFAULT for result in observed.results):
             return self._maximize(self._first_score, inputs), Purpose.START
@@ -140,9 +142,7 @@ class _Step:
         return differ(matrix, row) @ np.array([0.5 if name in grouped else 1.0 for name in space.names])
 
     def _first_score(self, matrix: np.ndarray) -> np.ndarray:
-        """Its maximum is the best row of earlier studies, or else a draw from the prior."""
-        if self._auto.earlier_cost is not None:
-            return -self._auto.earlier_cost(matrix)
+        """Its maximum is a draw from the prior."""
         return self._auto.prior.log_odds(matrix) + self.rng.gumbel(size=len(matrix))
 
     def _initial_score(self, matrix: np.ndarray) -> np.ndarray:
@@ -168,11 +168,7 @@ class _Step:
         return self._log_success(matrix) + bounds
 
     def _log_prior(self, matrix: np.ndarray, stalled: int = 0) -> np.ndarray:
-        odds, parameters = self._auto.prior.log_odds(matrix, stalled), self._parameters
-        if self._auto.earlier_cost is None:
-            return odds
-        weight = parameters.transfer_log_odds * 0.5 ** (len(self._observed) / parameters.transfer_half_life)
-        return odds - weight * self._auto.earlier_cost(matrix)
+        return self._auto.prior.log_odds(matrix, stalled)
 
     @cached_property
     def _surrogates(self) -> list[Surrogate]:

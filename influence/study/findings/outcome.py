@@ -15,10 +15,11 @@ from influence.model import InfluenceRegressor
 from influence.optimize import Forecast, narrow
 from influence.search import Problem, with_aim
 from influence.space import Configuration, Expression, Space
+from influence.study.agreement import Agreement
 from influence.study.findings.favourites import fit_models
 from influence.study.findings.finding import Finding, measured_findings, predicted_findings
 from influence.study.folder.models import fit_journal, read_models
-from influence.study.folder.record import Choices, read_record
+from influence.study.folder.record import Choices, read_agreements, read_record
 from influence.trials import Purpose, Result, Trial, group_runs
 
 
@@ -41,6 +42,7 @@ class Outcome:
     provenance: dict[str, Any] = field(default_factory=dict)
     folder: Path | None = None
     forecasts: Sequence[Forecast] = ()
+    agreements: Sequence[Agreement] = ()
 
     @property
     def metric(self) -> Metric:
@@ -83,7 +85,8 @@ def of_models(models: dict[str, InfluenceRegressor], title: str = "") -> Outcome
 
 
 def _of_folder(folder: Path) -> Outcome:
-    return of_journal(read_journal(folder), read_models([folder]), *read_record(folder))
+    outcome = of_journal(read_journal(folder), read_models([folder]), *read_record(folder))
+    return replace(outcome, agreements=read_agreements(folder, len(outcome.results)))
 
 
 def of_journal(

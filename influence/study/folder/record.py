@@ -11,6 +11,7 @@ import msgspec
 from influence.core import InfluenceError, read_versioned, write_versioned
 from influence.optimize import Forecast
 from influence.space import Expression
+from influence.study.agreement import Agreement
 
 FILE = "tune.json"
 VERSION = 1
@@ -42,15 +43,31 @@ class Choices:
         return {"learner": self.learner, "max_terms": self.max_terms}
 
 
-def write_record(folder: Path, choices: Choices, forecasts: Sequence[Forecast]) -> None:
+def write_record(
+    folder: Path, choices: Choices, forecasts: Sequence[Forecast], agreements: Sequence[Agreement] = ()
+) -> None:
     # Paths are kept as seen from the folder, so that the study can be resumed from anywhere.
     earlier = [os.path.relpath(os.path.realpath(path), folder.resolve()) for path in choices.earlier]
     body = asdict(choices) | {
         "earlier": earlier,
         "budget": choices.budget or None,
         "forecasts": list(map(asdict, forecasts)),
+        "agreements": list(map(asdict, agreements)),
     }
     write_versioned(folder / FILE, "tuning", VERSION, body)
+
+
+def read_agreements(folder: Path, tried: int) -> list[Agreement]:
+    """Those that still hold after `tried` configurations. The sources themselves may be gone."""
+    stored = read_versioned(folder / FILE, "tuning", VERSION) if (folder / FILE).exists() else {}
+    try:
+        return [one for one in msgspec.convert(stored.get("agreements", []), list[Agreement]) if one.tried == tried]
+    except msgspec.ValidationError as error:
+        raise _damaged(folder, error) from None
+
+
+def _damaged(folder: Path, error: Exception) -> InfluenceError:
+    return InfluenceError(f"damaged ({error})", where=folder / FILE, fix="Delete it and run tune again.")
 
 
 def study_bounds(folder: Path, metrics: Collection[str], given: Iterable[str]) -> list[str]:
@@ -73,4 +90,4 @@ def read_record(folder: Path) -> tuple[Choices | None, list[Forecast]]:
         earlier = [os.path.normpath(folder.resolve() / path) for path in choices.earlier]
         return replace(choices, earlier=earlier), forecasts
     except (KeyError, ValueError, msgspec.ValidationError) as error:
-        raise InfluenceError(f"damaged ({error})", where=folder / FILE, fix="Delete it and run tune again.") from None
+        raise _damaged(folder, error) from None
