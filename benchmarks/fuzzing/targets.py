@@ -12,11 +12,12 @@ from common import influence
 
 from fuzzing import stored, typed
 from influence import InfluenceError, InfluenceRegressor, Space, load_model
-from influence.formats.measurement_readers import read_dataset
+from influence.formats.measurement_readers import read_dataset, read_table
 from influence.formats.space_readers import read_space
 from influence.formats.study_file import read_study, study_text
 from influence.formats.tables.writer import write_table
 from influence.measure.journal.reader import JOURNAL, read_journal
+from influence.space import quote_value
 from influence.splconqueror.formats.formula_reader import read_formula
 from influence.splconqueror.formats.formula_writer import formula_text
 from influence.splconqueror.formats.layout import OptionLayout
@@ -26,6 +27,8 @@ from influence.splconqueror.script.interpreter import run_script
 FIXTURES = Path(__file__).resolve().parents[2] / "tests" / "formats" / "fixtures"
 _MODELS = ("press.xml", "bike*", "*.cnf", "kernel-t1.json", "solver-space.*")
 _TABLES = ("runs.csv", "press-runs.xml", "cache.json", "results-t4.json", "hyperfine*", "extrap.*")
+_PARAMETER_FILES = ("*.pcs", "irace.txt", "hypermapper.json")
+_TOOL_RESULTS = ("gbench.*", "jmh.*", "pytest-benchmark.json", "gptune.json", "ytopt.*")
 SCRIPT_LINES = 200
 _OPTIONS = {
     "a": [False, True],
@@ -152,8 +155,14 @@ def _model(path: Path) -> None:
         assert isinstance(back, np.ndarray) and len(back) == len(rows), "SPL Conqueror's XML changes the count"
 
 
-def _table(path: Path) -> None:
-    dataset = read_dataset(path)
+def _each_benchmark(path: Path) -> None:
+    suite = read_table(path).suite
+    for name in list(dict.fromkeys(run.benchmark for run in suite.runs))[:3] if suite else [None]:
+        _table(path, () if name is None else f"benchmark == {quote_value(name)}")
+
+
+def _table(path: Path, where: str | tuple[()] = ()) -> None:
+    dataset = read_dataset(path, where=where)
     dataset.observed()
     write_table(path.with_name("again.csv"), dataset.frame)
     try:
@@ -226,6 +235,8 @@ TARGETS = {
     "study-files": Target(_beside_press([_STUDY, _STUDY, _REPLAY]), _study, "study.toml"),
     "tables": Target(lambda _: [*_fixtures(_TABLES), *(text.encode() for text in _SAVED_TABLES * 2)], _table),
     "space-models": Target(lambda _: _fixtures(_MODELS), _model),
+    "tool-results": Target(lambda _: _fixtures(_TOOL_RESULTS), _each_benchmark),
+    "parameter-files": Target(lambda _: _fixtures(_PARAMETER_FILES), _model),
     "saved-models": Target(_saved_models, _saved_model),
     "scripts": Target(_beside_press(_SCRIPTS), _script),
     "formulas": Target(_beside_press(_FORMULAS), _formula),

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from influence.formats.measurement_readers import read_configurations, read_dataset, read_measurements, read_table
     from influence.formats.measurements.optuna_study import OptunaStudy, objectives_of, table_of_studies, violation
     from influence.formats.schema import schema_text
-    from influence.formats.source import Source
+    from influence.formats.source import Source, split_condition
     from influence.formats.space_readers import load_space, read_space
     from influence.formats.study_file import StudyFile, is_study_file, read_study, toml_text
     from influence.formats.study_line import going_on, study_of_line, write_new

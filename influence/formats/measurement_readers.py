@@ -1,31 +1,40 @@
 """Read measurements and lists of configurations from a file of any supported format."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from influence.core import InfluenceError, Notice, PathLike, located, one_or_many, stored_kind, within_memory
+from influence.core import InfluenceError, Notice, PathLike, listed, located, one_or_many, stored_kind, within_memory
 from influence.formats.measurements import (
     csv_table,
     excel,
     extrap,
+    google_benchmark,
+    gptune,
     hyperfine,
+    jmh,
     kernel_tuner,
     optuna_study,
+    pytest_benchmark,
     study_folder,
     t4,
+    ytopt,
 )
-from influence.formats.source import Source
+from influence.formats.source import Source, split_condition
+from influence.formats.space_readers import READERS as SPACE_READERS
 from influence.formats.space_readers import model_format, read_space
 from influence.formats.study_file import is_study_file
 from influence.formats.tables.assembly import assemble
 from influence.formats.tables.binding import bind, match_columns
 from influence.formats.tables.cells import cell_text
 from influence.formats.tables.dataset import Dataset
+from influence.formats.tables.filters import matching_rows
+from influence.formats.tables.names import REMARK, is_named
+from influence.formats.tables.plausibility import SUFFIXES
 from influence.formats.tables.roles.assignment import ColumnHints, assign_roles
 from influence.formats.tables.table import Table
 from influence.measure import JOURNAL
@@ -38,6 +47,11 @@ READERS = {
     "a study's journal": study_folder,
     "Kernel Tuner cache": kernel_tuner,
     "T4": t4,
+    "Google Benchmark": google_benchmark,
+    "JMH": jmh,
+    "pytest-benchmark": pytest_benchmark,
+    "GPTune": gptune,
+    "ytopt": ytopt,
     "Optuna": optuna_study,
     "hyperfine": hyperfine,
     "Extra-P": extrap,
@@ -45,23 +59,49 @@ READERS = {
     "SPL Conqueror lists": list_reader,
     "CSV": csv_table,
 }
+# These tools write tables too, which are told by their columns however they were saved.
+_TABLE_WRITERS = (google_benchmark, jmh, ytopt)
+_KNOWN = (
+    f"Measurements are read from: {', '.join(READERS)}. Spaces are read from: a study file, {', '.join(SPACE_READERS)}."
+)
 
 
 def read_table(file: PathLike | Source | pd.DataFrame) -> Table:
     """The cells of a file of any supported format, of a study's folder or of a frame."""
     if isinstance(file, pd.DataFrame):
         cells = file.astype(object).where(file.notna(), None).map(cell_text).rename(columns=str)
-        return Table(Path("the DataFrame"), cells.set_axis(range(1, len(cells) + 1)), "row")
+        return _as_its_tool_means(Table(Path("the DataFrame"), cells.set_axis(range(1, len(cells) + 1)), "row"))
     if not isinstance(file, Source) and os.path.isdir(file):
         return study_folder.read_folder(Path(file))
     source = file if isinstance(file, Source) else Source(file)
     _refuse_other_kinds(source)
-    for reader in READERS.values():
-        if reader.recognises(source):
-            with located(source.path), within_memory(source.path):
-                return reader.read(source)
-    fix = f"Use a study file, a feature model, or measurements as one of: {', '.join(READERS)}."
-    raise InfluenceError("the format of this file is not known", where=source.path, fix=fix)
+    reader = next((reader for reader in READERS.values() if reader.recognises(source)), None)
+    if reader is None:
+        raise InfluenceError("the format of this file is not known", where=source.path, fix=_KNOWN)
+    with located(source.path), within_memory(source.path):
+        try:
+            table = reader.read(source)
+        except InfluenceError as error:
+            # Any text is tried as a table, so this may be no fault of the file.
+            if reader is csv_table and source.head.strip() and source.path.suffix.lower() not in SUFFIXES:
+                error.fix = f"{error.fix} If it is not meant as a table, its format is not known. {_KNOWN}"
+            raise
+        return _as_its_tool_means(table) if reader in (csv_table, excel) else table
+
+
+def _as_its_tool_means(table: Table) -> Table:
+    tool = next((tool for tool in _TABLE_WRITERS if tool.recognises_columns(table)), None)
+    if tool and (remarks := [name for name in table.columns if is_named(name, REMARK)]):
+        notice = Notice("unused-columns", f"{table.path}: not used, as remarks: {listed(remarks)}.")
+        table = replace(table, cells=table.cells.drop(columns=remarks), notices=(*table.notices, notice))
+    return tool.read_columns(table) if tool else table
+
+
+def read_rows(file: PathLike | Source, options: Collection[str] = ()) -> Table:
+    """The rows that `FILE::CONDITION` chooses, or all, which must be of one benchmark unless `options` has that."""
+    file, where = (file, ()) if isinstance(file, Source) else split_condition(file)
+    table = read_table(file)
+    return table.suite.choose(table, where, options) if table.suite else table.rows(matching_rows(table, where, ()))
 
 
 def _refuse_other_kinds(source: Source) -> None:
@@ -93,10 +133,10 @@ def read_measurements(
     metrics are left out unless `metric` lists them. Whatever had to be judged is told in an `InfluenceWarning`.
 
     Args:
-        path: A file of any supported format, or a study's folder.
+        path: A file of any supported format, or a study's folder. `FILE::CONDITION` is short for `where`.
         space: The space that the rows belong to, or its file. Without it, the columns are judged by their content.
         metric: The measured column, or several. By default the format's objective, or a table's last result.
-        where: Conditions that a row must meet, such as `"revision == '2.4'"`.
+        where: Conditions that a row must meet, such as `"revision == '2.4'"`, or `"benchmark=sort"` to choose one.
         options: Exactly the columns that are options.
 
     Returns:
@@ -134,16 +174,22 @@ def read_dataset(
     if space is not None and not isinstance(space, Space):
         space, notices = read_space(space)
     hints = ColumnHints(one_or_many(metric), None if options is None else one_or_many(options), one_or_many(inputs))
-    with within_memory(path):
-        table = read_table(path)
-        dataset = assemble(table, space or (table.space if options is None else None), hints, one_or_many(where))
+    file, attached = (path, ()) if isinstance(path, pd.DataFrame) else split_condition(path)
+    conditions = [*attached, *one_or_many(where)]
+    with within_memory(file):
+        table = read_table(file)
+        if table.suite:
+            named = [*(hints.options or ()), *hints.inputs, *(space.names if space else ())]
+            table, conditions = table.suite.choose(table, conditions, named), []
+        dataset = assemble(table, space or (table.space if options is None else None), hints, conditions)
     return replace(dataset, notices=(*notices, *dataset.notices))
 
 
 def has_metric(path: PathLike, space: PathLike | None) -> bool:
     """Whether a table holds measurements, and not just configurations."""
-    table = read_table(path)
-    known = None if space is None else [*match_columns(table, read_space(space)[0]).values(), *table.selections]
+    given = None if space is None else read_space(space)[0]
+    table = read_rows(path, given.names if given else ())
+    known = None if given is None else [*match_columns(table, given).values(), *table.selections]
     return bool(assign_roles(table, ColumnHints(space=known, needs_metric=False)).metrics)
 
 
@@ -169,7 +215,7 @@ class Configurations:
 
 def read_configurations(path: PathLike, space: Space) -> Configurations:
     """Read every row as a configuration. It need not be valid, but each of its cells must make sense."""
-    table = read_table(path)
+    table = read_rows(path, space.names)
     matrix, misfits = bind(table, space)
     configurations = Configurations(table, matrix)
     if misfits:

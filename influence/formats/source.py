@@ -98,9 +98,23 @@ class Source:
     def is_json(self) -> bool:
         return _JSON_START.match(self.head) is not None
 
-    def has_keys(self, *keys: str) -> bool:
-        """Whether this is JSON in which each of the keys occurs. The JSON may be cut short."""
-        return self.is_json and all(re.search(rf'"{key}"\s*:', self.text) for key in keys)
+    @cached_property
+    def json(self) -> Any:
+        return parse_json(self.text)
+
+    def has_keys(self, outermost: str, *others: str) -> bool:
+        """Whether this is a JSON object, or a list of them, that has the first key and anywhere inside it the others.
+
+        In JSON that is damaged or cut short, each may stand anywhere.
+        """
+        if not self.is_json or not all(re.search(rf'"{key}"\s*:', self.text) for key in (outermost, *others)):
+            return False
+        try:
+            with within_memory(self.path):
+                top = self.json[0] if isinstance(self.json, list) else self.json
+        except InfluenceError:
+            return True
+        return isinstance(top, dict) and outermost in top
 
     @cached_property
     def xml(self) -> Element:
@@ -118,6 +132,15 @@ class Source:
         """Whether this is XML with such an outermost element. The XML is not parsed yet."""
         found = (match[1] for match in _TAG.finditer(self.head) if match[1])
         return self.is_xml and next(found, "").rpartition(":")[2] in tags
+
+
+def split_condition(path: PathLike) -> tuple[PathLike, tuple[str, ...]]:
+    """`runs.json::benchmark=sort` is a file, and a condition on its rows. A file of such a name is meant whole."""
+    text = os.fspath(path)
+    for mark in () if os.path.exists(text) else re.finditer("::", text):
+        if os.path.exists(text[: mark.start()]):
+            return Path(text[: mark.start()]), (text[mark.end() :],)
+    return path, ()
 
 
 class _ShallowTree(TreeBuilder):

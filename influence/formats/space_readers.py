@@ -3,8 +3,8 @@
 import os
 
 from influence.core import InfluenceError, Notice, PathLike, located, stored_kind
-from influence.formats.source import MAX_MODEL_BYTES, Source
-from influence.formats.spaces import configspace, dimacs, featureide, sxfm, t1
+from influence.formats.source import MAX_MODEL_BYTES, Source, split_condition
+from influence.formats.spaces import configspace, dimacs, featureide, hypermapper, irace, pcs, sxfm, t1
 from influence.formats.spaces.uvl import reader as uvl
 from influence.formats.study_file import is_study_file, read_study
 from influence.space import Space
@@ -18,6 +18,9 @@ READERS = {
     "UVL": uvl,
     "T1": t1,
     "ConfigSpace": configspace,
+    "HyperMapper": hypermapper,
+    "PCS": pcs,
+    "irace": irace,
 }
 
 
@@ -45,7 +48,7 @@ def load_space(path: PathLike) -> Space:
 
 def read_space(path: PathLike, *, study_files: bool = True) -> tuple[Space, list[Notice]]:
     """The space in a file, whose format is told from its content, and what the user should know about it."""
-    source = None if os.path.isdir(path) else Source(path)
+    source = None if os.path.isdir(path) or split_condition(path)[1] else Source(path)
     if source and is_study_file(source):
         if not study_files:
             raise InfluenceError("this is a study file", where=path, fix="Name a feature model or a table instead.")
@@ -57,8 +60,8 @@ def read_space(path: PathLike, *, study_files: bool = True) -> tuple[Space, list
     if source and (name := model_format(source)):
         return _read_model(source, name)
     # Only tables need pandas, which takes longer to import than most models take to read.
-    from influence.formats.measurement_readers import read_table
+    from influence.formats.measurement_readers import read_rows
     from influence.formats.tables.assembly import table_space
 
-    table = read_table(source or path)
+    table = read_rows(source or path)
     return (table.space, []) if table.space else table_space(table)

@@ -131,6 +131,7 @@ def _space(document: dict[str, Any], path: Path) -> tuple[Space, dict[str, Any],
     """The space and the metrics. A named model or a replayed table fills in what the file leaves out."""
     from influence.formats.measurement_readers import read_dataset
     from influence.formats.space_readers import read_space
+    from influence.formats.tables.suite import SeveralBenchmarksError
     from influence.formats.tables.table import UnclearTableError
 
     metrics, table = document.get("metrics", {}), document.get("run", {}).get("table")
@@ -145,6 +146,8 @@ def _space(document: dict[str, Any], path: Path) -> tuple[Space, dict[str, Any],
         measured = [name for name, raw in metrics.items() if not (isinstance(raw, dict) and "expression" in raw)]
         try:
             dataset = read_dataset(path.parent / table, space=space, metric=measured or None)
+        except SeveralBenchmarksError:
+            raise
         except UnclearTableError as error:
             error.fix = "Name the metric under [metrics] and the options under [options], or edit the table."
             raise

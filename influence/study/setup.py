@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from influence.core import InfluenceError, Notice, listed, located, pick
-from influence.formats import StudyFile, read_dataset, read_study
+from influence.formats import StudyFile, read_dataset, read_study, split_condition
 from influence.measure import (
     LOCAL,
     JournalWriter,
@@ -127,7 +127,7 @@ def choose(study: StudyFile, out: Path, flags: Mapping[str, Any]) -> Choices:
     before = read_record(out)[0] or Choices()
     given = {name: value for name, value in flags.items() if value not in (None, [], {})}
     from_file = {name: value for name, value in study.tune.items() if name != "bounds"}
-    gone = [path for path in before.earlier if not os.path.exists(path)]
+    gone = [path for path in before.earlier if not os.path.exists(split_condition(path)[0])]
     if gone and "earlier" not in given:
         Notice("earlier", f"The search goes on without {listed(gone)}.", "If it has moved, name it with --from.").warn()
     kept: dict[str, Any] = {"fix": {}, "earlier": [path for path in before.earlier if path not in gone]}

@@ -86,9 +86,9 @@ def test_a_column_of_units_goes_with_its_own_quantity(write):
 
 def test_scores_of_several_modes_are_not_mixed(write):
     path = write("Mode,n,Score,Unit\nthrpt,1,9.5,ops/s\nthrpt,2,4.5,ops/s\navgt,1,0.11,s/op\navgt,2,0.22,s/op\n")
-    with pytest.raises(InfluenceError, match=r"""line 4.*--where "Mode == 'thrpt'"""):
+    with pytest.raises(InfluenceError, match=r"""2 benchmarks: thrpt, avgt.*--where benchmark=thrpt"""):
         read_dataset(path)
-    assert read_dataset(path, where="Mode == 'avgt'").objective().goal == "min"
+    assert read_dataset(path, where="benchmark=avgt").objective().goal == "min"
 
 
 def test_a_kernel_tuner_score_is_maximised(write):

@@ -116,7 +116,7 @@ def test_the_score_of_jmh_is_its_metric(write):
     for text in (head + "".join(rows), head + "".join(rows[:2])):
         dataset = read_dataset(write(text))
         assert (dataset.metrics[0].label, dataset.metrics[0].goal) == ("Score (ops/s)", "max")
-        assert {option.name for option in dataset.space.options if not option.constant} <= {"Param: n", "Param: impl"}
+        assert {option.name for option in dataset.space.options if not option.constant} <= {"n", "impl"}
 
 
 def circuits():

@@ -48,9 +48,8 @@ def test_utf8_is_never_taken_for_anything_else(text):
 
 
 NO_TABLES = {
-    "parameter space": "decay [0.5,0.99][0.9]\nphase {0,1}[1]\nrestart {luby,geom}[luby]\n\nunit | restart in {luby}\n",
-    "choices only": "phase {0,1}[1]\nelim {0,1}[0]\nrestart {luby,geom}[luby]\n",
-    "irace": 'ants "--ants " i (5, 100)\nalpha "--alpha " r (0.0, 5.0)\nrho "--rho " r (0.01, 1.0)\n',
+    "ranges": "decay [0.5,0.99]\nphase {0,1}\nrestart {luby,geom}\n",
+    "a script that quotes irace": "library(irace)\np <- readParameters(text='\nants \"\" i (5, 100)\n')\nprint(p)\n",
     "settings": "solver = cg\nthreads = 4\ntile = 32\n",
     "settings without gaps": "solver=cg\nthreads=4\ntile=32\n",
     "sections": "[solver]\nkind=cg\nthreads=4\n",
@@ -64,7 +63,7 @@ NO_TABLES = {
 
 @pytest.mark.parametrize("name", NO_TABLES)
 def test_other_text_is_not_read_as_a_table(write, name):
-    with pytest.raises(InfluenceError, match="not a table"):
+    with pytest.raises(InfluenceError, match=r"not a table.*not known.*Google Benchmark.*PCS"):
         read_space(write(NO_TABLES[name]))
 
 
@@ -86,7 +85,7 @@ def test_plain_tables_are_still_tables(write, text, names):
 def test_the_name_of_a_file_settles_a_doubt_but_no_more(write):
     assert read_space(write("text\nx = 1;\na b c d e\n", "plan.csv"))[0].count() == 2
     with pytest.raises(InfluenceError, match="not a table"):
-        read_space(write(NO_TABLES["parameter space"], "space.csv"))
+        read_space(write(NO_TABLES["ranges"], "space.csv"))
 
 
 CAPPED = """

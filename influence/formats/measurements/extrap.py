@@ -31,7 +31,7 @@ def read(source: Source) -> Table:
     if not source.is_json:
         data = list(_TextReader().data(source.text))
     elif source.has_keys("measurements"):
-        document = parse_json(source.text)
+        document = source.json
         data = list(_old_json(document) if "callpaths" in document else _json(document))
     else:
         data = list(_json_lines(source.text))

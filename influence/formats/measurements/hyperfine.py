@@ -10,7 +10,7 @@ from typing import Any
 
 from influence.core import InfluenceError, Metric, Notice, located
 from influence.formats.measurements import csv_table
-from influence.formats.source import Source, field, parse_json
+from influence.formats.source import Source, field
 from influence.formats.tables.cells import is_number
 from influence.formats.tables.names import snake_case
 from influence.formats.tables.table import Gap, RawRun, Table, table_of_runs
@@ -44,7 +44,7 @@ def read(source: Source) -> Table:
 
 
 def _read_json(source: Source) -> Table:
-    document = parse_json(source.text)
+    document = source.json
     results = field(document, "results", list)
     options = _options(
         [(field(item, "name", str, "") or field(item, "command", str), _given(item)) for item in results]

@@ -32,7 +32,7 @@ def _closed(source: Source) -> tuple[Any, list[Notice]]:
     """Entries are appended one to a line, and the two closing braces only at the end of a tuning run."""
     text = source.text.rstrip()
     try:
-        return parse_json(text), []
+        return source.json, []
     except InfluenceError as error:
         fault = error
     whole_lines = text.rpartition("\n")[0].rstrip()

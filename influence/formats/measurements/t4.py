@@ -4,7 +4,7 @@ import statistics
 from typing import Any
 
 from influence.core import located
-from influence.formats.source import Source, field, parse_json
+from influence.formats.source import Source, field
 from influence.formats.tables.cells import is_number
 from influence.formats.tables.table import RawRun, Table, ranked_metrics, table_of_runs
 
@@ -17,7 +17,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Table:
-    document = parse_json(source.text)
+    document = source.json
     unit = field(field(document, "metadata", dict, {}), "timeunit", str, "")
     units = {"time": _UNITS.get(unit, unit)}
     runs = []

@@ -1,4 +1,5 @@
 """Spaces in other tools' formats. Each reader is a module with `recognises(source)` and `read(source)`.
 
-They share `feature_tree`, `logic` and `outline`. `conflicts` turns a space into clauses, for the writers.
+Feature models share `feature_tree`, `logic` and `outline`, and the tuners' parameter files `parameters` and `infix`.
+`conflicts` turns a space into clauses, for the writers.
 """

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from influence.core import InfluenceError, brief, listed, located, pick
-from influence.formats.source import Source, field, parse_json, parse_yaml
+from influence.formats.source import Source, field, parse_yaml
 from influence.formats.spaces.feature_tree import FeatureTree, Reading
 from influence.formats.spaces.logic import check_depth
 from influence.space import Option, quote_name, quote_value, read_option, whole_if_possible
@@ -23,12 +23,12 @@ _MAX_PAIRS = 100_000
 
 def recognises(source: Source) -> bool:
     if source.is_json:
-        return source.has_keys("hyperparameters") and not source.has_keys("configuration")
+        return source.has_keys("hyperparameters", "name", "type") and not source.has_keys("tuning_problem_name")
     return re.search(r"^hyperparameters:[ \t]*(?:$|\[)", source.head, re.MULTILINE) is not None
 
 
 def read(source: Source) -> Reading:
-    document = parse_json(source.text) if source.is_json else parse_yaml(source.text)
+    document = source.json if source.is_json else parse_yaml(source.text)
     tree = FeatureTree(str(field(document, "name", default="")))
     parameters = field(document, "hyperparameters", list)
     specs = [(field(item, "name", str), _spec(item)) for item in parameters]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from influence.core import InfluenceError, brief, located
-from influence.formats.source import Source, field, parse_json
+from influence.formats.source import Source, field
 from influence.formats.spaces.feature_tree import FeatureTree, Reading
 from influence.space import Option, read_option
 
@@ -54,7 +54,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Reading:
-    document = parse_json(source.text)
+    document = source.json
     space = field(document, "ConfigurationSpace", dict)
     tree = FeatureTree(field(field(document, "General", dict, {}), "BenchmarkName", str, ""))
     for parameter in field(space, "TuningParameters", list):

@@ -15,7 +15,7 @@ from influence.formats.tables.quantities import Quantities, outcome, read_quanti
 from influence.formats.tables.roles.assignment import ColumnHints, ColumnRoles, assign_roles
 from influence.formats.tables.roles.failures import read_status, sentinels
 from influence.formats.tables.table import Table
-from influence.formats.tables.units import goal_of_mode, in_one_unit
+from influence.formats.tables.units import in_one_unit
 from influence.formats.tables.values import doubts, typed, without_slips
 from influence.space import Space
 
@@ -29,8 +29,6 @@ def assemble(table: Table, space: Space | None, hints: ColumnHints, where: Seque
     table = table.rows(matching_rows(table, where, roles.metrics))
     table.require(roles.metrics[: max(1, len(set(hints.metrics)))])
     table = _without_padding(table, roles)
-    if roles.metrics[0].casefold() == "score" and (goal := goal_of_mode(table)):
-        table = replace(table, goals={roles.metrics[0]: goal, **table.goals})
     notices = [*table.notices, *roles.notices, *_about_inputs(table, roles, hints)]
     if space is None:
         # The rows that --where keeps may never use an option, such as another study's.

@@ -1,5 +1,6 @@
 """Keep the rows of a table that meet the user's conditions."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -44,7 +45,7 @@ def _spelt_out(text: str, table: Table) -> str:
     name, _, value = (part.strip() for part in text.replace("==", "=", 1).partition("="))
     if name not in table.cells or not value or value in table.cells or (is_number(value) and "==" in text):
         return text
-    is_word = "==" not in text and value.isidentifier() and truth(value) is None
+    is_word = "==" not in text and re.fullmatch(r"[^\W\d][\w.:/]*", value) and truth(value) is None
     return f"{quote_name(name)} == {quote_value(value)}" if is_word or (table.cells[name] == value).any() else text
 
 

@@ -15,6 +15,7 @@ from influence.formats.limits import check_size
 from influence.formats.tables.cells import cell_text, clean
 
 if TYPE_CHECKING:
+    from influence.formats.tables.suite import Suite
     from influence.space import Space
 
 
@@ -51,6 +52,10 @@ class Table:
     notices: tuple[Notice, ...] = ()
     goals: Mapping[str, Goal] = field(default_factory=dict)
     """The directions that the file states. Those of other metrics are read from their names and units."""
+    inputs: tuple[str, ...] = ()
+    """The columns that describe the problem or the machine, where the format tells them from the options."""
+    suite: Suite | None = None
+    """Where the rows may belong to several benchmarks: what makes the table of the chosen one."""
 
     @property
     def columns(self) -> list[str]:

@@ -1,10 +1,10 @@
-"""Columns that say what the metric beside them is: its unit, and the mode of a JMH benchmark."""
+"""Columns that give the unit of the metric beside them."""
 
 import re
 
 import numpy as np
 
-from influence.core import SECONDS_IN, Goal, InfluenceError, is_time, listed
+from influence.core import SECONDS_IN, InfluenceError, is_time, listed
 from influence.formats.tables.names import words
 from influence.formats.tables.quantities import Quantities
 from influence.formats.tables.table import Table, UnclearTableError
@@ -13,7 +13,6 @@ from influence.space import quote_name, quote_value
 
 _NAME = re.compile(r"(\w+[ _])?units?", re.IGNORECASE)
 _UNIT = re.compile(r"\S{1,12}/\w{1,6}|[nuµμm]?s|secs?|(nano|micro|milli)?seconds|%|[kKMGT]?(i?B|Hz|J|W|(?i:flops?))|")
-_JMH_MODES: dict[str, Goal] = {"thrpt": "max", "avgt": "min", "sample": "min", "ss": "min"}
 
 
 def unit_column(table: Table) -> str | None:
@@ -30,22 +29,6 @@ def has_unit_in(table: Table, name: str, metric: str) -> bool:
         return set(owner) <= set(words(metric))
     is_beside = table.columns.index(name) == table.columns.index(metric) + 1
     return is_beside or all(is_time("", unit) for unit in table.cells[name].unique() if unit)
-
-
-def mode_column(table: Table) -> str | None:
-    names = {name.casefold(): name for name in table.columns}
-    is_jmh = "score" in names and "mode" in names and table.cells[names["mode"]].isin(_JMH_MODES).all()
-    return names["mode"] if is_jmh else None
-
-
-def goal_of_mode(table: Table) -> Goal | None:
-    """Scores of different modes are different quantities, so the rows must agree."""
-    if (name := mode_column(table)) is None:
-        return None
-    modes = list(table.cells[name].unique())
-    if len(modes) > 1:
-        raise _mixed(table, name, modes)
-    return _JMH_MODES[modes[0]]
 
 
 def in_one_unit(table: Table, name: str, quantities: Quantities) -> Quantities:

@@ -267,6 +267,7 @@ class _RoleAssigner:
             self.inputs += self.open
             return
         found = [name for name in self.open if names.sounds_like_input(name) and self._is_text(name)]
+        found = [name for name in self.open if name in self.table.inputs] or found
         self.inputs += found if len(found) < len(self.open) else []
 
     def _is_text(self, name: str) -> bool:
