@@ -160,3 +160,8 @@ def test_the_report_says_how_far_each_source_agreed_even_once_they_are_gone():
     del record["agreements"]
     Path("out/tune.json").write_text(json.dumps(record))
     assert not load_outcome("out").agreements
+
+
+def test_a_winner_for_all_inputs_starts_from_that_of_a_source():
+    space = Space.from_dict({"options": OPTIONS | {"size": {"values": [10, 1000], "role": "input"}}})
+    assert runs(machine(), 3, lambda c: c["size"] * time_of(c), space, across="geomean")[2] == BEST | {"size": 10}

@@ -80,8 +80,8 @@ class _Step:
 
     def choose(self, inputs: Configuration) -> tuple[np.ndarray | None, Purpose]:
         observed, parameters = self._observed, self._parameters
-        if (row := self._auto.transfer.row(observed, inputs, self._maximize, self._log_feasible)) is not None:
-            return row, Purpose.SEARCH
+        if choice := self._auto.transfer.choose(observed, inputs, self._maximize, self._log_feasible):
+            return choice
         # The default is often a corner, and no substitute for a draw from the prior.
         if all(result.purpose == Purpose.DEFAULT for result in observed.results):
             return self._maximize(self._first_score, inputs), Purpose.START

@@ -17,7 +17,7 @@ from influence.search.observations import Observations
 from influence.search.problem import Problem
 from influence.search.transform import CostTransform
 from influence.space import Configuration, row_keys
-from influence.trials import FAILED, Result
+from influence.trials import FAILED, Purpose, Result
 
 _MOST_SETTINGS = 64  # of the inputs, whose view of the sources is kept
 _OFFSET_VARIANCE = 25.0  # nothing is known of this machine's speed
@@ -71,13 +71,13 @@ class Transfer:
             self._sources[key] = [fit and Source(problem, fit, inputs) for fit in self._fits[metric.name]]
         return self._sources[key]
 
-    def row(
+    def choose(
         self,
         observed: Observations,
         inputs: Configuration,
         maximize: Callable[[Score, Configuration], np.ndarray | None],
         log_feasible: Score,
-    ) -> np.ndarray | None:
+    ) -> tuple[np.ndarray | None, Purpose] | None:
         """The next run at these inputs, or None to leave it to the search that knows only this machine.
 
         Several objectives take turns.
@@ -101,10 +101,10 @@ class Transfer:
             taken = set(row_keys(observed.matrix))
             fresh = winners[[key not in taken for key in row_keys(winners)]]
             if len(fresh):
-                return fresh[np.argmax(posterior.score(fresh))]
+                return fresh[np.argmax(posterior.score(fresh))], Purpose.START
         if not observed.having("ok").any():
             return None
-        return maximize(lambda matrix: posterior.score(matrix) + log_feasible(matrix), inputs)
+        return maximize(lambda matrix: posterior.score(matrix) + log_feasible(matrix), inputs), Purpose.SEARCH
 
 
 def default_waits(problem: Problem, history: Sequence[Result]) -> bool:

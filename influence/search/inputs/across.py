@@ -63,9 +63,17 @@ class AcrossStep(EachStep):
         ):
             if (choice := self.choose(self._settings.values[at]))[0] is not None:
                 return choice
+        if self._problem.earlier and (row := self._earlier_winner()) is not None:
+            return row, Purpose.START
         if shared.counted.any() and len(shared.rows) and (row := self._search()) is not None:
             return row, Purpose.SEARCH
         return super().next_run()
+
+    def _earlier_winner(self) -> np.ndarray | None:
+        """The winners of earlier studies enter the contest with a run at one input."""
+        inputs = self._settings.values[int(self._allowed.argmax())]
+        choice = self._strategy.transfer.choose(self._observed, inputs, lambda *_: None, self._log_feasible)
+        return choice[0] if choice else None
 
     def confirmation(self, left: float) -> Choice:
         """A run that the leader lacks, among those that `left` new runs can confirm. Then those of a close rival."""
