@@ -56,7 +56,8 @@ def _options(params: dict[str, Any], test_id: str) -> dict[str, str]:
         if text.startswith("UNSERIALIZABLE[") or (len(text) > _LONGEST_LEVEL and not isinstance(params[name], str))
     ]
     rest, is_sole = f"-{test_id}-", len(opaque) == 1
-    for part in (f"-{value}-" for name, value in params.items() if name not in opaque):
+    for name in (name for name in params if name not in opaque):
+        part = f"-{params[name]}-" if f"-{params[name]}-" in rest else f"-{options[name]}-"
         rest, is_sole = rest.replace(part, "-", 1), is_sole and part in rest
     for name in opaque:
         # Where that part is not certain: the id that pytest makes up, such as `data0`, or a function's name.

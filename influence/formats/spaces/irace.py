@@ -237,7 +237,7 @@ class _Parameters(Parameters):
         """R holds levels as text, so it compares them by the alphabet, even those of an ordinal."""
         answer = COMPARE[op](*((text.casefold(), text.swapcase()) for text in (left, right)))
         both_numbers = is_number(left) and is_number(right)
-        is_meant = both_numbers or (name in self.ordinals and {left, right} <= set(self.levels[name]))
+        is_meant = both_numbers or (name in self.ordinals and {left, right} <= self.levels[name].keys())
         if is_meant and answer != super().in_order(name, op, left, right):
             advice = f"Write as.numeric({name}) to compare numbers." if both_numbers else "List the levels with %in%."
             self.tree.note(f"as in irace, the levels of {brief(name)} are compared by the alphabet.", advice)

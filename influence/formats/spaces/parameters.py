@@ -66,7 +66,7 @@ class Parameters:
     def __init__(self, grammar: Grammar, name: str = "") -> None:
         self.grammar, self.tree = grammar, FeatureTree(name)
         self.entries: dict[str, dict[str, Any]] = {}
-        self.levels: dict[str, list[str]] = {}
+        self.levels: dict[str, dict[str, int]] = {}  # each level with its place
         self.ordinals: set[str] = set()
         self.conditions: dict[str, list[tuple[str, Node]]] = {}
         self._places: dict[str, str] = {}
@@ -86,7 +86,7 @@ class Parameters:
         if len(set(levels)) < len(levels):
             raise InfluenceError(f"{brief(name)} lists a value twice", fix="List each value once.")
         self.add(place, name, entry)
-        self.levels[name] = levels
+        self.levels[name] = {level: at for at, level in enumerate(levels)}
         self.ordinals |= {name} if ordinal else set()
 
     def activate(self, place: str, child: str, condition: Node) -> None:
@@ -120,7 +120,7 @@ class Parameters:
 
     def _type_levels(self, name: str, is_computed_with: bool) -> None:
         """Levels become numbers if they are used as such, or if a program would get the same text either way."""
-        levels, entry = self.levels[name], self.entries[name]
+        levels, entry = list(self.levels[name]), self.entries[name]
         numbers = [number(level) for level in levels if is_number(level)]
         all_numbers = len(set(numbers)) == len(levels)
         is_scale = all_numbers and name in self.ordinals and numbers == sorted(numbers)
@@ -143,8 +143,9 @@ class Parameters:
 
     def in_order(self, name: str, op: str, left: str, right: str) -> bool:
         """Compare two values, of which one at least is a level of `name`."""
-        if name in self.ordinals and left in self._values[name] and right in self._values[name]:
-            return COMPARE[op](self.levels[name].index(left), self.levels[name].index(right))
+        places = self.levels[name]
+        if name in self.ordinals and left in places and right in places:
+            return COMPARE[op](places[left], places[right])
         if not (is_number(left) and is_number(right)):
             cause = f"{brief(left)} and {brief(right)} have no order"
             raise InfluenceError(cause, fix=f"Compare {brief(name)} with == or !=, or make it an ordinal with both.")
@@ -214,7 +215,7 @@ class Parameters:
 
     def _comparison(self, op: str, left: Node, right: Node) -> Spelt:
         """Where levels meet levels or a constant, each is tried, so that no order need be stated in our language."""
-        sides = [self.levels[side.value] if self._is_listed(side) else [side.value] for side in (left, right)]
+        sides = [list(self.levels[side.value]) if self._is_listed(side) else [side.value] for side in (left, right)]
         names = [side.value for side in (left, right) if self._is_listed(side)]
         if not names or not all(self._is_listed(s) or s.op in ("number", "text", "truth") for s in (left, right)):
             return f"{self._enclosed(left, _SUM)} {op} {self._enclosed(right, _SUM)}", _TEST
