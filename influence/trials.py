@@ -33,6 +33,7 @@ class Purpose(StrEnum):
     REFINE = "refine"  # to improve the formula
     CHECK = "check"  # the formula predicts it to be the best
     ACROSS = "across"  # the leader for all inputs, on one that it has not been run on
+    SIMPLIFY = "simplify"  # the leader without some of its changes from the default
     CONFIRM = "confirm"  # a repeat of a leader outside the rounds, such as the full run of an estimate
     RACE = "race"  # a repeat in the rounds that choose the winner
     FINAL = "final"  # a repeat of the chosen winner or the default, from which their values are reported

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from influence.model.machine import Machine
     from influence.model.smoother import EVEN
     from influence.model.stepwise.basis import Basis, BasisFunction
-    from influence.model.stepwise.direct import find_formula
+    from influence.model.stepwise.direct import best_formula, find_formula
     from influence.model.tensor.completion import complete
     from influence.model.tensor.learner import Tensor
     from influence.model.tensor.tuning import choose_shape

@@ -23,6 +23,7 @@ _LATEX, _PYTHON = FORMULA_SUFFIXES = (".tex", ".py")
 # A module of influence.report.sections, and its title.
 SECTIONS = {
     "answer": "The answer",
+    "changes": "What each change is worth",
     "formula": "The formula",
     "scaling": "The model behind it",
     "interactions": "Interactions",

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from influence.study.dry_run import commands_of, first_runs
     from influence.study.earlier import read_earlier
     from influence.study.evaluation import Score, evaluate
+    from influence.study.findings.ablation import KeptChange
     from influence.study.findings.favourites import best_predicted, fit_models
     from influence.study.findings.finding import Finding, Loss
     from influence.study.findings.leaders import Standings, standings

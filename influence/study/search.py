@@ -19,6 +19,7 @@ from influence.search import (
     strategy_name,
 )
 from influence.space import Configuration, Space
+from influence.study.findings.ablation import Ablation
 from influence.study.findings.favourites import checked_inputs, deciding_models, favourites
 from influence.study.findings.race import next_repeat
 from influence.trials import Purpose, Result, Trial, identity
@@ -53,6 +54,8 @@ class Search:
         self._outside = {identity(result.configuration) for result in outside}
         self.problem = problem = replace(problem, earlier=(*problem.earlier, *[outside] * bool(outside)))
         self._learning, self._transfers = learning, strategy_name(strategy) == "auto"
+        self._ablation = Ablation(problem, wanted=check)
+        problem = replace(problem, budget=problem.budget and problem.budget - self._ablation.held)
         self._confirmation = None if problem.across == "each" else Confirmation(problem)
         self._settings = checked_inputs(problem) if check and not self._confirmation else []
         self._defaults = [problem.space.closest(inputs) or problem.space.default for inputs in self._settings]
@@ -83,10 +86,16 @@ class Search:
         if comparing and any(seen.status == "pending" for seen in history):
             return None
         trial = next_repeat(problem, history) if comparing else None
+        if simplifying := not comparing and self._ablation.is_due(history):
+            if patient and self._ablation.held and any(seen.status == "pending" for seen in history):
+                return None
+            trial = self._ablation.propose(history)
         if trial is None and (problem.budget is None or len(history) < problem.budget):
             trial = self._new(history, patient)
         if trial is None and self._confirmation and not comparing:
             trial = self._confirmation.propose(history)
+        if trial is None and not comparing and not simplifying:
+            trial = self._ablation.propose(history)
         if trial is None and not comparing:
             trial = next_repeat(problem, history)
             self._ended_at = None if trial is None else len(history)
@@ -109,7 +118,9 @@ class Search:
         unfinished = any(seen.status == "pending" and seen.purpose != Purpose.CHECK for seen in history)
         if not self._settings or (unfinished and (patient or searching)):
             return None
-        checks = _latest_checks(history)
+        if self._search_budget is not None and len(history) >= self._search_budget + self._held:
+            return self._strategy.propose(history)  # with what the ablation has left
+        checks = _latest_checks([seen for seen in history if seen.purpose != Purpose.SIMPLIFY])
         if checks >= max(_MOST_CHECKS, self._held) or self.problem.space.listing(len(history)) is not None:
             return None
         # Runs that were held back are spent: on lesser favourites if the first are measured, and else on the search.

@@ -137,6 +137,18 @@ def _(case, inputs, value, runs, afresh):
     assert int(runs or 1) == len(case.behind(case.best)) and bool(afresh) == bool(case.final(case.best))
 
 
+@claim(r"Its (?:one change, and its worth|changes, and what each is worth): (.+?(?:\)|more))\.")
+def _(case, listed):
+    for name, level, how, ratio in re.findall(rf"(\w+)=(\w+) \((predicted )?{N}x", listed):
+        change = next(one for one in case.outcome.finding.changes if one.factor == name)
+        without, value = change.without.configuration, case.predicted if how else case.shown
+        assert case.best[name] == case.level(name, level) != without[name] and bool(how) != bool(case.measured(without))
+        assert {n for n, v in without.items() if v is not None and v != case.best[n]} <= {name, *change.along} or (
+            case.planted.settled(case.best | {name: without[name]}) == without
+        )
+        assert printed(ratio, value(without) / value(case.best))
+
+
 @claim(r"It is the default: nothing that was run (did|proved) better\.")
 def _(case, how):
     assert case.default == case.best

@@ -20,7 +20,7 @@ from influence.report.document import (
     strong,
 )
 from influence.report.privacy import MARKS
-from influence.report.sections import across, winner
+from influence.report.sections import across, changes, winner
 from influence.report.sections.machine import adjustment, nothing_matters
 from influence.report.sections.trust import trust_sentences
 from influence.report.sections.what_matters import what_matters
@@ -105,6 +105,7 @@ def best(subject: Subject) -> Iterator[Block]:
     sentences = _measured(subject, finding.best, where) if outcome.results else _predicted(subject, finding.best, where)
     yield Paragraph(" ".join([next(sentences), _direction(outcome.objectives), *sentences]))
     yield from _settings(subject, finding.best, finding.default)
+    yield from changes.sentence(subject)
     if finding.best.command and finding.losses:
         first = finding.losses[0]
         yield Paragraph(f"With {assignments(first.inputs)}:")

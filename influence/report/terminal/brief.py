@@ -13,6 +13,7 @@ from influence.report.document import Block, Heading, Listing, Paragraph, Warnin
 from influence.report.ranking import ranking_text
 from influence.report.render.text import render_text
 from influence.report.sections import answer
+from influence.report.sections.changes import sentence
 from influence.report.sections.leaders import changes, other_answers
 from influence.report.sections.machine import adjustment, nothing_matters
 from influence.report.sections.trust import trust_sentences
@@ -66,7 +67,7 @@ def _settings(subject: Subject, blocks: Sequence[Block]) -> Wordings:
     finding = subject.outcome.finding
     best, default = (finding.best or finding.default).configuration, finding.default.configuration
     changed = changes(subject, best, default, "")
-    short = [Paragraph(f"It differs from the default in {code(changed)}.")] * bool(changed)
+    short = list(sentence(subject)) or [Paragraph(f"It differs from the default in {code(changed)}.")] * bool(changed)
     return [short, list(takewhile(lambda block: not isinstance(block, Listing), blocks)), blocks]
 
 

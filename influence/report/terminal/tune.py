@@ -12,6 +12,7 @@ from influence.report.document import Block, Heading, Listing, Paragraph, Warnin
 from influence.report.render.text import render_text
 from influence.report.sections import answer, formula
 from influence.report.sections.across import aim_facts
+from influence.report.sections.changes import change_facts
 from influence.report.sections.leaders import leader_tables
 from influence.report.terminal.fit import ranking_facts
 from influence.report.wording import candidate_facts
@@ -56,6 +57,7 @@ def outcome_facts(outcome: Outcome) -> dict[str, Any]:
             "ending": one.ending,
             "shortfall": one.shortfall,
             "final": one.final,
+            "changes": change_facts(one, metric, outcome.metric.sign),
             **{name: list(map(leader, getattr(one, name))) for name in ("leaders", "ties", "front")},
         }
 

@@ -186,9 +186,20 @@ class PermutationOption(Option):
         return np.where(np.isnan(codes)[:, None], 0.5, places[:, first] < places[:, second])
 
     def axes(self, codes: np.ndarray) -> list[np.ndarray]:
-        """Families of axes, each (n, axes), on which the squared distance of two random orderings is about 1."""
-        pairs = self.pairs(codes)
-        return [pairs * (2 / pairs.shape[1]) ** 0.5]
+        """Families of axes, each (n, axes), for the ways in which an order tends to matter.
+
+        They are the pairs (Kendall's distance), each item's position (Spearman's), the first item, the last, and the
+        neighbours. Each way adds up to a half to the squared distance between two random orderings.
+        """
+        count, pairs, places = len(self.items), self.pairs(codes), self.places(codes)
+        positions = np.nan_to_num(places / (count - 1), nan=0.5) * (3 / count) ** 0.5
+        first, second = np.triu_indices(count, 1)
+        return [
+            pairs / pairs.shape[1] ** 0.5,
+            *positions.T[:, :, None],
+            *((places == end) * 0.15**0.5 for end in (0, count - 1)),
+            (np.abs(places[:, first] - places[:, second]) == 1) * (0.25 / count) ** 0.5,
+        ]
 
     @cached_property
     def relations(self) -> tuple[Relation, ...]:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from influence.core import Metric, Noise
 from influence.space import Configuration
+from influence.study.findings.changes import Baseline
 from influence.study.findings.rounds import ALONGSIDE, Comparison, Round, members, rounds_of
 from influence.trials import Purpose, Result, Trial, identity
 
@@ -39,8 +40,10 @@ class Contest:
     reported values on the final alone. A final is over once any other run follows, and its runs are then like any.
     """
 
-    def __init__(self, metric: Metric, results: Sequence[Result], eligible: Sequence[Result]) -> None:
-        self.metric, self.results, self._eligible = metric, results, eligible
+    def __init__(
+        self, metric: Metric, results: Sequence[Result], eligible: Sequence[Result], baseline: Baseline
+    ) -> None:
+        self.metric, self.results, self._eligible, self.baseline = metric, results, eligible, baseline
         self.measured = [result for result in results if result.values(metric.name) and _succeeded(result)]
         self.noise = Noise.of(result.values(metric.name) for result in self.measured)
         ended = (run for result in results for run in result.runs if run.status != "pending")
@@ -93,7 +96,8 @@ class Contest:
         def order(result: Result) -> tuple[bool, float, int]:
             return result.estimated, self._doubted(comparison, result), -len(result.counted)
 
-        return min(self._eligible, key=order, default=None)
+        best = min(self._eligible, key=order, default=None)
+        return best and self.baseline.simplest(best, self._eligible, comparison)
 
     @cached_property
     def ranking(self) -> tuple[Result, ...]:

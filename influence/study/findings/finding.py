@@ -11,6 +11,7 @@ from influence.model import InfluenceRegressor, amount_text
 from influence.optimize import Candidate, Forecast, Goal, answer_for, candidate_of, passed_over_notice
 from influence.search import Problem, setting_text
 from influence.space import Configuration, Space
+from influence.study.findings.ablation import KeptChange, changes_of
 from influence.study.findings.contest import SpeedUp
 from influence.study.findings.favourites import TIME_LIMIT, checked_inputs, favourites
 from influence.study.findings.leaders import Standings, standings
@@ -68,6 +69,7 @@ class Finding:
     across: str = "each"
     losses: list[Loss] = field(default_factory=list)
     passes: list[Result] = field(default_factory=list)
+    changes: list[KeptChange] = field(default_factory=list)
 
     @property
     def best(self) -> Candidate | None:
@@ -117,7 +119,9 @@ class _Describer:
         """Its objective over all inputs. It has a status only if it was run on all."""
         combination, name = table.combination, table.contest.metric.name
         assert combination is not None
-        parts = [part.configuration for part in combination.parts(configuration)] or combination.defaults
+        parts = [part.configuration for part in combination.parts(configuration)]
+        others = [configuration | inputs for inputs in combination.counted]
+        parts = parts or (combination.defaults if configuration == combination.default else others)
         predicted = self._models[name].predict_codes(self._space.encode(parts or [configuration])).tolist()
         run = Candidate(configuration, {name: combination.value(predicted)}, command=self._command(configuration))
         result = next((one for one in combination.results if one.configuration == configuration), None)
@@ -199,6 +203,7 @@ def measured_findings(
             combination.how if combination else "each",
             list(describe.losses(table)),
             combination.results if combination else [],
+            changes_of(table, candidate),
         )
 
     findings = [finding(overall), *(finding(table) for table in overall.by_input if table.inputs != overall.inputs)]

@@ -11,6 +11,7 @@ from influence.optimize import non_dominated
 from influence.search import HistoryReader, Problem
 from influence.space import Configuration, Space
 from influence.study.findings.across import Combination
+from influence.study.findings.changes import Baseline
 from influence.study.findings.contest import Contest, SpeedUp
 from influence.trials import Result, problem_of
 
@@ -125,9 +126,10 @@ def standings(problem: Problem, history: Sequence[Result]) -> Standings:
 
     def rank(key: tuple[Any, ...]) -> Standings:
         group, shares = groups.get(key, []), 1 if problem.target else max(len(keys), 1)
-        contest = Contest(problem.metrics[0], [one for one, _ in group], [one for one, feasible in group if feasible])
         earned = max(_LEAST_ALLOWANCE // shares, len(group) // 2)
         inputs, allowance = dict(zip(space.inputs, key, strict=True)), (earned, spare // shares)
+        baseline = Baseline(space, inputs, problem.metrics)
+        contest = Contest(problem.metrics[0], [one for one, _ in group], [one for one, ok in group if ok], baseline)
         return Standings(contest, inputs, _front(problem, contest), *((0, 0) if problem.hurried else allowance))
 
     if not space.inputs:
@@ -137,7 +139,8 @@ def standings(problem: Problem, history: Sequence[Result]) -> Standings:
         main = ranked.get(aim := problem_of(problem.target, space.inputs)) or rank(aim)
     elif problem.across != "each":
         combination, runs = Combination(problem, observed), max(len(keys), 1)  # in one pass
-        contest = Contest(problem.metrics[0], combination.results, combination.eligible)
+        baseline = Baseline(space, combination.default, problem.metrics)
+        contest = Contest(problem.metrics[0], combination.results, combination.eligible, baseline)
         earned, spare = (0, 0) if problem.hurried else (max(_LEAST_ALLOWANCE, len(history) // 2), spare)
         main = Standings(contest, {}, (), earned // runs, spare // runs, combination=combination)
     else:

@@ -138,7 +138,8 @@ def forecasts_of(problem: Problem, results: Sequence[Result], choices: Choices) 
     space = problem.space
     results = list(compress(results, space.valid(space.encode(result.configuration for result in results))))
     checked = [result.configuration for result in results if result.purpose == Purpose.CHECK]
-    searched = [result for result in results if result.purpose != Purpose.CHECK] if checked else []
+    last = max((at for at, result in enumerate(results) if result.purpose == Purpose.CHECK), default=0)
+    searched = [result for result in results[:last] if result.purpose != Purpose.CHECK]
     forecasts = []
     for model in fit_models(space, searched, problem.metrics[:1], problem.seed, **choices.learning).values():
         rows = space.encode(checked)

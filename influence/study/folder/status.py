@@ -10,6 +10,7 @@ from typing import Any, get_args
 from influence.core import Metric, Notice
 from influence.measure import JOURNAL, Journal, default_folder, owner_of, read_journal, read_tickets
 from influence.space import Configuration, Expression
+from influence.study.findings.changes import Baseline
 from influence.study.findings.contest import Contest
 from influence.study.folder.record import Choices, read_record
 from influence.study.loop.policies import meets
@@ -132,11 +133,14 @@ def _best(journal: Journal, bounds: list[Expression], metric: Metric) -> list[Be
     for problem, group in groups.items():
         eligible = [one for one in group if one.status == "ok" and one.values(metric.name) and meets(one, bounds)]
         best = min(eligible, key=lambda one: metric.sign * one.medians[metric.name], default=None)
-        if metric == journal.objectives[0] and any(run.purpose.is_repeat for one in group for run in one.runs):
-            contest = Contest(metric, group, eligible)
+        given = dict(zip(inputs, problem, strict=True))
+        tied = best and sum(one.medians[metric.name] == best.medians[metric.name] for one in eligible) > 1
+        if metric == journal.objectives[0] and (
+            tied or any(run.purpose.is_repeat for one in group for run in one.runs)
+        ):
+            contest = Contest(metric, group, eligible, Baseline(space, given, journal.objectives))
             best = contest.winner and (contest.in_final(contest.winner) or contest.winner)
         if best:
-            given = dict(zip(inputs, problem, strict=True))
             value, raw = best.medians[metric.name], best.unadjusted(metric.name)
             found.append(Best(metric, given, raw or value, len(best.counted), best.configuration, raw and value))
     return sorted(found, key=lambda best: space.encode([best.configuration])[0, columns].tolist())
