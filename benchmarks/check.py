@@ -156,7 +156,7 @@ def main() -> None:
         "recording moves the speed of the cores. What the busy one adds to that is time in the queue for a core, "
         "except in the row that says otherwise: the recordings have no CPU times. On another processor the program's "
         f"speed departs from the probe's with a deviation of {MISMATCH:.0%}, which is an assumption. "
-        f"The constants were chosen on the first {DEVELOPED_SHARE:.0%} of each recording, and this is "
+        f"The constants were chosen on runs of zstd and on the first {DEVELOPED_SHARE:.0%} of each recording; this is "
         f"{'that part' if given.developed else 'the rest'}. `plain` is for comparison: it fails where the median of "
         f"{PLAIN_RUNS} runs is {PLAIN_LIMIT} times the study's.",
         simulated(given.data / "noise", given.developed, given.seeds),

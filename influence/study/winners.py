@@ -14,9 +14,11 @@ from influence.trials import identity
 
 def stored_outcome(path: Path, out: Path | None = None) -> Outcome:
     """That of a study's folder, or of the folder of a study file."""
-    folder = path if path.is_dir() or not path.exists() else out or default_folder(path)
+    if not path.exists():
+        raise InfluenceError("no such file or folder", where=path, fix="Check the path.")
+    folder = path if path.is_dir() else out or default_folder(path)
     if not (folder / JOURNAL).is_file():
-        fix = "Run `influence tune` first, or name the folder that it wrote."
+        fix = "Run `influence tune` first, or name the study file or folder that it used."
         raise InfluenceError("there is no tuned study here", where=folder, fix=fix)
     return load_outcome(folder)
 

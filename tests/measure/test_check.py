@@ -47,6 +47,7 @@ def test_a_slower_program_is_told_from_another_machine(program, machine):
 
 def test_a_new_wait_is_no_load_and_more_cpu_time_alone_is_no_loss():
     assert is_worse({}, {"wait": 0.5}) and is_worse({}, {"wait": 0.8, "pace": 1.4})
+    assert is_worse({"load": 3}, {"load": 3, "wait": 1.5}) and not is_worse({"load": 3}, {"load": 3.7, "seen": 3})
     assert not is_worse({}, {"work": 2, "load": 0.4, "seen": 1})
 
 

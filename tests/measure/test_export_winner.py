@@ -87,10 +87,10 @@ def test_credentials_come_from_whoever_runs_the_script(tmp_path, monkeypatch, sh
     monkeypatch.setenv("OTHER", "zq-inherited")
     (tmp_path / "p.sh").write_text('echo "$* $API_KEY $BIND"')
     run = {"command": "sh p.sh --password zq-typed zq-from-the-shell {v}", "shell": shell}
-    assert "zq" not in script(tmp_path, run | {"env": {"API_KEY": "zq-key", "BIND": "close"}})
+    assert "zq" not in script(tmp_path, run | {"env": {"API_KEY": "zq-key", "BIND": "close", "SECRET_B": "zq-longer"}})
     code, _, err = sh("sh", "best.sh", cwd=tmp_path, PASSWORD="a'b")
     assert code and "API_KEY" in err
-    given = {"PASSWORD": "a'b", "API_KEY": "c", "CLOUD_TOKEN": "d"}
+    given = {"PASSWORD": "a'b", "API_KEY": "c", "CLOUD_TOKEN": "d", "SECRET_B": "e"}
     assert sh("sh", "best.sh", cwd=tmp_path, **given)[1] == "--password a'b d x c close\n"
 
 
@@ -175,5 +175,8 @@ def test_with_inputs_the_winners_are_those_that_the_study_aimed_at(lab, monkeypa
     assert lab.cli("tune", lab.study, *aim).code == 0
     assert tomllib.loads(lab.cli("export", lab.out, "--format", "toml").out) == values
     assert "exec sh p.sh 4 4" in lab.cli("export", lab.out, "--fix", "size=4").out
+    for name in () if aim else ("rule.py", "rule.json", "rule.txt") * 2:
+        assert lab.cli("export", lab.out, "-o", lab.folder / name, "--json").json["loss"]
+    assert bool(aim) == (json.loads(lab.cli("export", lab.out, "--format", "json").out) == values)
     winners = lab.cli("check", lab.study, "--json").json["winners"]
     assert [tuple(one["configuration"].values()) for one in winners] == checked

@@ -30,6 +30,7 @@ def written(command="true {x}", option="x=1,2", metrics=(), run=()):
         ("../a, it's,é=\"", ["../a", "it's", 'é="']),
         ("false,true", [False, True]),
         (",--long", {"values": [False, True], "flag": "--long"}),
+        (",-O2,-O3 -g", {"values": ["none", "-O2", "-O3 -g"], "flag": ["", "-O2", "-O3 -g"]}),
         ('["a,b", "c"]', ["a,b", "c"]),
         ('{ values = [1, 2], role = "input" }', {"values": [1, 2], "role": "input"}),
     ],
@@ -65,7 +66,7 @@ def test_the_same_line_resumes_and_another_never_overwrites(cli):
     first = cli(*line).json
     assert (first["study"], first["best"]["configuration"]) == ("study-2.toml", {"n": 3})
     runs = len(read_journal("study-2.influence").measurements)
-    assert "Resuming study-2.toml" in cli(*line).err and cli("tune", "study-2.toml").code == 0
+    assert "is in study-2.toml" in cli(*line).err and cli("tune", "study-2.toml").code == 0
     assert len(read_journal("study-2.influence").measurements) == runs
     assert cli(*line[:-2], "expr 12 + {n}", "--json").json["study"] == "study-3.toml"
     assert Path("study.toml").read_text() == "mine"

@@ -62,10 +62,10 @@ def command(
     ] = False,
     as_json: flags.Json = False,
 ) -> None:
-    """Write a study's winner as a script or as values, or a selector as code.
+    """Write a winner as a script or values, or a rule as code.
 
     The script builds and runs the winner, from any folder. For a study with inputs, .py, .c and .json give a rule
-    from the input to its configuration. To export a model's formula as LaTeX or Python, use `influence report`.
+    from the input to its configuration, as a selector gives one to its algorithm. To export a model's formula as LaTeX or Python, use `influence report`.
 
     Example: influence export study.influence -o best.sh
     """
@@ -105,9 +105,14 @@ def _export_study(
     if output:
         guard_export(output, outcome)
     inputs = outcome.space.inputs
-    if form not in WINNER_FORMATS:
-        advice = "Export its winner as .sh, .json, .toml, .env or .h."
-        raise InfluenceError(f"the format {form} is for a rule, and this study has no inputs", where=path, fix=advice)
+    has_one = not inputs or fix or where or outcome.finding.across != "each" or outcome.finding.is_target
+    if form not in WINNER_FORMATS or (form == "json" and not has_one):
+        if not inputs or fix or where:
+            cause = "takes neither --fix nor --where" if inputs else "needs a study with inputs"
+            advice = "Export the winner as .sh, .json, .toml, .env or .h."
+            raise InfluenceError(f"the format {form} is for a rule, which {cause}", where=path, fix=advice)
+        _export_rule(outcome.folder or path, form, output, screen)
+        return
     (winner, *others), notices = find_winners(outcome, fix, where)
     if outcome.finding.across != "each" and form != "sh" and not fix.keys() & set(inputs):
         winner = {name: value for name, value in winner.items() if name not in inputs}
@@ -126,6 +131,18 @@ def _export_study(
     facts = {"format": form, "text": text, "output": output, "configuration": winner}
     said = f"Wrote {output}: {values} ({objectives_text(outcome, winner)})."
     screen.result(facts, said if output else text, is_file=not output)
+
+
+def _export_rule(folder: Path, form: str, output: Path | None, screen: Output) -> None:
+    from influence.report import SIGNATURE
+    from influence.select import export_rule
+
+    made = export_rule(folder, form)
+    screen.note(*made.notices)
+    if output:
+        write_atomic(output, made.text + f"{SIGNATURE}\n" * (form == "rules"))
+    facts = {**made.facts, "format": form, "text": made.text, "output": output}
+    screen.result(facts, f"{made.summary}\n\nWrote {output}" if output else made.text, is_file=not output)
 
 
 def _export_selector(path: Path, form: str, output: Path | None, layout: "Layout", screen: Output) -> None:

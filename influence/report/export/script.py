@@ -21,6 +21,7 @@ from influence.space import Configuration, show_value
 _RUN_DIR, _BUILD_DIR, _PYTHON = "INFLUENCE_RUN_DIR", "INFLUENCE_BUILD_DIR", "INFLUENCE_PYTHON"
 _SLURM = "slurm"
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_SECRET_WORD = re.compile(r"(?i)(?:^|_)(?:secret|password|passwd|token|auth|credentials?)(?:_|$)")
 _SHORTEST_SECRET = 8  # a shorter value may equal a credential by chance
 
 
@@ -116,6 +117,7 @@ class _Script:
     def _hidden(self, name: str, value: str) -> str:
         """A credential comes from the environment of whoever runs the script."""
         is_secret = CREDENTIAL.search(name) or PASSWORD_IN_URL.search(value)
+        is_secret = is_secret or (_SECRET_WORD.search(name) and len(value) >= _SHORTEST_SECRET)
         if not is_secret or not value or value in self._shown or value.startswith(("$", "`", "\0")):
             return value
         variable = re.sub(r"\W|^(?=\d)", "_", name.lstrip("-").upper(), flags=re.ASCII)

@@ -16,7 +16,7 @@ Runs = Sequence[Trial]
 Cost = Callable[[Trial], float]
 
 _CONFIDENCE = 0.9  # of a two-sided interval, so 95% for each end
-_STRICT_CONFIDENCE = 0.99  # to fail before the last run, since each look is another chance to err, or under load
+_EARLY_CONFIDENCE = 0.99  # to fail before the last run, since each look is another chance to err
 _EARLY_SLACK = 2.2  # an early pass may leave open a loss of this many tolerances
 _NOISY, _EXACT = 0.15, 0.01  # tolerances: two days differ by more than two runs, unless a count repeats exactly
 _PROBE_ERROR = 0.3  # the share of a correction that may be wrong, as no program scales just like the probe
@@ -58,6 +58,8 @@ class Change:
     """For values that are not all positive, the difference that counts as a rise of 1."""
     in_cpu_time: bool = False
     """Whether it is that of the CPU time, because the metric itself was too disturbed to tell."""
+    only_waits: bool = False
+    """Whether the tolerance was widened, because on a busy machine only the waiting has grown."""
     exact: bool = False
     share: float | None = None
     """The part of the time that follows the machine's speed. None for a metric that does not."""
@@ -87,7 +89,7 @@ def is_settled(baseline: Baseline, runs: Runs, tolerance: float | None) -> bool:
     if change.exact:
         return True
     if change.worse:
-        return comparison.of_metric(_STRICT_CONFIDENCE).worse
+        return comparison.of_metric(_EARLY_CONFIDENCE).worse
     return change.rise <= change.tolerance / 2 and change.high <= change.tolerance * _EARLY_SLACK
 
 
@@ -99,9 +101,10 @@ def judge(baseline: Baseline, runs: Runs, tolerance: float | None) -> Change:
         return change
     if not change.worse:
         return work if work.worse and change.high > work.low else change
-    # The program only waits longer, which on a busy machine is more likely the load's doing.
     is_busy = max(run.extra["probe"]["load"] for run in _probed([*baseline.runs, *runs])) > _BUSY
-    return comparison.of_metric(_STRICT_CONFIDENCE) if is_busy and work.rise < change.tolerance else change
+    if is_busy and work.rise < change.tolerance:
+        return replace(change, tolerance=change.tolerance * (1 + (change.share or 0)), only_waits=True)
+    return change
 
 
 class _Machine:
