@@ -4,6 +4,7 @@ import keyword
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
+from influence.report import c_string
 from influence.select.selector import Selector, Split, Test, Tree
 from influence.space import Option, Space, show_value, whole_if_possible
 
@@ -124,10 +125,3 @@ def identifiers(
 
 def c_type(option: Option) -> str:
     return "double " if option.ordered else "int " if option.boolean else "const char *"
-
-
-def c_string(text: str) -> str:
-    """Octal escapes cannot run into the next character, and a spelled-out `?` cannot begin a trigraph."""
-    data = text.encode(errors="surrogatepass")
-    plain = (chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\?' else f"\\{byte:03o}" for byte in data)
-    return f'"{"".join(plain)}"'
