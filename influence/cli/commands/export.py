@@ -65,7 +65,9 @@ def command(
     """Write a winner as a script or values, or a rule as code.
 
     The script builds and runs the winner, from any folder. For a study with inputs, .py, .c and .json give a rule
-    from the input to its configuration, as a selector gives one to its algorithm. To export a model's formula as LaTeX or Python, use `influence report`.
+    from the input to its configuration, as a selector gives one to its algorithm.
+
+    To export a model's formula as LaTeX or Python, use `influence report`.
 
     Example: influence export study.influence -o best.sh
     """

@@ -106,7 +106,8 @@ def command(
         if is_new:
             write_new(loaded)
         if option:
-            say(f"{'Wrote the study to' if is_new else 'The same study is in'} {loaded.path}. To go on from it: {again}")
+            opening = "Wrote the study to" if is_new else "The same study is in"
+            say(f"{opening} {loaded.path}. To go on from it: {again}")
         tuning.run(partial(progress_bar, label="tune"))
         outcome = tuning.outcome()
     if as_json:  # otherwise the summary shows them

@@ -116,8 +116,8 @@ class _Script:
 
     def _hidden(self, name: str, value: str) -> str:
         """A credential comes from the environment of whoever runs the script."""
-        is_secret = CREDENTIAL.search(name) or PASSWORD_IN_URL.search(value)
-        is_secret = is_secret or (_SECRET_WORD.search(name) and len(value) >= _SHORTEST_SECRET)
+        is_named = CREDENTIAL.search(name) or (_SECRET_WORD.search(name) and len(value) >= _SHORTEST_SECRET)
+        is_secret = is_named or PASSWORD_IN_URL.search(value)
         if not is_secret or not value or value in self._shown or value.startswith(("$", "`", "\0")):
             return value
         variable = re.sub(r"\W|^(?=\d)", "_", name.lstrip("-").upper(), flags=re.ASCII)
