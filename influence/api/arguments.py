@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from influence.core import Goal, InfluenceError, Metric, brief, did_you_mean, listed, one_or_many, pick
+from influence.core import Goal, InfluenceError, Metric, brief, did_you_mean, listed, one_or_many, pick, read_duration
 from influence.measure import JOURNAL, Journal, Settings, load_journal
 from influence.optimize import check_bounds
 from influence.search import Problem, StrategyLike, check_strategy, checked_setting, strategy_name, with_aim
@@ -59,17 +59,19 @@ def check_names(metrics: Sequence[str], space: Space, folder: Path | None) -> No
             raise InfluenceError(cause, fix='Give the metric another name, as in metrics={"time": "min"}.')
 
 
-def choices(setup: Setup, strategy: StrategyLike, budget: Any, bounds: Any, earlier: Any) -> Choices:
+def choices(setup: Setup, strategy: StrategyLike, budget: Any, bounds: Any, earlier: Any, time: Any) -> Choices:
     check_count("budget", 0 if budget is None else budget)
     check_strategy(strategy, len(setup.settings.objectives))
     texts = list(one_or_many(bounds) if isinstance(bounds, Iterable | None) else [bounds])
     if wrong := [text for text in texts if not isinstance(text, str)]:
         raise InfluenceError(f"a bound cannot be {brief(wrong[0])}", fix='Give text, as in "memory < 2000".')
     before = (setup.folder and read_record(setup.folder)[0]) or Choices()
+    before = before.ending_anew({name: one for name, one in (("budget", budget), ("time", time)) if one is not None})
     return replace(
         before,
         strategy=strategy_name(strategy),
         budget=before.budget if budget is None else int(budget),
+        time=before.time if time is None else read_duration(time),
         seed=setup.seed,
         fix={},
         where=texts,

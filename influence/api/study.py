@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
+from time import time as now
 from typing import TYPE_CHECKING, Any
 
 from influence.api import arguments
@@ -22,10 +23,11 @@ from influence.space import Configuration, Space
 from influence.study import (
     DEFAULT_BUDGET,
     Choices,
+    Clock,
     Loop,
     Outcome,
     Progress,
-    Search,
+    Searching,
     Setup,
     Standings,
     agreements,
@@ -62,7 +64,8 @@ class Study:
         space: The options and their constraints.
         strategy: `auto`, `bliss`, `gp` or a sampler's name. Or an object whose `propose(history)` returns the next
             configuration or None; if it has `prepare(problem)`, that is called first, on a copy.
-        budget: How many distinct configurations to run. By default the folder's, and else 60 for `optimize`.
+        budget: How many distinct configurations to run. By default the folder's, and else for `optimize` 60, or as
+            many as the `time` allows.
         seed: The same seed gives the same search.
         metrics: Each objective's name with "min" or "max". Several ask for their Pareto front. By default the
             folder's, and else `{"value": "min"}`.
@@ -76,6 +79,8 @@ class Study:
         across: With inputs, "each" finds a winner for each setting, and "geomean", "total" or "worst" one for all of
             them. By default the folder's, and else "each".
         target: The one setting of the inputs to tune, such as `{"size": 513}`. Cheaper ones only serve it.
+        time: End by the clock, the final comparison included: seconds, or text such as "2h". It counts from the first
+            `ask` or `optimize`, and a study that resumes has what was left. A run that has begun is not interrupted.
 
     Example:
         >>> space = Space.from_dict({"options": {"tile": [8, 16, 32, 64], "simd": [False, True]}})
@@ -99,11 +104,13 @@ class Study:
         folder: PathLike | None = None,
         across: str | None = None,
         target: Mapping[str, Any] | None = None,
+        time: str | float | timedelta | None = None,
     ) -> None:
         setup = arguments.setup(space, seed, metrics, folder)
-        choices = arguments.choices(setup, strategy, budget, bounds, earlier)
+        choices = arguments.choices(setup, strategy, budget, bounds, earlier, time)
         choices = arguments.aimed(choices, space, across, target)
         problem = replace(arguments.problem(setup, choices, earlier, named=metrics is not None), repeatable=repeatable)
+        self._clock = Clock(choices.time)
         self._begin(setup, problem, choices, strategy)
         with setup.open() as session:
             self._open_loop(session.writer)
@@ -116,6 +123,7 @@ class Study:
     def of_file(cls, setup: Setup, choices: Choices) -> Study:
         """The study of `influence tune`, which `run` carries out."""
         study = cls.__new__(cls)
+        study._clock = Clock(choices.time)
         study._begin(setup, pose(setup, choices), choices, choices.strategy)
         return study
 
@@ -124,13 +132,13 @@ class Study:
         self._outcome: tuple[list[Trial], Outcome] | None = None
 
     def _open_loop(self, writer: JournalWriter) -> None:
-        self._use(Loop(writer, self._setup.settings, problem=self._problem))
+        self._use(Loop(writer, self._setup.settings, problem=self._problem, clock=self._clock))
 
     def _use(self, loop: Loop) -> None:
         self._loop = loop
-        self._searches: dict[object, Search] = {}
+        self._searches: dict[object, Searching] = {}
 
-    def _search(self, inputs: Configuration | None = None) -> Search:
+    def _search(self, inputs: Configuration | None = None) -> Searching:
         if (key := tuple(sorted((inputs or {}).items()))) not in self._searches:
             problem = replace(self._problem, inputs=inputs or {})
             self._searches[key] = search_for(self._loop, problem, self._strategy, self._choices)
@@ -144,7 +152,7 @@ class Study:
     def optimize(
         self, function: Callable[[Configuration], Any], *, repeatable: bool = True, progress: bool = True
     ) -> None:
-        """Call a function on configurations until the budget is spent and the winner is settled.
+        """Call a function on configurations until the budget or the time is spent, and the winner is settled.
 
         Stop it with Ctrl-C at any time: every finished run is kept, and the next call goes on from there.
 
@@ -162,7 +170,7 @@ class Study:
         """
         if not callable(function):
             raise InfluenceError(f"{brief(function)} is not a function", fix="Give one that takes a configuration.")
-        if self._choices.budget is None and needs_budget(self._strategy):
+        if self._choices.budget is None and self._choices.time is None and needs_budget(self._strategy):
             self._choices = replace(self._choices, budget=DEFAULT_BUDGET)
         asked, self._problem = self._problem, replace(self._problem, budget=self._choices.budget, repeatable=repeatable)
         try:
@@ -170,20 +178,22 @@ class Study:
                 self.run(partial(progress_bar, label="study", shown=progress), FunctionRunner(function, self._read))
         finally:
             self._problem = asked
+            self._clock.stop()
             self._open_loop(self._loop.writer)  # a run that was interrupted is no longer open
 
-    def run(self, progress: Progress, runner: Runner | None = None) -> None:
-        """Carry out the search with a runner, or else with that of the study file."""
+    def run(self, progress: Progress, runner: Runner | None = None, *, began: float | None = None) -> None:
+        """Carry out the search with a runner, or else with that of the study file. Its clock runs since `began`."""
         # A function cannot be built again, and its finished runs are never made twice.
         trusted = runner is not None
         while True:
             try:
                 writer = self._loop.writer if runner else None
-                with self._setup.execute(self._problem, runner, writer) as execution:
+                with self._setup.execute(self._problem, runner, writer, self._clock) as execution:
+                    self._clock.start(began)
                     self._use(execution.loop)
                     self._keep_choices()
                     make_search = partial(search_for, self._loop, self._problem, self._strategy, self._choices)
-                    tune(execution, make_search, progress, trusted=trusted)
+                    tune(execution, partial(make_search, reports=bool(self._setup.folder)), progress, trusted=trusted)
                     if (folder := self._setup.folder) and self._loop.succeeded:
                         write_models(folder, self.outcome().models)
                         write_record(folder, self._choices, self.outcome().forecasts, self.outcome().agreements)
@@ -208,10 +218,11 @@ class Study:
         """
         with _TURN:
             loop, search = self._loop, self._search(arguments.inputs(self._setup.space, inputs))
+            self._clock.start()
             propose, refer = partial(search.propose, patient=False), self._problem.repeatable and not inputs
             if (trial := loop.ask(propose, ahead=len(loop.running) + 1, refer=refer)) is None:
                 return None
-            trial.started = time.time()
+            trial.started = now()
         return dict(trial.configuration)
 
     def limit(self, configuration: Mapping[str, Any]) -> float | None:
@@ -257,12 +268,13 @@ class Study:
             {'n': 2}
         """
         configuration = arguments.configuration(self._setup.space, configuration)
-        now, seconds = time.time(), arguments.seconds(seconds)
+        ended, seconds = now(), arguments.seconds(seconds)
         with _TURN, self._writing():
-            asked = next(iter(self._loop.asked(configuration)), Trial(configuration, started=now))
-            seconds = max(now - asked.started, 0.0) if seconds is None else seconds
+            asked = next(iter(self._loop.asked(configuration)), Trial(configuration, started=ended))
+            seconds = max(ended - asked.started, 0.0) if seconds is None else seconds
             for trial in self._read(replace(asked, seconds=seconds), value):
                 self._loop.tell(trial)
+            self._loop.writer.describe(self._clock.reading)
             self._keep_choices()
 
     @contextmanager

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import tomli_w
 
-from influence.core import InfluenceError, Key, Notice, PathLike, brief, check_table, located, one_or_many, read_text
+from influence.core import SECONDS_IN, InfluenceError, Key, Notice, PathLike, brief, check_table, located, one_or_many, read_duration, read_text
 from influence.formats.source import Source
 from influence.space import Space
 
@@ -34,6 +34,7 @@ STUDY_KEYS = {
 }
 TUNE_KEYS = {
     "budget": Key(int, "how many distinct configurations to run, the final check included", minimum=1),
+    "time": Key((str, float), 'end by the clock, with a finished result, as in "2h"; a number is in seconds'),
     "strategy": Key(str, "how to choose the runs"),
     "learner": Key(str, "which kind of model to learn"),
     "max_terms": Key(int, "the most terms that the formula may have", minimum=1),
@@ -75,6 +76,9 @@ def parse_study(text: str, path: Path, *, runnable: bool = True) -> StudyFile:
         document = _parse(text)
         tune = check_table(document.get("tune", {}), TUNE_KEYS, "[tune]")
         tune["bounds"] = list(one_or_many(tune.get("bounds")))
+        if "time" in tune:
+            with located("[tune]"):
+                tune["time"] = read_duration(tune["time"])
         space, metrics, notices = _space(document, path)
         space.check()
         settings = None
@@ -156,6 +160,8 @@ def _space(document: dict[str, Any], path: Path) -> tuple[Space, dict[str, Any],
         if not has_goal and not {"expression", "unit"} & metrics.get(first, {}).keys():
             fix = f'Under [metrics], give {first!r} goal = "max" or goal = "min".'
             metrics = metrics | {first: metrics.get(first, {}) | {"goal": dataset.objective(fix=fix).goal}}
+        if dataset.metrics[0].unit in SECONDS_IN and first == dataset.metrics[0].name and not has_goal:
+            metrics = metrics | {first: {"unit": dataset.metrics[0].unit} | metrics[first]}
         space = space or _extend(dataset.space, document)
     assert space is not None
     return space, metrics, notices

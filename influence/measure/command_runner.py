@@ -1,5 +1,6 @@
 """The runner for a real program, on any executor."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -74,11 +75,15 @@ class CommandRunner(Runner):
         self._tickets[trial.id] = self._planner.ticket(trial, warm=warm)
         return self._tickets[trial.id]
 
-    def wait(self) -> Iterator[Trial]:
+    def wait(self, until: float) -> Iterator[Trial]:
         ended, self._answered = self._answered, []
         awaited, self._awaited = self._awaited, set()
-        built = (lambda: any(map(self._builds.outcome, awaited))) if awaited else None
-        ended = ended or [(ticket.trial, outcome) for ticket, outcome in self._executor.wait(built)]
+
+        def enough() -> bool:
+            return time.time() >= until or any(map(self._builds.outcome, awaited))
+
+        watched = enough if awaited or until < math.inf else None
+        ended = ended or [(ticket.trial, outcome) for ticket, outcome in self._executor.wait(watched)]
         for trial, outcome in ended:
             if outcome["status"] == "ok":
                 self._warm.add(identity(trial.configuration))

@@ -46,7 +46,7 @@ class FunctionRunner(Runner):
     def start(self, trials: Sequence[Trial]) -> None:
         self._started += trials
 
-    def wait(self) -> Iterator[Trial]:
+    def wait(self, until: float) -> Iterator[Trial]:
         trial, began = replace(self._started.pop(0), started=time.time()), time.perf_counter()
         try:
             value = self._function(dict(trial.configuration))

@@ -39,7 +39,7 @@ class TableRunner(Runner):
     def start(self, trials: Sequence[Trial]) -> None:
         self._started += trials
 
-    def wait(self) -> Iterator[Trial]:
+    def wait(self, until: float) -> Iterator[Trial]:
         trials, self._started = self._started, []
         return map(self._replay, trials)
 

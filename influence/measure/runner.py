@@ -14,8 +14,8 @@ class Runner(ABC):
     def start(self, trials: Sequence[Trial]) -> None: ...
 
     @abstractmethod
-    def wait(self) -> Iterator[Trial]:
-        """Wait for something to happen, and give the trials that have ended."""
+    def wait(self, until: float) -> Iterator[Trial]:
+        """Wait for something to happen, if possible not past the moment `until`, and give the trials that ended."""
 
     def leftovers(self) -> list[tuple[Trial, bool]]:
         """The trials that an earlier session started, and of each that is pending whether it is still running."""

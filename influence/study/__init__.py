@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     )
     from influence.study.folder.record import Choices, read_record, study_bounds, write_record
     from influence.study.folder.status import Best, Flight, StudyStatus, read_status, summarise
+    from influence.study.loop.clock import Clock
     from influence.study.loop.state import Loop
     from influence.study.offline import advise
     from influence.study.plan import measure_plan, read_plan
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from influence.study.regression.slowdown import Change
     from influence.study.search import Search
     from influence.study.setup import DEFAULT_BUDGET, Setup, choose, pose
-    from influence.study.tuning import Progress, search_for, tune
+    from influence.study.tuning import Progress, Searching, search_for, tune
     from influence.study.winners import find_winners, stored_outcome, study_path
 else:
     __getattr__ = lazy_exports(__name__)

@@ -22,6 +22,7 @@ from influence.measure import (
     check_side_by_side,
     describe_study,
     open_session,
+    replayed_time,
     unused_options,
     with_stored_program,
 )
@@ -33,6 +34,7 @@ from influence.study.earlier import read_earlier
 from influence.study.folder.archive import archive, withdraw
 from influence.study.folder.record import Choices, read_record
 from influence.study.folder.table import write_measurements
+from influence.study.loop.clock import Clock
 from influence.study.loop.execution import Execution, executing
 from influence.study.loop.state import Loop
 from influence.trials import Trial
@@ -103,7 +105,11 @@ class Setup:
 
     @contextmanager
     def execute(
-        self, problem: Problem | None = None, runner: Runner | None = None, writer: JournalWriter | None = None
+        self,
+        problem: Problem | None = None,
+        runner: Runner | None = None,
+        writer: JournalWriter | None = None,
+        clock: Clock | None = None,
     ) -> Iterator[Execution]:
         """Open the study with the given runner, or else that of its file."""
         with self.open(writer) as session:
@@ -116,6 +122,7 @@ class Setup:
                 seed=self.seed,
                 problem=problem,
                 more_rows=table.more_rows if table else None,
+                clock=clock,
             )
             runner = runner or table or session.command_runner(retry_failed=self.retry_failed)
             with executing(loop, runner, session, self.jobs, retry_failed=self.retry_failed) as execution:
@@ -133,13 +140,13 @@ def choose(study: StudyFile, out: Path, flags: Mapping[str, Any]) -> Choices:
     kept: dict[str, Any] = {"fix": {}, "earlier": [path for path in before.earlier if path not in gone]}
     if before.strategy not in STRATEGIES and not is_sampler(before.strategy):  # an object, given in Python
         kept["strategy"] = Choices.strategy
-    choices = before.under(kept).under(from_file).under(given)
+    choices = before.ending_anew(from_file, given).under(kept).under(from_file).under(given)
     choices = replace(choices, where=list(dict.fromkeys([*study.tune["bounds"], *given.get("where", [])])))
     # The learner would complain only once the budget is spent. `hybrid` needs terms.
     pick({name: None for name in LEARNERS if name != "hybrid"}, choices.learner, "learner")
     if (choices.max_terms or 0) > MOST_TERMS:
         raise InfluenceError(f"a formula cannot have {choices.max_terms:,} terms", fix=f"Allow at most {MOST_TERMS}.")
-    if choices.budget is None and needs_budget(choices.strategy):
+    if choices.budget is None and choices.time is None and needs_budget(choices.strategy):
         return replace(choices, budget=DEFAULT_BUDGET)
     return choices
 
@@ -153,6 +160,9 @@ def pose(setup: Setup, choices: Choices) -> Problem:
         space, bounds = narrow(study.space, (m.name for m in setup.settings.metrics), choices.fix, choices.where)
     earlier = read_earlier(choices.earlier, study.space, objectives)
     problem = Problem(space, objectives, bounds, choices.budget, choices.seed, earlier, setup.settings.table is None)
+    if choices.time and setup.settings.table and not replayed_time(setup.settings):
+        fix = f'Give {objectives[0].name!r} unit = "s" or "ms" under [metrics] if it is a time, or use --budget.'
+        raise InfluenceError("the table does not say how long its runs take", where=study.path, fix=fix)
     if build := setup.settings.program and setup.settings.program.build:
         problem = replace(problem, build_options=tuple(sorted(build.whole.options)))
     with located(study.path):

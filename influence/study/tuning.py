@@ -5,32 +5,51 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from typing import Protocol
 
+from influence.core import InfluenceError, Notice, duration_text
 from influence.measure import Journal
 from influence.model import amount_text
 from influence.search import Problem, StrategyLike
 from influence.study.earlier import earlier_revision
+from influence.study.findings.favourites import fit_models
 from influence.study.findings.leaders import standings
 from influence.study.folder.record import Choices
+from influence.study.loop.clock import Clock, TimeIsUp
 from influence.study.loop.execution import Execution
 from influence.study.loop.state import Loop
+from influence.study.pacing import PacedSearch
 from influence.study.recheck import recheck
 from influence.study.search import Search
 from influence.trials import FAILED, Result
 
-Progress = Callable[[int | None], AbstractContextManager[Callable[[int, str], None]]]
-"""Given the amount of work, it yields a function that hears how much is done, with a note."""
+Searching = Search | PacedSearch
+
+
+class Progress(Protocol):
+    def __call__(
+        self, total: int | None, *, clock: Clock | None = None
+    ) -> AbstractContextManager[Callable[[int, str], None]]:
+        """Given the amount of work and any time limit, it yields a function that hears how much is done."""
+
 
 _SHORT_HISTORY = 100
 
 
-def search_for(loop: Loop, problem: Problem, strategy: StrategyLike, choices: Choices) -> Search:
-    """The search as the journal leaves it."""
+def search_for(loop: Loop, problem: Problem, strategy: StrategyLike, choices: Choices, *, reports: bool = False) -> Searching:
+    """The search as the journal leaves it. If the study `reports` at its end, a time limit keeps room for that."""
     journal = loop.journal
     problem = replace(problem, earlier=(*problem.earlier, *earlier_revision(journal, problem)))
     if problem.budget is not None:
         problem = replace(problem, budget=problem.budget + _spent_on_other_goal(journal))
-    return Search(problem, strategy, loop.history, **choices.learning)
+
+    def make(problem: Problem) -> Search:
+        return Search(problem, strategy, loop.history, **choices.learning)
+
+    def fit(history: Sequence[Result]) -> object:
+        return fit_models(journal.space, history, journal.metrics, problem.seed, **choices.learning)
+
+    return PacedSearch(problem, loop.clock, make, fit if reports else None) if loop.clock.limited else make(problem)
 
 
 def _spent_on_other_goal(journal: Journal) -> int:
@@ -38,8 +57,29 @@ def _spent_on_other_goal(journal: Journal) -> int:
     return sum(result.runs[0].id <= journal.revision.other_goal for result in journal.results)
 
 
-def tune(execution: Execution, make_search: Callable[[], Search], progress: Progress, *, trusted: bool) -> None:
+def tune(execution: Execution, make_search: Callable[[], Searching], progress: Progress, *, trusted: bool) -> None:
     """Run a search to its end. Unless the journal is `trusted`, its leaders must first measure as they did."""
+    loop, notify = execution.loop, execution.session.notify
+    clock, last = loop.clock, loop.journal.last_id
+    loop.writer.describe(clock.reading)
+    try:
+        _search(execution, make_search, progress, trusted)
+    except TimeIsUp:
+        message = "The time was up before the last runs had ended, so the result is without them."
+        notify(Notice("time-up", message, execution.close() or "A larger --time goes on from here."))
+    if not clock.limited:
+        return
+    clock.stop()
+    loop.writer.describe(clock.reading)
+    if not loop.succeeded:
+        cause = f"no run finished in a time of {duration_text(clock.limit)}"
+        raise InfluenceError(cause, fix="Give the study more time: enough for twenty runs or so.")
+    if loop.journal.last_id == last and clock.used > clock.limit / 2:
+        message = f"Nothing was run: the study has used {duration_text(clock.used)} of its {duration_text(clock.limit)}."
+        notify(Notice("time-used", message, "The time counts in all, so give a larger one to go on."))
+
+
+def _search(execution: Execution, make_search: Callable[[], Searching], progress: Progress, trusted: bool) -> None:
     loop, search = execution.loop, make_search()
     problem = search.problem
     loop.writer.describe({"planned": problem.budget or 0})
@@ -58,7 +98,8 @@ def tune(execution: Execution, make_search: Callable[[], Search], progress: Prog
             note, noted = _standing(problem, history), time.monotonic()
         update(sum(seen.attempts > 0 for seen in history), note)
 
-    with progress(problem.budget if whole is None else len(whole)) as update:
+    clock = loop.clock if loop.clock.limited else None
+    with progress(problem.budget if whole is None else len(whole), clock=clock) as update:
         show()
         execution.run(search.propose, show)
 
@@ -70,4 +111,6 @@ def _standing(problem: Problem, history: Sequence[Result]) -> str:
         notes.append(f"best {'about ' * winner.estimated}{amount_text(winner.medians[metric.name], metric)}")
     if failed := sum(seen.status in FAILED for seen in history):
         notes.append(f"{failed} failed")
+    if stopped := sum(seen.status == "stopped" for seen in history):
+        notes.append(f"{stopped} cut short")
     return ", ".join(notes)

@@ -2,13 +2,14 @@ import os
 import re
 from functools import partial
 from pathlib import Path
+from time import time as now
 from typing import Annotated
 
 from typer import Argument, Option
 
 from influence.cli import flags
 from influence.cli.output import Output
-from influence.core import InfluenceError, say
+from influence.core import InfluenceError, read_duration, say
 from influence.report import progress_bar
 
 _OPTION = "An option of the command, such as level=1..19, tile=8..512:x2 or method=cg,gmres."
@@ -27,7 +28,11 @@ def command(
     ] = None,
     budget: Annotated[
         int | None,
-        Option("-n", "--budget", metavar="N", min=1, help="Distinct configurations, the check included. Default: 60."),
+        Option("-n", "--budget", metavar="N", min=1, help="Distinct configurations, the check included. Default: 60, or as --time allows."),
+    ] = None,
+    time: Annotated[
+        str | None,
+        Option(metavar="LENGTH", help="End within this, such as 90m or 2h, the report included. Default: no limit."),
     ] = None,
     out: flags.Out = None,
     earlier: Annotated[
@@ -68,6 +73,7 @@ def command(
 
     Example: influence tune study.toml --budget 80
     """
+    began = now()
     from influence.api import Study
     from influence.formats import going_on, read_study, study_of_line, write_new
     from influence.measure import default_folder
@@ -82,6 +88,7 @@ def command(
     given = {
         "strategy": strategy,
         "budget": budget,
+        "time": None if time is None else read_duration(time, "--time"),
         "seed": seed,
         "learner": learner,
         "max_terms": max_terms,
@@ -108,7 +115,7 @@ def command(
         if option:
             opening = "Wrote the study to" if is_new else "The same study is in"
             say(f"{opening} {loaded.path}. To go on from it: {again}")
-        tuning.run(partial(progress_bar, label="tune"))
+        tuning.run(partial(progress_bar, label="tune"), began=began)
         outcome = tuning.outcome()
     if as_json:  # otherwise the summary shows them
         screen.note(*outcome.notices)

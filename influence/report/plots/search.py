@@ -49,6 +49,10 @@ def progress(source: Source, *, ax: Axes | None = None) -> Axes:
         for chosen, look in groups:
             if len(shown := np.flatnonzero(chosen)[c.thinned(int(chosen.sum()))]):
                 ax.scatter(order[shown], values[shown], s=c.dots(len(results))["s"], **look)
+        bounds = np.array([one.value(metric.name) if one.status == "stopped" else None for one in results], float)
+        if not across and len(cut := np.flatnonzero(np.isfinite(bounds))):
+            cut, values = cut[c.thinned(len(cut))], np.fmax(values, bounds)
+            ax.plot(order[cut], bounds[cut], "^", ms=4, mfc="none", mew=0.7, color=c.GREY, label="cut short")
         if counts.any() and not across:
             best = metric.sign * np.fmin.accumulate(np.where(counts, metric.sign * values, np.nan))
             turns = np.append(np.flatnonzero(np.diff(best, prepend=np.nan) != 0), len(best) - 1)

@@ -20,7 +20,7 @@ from influence.report.document import (
     strong,
 )
 from influence.report.privacy import MARKS
-from influence.report.sections import across, changes, winner
+from influence.report.sections import across, changes, spending, winner
 from influence.report.sections.machine import adjustment, nothing_matters
 from influence.report.sections.trust import trust_sentences
 from influence.report.sections.what_matters import what_matters
@@ -48,6 +48,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
     yield KeyFigures(list(_key_figures(subject)))
     yield from nothing_matters(subject)
     yield from best(subject)
+    yield from spending.blocks(subject.outcome)
     yield from adjustment(subject)
     yield from failures(subject)
     yield from what_matters(subject)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import PurePath
 from typing import Any
 
-from influence.core import __version__
+from influence.core import __version__, duration_text
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Folded, Listing, Paragraph, TextTable, code
 from influence.report.wording import counted
@@ -48,7 +48,8 @@ def _facts(subject: Subject) -> Iterator[tuple[str, str]]:
     yield "Goal", ", ".join(f"{metric.goal}imise {code(metric.name)}" for metric in outcome.objectives)
     if tune := facts.get("tune"):
         budget = f", with a budget of {tune['budget']:,} configurations" if tune["budget"] else ""
-        yield "Strategy", code(tune["strategy"]) + budget
+        limit = f", within {duration_text(tune['time'])}" if tune["time"] else ""
+        yield "Strategy", code(tune["strategy"]) + budget + limit
     learned = f"{code(model.learner)}, from {counted(model.rows_, 'configuration')}"
     yield "Learner", learned if model.rows_ else "none: the formula was imported"
     yield "Seed", str(facts.get("seed", model.random_state))
@@ -70,12 +71,12 @@ def _dates(subject: Subject) -> str:
         return ""
     ends = min(run.started for run in runs), max(run.started + run.seconds for run in runs)
     span = " to ".join(dict.fromkeys(f"{datetime.fromtimestamp(end, UTC):%Y-%m-%d %H:%M}" for end in ends))
-    spent = round(sum(run.seconds for run in runs))
+    spent = round(sum(run.cost for run in runs))
     return f"{span} UTC" + f"; the runs took {timedelta(seconds=spent)} in all" * bool(spent)
 
 
 def _flags(tune: Mapping[str, Any]) -> Iterator[str]:
-    for name in ("strategy", "budget", "seed", "learner", "max_terms", "jobs"):
+    for name in ("strategy", "budget", "time", "seed", "learner", "max_terms", "jobs"):
         if tune.get(name) is not None:
             yield from (f"--{name.replace('_', '-')}", str(tune[name]))
     yield from ("--across", tune["across"]) * (tune["across"] != "each")

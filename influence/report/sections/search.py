@@ -31,11 +31,13 @@ def _course(subject: Subject) -> Iterator[Block]:
         text += f" The best was number {at:,}."
         alt += f". The best, {amount(finding.best.measured[metric.name], metric)}, is number {at:,}"
     if stopped := sum(result.status == "stopped" for result in results):
-        text += f" {stopped:,} were stopped early, once they could no longer win."
+        text += f" {stopped:,} {'was' if stopped == 1 else 'were'} cut short, so only a lower bound is known of each."
     yield Paragraph(text)
     caption = "Each configuration in the order it was first run, and the best so far."
     if any(check.configuration in finding.ranked for check in finding.checks):
         caption += " A check was run because the formula favoured it."
+    if stopped and finding.across == "each":
+        caption += " One that was cut short would have lain above its mark."
     if len(finding.ranked) < sum(result.status == "ok" for result in results):
         caption += " Those with other inputs, or that break a condition, do not compete."
     if finding.across != "each":

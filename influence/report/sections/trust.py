@@ -62,6 +62,12 @@ def _accuracy(subject: Subject) -> str:
     if not model.intervals_.relative or not known.any():
         return f"{text} of the mean magnitude. {_scope(model)}"
     errors = 100 * np.abs(model.held_out_[known] / model.training_.y[known] - 1)
+    if model.stopped_:
+        return (
+            f"{text}. That includes an estimate for the {counted(model.stopped_, 'configuration')} cut short, of which "
+            f"only a lower bound is known. On the others the median is {percent(np.median(errors))} and the largest "
+            f"{percent(errors.max())}. {_scope(model)}"
+        )
     return f"{text}, the median {percent(np.median(errors))} and the largest {percent(errors.max())}. {_scope(model)}"
 
 
@@ -90,6 +96,8 @@ def _curve(subject: Subject) -> list[tuple[int, float]]:
 def _prospect(subject: Subject) -> str:
     model, curve = subject.model, _curve(subject)
     if _measured_whole(model):
+        if model.stopped_:
+            return f"Only of the {model.stopped_:,} that were cut short: every valid configuration has been run."
         return "Only as repeats: every valid configuration has been measured."
     if model.cv_error_pct_ < _EXACT:
         return "No: the model already predicts unseen configurations almost exactly."
@@ -109,7 +117,7 @@ def _prospect(subject: Subject) -> str:
 
 
 def _held_out(subject: Subject, count: int) -> Iterator[Figure]:
-    error = percent(_error_on_runs(subject.model))
+    error = percent(error_pct(subject.model.held_out_, subject.model.training_.y))
     which = f"{count:,} configurations" + f" of {subject.model.rows_:,}" * (count < subject.model.rows_)
     caption = f"Held-out prediction against measurement, for {which}. A perfect model puts every point on the line."
     alt = f"Scatter plot of predicted against measured {subject.metric.name}, with a mean error of {error}."
@@ -149,7 +157,8 @@ def trust_sentences(subject: Subject) -> Iterator[str]:
         yield f"{strong('The error is unknown')}: the formula was imported without measurements."
     elif _measured_whole(model):
         off = percent(error_pct(model.predict_codes(model.training_.matrix), model.training_.y))
-        closeness = f"The formula is off by {off} on average on the {len(model.training_):,} that succeeded."
+        ended = "finished" if model.stopped_ else "succeeded"
+        closeness = f"The formula is off by {off} on average on the {len(model.training_):,} that {ended}."
         yield f"{strong('Every valid configuration was run')}. {closeness}"
     elif math.isnan(error):
         yield f"{strong('Do not rely on the model')}: it has learned from {rows}, too few to estimate its error."
@@ -158,6 +167,7 @@ def trust_sentences(subject: Subject) -> Iterator[str]:
         verdict = "The model rests on little" if model.rows_ < _FEW_ROWS and error <= _VERDICTS[-2][0] else verdict
         scope = "like them" if model.space_factor_ is None else "from anywhere in the measured ranges"
         off = f"is off by {percent(error)} on average for an unseen one {scope}"
+        rows += f" and {counted(model.stopped_, 'lower bound')}" * bool(model.stopped_)
         yield f"{strong(verdict)}. It learned from {rows}, and {off}."
     if model.noise_pct_ is not None:
         yield _noise_sentence(model)

@@ -12,7 +12,7 @@ from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Heading, Listing, Paragraph, Warnings, code
 from influence.report.ranking import ranking_text
 from influence.report.render.text import render_text
-from influence.report.sections import answer
+from influence.report.sections import answer, spending
 from influence.report.sections.changes import sentence
 from influence.report.sections.leaders import changes, other_answers
 from influence.report.sections.machine import adjustment, nothing_matters
@@ -23,7 +23,7 @@ from influence.study import Outcome
 
 _SHORTEST, _TALLEST = 24, 44  # lines of a screen
 _AFTER = 3  # lines for the report's path and the prompt
-_PARTS = ("warnings", "others", "settings", "failures", "influence", "machine")  # in the order in which they grow
+_PARTS = ("spending", "warnings", "others", "settings", "failures", "influence", "machine")  # in the order in which they grow
 
 Wordings = Sequence[Sequence[Block]]  # of one part, the shortest first
 
@@ -50,6 +50,7 @@ def _parts(subject: Subject) -> dict[str, Wordings]:
         "winner": [[*nothing_matters(subject), winner]],
         "settings": _settings(subject, settings),
         "others": _others(subject),
+        "spending": [[], list(spending.blocks(subject.outcome))],
         "machine": [adjusted, list(adjustment(subject))],
         "failures": [[], list(answer.failures(subject))],
         "influence": [

@@ -10,7 +10,7 @@ from influence.report.analysis.failures import failed
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Heading, Listing, Paragraph, Warnings
 from influence.report.render.text import render_text
-from influence.report.sections import answer, formula
+from influence.report.sections import answer, formula, spending
 from influence.report.sections.across import aim_facts
 from influence.report.sections.changes import change_facts
 from influence.report.sections.leaders import leader_tables
@@ -65,6 +65,9 @@ def outcome_facts(outcome: Outcome) -> dict[str, Any]:
         "measurements": len(outcome.results),
         "runs": len(outcome.measurements),
         "failed": sum(map(failed, outcome.results)),
+        "stopped": sum(result.status == "stopped" for result in outcome.results),
+        "machine_seconds": spending.machine_seconds(outcome),
+        "repaid_after": spending.repaid_after(outcome),
         "metric": metric,
         **finding(outcome.finding),
         "by_input": [finding(one) for one in outcome.findings if one.inputs],

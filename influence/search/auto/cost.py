@@ -19,6 +19,7 @@ class CostParameters:
     # The power of the seconds by which a gain is divided. At 1, a budget of runs would go to the cheapest ones.
     search_power: float = 0.5
     formula_power: float = 0.25
+    usual_cutoff: float = 1.5  # times the quickest run
     # Shorter durations are mostly the machine's jitter, which would make the same seed give another search.
     least_seconds: float = 0.5
 
@@ -52,22 +53,45 @@ class CostModel:
 
     def log_seconds(self, matrix: np.ndarray) -> np.ndarray:
         """Of a run that is left to finish, with its build. It is the same for all rows while durations say nothing."""
+        return self._with_build(matrix, self._run(matrix))
+
+    def penalty(self, matrix: np.ndarray) -> np.ndarray:
+        """What to take from the logarithm of a search run's gain. A hopeless run costs no more than its limit."""
+        if self._is_flat:
+            return np.zeros(len(matrix))
+        run = np.minimum(self._run(matrix), self._limits(matrix))
+        return COST.search_power * (self._with_build(matrix, run) - self._runs[0])
+
+    def formula_penalty(self, matrix: np.ndarray) -> np.ndarray:
+        """The same for a run that is to teach the formula."""
+        return np.zeros(len(matrix)) if self._is_flat else COST.formula_power * (self.log_seconds(matrix) - self._runs[0])
+
+    @property
+    def _is_flat(self) -> bool:
+        """With several objectives, the slow end of the front counts as much as the other."""
+        return len(self._problem.metrics) > 1 or (self._runs[1] is None and self._build < COST.least_seconds)
+
+    def _run(self, matrix: np.ndarray) -> np.ndarray:
         usual, process = self._runs
-        run = np.full(len(matrix), usual) if process is None else np.clip(process.predict(matrix), *self._range)
+        return np.full(len(matrix), usual) if process is None else np.clip(process.predict(matrix), *self._range)
+
+    def _limits(self, matrix: np.ndarray) -> np.ndarray:
+        """Where runs are cut short, about where: by the quickest at each row's inputs."""
+        observed, space, (rows, logarithms) = self._observed, self._problem.space, self._known
+        limits, inputs = np.full(len(matrix), np.inf), [space.index(name) for name in space.inputs]
+        finished = observed.having("ok")[rows]
+        settings, logarithms = observed.matrix[rows[finished]][:, inputs], logarithms[finished]
+        for setting, logarithm in zip(settings, logarithms, strict=True) if observed.having("stopped").any() else ():
+            here = (matrix[:, inputs] == setting).all(axis=1) if inputs else True
+            np.minimum(limits, logarithm + np.log(COST.usual_cutoff), out=limits, where=here)
+        return limits
+
+    def _with_build(self, matrix: np.ndarray, run: np.ndarray) -> np.ndarray:
         if self._build < COST.least_seconds:
             return run
         made = set(row_keys(self._observed.matrix[:, self._built]))
         missing = np.array([key not in made for key in row_keys(matrix[:, self._built])], bool)
         return np.where(missing, np.logaddexp(run, np.log(self._build)), run)
-
-    def penalty(self, matrix: np.ndarray, power: float | None = None) -> np.ndarray:
-        """What to take from the logarithm of a gain. With several objectives, the slow end of the front counts too."""
-        if len(self._problem.metrics) > 1 or (self._runs[1] is None and self._build < COST.least_seconds):
-            return np.zeros(len(matrix))
-        return (COST.search_power if power is None else power) * (self.log_seconds(matrix) - self._runs[0])
-
-    def formula_penalty(self, matrix: np.ndarray) -> np.ndarray:
-        return self.penalty(matrix, COST.formula_power)
 
     @cached_property
     def _known(self) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ from influence.study.agreement import Agreement
 
 FILE = "tune.json"
 VERSION = 1
-_LATER: dict[str, Any] = {"across": "each", "target": {}}  # keys that older folders lack
+_LATER: dict[str, Any] = {"across": "each", "target": {}, "time": None}  # keys that older folders lack
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,16 @@ class Choices:
     earlier: list[str] = field(default_factory=list)
     across: str = "each"
     target: dict[str, Any] = field(default_factory=dict)
+    time: float | None = None  # seconds
 
     def under(self, given: Mapping[str, Any]) -> "Choices":
         """With the choices that win over these. A target takes the place of `across`, and the other way round."""
         cleared: dict[str, Any] = {"across": "each", "target": {}} if given.keys() & {"across", "target"} else {}
         return replace(self, **(cleared | dict(given)))
+
+    def ending_anew(self, *given: Mapping[str, Any]) -> "Choices":
+        """A budget or a time that is given takes the place of both of these, as either may be used up."""
+        return replace(self, budget=None, time=None) if any({"budget", "time"} & set(one) for one in given) else self
 
     @property
     def learning(self) -> dict[str, Any]:
@@ -87,6 +92,8 @@ def read_record(folder: Path) -> tuple[Choices | None, list[Forecast]]:
         forecasts = msgspec.convert(stored["forecasts"], list[Forecast])
         if choices.seed < 0 or any(count is not None and count < 1 for count in (choices.budget, choices.max_terms)):
             raise ValueError("the seed, the budget or max_terms is too low")
+        if choices.time is not None and not 0 < choices.time < 1e9:
+            raise ValueError("the time is out of range")
         earlier = [os.path.normpath(folder.resolve() / path) for path in choices.earlier]
         return replace(choices, earlier=earlier), forecasts
     except (KeyError, ValueError, msgspec.ValidationError) as error:

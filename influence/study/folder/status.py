@@ -13,6 +13,7 @@ from influence.space import Configuration, Expression
 from influence.study.findings.changes import Baseline
 from influence.study.findings.contest import Contest
 from influence.study.folder.record import Choices, read_record
+from influence.study.loop.clock import stored_reading
 from influence.study.loop.policies import meets
 from influence.trials import FAILED, Result, Status, problem_of
 
@@ -86,7 +87,7 @@ def summarise(journal: Journal) -> StudyStatus:
         statuses={status: counts[status] for status in get_args(Status)},
         failures=dict(failures.most_common()),
         in_flight=_in_flight(journal, driven=owner is not None),
-        seconds_left=_seconds_left(journal, results, planned) if owner and planned else None,
+        seconds_left=_time_left(journal, results, planned) if owner else None,
         best=[best for metric in journal.objectives for best in _best(journal, bounds, metric)],
         notices=[*journal.notices, *journal.drift_notices],
     )
@@ -105,6 +106,14 @@ def _in_flight(journal: Journal, driven: bool) -> list[Flight]:
             if trial.id not in journaled:
                 flights.append(Flight(trial.id, state, seconds, ticket.submission.get("job"), trial.configuration))
     return flights
+
+
+def _time_left(journal: Journal, results: list[Result], planned: int | None) -> float | None:
+    """Until the budget or the clock ends the study, whichever comes first."""
+    left = [_seconds_left(journal, results, planned) if planned else None]
+    if (clock := stored_reading(journal)) and (read_record(journal.path.parent)[0] or Choices()).time:
+        left.append(max(clock.limit - clock.used - (time.time() - clock.since), 0.0))
+    return min(filter(None, left), default=None)
 
 
 def _seconds_left(journal: Journal, results: list[Result], planned: int) -> float | None:

@@ -3,7 +3,7 @@
 import math
 import re
 import statistics
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from influence.core import SECONDS_IN, Noise, is_time
 from influence.measure import WALL_TIME, Settings
 from influence.search import Problem, is_sampler
+from influence.study.loop.clock import Clock
 from influence.study.loop.policies import meets
 from influence.trials import Identity, Purpose, Result, Trial, identity, problem_of
 
@@ -70,12 +71,11 @@ def printed_pace(runs: Sequence[tuple[float, float]]) -> Pace | None:
 class Cutter:
     """All that it knows follows from the results that it has been shown.
 
-    Unless the study is `tuning`, only a factor that the user has set cuts runs. `elapsed` gives the share of a time
-    limit that has been used.
+    Unless the study is `tuning`, only a factor that the user has set cuts runs.
     """
 
-    def __init__(self, settings: Settings, problem: Problem, *, tuning: bool, elapsed: Callable[[], float]) -> None:
-        self._settings, self._problem, self._elapsed = settings, problem, elapsed
+    def __init__(self, settings: Settings, problem: Problem, clock: Clock, *, tuning: bool) -> None:
+        self._settings, self._problem, self._clock = settings, problem, clock
         self._metric, self._inputs = settings.objectives[0], problem.space.inputs
         given = settings.run.get("cutoff", True)
         self._fixed: float | None = None if isinstance(given, bool) else given
@@ -115,21 +115,31 @@ class Cutter:
         # The winner across inputs may be far from the best at one of them, so its rivals get as much room.
         if is_sampler(trial.source) or self._problem.across != "each":
             return True
-        done = max(len(self._stopped) / self._size, self._elapsed())
+        done = max(len(self._stopped) / self._size, self._clock.used / self._clock.limit)
         if trial.purpose == Purpose.REFINE:
             return done >= CUTOFF.formula_from or not self._searched
         return done >= CUTOFF.any_from and 2 * sum(self._stopped.values()) > len(self._stopped)
 
     @cached_property
     def _size(self) -> float:
-        if (budget := self._problem.budget) is None and self._elapsed():
-            return math.inf
-        budget = budget or CUTOFF.usual_budget
-        whole = self._problem.space.listing(budget)
-        return budget if whole is None else max(len(whole), 1)
+        budget = self._problem.budget
+        if (whole := self._problem.space.listing(budget or CUTOFF.usual_budget)) is not None:
+            return max(len(whole), 1)
+        return budget or (math.inf if self._clock.limited else CUTOFF.usual_budget)
 
-    def limited(self, trial: Trial, earlier: Result | None) -> Trial:
-        """With the value at which to stop it, and after how many seconds that is. `earlier` are its runs so far."""
+    def limited(self, trial: Trial, earlier: Result | None, allowance: float) -> Trial:
+        """With the value at which to stop it, and after how many seconds that is.
+
+        `earlier` are its runs so far, and the `allowance` is the seconds that the study's clock leaves it.
+        """
+        trial = self._by_value(trial, earlier)
+        # A repeat that the clock overtakes is dropped instead, as half a run says nothing new.
+        repeat = earlier and earlier.status == "ok" and self._settings.program
+        if allowance >= (trial.seconds or math.inf) or repeat or self._settings.in_python:
+            return trial
+        return replace(trial, seconds=allowance, bound=self._bound_after(trial, allowance), cause="deadline")
+
+    def _by_value(self, trial: Trial, earlier: Result | None) -> Trial:
         unlimited = replace(trial, seconds=0.0, bound=None)
         if trial.purpose.is_decisive or (earlier and earlier.status == "ok") or trial.bound == math.inf:
             return unlimited
@@ -147,7 +157,7 @@ class Cutter:
             bound = max(bound, best + CUTOFF.hiccup / pace.slope)
         return replace(trial, seconds=pace.slope * bound + pace.rest, bound=bound)
 
-    def bound_after(self, trial: Trial, seconds: float) -> float | None:
+    def _bound_after(self, trial: Trial, seconds: float) -> float | None:
         """What its objective is at least if it lasts so long, where that is known."""
         timed = len(self._settings.objectives) == 1 and self._metric.goal == "min"
         pace = self._pace(problem_of(trial.configuration, self._inputs)) if timed else None

@@ -1,5 +1,7 @@
 """Keeping a runner busy with a loop's trials, and leaving no finished run behind however that ends."""
 
+import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -8,12 +10,18 @@ from influence.core import InfluenceError
 from influence.measure import Interrupted, ProgramChanged, Runner, Session
 from influence.space import Configuration
 from influence.study.loop import false_start
+from influence.study.loop.clock import TimeIsUp
 from influence.study.loop.state import Loop, Propose
 from influence.trials import FAILED, Purpose, Trial
 
+_GRACE = 0.5  # seconds, in which a run that was stopped by the clock comes back
+
 
 class Execution:
-    """At most `jobs` trials run at once. It raises ProgramChanged as soon as the program has been edited."""
+    """At most `jobs` trials run at once. It raises ProgramChanged as soon as the program has been edited.
+
+    It raises TimeIsUp if runs outlast the study's clock, as in a build or a queue.
+    """
 
     def __init__(self, loop: Loop, runner: Runner, session: Session, jobs: int) -> None:
         self.loop, self.session = loop, session
@@ -34,7 +42,7 @@ class Execution:
                 break
             for trial in self._wait():
                 after_run(trial)
-        if loop.journal.measurements and not loop.succeeded:
+        if any(run.status in FAILED for run in loop.journal.measurements) and not loop.succeeded:
             loop.writer.describe({"gave_up": True})  # the next start is a fresh one
             raise false_start.explain(loop.settings, loop.journal)
 
@@ -66,7 +74,9 @@ class Execution:
 
     def _wait(self) -> list[Trial]:
         ended, writer, watch = [], self.loop.writer, self.session.watch
-        for trial in self._runner.wait():
+        clock = self.loop.clock
+        until = math.inf if clock.replayed else time.time() + clock.left + _GRACE
+        for trial in self._runner.wait(until):
             self._edited |= watch.edited(failed=trial.status in FAILED)
             self._record(trial)
             ended.append(trial)
@@ -76,6 +86,8 @@ class Execution:
             writer.describe(watch.learned)
         if self._edited:
             raise ProgramChanged
+        if self.loop.running and time.time() >= until:
+            raise TimeIsUp
         return ended
 
     def _record(self, trial: Trial) -> None:

@@ -7,7 +7,7 @@ from textwrap import indent
 
 from influence.core import InfluenceError
 from influence.measure import Journal, Settings
-from influence.trials import Trial
+from influence.trials import FAILED, Trial
 
 _USUAL_LIMIT = 5
 _SET_UP_LIMIT = 3  # for failures that a configuration is seldom to blame for
@@ -37,7 +37,7 @@ def is_hopeless(settings: Settings, failures: Sequence[Trial]) -> bool:
 
 def explain(settings: Settings, journal: Journal) -> InfluenceError:
     """The error that shows the commonest kind of failure, with its command and output."""
-    failures, out = journal.measurements, journal.path.parent
+    failures, out = [run for run in journal.measurements if run.status in FAILED], journal.path.parent
     cause = Counter(run.cause for run in failures).most_common(1)[0][0]
     run = next(run for run in failures if run.cause == cause)
     count = "the first run failed" if len(failures) == 1 else f"the first {len(failures)} runs all failed"

@@ -32,6 +32,12 @@ class Rounds:
             position += 1
         return None
 
+    def remove(self, unwanted: Callable[[Trial], bool]) -> list[Trial]:
+        gone = [trial for trial in (*self._current, *self._following) if unwanted(trial)]
+        self._current = deque(trial for trial in self._current if trial not in gone)
+        self._following = [trial for trial in self._following if trial not in gone]
+        return gone
+
     def _open_next(self) -> bool:
         following, self._following = self._following, []
         if self._shuffler:

@@ -9,6 +9,7 @@ from influence.core import InfluenceError
 from influence.measure import Journal, JournalWriter, Settings
 from influence.search import Problem
 from influence.space import Configuration
+from influence.study.loop.clock import Clock
 from influence.study.loop.cutoff import Cutter
 from influence.study.loop.policies import wants_more
 from influence.study.loop.references import References
@@ -18,6 +19,7 @@ from influence.trials import FAILED, Identity, Purpose, Result, Trial, identity
 Propose = Callable[[Sequence[Result]], Trial | None]
 
 _INTERLEAVED = 3  # configurations open at once, so that their repeats can alternate
+_INSTANT = 1e-9  # seconds; 0 would mean no limit
 
 
 class Loop:
@@ -35,8 +37,11 @@ class Loop:
         seed: int = 0,
         problem: Problem | None = None,
         more_rows: Callable[[Result], bool] | None = None,
+        clock: Clock | None = None,
     ) -> None:
         self.writer, self.settings, self.repeatable = writer, settings, more_rows is None
+        self.clock = clock or Clock()
+        self.clock.follow(self.journal)
         self.running: dict[int, Trial] = {}
         self._history: list[Result] = []
         self._problem = problem or Problem(self.journal.space, settings.objectives)
@@ -68,7 +73,7 @@ class Loop:
 
     def reread(self) -> None:
         """Take all that is known from the journal, as when a verdict on earlier runs has changed."""
-        self._cutter = Cutter(self.settings, self._problem, tuning=self._tuning, elapsed=lambda: 0.0)
+        self._cutter = Cutter(self.settings, self._problem, self.clock, tuning=self._tuning)
         self._reference = References(self.settings, self._problem.space, self.journal)
         self.succeeded = self.journal.revision.succeeded
         for result in self.journal.by_identity.values():
@@ -89,7 +94,7 @@ class Loop:
         """Queue those that were stopped for one of these causes, if they might win."""
         known = self.journal.by_identity
         cut = {key for key, result in known.items() if result.runs[-1].cause in causes and key not in self._open}
-        for result in self._cutter.doubtful(self.journal.results) if cut and self.succeeded else ():
+        for result in self._cutter.doubtful(self.journal.results) if cut else ():
             if identity(result.configuration) in cut:
                 self.requeue(result.runs[0], retry=False)
 
@@ -117,8 +122,9 @@ class Loop:
         if refer and (propose or self._waiting):
             results = (lambda: self.history) if propose else (lambda: self._history)
             reference = self._reference.due(results, self.running.values())
-            if reference and can_start(reference.configuration):
+            if reference and self._has_time(reference) and can_start(reference.configuration):
                 return self.start(reference)
+        self._drop_late()
         wanted = max(ahead, self._least_open)
         while propose and len(self._waiting) + len(self.running) < wanted and (new := propose(self.history)):
             if not new.purpose.is_repeat and identity(new.configuration) in self._positions:
@@ -128,16 +134,35 @@ class Loop:
         taken = {identity(trial.configuration) for trial in self.running.values()}
 
         def ready(trial: Trial) -> bool:
-            return identity(trial.configuration) not in taken and can_start(trial.configuration)
+            free = identity(trial.configuration) not in taken
+            return free and self._has_time(trial) and can_start(trial.configuration)
 
-        trial = self._waiting.take(ready)
+        if (trial := self._waiting.take(ready)) is None and self._drop_late():
+            return self.ask(propose, ahead=ahead, refer=refer, can_start=can_start)
         return trial and self.start(trial)
+
+    def _has_time(self, trial: Trial) -> bool:
+        earlier = self.journal.by_identity.get(identity(trial.configuration)) if self.clock.limited else None
+        return self.clock.allows(trial, earlier, self.running.values())
+
+    def _drop_late(self) -> bool:
+        """Give up the waiting trials that the clock has no time for, so that the study can close without them."""
+        idle = self.clock.limited and not self.running
+        late = self._waiting.remove(lambda trial: not self._has_time(trial)) if idle else []
+        for trial in late:
+            self._open.pop(identity(trial.configuration), None)
+        if late:
+            known = {key: self._with_open(key, self.journal.by_identity.get(key)) for key in self._positions}
+            self._history = [result for result in known.values() if result]
+            self._positions = {identity(result.configuration): at for at, result in enumerate(self._history)}
+        return bool(late)
 
     def start(self, trial: Trial) -> Trial:
         """Give a trial its id and its limit. One that has them, such as an earlier session's, is only noted."""
         key, journal = identity(trial.configuration), self.journal
         if not trial.id:
-            trial = replace(self._cutter.limited(trial, journal.by_identity.get(key)), id=journal.last_id + 1)
+            allowance = max(self.clock.allowance(trial, self.running.values()), _INSTANT)
+            trial = replace(self._cutter.limited(trial, journal.by_identity.get(key), allowance), id=journal.last_id + 1)
         journal.last_id = max(journal.last_id, trial.id)
         self.running[trial.id] = trial
         if trial.purpose not in (Purpose.REFERENCE, Purpose.RECHECK):
