@@ -111,6 +111,12 @@ class Trial:
             return self.metrics
         return {name: v / self.drift[name].factor if name in self.drift else v for name, v in self.metrics.items()}
 
+    @property
+    def awaits_limit(self) -> bool:
+        """Whether this pending run of a search has no cut-off so far."""
+        searching = self.purpose in (Purpose.START, Purpose.SEARCH, Purpose.REFINE)
+        return searching and (not self.seconds or self.cause == "deadline")
+
     def cut_short(self, objective: str) -> "Trial":
         """This pending run, stopped at its limit."""
         why = "as the study's time was up" if self.cause == "deadline" else "far slower than the best"

@@ -10,7 +10,19 @@ from typing import TYPE_CHECKING, Any
 
 import tomli_w
 
-from influence.core import SECONDS_IN, InfluenceError, Key, Notice, PathLike, brief, check_table, located, one_or_many, read_duration, read_text
+from influence.core import (
+    SECONDS_IN,
+    InfluenceError,
+    Key,
+    Notice,
+    PathLike,
+    brief,
+    check_table,
+    located,
+    one_or_many,
+    read_duration,
+    read_text,
+)
 from influence.formats.source import Source
 from influence.space import Space
 

@@ -7,7 +7,7 @@ from scipy.special import log_ndtr, ndtri_exp
 
 from influence.gp.process import Covariance, GaussianProcess
 
-_SWEEPS = 4
+_SWEEPS = 6
 _LEAST_NARROWING = 1e-3  # a bound far below the prediction says nothing, and would get an infinite variance
 
 

@@ -107,6 +107,11 @@ class CommandRunner(Runner):
         fresh.losses = ticket.losses + 1
         return fresh
 
+    def limit(self, trial: Trial) -> None:
+        if ticket := self._tickets.get(trial.id):
+            ticket.trial, ticket.job = trial, ticket.job | {"cutoff": trial.seconds}
+            ticket.save()
+
     def forget(self, trial: Trial) -> None:
         if ticket := self._tickets.pop(trial.id, None):
             ticket.remove()

@@ -95,7 +95,7 @@ def _stopped(trial: Trial, value: Any, objective: str) -> Trial:
         raise InfluenceError("this run had no limit", fix="Let it finish, or say how far it got, as in Stopped(12.5).")
     if not isinstance(bound, numbers.Real) or not math.isfinite(bound):
         raise InfluenceError(f"a run cannot be stopped at {brief(bound)}", fix="Give a finite number.")
-    return replace(trial, bound=float(bound), cause="cutoff").cut_short(objective)
+    return replace(trial, bound=float(bound)).cut_short(objective)
 
 
 def _repeats(value: Any) -> list[float]:

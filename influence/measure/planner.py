@@ -101,6 +101,7 @@ class Planner:
             "warmup": 0 if warm else settings.run["warmup"],
             "grace": settings.run["grace"],
             "cutoff": trial.seconds or None,
+            "ticket": str(ticket.path) if trial.awaits_limit else None,
             "deadline": None,
             "linger": 0,
         }
@@ -133,7 +134,7 @@ class Planner:
         if status == "ok":
             metrics = {name: outcome[name] for name in BUILTINS} | outcome["values"]
         elif status == "stopped":
-            cut = trial.cut_short(self._settings.objectives[0].name)
+            cut = replace(trial, seconds=outcome[WALL_TIME]).cut_short(self._settings.objectives[0].name)
             metrics, cause, detail = cut.metrics, cut.cause, cut.detail
         extra = {key: outcome[key] for key in _EXTRAS if outcome.get(key)}
         if outcome.get("output"):

@@ -25,6 +25,9 @@ class Runner(ABC):
         """Whether a run of it can start now. If so, the next `start` must hold one."""
         return True
 
+    def limit(self, trial: Trial) -> None:  # noqa: B027
+        """A running trial has been given the limit that it lacked."""
+
     def forget(self, trial: Trial) -> None:  # noqa: B027
         """The trial is in the journal, or will not be."""
 

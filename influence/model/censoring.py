@@ -7,14 +7,26 @@ from functools import cached_property
 
 import numpy as np
 
-from influence.gp import CensoredProcess, HintedCoordinates, TruncatedNormal, one_thread
+from influence.gp import (
+    RBF,
+    CensoredProcess,
+    Constant,
+    Covariance,
+    HintedCoordinates,
+    Hyperprior,
+    Linear,
+    TruncatedNormal,
+    Variance,
+    one_thread,
+)
 from influence.model.coverage.measured import Measured
 from influence.model.learners import Learner
-from influence.model.smoother import EVEN
 from influence.model.training import FitSettings, Training
+from influence.space import Space
 
 _MOST_ROWS = 400  # in the process, whose cost grows with their cube
-_FIT_STEPS = 25
+_FIT_STEPS = 10
+_WIDENING = 1.5  # of the process's standard deviation: slow runs have a heavier tail than it expects
 _LEAST_WEIGHT = 0.1
 _EXACT = 0.01  # the mean relative error of a formula that no estimate can improve
 _FEWEST_EXACT, _ROWS_PER_WEIGHT = 9, 3
@@ -79,12 +91,12 @@ class Censoring:
 
     @cached_property
     def _theta(self) -> np.ndarray:
-        return self._process(self._bounded, self._stopped, None)[0].fit(_FIT_STEPS).process.theta
+        return self._process(self._bounded, self._stopped, None)[0].fit(_FIT_STEPS).fit(_FIT_STEPS).process.theta
 
     def _process(
         self, runs: Training, stopped: np.ndarray, theta: np.ndarray | None
     ) -> tuple[CensoredProcess, np.ndarray]:
-        rows, covariance = runs.some(_MOST_ROWS), EVEN.covariance(HintedCoordinates(runs.space))
+        rows, covariance = runs.some(_MOST_ROWS), _covariance(runs.space)
         some = runs.take(rows)
         return CensoredProcess(covariance, some.matrix, some.levelled, stopped[rows], some.weights, theta), rows
 
@@ -98,4 +110,15 @@ class Censoring:
             if inside.any():
                 location[rows[inside]], scale[rows[inside]] = censored.hidden.location, censored.hidden.scale
             misfit = np.median(process.leave_one_out()[1][~inside] if not inside.all() else scale) ** 2
-        return TruncatedNormal(location[stopped], scale[stopped], runs.levelled[stopped]), float(misfit)
+        return TruncatedNormal(location[stopped], _WIDENING * scale[stopped], runs.levelled[stopped]), float(misfit)
+
+
+def _covariance(space: Space) -> Covariance:
+    """Mostly effects that add up, which reach beyond the bounds. They are large, as bounds hide much of the spread."""
+    axes, prior = HintedCoordinates(space), Hyperprior()
+    factors, families = max(axes.factors, 1), axes.families
+    importance = prior.normal(1.0, axes.factors)[axes.factor] + prior.normal(0.5, families)[axes.family]
+    additive = Linear(prior.log_normal(15 / factors, 0.7) + importance + prior.normal(0.7, len(axes.family)))
+    rates = prior.log_normal(1.2 / factors, 0.7) + importance + prior.normal(0.7, families)[axes.family]
+    kernel = additive + RBF(rates, Variance(prior.log_normal(3.0, 0.7))) + Constant()
+    return Covariance(axes, kernel, Variance(prior.log_normal(0.005, 1.5)), prior, jitter=1e-6)

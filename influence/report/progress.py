@@ -123,7 +123,10 @@ def _in_notebook(total: int | None, label: str, clock: Clock | None) -> Update:
     def update(done: int, note: str = "") -> None:
         bar = f'<progress value="{done}" max="{total}"></progress> {done}/{total}' if total else str(done)
         if clock:
-            bar, note = f'<progress value="{_share(done, total, clock):.3f}"></progress>', _timed_line(done, total, note, clock)
+            bar, note = (
+                f'<progress value="{_share(done, total, clock):.3f}"></progress>',
+                _timed_line(done, total, note, clock),
+            )
         handle.update(HTML(f"{escape(label)} {bar} {escape(note)}"))
 
     return update

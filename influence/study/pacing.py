@@ -65,7 +65,7 @@ class PacedSearch:
         if trial and not trial.purpose.is_repeat and not clock.allows(trial, None, ()):  # choosing it took the time
             self._replan(len(within), hurried=self._search.problem.hurried)
             trial = self._search.propose(history, patient=patient)
-        known = trial and next((seen for seen in history if seen.configuration == trial.configuration), None)
+        known = next((seen for seen in history if trial and seen.configuration == trial.configuration), None)
         return trial if trial and clock.allows(trial, known, ()) else None
 
     def _plan(self, history: Sequence[Result]) -> None:

@@ -36,7 +36,9 @@ class Progress(Protocol):
 _SHORT_HISTORY = 100
 
 
-def search_for(loop: Loop, problem: Problem, strategy: StrategyLike, choices: Choices, *, reports: bool = False) -> Searching:
+def search_for(
+    loop: Loop, problem: Problem, strategy: StrategyLike, choices: Choices, *, reports: bool = False
+) -> Searching:
     """The search as the journal leaves it. If the study `reports` at its end, a time limit keeps room for that."""
     journal = loop.journal
     problem = replace(problem, earlier=(*problem.earlier, *earlier_revision(journal, problem)))
@@ -75,7 +77,9 @@ def tune(execution: Execution, make_search: Callable[[], Searching], progress: P
         cause = f"no run finished in a time of {duration_text(clock.limit)}"
         raise InfluenceError(cause, fix="Give the study more time: enough for twenty runs or so.")
     if loop.journal.last_id == last and clock.used > clock.limit / 2:
-        message = f"Nothing was run: the study has used {duration_text(clock.used)} of its {duration_text(clock.limit)}."
+        message = (
+            f"Nothing was run: the study has used {duration_text(clock.used)} of its {duration_text(clock.limit)}."
+        )
         notify(Notice("time-used", message, "The time counts in all, so give a larger one to go on."))
 
 

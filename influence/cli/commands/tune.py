@@ -28,7 +28,13 @@ def command(
     ] = None,
     budget: Annotated[
         int | None,
-        Option("-n", "--budget", metavar="N", min=1, help="Distinct configurations, the check included. Default: 60, or as --time allows."),
+        Option(
+            "-n",
+            "--budget",
+            metavar="N",
+            min=1,
+            help="Distinct configurations, the check included. Default: 60, or as --time allows.",
+        ),
     ] = None,
     time: Annotated[
         str | None,

@@ -9,7 +9,7 @@ import math
 import os
 import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from influence.measure.worker import store
@@ -114,7 +114,7 @@ class _Job:
     def _stamp(self, build: Document) -> None:
         store.save(build["stamp"], self._outcome, sync=True)
 
-    def _measure(self, step: Document, sources: Sequence[Document] = (), cutoff: float = math.inf) -> None:
+    def _measure(self, step: Document, sources: Sequence[Document] = (), cutoff: float | None = None) -> None:
         job = self._job
         if prepare := job.get("prepare"):
             try:
@@ -125,13 +125,23 @@ class _Job:
         ages = {path: _age(path) for path in {source["file"] for source in sources if not source.get("built")} if path}
         printed = [source for source in sources if not source["file"]]
         self._outcome["started"] = time.time()
-        ending = self._execute(step, os.path.join(job["run_dir"], ""), printed, cutoff)
+        later = self._later_cutoff if cutoff is not None and job.get("ticket") else None
+        ending = self._execute(step, os.path.join(job["run_dir"], ""), printed, cutoff or math.inf, later_limit=later)
         self._outcome["wall_time"] = ending.wall_time
+        cutoff = (job["cutoff"] or math.inf) if cutoff else math.inf
         if ending.code is None and cutoff <= ending.wall_time and cutoff < (step["timeout"] or math.inf):
             raise Failure("cutoff", "it was cut short", "stopped")
         self._demand_success("command", ending, step)
         self._outcome |= {"cpu_time": ending.cpu_time, "peak_memory": ending.peak_memory}
         self._outcome["values"] = {source["name"]: self._value(source, ages) for source in sources}
+
+    def _later_cutoff(self) -> float | None:
+        """A run that began before any other had finished gets its limit through its ticket."""
+        cutoff = (store.load(self._job["ticket"]) or {}).get("job", {}).get("cutoff")
+        if cutoff in (None, self._job["cutoff"]):
+            return None
+        self._job["cutoff"] = cutoff
+        return cutoff
 
     def _value(self, source: Document, ages: dict[str, int | None]) -> float:
         try:
@@ -157,6 +167,7 @@ class _Job:
         sources: Sequence[Document] = (),
         cutoff: float = math.inf,
         stdin: str = os.devnull,
+        later_limit: Callable[[], float | None] | None = None,
     ) -> Ending:
         """Run one step, and keep its output in files whose paths start with `prefix`."""
         self._last = [Capture([Reader(source) for source in sources]) for _ in range(2)]
@@ -164,7 +175,7 @@ class _Job:
         limit = min(step["timeout"] or math.inf, cutoff, (self._job["deadline"] or math.inf) - time.time())
         sinks = [capture.feed for capture in self._last]
         try:
-            ending = self._supervisor.run(step["argv"], env, stdin, sinks, limit, self._job["grace"])
+            ending = self._supervisor.run(step["argv"], env, stdin, sinks, limit, self._job["grace"], later_limit)
         except OSError as error:
             hint = _START_HINTS.get(error.errno or 0, "")
             raise Failure("start", f"cannot start {step['argv'][0]!r}: {error.strerror}{hint}") from None

@@ -18,6 +18,7 @@ _SET_CHILD_SUBREAPER = 36  # from linux/prctl.h
 _CHUNK = 1 << 16
 _LARGEST_PIPE = 1 << 20
 _PAUSE = 0.005
+_FIRST_LOOK, _LOOK_GROWTH = 0.25, 1.2  # for a later limit; seldom, so as not to disturb the run
 _LAST_WORDS = 0.05  # how long a finished program's children may go on writing
 _LAST_CHANCE = 0.25  # once the driver has gone, for a program that is about to finish
 _UNKILLABLE = 30.0  # a process that is stuck inside the kernel outlasts even KILL
@@ -63,15 +64,25 @@ class Supervisor:
         self.suspended = True
 
     def run(
-        self, argv: Sequence[str], env: Mapping[str, str], stdin: str, sinks: Sequence[Sink], limit: float, grace: float
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        stdin: str,
+        sinks: Sequence[Sink],
+        limit: float,
+        grace: float,
+        later_limit: Callable[[], float | None] | None = None,
     ) -> Ending:
-        """Run `argv` for at most `limit` seconds. `sinks` take its standard output and standard error."""
+        """Run `argv` for at most `limit` seconds. `sinks` take its standard output and standard error.
+
+        `later_limit` is asked now and then, until it gives one.
+        """
         program = _locate(argv[0], env)
         _forget_peak_memory()
         pid = None
         try:
             pid, began = self._spawn(program, argv, env, stdin, sinks)
-            return self._wait(pid, began, limit)
+            return self._wait(pid, began, limit, later_limit)
         finally:
             if pid is not None:
                 self._end_all(pid, grace)
@@ -110,10 +121,13 @@ class Supervisor:
             for descriptor in given:
                 os.close(descriptor)
 
-    def _wait(self, pid: int, began: float, limit: float) -> Ending:
+    def _wait(self, pid: int, began: float, limit: float, later_limit: Callable[[], float | None] | None) -> Ending:
+        look = _FIRST_LOOK if later_limit else math.inf
         while True:
             watched = [self._lifeline] if self._leave_at == math.inf else []
-            ready = self._ready(min(min(began + limit, self._leave_at) - time.perf_counter(), 3600), *watched)
+            ready = self._ready(
+                min(min(began + min(limit, look), self._leave_at) - time.perf_counter(), 3600), *watched
+            )
             found, status, usage = os.wait4(pid, os.WNOHANG)
             elapsed = time.perf_counter() - began
             if found:
@@ -127,6 +141,9 @@ class Supervisor:
             self.demand_peace()
             if began + elapsed >= self._leave_at:
                 raise Abandoned
+            if later_limit and elapsed >= look:
+                later = later_limit()
+                limit, look = (min(limit, later), math.inf) if later else (limit, elapsed * _LOOK_GROWTH)
             if elapsed >= limit:
                 return Ending(None, elapsed, math.nan, math.nan)
             self._read(ready)

@@ -23,7 +23,15 @@ from influence.study import Outcome
 
 _SHORTEST, _TALLEST = 24, 44  # lines of a screen
 _AFTER = 3  # lines for the report's path and the prompt
-_PARTS = ("spending", "warnings", "others", "settings", "failures", "influence", "machine")  # in the order in which they grow
+_PARTS = (
+    "spending",
+    "warnings",
+    "others",
+    "settings",
+    "failures",
+    "influence",
+    "machine",
+)  # in the order in which they grow
 
 Wordings = Sequence[Sequence[Block]]  # of one part, the shortest first
 

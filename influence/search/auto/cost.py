@@ -64,7 +64,9 @@ class CostModel:
 
     def formula_penalty(self, matrix: np.ndarray) -> np.ndarray:
         """The same for a run that is to teach the formula."""
-        return np.zeros(len(matrix)) if self._is_flat else COST.formula_power * (self.log_seconds(matrix) - self._runs[0])
+        return (
+            np.zeros(len(matrix)) if self._is_flat else COST.formula_power * (self.log_seconds(matrix) - self._runs[0])
+        )
 
     @property
     def _is_flat(self) -> bool:

@@ -12,7 +12,6 @@ from influence.core import InfluenceError
 from influence.measure import Journal
 from influence.trials import Purpose, Result, Trial
 
-
 _ROUNDING = 1e-9
 
 

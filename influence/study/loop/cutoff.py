@@ -25,11 +25,12 @@ class CutoffParameters:
     prior_deviation: float = 0.2  # until repeats have shown the noise
     prior_freedom: int = 2
     doubt: float = 2.0  # deviations above the best, within which a stopped run is made again
-    hiccup: float = 0.5  # seconds by which any real run may be late
+    hiccup: float = 0.25  # seconds by which any real run may be late
 
     # A time that the program prints
     fewest_timed: int = 4  # configurations that must have finished
     unexplained: float = 0.25  # of the spread of their durations, at most
+    printed_hiccup: float = 0.5  # longer, as one outside the timed part would not have spoiled the value
     rest_margin: float = 2.0  # on the part of a run that the time leaves out, and on its spread
 
     # Runs for the formula
@@ -134,10 +135,12 @@ class Cutter:
         """
         trial = self._by_value(trial, earlier)
         # A repeat that the clock overtakes is dropped instead, as half a run says nothing new.
-        repeat = earlier and earlier.status == "ok" and self._settings.program
-        if allowance >= (trial.seconds or math.inf) or repeat or self._settings.in_python:
+        if allowance >= (trial.seconds or math.inf) or (earlier and earlier.status == "ok" and not self._settings.table):
             return trial
-        return replace(trial, seconds=allowance, bound=self._bound_after(trial, allowance), cause="deadline")
+        bound = self._bound_after(trial, allowance)
+        if self._settings.in_python and (bound or math.inf) >= (trial.bound or math.inf):
+            return trial
+        return replace(trial, seconds=allowance, bound=bound, cause="deadline")
 
     def _by_value(self, trial: Trial, earlier: Result | None) -> Trial:
         unlimited = replace(trial, seconds=0.0, bound=None)
@@ -154,7 +157,7 @@ class Cutter:
         if (pace := self._pace(problem)) is None or not pace.sure:
             return unlimited
         if self._settings.program:
-            bound = max(bound, best + CUTOFF.hiccup / pace.slope)
+            bound = max(bound, best + (CUTOFF.printed_hiccup if pace.rest else CUTOFF.hiccup) / pace.slope)
         return replace(trial, seconds=pace.slope * bound + pace.rest, bound=bound)
 
     def _bound_after(self, trial: Trial, seconds: float) -> float | None:
@@ -217,7 +220,7 @@ class Cutter:
             return Pace(SECONDS_IN[metric.unit])
         # A run that waits, for the disk or for a busy machine, spends no CPU time.
         timed = is_time(metric.name, metric.unit) and not source.builtin and not re.search("(?i)cpu|user", metric.name)
-        if not self._fixed and (not timed or not settings.program or "selective" in settings.run):
+        if not (self._fixed or settings.in_python or (timed and settings.program and "selective" not in settings.run)):
             return None
         runs = [
             [(run.metrics[metric.name], run.seconds) for run in result.counted if metric.name in run.metrics]

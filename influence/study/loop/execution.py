@@ -84,6 +84,8 @@ class Execution:
             raise writer.trouble
         with self.session.signals.held():
             writer.describe(watch.learned)
+            for trial in self.loop.limit_running():
+                self._runner.limit(trial)
         if self._edited:
             raise ProgramChanged
         if self.loop.running and time.time() >= until:

@@ -1,5 +1,6 @@
 """The one loop. A trial is proposed, waits its turn, runs, and ends in the journal."""
 
+import math
 import random
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -43,6 +44,7 @@ class Loop:
         self.clock = clock or Clock()
         self.clock.follow(self.journal)
         self.running: dict[int, Trial] = {}
+        self._uncut: set[int] = set()  # the ids of those that their strategy wants to finish
         self._history: list[Result] = []
         self._problem = problem or Problem(self.journal.space, settings.objectives)
         self._tuning = problem is not None
@@ -161,14 +163,28 @@ class Loop:
         """Give a trial its id and its limit. One that has them, such as an earlier session's, is only noted."""
         key, journal = identity(trial.configuration), self.journal
         if not trial.id:
+            self._uncut |= {journal.last_id + 1} if trial.bound == math.inf else set()
             allowance = max(self.clock.allowance(trial, self.running.values()), _INSTANT)
-            trial = replace(self._cutter.limited(trial, journal.by_identity.get(key), allowance), id=journal.last_id + 1)
+            trial = replace(
+                self._cutter.limited(trial, journal.by_identity.get(key), allowance), id=journal.last_id + 1
+            )
         journal.last_id = max(journal.last_id, trial.id)
         self.running[trial.id] = trial
         if trial.purpose not in (Purpose.REFERENCE, Purpose.RECHECK):
             self._open[key] = trial
             self._update(trial.configuration)
         return trial
+
+    def limit_running(self) -> list[Trial]:
+        """Give a limit to the runs that began before there was a yardstick, as parallel jobs do, and return those."""
+        limited = []
+        for trial in [trial for trial in self.running.values() if trial.awaits_limit and trial.id not in self._uncut]:
+            earlier = self.journal.by_identity.get(identity(trial.configuration))
+            new = self._cutter.limited(replace(trial, bound=None, cause=""), earlier, math.inf)
+            if 0 < new.seconds < (trial.seconds or math.inf):
+                self.running[trial.id] = new
+                limited.append(new)
+        return limited
 
     def tell(self, trial: Trial) -> None:
         """Journal a trial that has ended, and queue the next repeat if its configuration needs one."""
