@@ -26,7 +26,7 @@ from influence.space import Space
 
 _MOST_ROWS = 400  # in the process, whose cost grows with their cube
 _FIT_STEPS = 10
-_WIDENING = 1.5  # of the process's standard deviation: slow runs have a heavier tail than it expects
+_WIDENING = 1.5  # of the process's standard deviation, for the error: slow runs have a heavier tail than it expects
 _LEAST_WEIGHT = 0.1
 _EXACT = 0.01  # the mean relative error of a formula that no estimate can improve
 _FEWEST_EXACT, _ROWS_PER_WEIGHT = 9, 3
@@ -86,7 +86,8 @@ class Censoring:
         if not self.count:
             return self._finished
         shares = np.random.default_rng(0).permutation((np.arange(self.count) + 0.5) / self.count)
-        drawn = np.exp(self._hidden(self._bounded, self._stopped)[0].quantile(shares))
+        hidden = self._hidden(self._bounded, self._stopped)[0]
+        drawn = np.exp(replace(hidden, scale=_WIDENING * hidden.scale).quantile(shares))
         return replace(self.completed, y=np.append(self._finished.y, drawn))
 
     @cached_property
@@ -110,7 +111,7 @@ class Censoring:
             if inside.any():
                 location[rows[inside]], scale[rows[inside]] = censored.hidden.location, censored.hidden.scale
             misfit = np.median(process.leave_one_out()[1][~inside] if not inside.all() else scale) ** 2
-        return TruncatedNormal(location[stopped], _WIDENING * scale[stopped], runs.levelled[stopped]), float(misfit)
+        return TruncatedNormal(location[stopped], scale[stopped], runs.levelled[stopped]), float(misfit)
 
 
 def _covariance(space: Space) -> Covariance:

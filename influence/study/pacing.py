@@ -8,6 +8,7 @@ from importlib import import_module
 
 from influence.search import Problem, settings_across
 from influence.study.findings.leaders import FEWEST_PAIRS
+from influence.study.findings.rounds import ALONGSIDE
 from influence.study.loop.clock import Clock, duration
 from influence.study.search import Search
 from influence.trials import Purpose, Result, Trial, problem_of
@@ -36,7 +37,7 @@ class PacingParameters:
 
 
 PACING = PacingParameters()
-_CLOSING = (Purpose.CHECK, Purpose.ACROSS, Purpose.CONFIRM, Purpose.RACE, Purpose.FINAL)
+_OPEN = (Purpose.DEFAULT, Purpose.START, Purpose.SEARCH, Purpose.REFINE, Purpose.PLAN, Purpose.GIVEN)
 
 
 class PacedSearch:
@@ -80,11 +81,11 @@ class PacedSearch:
         spare = clock.left - clock.for_closing - PACING.checks * self._probe[1]
         ahead = int(min(max(spare, 0) / self._pace(ended), PACING.most_ahead))
         before = (self._search.problem.budget or 0) - count
-        runs = (run for seen in history for run in seen.runs if run.purpose != Purpose.REFERENCE)
-        last = max(runs, key=lambda run: run.id).purpose
-        if last in _CLOSING and spare < PACING.reopening_share * clock.limit:
+        runs = (run for seen in history for run in seen.runs if run.purpose not in ALONGSIDE)
+        last = max(((run.id, run.purpose) for run in runs), default=(0, Purpose.GIVEN))[1]
+        if last not in _OPEN and spare < PACING.reopening_share * clock.limit:
             # The checks that were planned are made while there is time for them.
-            room = clock.left - final > repeat and not last.is_repeat
+            room = clock.left - final > repeat and last not in (Purpose.RACE, Purpose.FINAL)
             ahead = (max(before, 0) if self._planned else ahead) * room
         budget, hurried = count + ahead, clock.left < final + 2 * repeat
         if not self._planned or hurried != self._search.problem.hurried or _differs(ahead, before):

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from influence.gp import GaussianProcess, HintedCoordinates
+from influence.gp import CensoredProcess, GaussianProcess, HintedCoordinates
 from influence.model import EVEN
 from influence.optimize import Score
 from influence.search.active.variance import VarianceReduction
@@ -57,24 +57,32 @@ class ActiveDesign:
         self._fits: dict[bytes, GaussianProcess] = {}
 
     def choose(
-        self, tried: np.ndarray, values: np.ndarray, failed: np.ndarray, count: int = 1, penalty: Score | None = None
+        self,
+        tried: np.ndarray,
+        values: np.ndarray,
+        failed: np.ndarray,
+        count: int = 1,
+        penalty: Score | None = None,
+        vague: np.ndarray | None = None,
     ) -> np.ndarray:
         """At most `count` further rows, the most instructive first.
 
         `tried` (runs, options) includes the runs in flight. `values` (metrics, runs) are NaN where there is none, and
         `failed` (runs,) says where none will come. Only the runs of earlier rounds are learned from, unless a whole
-        round is asked for. The `penalty` of a row is taken from the logarithm of its gain.
+        round is asked for. The `penalty` of a row is taken from the logarithm of its gain. The `vague` runs,
+        (runs,), gave only a lower bound, and leave their places as little known as they were.
         """
         rng = np.random.default_rng([self._seed, len(tried), 2])
         designed = min(count, DESIGN.max_rows - len(tried)) if self._space.factors else 0
-        rows = np.array(list(islice(self._greedy(tried, values, failed, designed, penalty), max(designed, 0))))
+        vague = np.zeros(len(tried), bool) if vague is None else vague
+        rows = np.array(list(islice(self._greedy(tried, vague, values, failed, designed, penalty), max(designed, 0))))
         rows = rows.reshape(-1, tried.shape[1])
         if len(rows) < count:
             rows = np.vstack([rows, self._space.random(count - len(rows), rng, np.vstack([tried, rows]))])
         return rows
 
     def _greedy(
-        self, tried: np.ndarray, values: np.ndarray, failed: np.ndarray, count: int, penalty: Score | None
+        self, tried: np.ndarray, vague: np.ndarray, values: np.ndarray, failed: np.ndarray, count: int, penalty: Score | None
     ) -> Iterator[np.ndarray]:
         learned = round_of(len(tried)).start if count == 1 else len(tried)
         taken, pool = set(row_keys(tried)), self._candidates(tried[:learned], count)
@@ -85,8 +93,8 @@ class ActiveDesign:
         chance = self._chance(tried[:learned], ended[:learned], failed[:learned], np.vstack([pool, self._reference]))
         worth, weights = np.split(chance, [len(pool)])
         reductions = [
-            VarianceReduction(self._covariance, theta, tried, pool, self._reference, weights)
-            for theta in (self._theta(tried[:learned], one[:learned]) for one in values)
+            VarianceReduction(self._covariance, theta, tried[~vague], pool, self._reference, weights)
+            for theta in (self._theta(tried[:learned], one[:learned], vague[:learned]) for one in values)
         ]
         free, thrift = np.ones(len(pool), bool), np.exp(-penalty(pool)) if penalty else 1.0
         while free.any():
@@ -131,24 +139,25 @@ class ActiveDesign:
             new |= ~np.isnan(codes) & ((codes[:, None] == factor.codes(tried)) @ counts < DESIGN.level_failures)
         return new
 
-    def _theta(self, matrix: np.ndarray, values: np.ndarray) -> np.ndarray:
+    def _theta(self, matrix: np.ndarray, values: np.ndarray, censored: np.ndarray) -> np.ndarray:
         known = np.isfinite(values)
         matrix, values = matrix[known], values[known]
         if len(np.unique(values)) < 2:
             return np.zeros(self._covariance.hyperprior.size)
         relative = (values > 0).all() or (values < 0).all()
         targets = np.log(np.abs(values)) if relative else values / np.abs(values).max()
-        return DESIGN.shrinkage * self._fit(matrix, targets).theta
+        return DESIGN.shrinkage * self._fit(matrix, targets, censored[known]).theta
 
     def _chance(self, matrix: np.ndarray, ended: np.ndarray, failed: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """That a run of each of the `rows` would give a value."""
         if len(np.unique(failed[ended])) < 2:
             return np.ones(len(rows))
-        return np.exp(log_probability_of_success(self._fit(matrix[ended], 0.5 - failed[ended]), rows)) + 1e-9
+        process = self._fit(matrix[ended], 0.5 - failed[ended], np.zeros(ended.sum(), bool))
+        return np.exp(log_probability_of_success(process, rows)) + 1e-9
 
-    def _fit(self, matrix: np.ndarray, targets: np.ndarray) -> GaussianProcess:
+    def _fit(self, matrix: np.ndarray, targets: np.ndarray, censored: np.ndarray) -> GaussianProcess:
         """The proposals of a round share their fits."""
-        if (key := matrix.tobytes() + targets.tobytes()) not in self._fits:
+        if (key := matrix.tobytes() + targets.tobytes() + censored.tobytes()) not in self._fits:
             self._fits = dict(list(self._fits.items())[-8:])
-            self._fits[key] = GaussianProcess(self._covariance, matrix, targets).fit(DESIGN.fit_steps)
+            self._fits[key] = CensoredProcess(self._covariance, matrix, targets, censored).fit(DESIGN.fit_steps).process
         return self._fits[key]

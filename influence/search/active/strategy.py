@@ -11,6 +11,8 @@ from influence.search.observations import Observations
 from influence.search.problem import Problem
 from influence.trials import FAILED, Purpose, Trial
 
+_TELLING_BOUND = 5.0  # times the best value
+
 
 class Refiner:
     """The next run for the formulas of a problem's objectives."""
@@ -28,7 +30,10 @@ class Refiner:
         # A stopped run has not failed, and its bound shows which options matter.
         values = np.where(observed.having("ok", "stopped"), values, np.nan)
         failed = observed.having(*FAILED)
-        return next(iter(self._design.choose(observed.matrix, values, failed, penalty=penalty)), None)
+        # One that was stopped soon after the best time has not shown how slow its neighbours are.
+        best = values[0, observed.having("ok")].min(initial=np.inf)
+        vague = observed.having("stopped") & ~(values[0] >= _TELLING_BOUND * best)
+        return next(iter(self._design.choose(observed.matrix, values, failed, penalty=penalty, vague=vague)), None)
 
 
 class ActiveStrategy(ModelBasedStrategy):

@@ -18,7 +18,7 @@ class CostParameters:
 
     # The power of the seconds by which a gain is divided. At 1, a budget of runs would go to the cheapest ones.
     search_power: float = 0.5
-    formula_power: float = 0.25
+    formula_power: float = 0.1  # more would leave the slow part of the space to guesswork
     usual_cutoff: float = 1.5  # times the quickest run
     # Shorter durations are mostly the machine's jitter, which would make the same seed give another search.
     least_seconds: float = 0.5

@@ -34,12 +34,11 @@ class CutoffParameters:
     rest_margin: float = 2.0  # on the part of a run that the time leaves out, and on its spread
 
     # Runs for the formula
-    formula_from: float = 0.4  # of the study. Earlier ones only serve to leave a plateau
-    any_from: float = 0.7  # of the study, from when all runs count as such while most have been stopped
-    formula_factor: float = 6.0  # at first, and at least
+    formula_from: float = 0.4  # of the study: all later runs count as such
+    formula_factor: float = 12.0  # at first, and at least
     most_factor: float = 500.0
-    growth: float = 2.5  # after each that is stopped
-    finishing: int = 4  # so many that finish take that back, so that this many finish for each that is stopped
+    growth: float = 3.0  # after each that is stopped
+    finishing: int = 8  # so many that finish take that back, so that this many finish for each that is stopped
     usual_budget: int = 60  # stands for the size of a study that has no end
 
 
@@ -84,16 +83,16 @@ class Cutter:
         self._finished: dict[tuple[object, ...], dict[Identity, Result]] = {}
         self._values: dict[tuple[object, ...], dict[Identity, float]] = {}  # of those that may win
         self._repeats: dict[Identity, tuple[float, ...]] = {}
-        self._stopped: dict[Identity, bool] = {}  # by each configuration's first run
+        self._seen: set[Identity] = set()
         self._searched, self._formula_factor = False, CUTOFF.formula_factor
         self._latest: tuple[int, float] = (0, 1.0)  # the id of the last repeat, and how slow the machine was then
 
     def learn(self, result: Result) -> None:
         """Take in a configuration's runs, as they were measured."""
         key, name = identity(result.configuration), self._metric.name
-        if key not in self._stopped:
+        if key not in self._seen:
             self._follow(result.runs[0])
-            self._stopped[key] = result.runs[0].status == "stopped"
+            self._seen.add(key)
         if result.status != "ok" or (value := result.value(name)) is None:
             return
         problem = problem_of(result.configuration, self._inputs)
@@ -116,10 +115,8 @@ class Cutter:
         # The winner across inputs may be far from the best at one of them, so its rivals get as much room.
         if is_sampler(trial.source) or self._problem.across != "each":
             return True
-        done = max(len(self._stopped) / self._size, self._clock.used / self._clock.limit)
-        if trial.purpose == Purpose.REFINE:
-            return done >= CUTOFF.formula_from or not self._searched
-        return done >= CUTOFF.any_from and 2 * sum(self._stopped.values()) > len(self._stopped)
+        done = max(len(self._seen) / self._size, self._clock.used / self._clock.limit)
+        return done >= CUTOFF.formula_from or (trial.purpose == Purpose.REFINE and not self._searched)
 
     @cached_property
     def _size(self) -> float:

@@ -1,0 +1,173 @@
+"""What cut-offs save by the clock on a real program, whether `--time` is kept, and what they cost the formula."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from functools import partial
+from itertools import accumulate, product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from common import Trials, geometric_mean, parser, table, write_report
+from systems import System, all_systems
+from threadpoolctl import threadpool_limits
+
+from influence import InfluenceWarning, Stopped, Study, load_model
+from influence.measure import read_journal
+
+BUDGET, TESTED, SECONDS = 40, 16, 45
+NEAR = 1.25  # times the best run of all: single runs of a real program are not within 5% of each other
+STUDY = """
+[options]
+order   = ["ijk", "ikj", "jik", "jki", "kij", "kji"]
+tile    = { values = [4, 16, 64, 160, 640], default = 640 }
+padding = [0, 4, 16]
+level   = { values = ["O0", "O1", "O2", "O3"], default = "O2" }
+real    = ["double", "float"]
+
+[run]
+build   = "cc -{level} -march=native -DREAL={real} clock.c -o {build_dir}/product"
+command = "{build_dir}/product {order} {tile} {padding}"
+"""
+WAYS = {
+    "`cutoff = false`": ("cutoff = false", ["--budget", BUDGET]),
+    "by default": ("", ["--budget", BUDGET]),
+    f"`--time {SECONDS}s`": ("", ["--time", SECONDS]),
+}
+REPLAYED = ("TACO SpMM", "convolution K20", "PETSc 129", "z3 w09", "lrzip", "Kripke", "TACO SDDMM", "pnpoly K20")
+REPLAY_BUDGET, REPLAY_ROWS = 60, 3000
+
+
+def influence(folder: Path, *arguments: object) -> str:
+    """In a process of its own, so that its start counts too."""
+    command = [sys.executable, "-m", "influence", *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    return sys.exit(done.stderr) if done.returncode else done.stdout
+
+
+def test_runs(folder: Path) -> list[dict[str, Any]]:
+    (folder / "test.toml").write_text(STUDY)
+    influence(folder, "sample", "test.toml", "--strategy", "random", "-n", TESTED, "--seed", 99, "-o", "plan.csv")
+    influence(folder, "measure", "test.toml", "plan.csv")
+    return [one.configuration | one.medians for one in read_journal(folder / "test.influence").results]
+
+
+def tuned(folder: Path, way: str, tests: pd.DataFrame) -> dict[str, Any]:
+    (setting, flags), name = WAYS[way], f"study-{list(WAYS).index(way)}"
+    (folder / f"{name}.toml").write_text(STUDY + setting)
+    began = time.monotonic()
+    facts = json.loads(influence(folder, "tune", f"{name}.toml", "--json", *flags))
+    took, out = time.monotonic() - began, folder / f"{name}.influence"
+    model, runs = load_model(out / "model.json"), read_journal(out).measurements
+    predicted = model.predict_codes(model.space_.encode(tests.drop(columns="time")))
+    return {name: facts[name] for name in ("measurements", "stopped", "machine_seconds", "cv_error_pct", "final")} | {
+        "clock": took,
+        "best": facts["best"]["measured"],
+        "error": 100 * float(np.mean(np.abs(predicted / tests.time - 1))),
+        "runs": [(run.metrics["time"] if run.status == "ok" else None, run.cost) for run in runs],
+    }
+
+
+def real_program(trials: Trials) -> list[str]:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # as make does, or every start would compile SciPy again
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        shutil.copy(Path(__file__).with_suffix(".c"), folder)
+        tests = pd.DataFrame(trials.result({"way": "test"}, partial(test_runs, folder)))
+        found = {way: trials.result({"way": way}, partial(tuned, folder, way, tests)) for way in WAYS}
+    times = [value for one in found.values() for value, _ in one["runs"] if value] + list(tests.time)
+    goal = NEAR * min(one["best"] for one in found.values())
+
+    def row(way: str, one: dict[str, Any]) -> list[object]:
+        spent = zip(one["runs"], accumulate(cost for _, cost in one["runs"]), strict=True)
+        until = next((f"{total:.0f}" for (value, _), total in spent if value and value <= goal), None)
+        seconds = f"{one['clock']:.0f}", f"{one['machine_seconds']:.0f}", until
+        errors = f"{one['error']:.0f}", f"{one['cv_error_pct']:.0f}"
+        return [way, one["measurements"], one["stopped"], *seconds, f"{1000 * one['best']:.0f}", *errors]
+
+    header = ["", "configurations", "cut short", "by the clock, s", "machine time, s", "until near the best, s"]
+    return [
+        "## A real program",
+        f"`influence tune` on a [matrix product in C](../benchmarks/clock.c), once in each way. Its 720 configurations "
+        f"differ in the order of the loops, tiles, padding, precision and the compiler's level; those that were run "
+        f"took from {min(times):.2g} s to {max(times):.2g} s, a spread of {max(times) / min(times):.0f}. The clock "
+        f"includes the start, the builds, the final comparison and the report. *Near the best* is within "
+        f"{NEAR - 1:.0%} of the best winner. The formula's error is on {TESTED} random configurations, run in full.",
+        table([*header, "winner, ms", "formula's error, %", "printed, %"], [row(*pair) for pair in found.items()]),
+    ]
+
+
+def replayed(system: System, cuts: bool, seed: int) -> dict[str, float]:
+    study, paid = Study(system.space, budget=REPLAY_BUDGET, seed=seed), []
+    for configuration in iter(study.ask, None):
+        value, limit = system.value(configuration), study.limit(configuration) if cuts else None
+        cut = bool(value and limit and value > limit)
+        paid.append((limit if cut else value or 0.0) / system.best)
+        study.tell(configuration, Stopped() if cut else value, seconds=paid[-1] * cuts)
+    model, frame = study.model(), system.frame[system.values > 0][:REPLAY_ROWS]
+    matrix, truth = system.space.encode(frame), frame.iloc[:, -1].to_numpy()
+    error = 100 * float(np.mean(np.abs(model.predict_codes(matrix) / truth - 1)))
+    result = {"time": sum(paid), "error": error, "winner": system.value(study.best) / system.best}
+    if cuts:
+        low, high = model.interval_codes(matrix)
+        result |= {"printed": model.cv_error_pct_, "inside": 100 * float(np.mean((low <= truth) & (truth <= high)))}
+    return result
+
+
+def tables(args: argparse.Namespace, trials: Trials) -> list[str]:
+    systems = [one for one in map(all_systems(args.data).get, REPLAYED) if not (args.developed and one.left_out)]
+    results = pd.DataFrame(
+        {"system": system.name + " (left out)" * system.left_out, "cuts": cuts}
+        | trials.result({"system": system.name, "cuts": cuts, "seed": seed}, partial(replayed, system, cuts, seed))
+        for system, cuts, seed in product(systems, (False, True), range(args.seeds))
+    )
+    whole, cut = (results[results.cuts == cuts].groupby("system", sort=False).mean() for cuts in (False, True))
+    columns = {
+        "machine time without": (whole.time, ",.0f"),
+        "with": (cut.time, ",.0f"),
+        "winner over optimum without": (whole.winner, ".2f"),
+        "with ": (cut.winner, ".2f"),
+        "error without, %": (whole.error, ".1f"),
+        "with, %": (cut.error, ".1f"),
+        "true over printed": (cut.error / cut.printed, ".2f"),
+        "inside the 90% interval, %": (cut.inside, ".0f"),
+    }
+    figures = pd.DataFrame({title: column for title, (column, _) in columns.items()})
+    figures.loc["**geometric mean**"] = geometric_mean(figures)
+    rows = [[name, *map(format, row, (style for _, style in columns.values()))] for name, row in figures.iterrows()]
+    return [
+        "## The formula, with and without cut-offs",
+        f"Each table is replayed through a `Study` with a budget of {REPLAY_BUDGET}, over {args.seeds} seeds. *Without* "
+        "lets every run finish, and tells no durations. Machine time is that of the whole budget, in runs of the best "
+        "configuration; [tuning](tuning.md) has the time until the search is near the best. The error is the mean of "
+        f"|predicted - measured| / measured on up to {REPLAY_ROWS:,} rows, and the last two columns are with cut-offs. "
+        "No constant was chosen with the programs marked *left out*.",
+        table(["system", *columns], rows),
+    ]
+
+
+def main() -> None:
+    flags = parser(__doc__)
+    flags.add_argument("--seeds", type=int, default=3, help="for each table; with 0, only the real program is tuned")
+    flags.add_argument("--developed", action="store_true", help="skip the systems that are left out of development")
+    flags.add_argument("--resume", type=Path, metavar="FILE", help="keep each trial here, and skip those it holds")
+    args = flags.parse_args()
+    warnings.simplefilter("ignore", InfluenceWarning)
+    trials = Trials(args.resume)
+    sections = real_program(trials)
+    with threadpool_limits(1):
+        sections += tables(args, trials) if args.seeds else []
+    used = f"--data DIR --seeds {args.seeds}" + " --developed" * args.developed
+    write_report(args.out, "clock", "Machine time", sections, used)
+
+
+if __name__ == "__main__":
+    main()
