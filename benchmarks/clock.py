@@ -145,9 +145,9 @@ def tables(args: argparse.Namespace, trials: Trials) -> list[str]:
     rows = [[name, *map(format, row, (style for _, style in columns.values()))] for name, row in figures.iterrows()]
     return [
         "## The formula, with and without cut-offs",
-        f"Each table is replayed through a `Study` with a budget of {REPLAY_BUDGET}, over {args.seeds} seeds. *Without* "
-        "lets every run finish, and tells no durations. Machine time is that of the whole budget, in runs of the best "
-        "configuration; [tuning](tuning.md) has the time until the search is near the best. The error is the mean of "
+        f"Each table is replayed through a `Study` with a budget of {REPLAY_BUDGET}, over {args.seeds} seeds. "
+        "*Without* lets every run finish, and tells no durations. Machine time is that of the whole budget, in runs of "
+        "the best configuration; [tuning](tuning.md) has the time until it is near the best. The error is the mean of "
         f"|predicted - measured| / measured on up to {REPLAY_ROWS:,} rows, and the last two columns are with cut-offs. "
         "No constant was chosen with the programs marked *left out*.",
         table(["system", *columns], rows),

@@ -94,7 +94,7 @@ def test_a_printed_time_is_held_against_the_durations_and_its_bound_is_true(dura
         values[n] = 10 * math.exp(rng.uniform(0, 4))
         bench.run(values[n], duration(values[n]) + rng.uniform(0, 0.05))
     stopped = [run for run in bench.loop.journal.measurements if run.status == "stopped"]
-    assert len(stopped) > 20
+    assert len(stopped) > 15
     assert all(min(values.values()) < run.metrics["time"] <= values[run.configuration["n"]] for run in stopped)
 
 
@@ -128,10 +128,10 @@ def test_noise_widens_the_limit_and_brings_back_a_run_that_may_have_been_unlucky
 
 def test_most_runs_for_the_formula_finish_however_slow_the_space():
     bench, rng = Bench(), random.Random(0)
-    for _ in range(30):
+    for _ in range(24):
         bench.run(1)
-    ended = [bench.run(rng.uniform(30, 100), purpose=Purpose.REFINE) for _ in range(20)]
-    assert ended.count("ok") >= 12 and bench.run(1e5, purpose=Purpose.REFINE) == "stopped"
+    ended = [bench.run(rng.uniform(30, 100), purpose=Purpose.REFINE) for _ in range(18)]
+    assert ended.count("ok") >= 14 and bench.run(1e5, purpose=Purpose.REFINE) == "stopped"
     assert bench.run(30) == "stopped"
 
 
@@ -163,7 +163,7 @@ def write_table(folder, header="time", scale=1.0):
 )
 def test_a_table_with_a_unit_of_time_is_cut_off_like_a_program(tmp_path, header, metrics, cut):
     write_table(tmp_path, header)
-    runs = run_file(tmp_path, f"[run]\ntable = 'runs.csv'\n{metrics}", strategy="random", budget=3 + 9 * cut)
+    runs = run_file(tmp_path, f"[run]\ntable = 'runs.csv'\n{metrics}", budget=2 + 3 * cut)
     stopped = [run for run in runs if run.status == "stopped"]
     assert bool(stopped) == cut and runs[0].status == "ok"
     assert all(run.metrics[header] == run.bound < seconds_of(run.configuration) for run in stopped)
@@ -268,8 +268,19 @@ def test_the_search_prefers_a_build_that_exists():
 
 @pytest.mark.parametrize(
     ("text", "seconds"),
-    [("2h", 7200), ("1h30m", 5400), ("1.5 H", 5400), ("90 min", 5400), ("45", 45), ("500ms", 0.5), (30, 30)]
-    + [("02:00:05", 7205), ("1-12:00:00", 129600), ("2 days", 172800), (timedelta(minutes=2), 120)],
+    [
+        ("2h", 7200),
+        ("1h30m", 5400),
+        ("1.5 H", 5400),
+        ("90 min", 5400),
+        ("45", 45),
+        ("500ms", 0.5),
+        (30, 30),
+        ("02:00:05", 7205),
+        ("1-12:00:00", 129600),
+        ("2 days", 172800),
+        (timedelta(minutes=2), 120),
+    ],
 )
 def test_a_length_of_time_is_read_as_people_write_it(text, seconds):
     assert read_duration(text) == seconds
@@ -335,7 +346,10 @@ def test_the_check_and_the_final_are_inside_the_time(passing):
     study, rng = Study(GRID, time="3min", metrics={"time": "min"}), random.Random(0)
 
     def run(configuration):
-        seconds, limit = seconds_of(configuration) * math.exp(rng.gauss(0, 0.02)), study.limit(configuration) or math.inf
+        seconds, limit = (
+            seconds_of(configuration) * math.exp(rng.gauss(0, 0.02)),
+            study.limit(configuration) or math.inf,
+        )
         passing(min(seconds, limit))
         return Stopped() if seconds > limit else seconds
 

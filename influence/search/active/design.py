@@ -82,7 +82,13 @@ class ActiveDesign:
         return rows
 
     def _greedy(
-        self, tried: np.ndarray, vague: np.ndarray, values: np.ndarray, failed: np.ndarray, count: int, penalty: Score | None
+        self,
+        tried: np.ndarray,
+        vague: np.ndarray,
+        values: np.ndarray,
+        failed: np.ndarray,
+        count: int,
+        penalty: Score | None,
     ) -> Iterator[np.ndarray]:
         learned = round_of(len(tried)).start if count == 1 else len(tried)
         taken, pool = set(row_keys(tried)), self._candidates(tried[:learned], count)

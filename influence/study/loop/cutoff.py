@@ -34,7 +34,10 @@ class CutoffParameters:
     rest_margin: float = 2.0  # on the part of a run that the time leaves out, and on its spread
 
     # Runs for the formula
-    formula_from: float = 0.4  # of the study: all later runs count as such
+    late_from: float = 0.4  # of the study. Earlier ones only serve to leave a plateau
+    fewest_early: int = 24  # configurations
+    late_factor: float = 6.0  # for the search's own runs from then on
+    all_from: float = 0.75  # of the study, from when those count as the formula's too
     formula_factor: float = 12.0  # at first, and at least
     most_factor: float = 500.0
     growth: float = 3.0  # after each that is stopped
@@ -115,8 +118,17 @@ class Cutter:
         # The winner across inputs may be far from the best at one of them, so its rivals get as much room.
         if is_sampler(trial.source) or self._problem.across != "each":
             return True
-        done = max(len(self._seen) / self._size, self._clock.used / self._clock.limit)
-        return done >= CUTOFF.formula_from or (trial.purpose == Purpose.REFINE and not self._searched)
+        return self._done >= CUTOFF.all_from or (
+            trial.purpose == Purpose.REFINE and (self._is_late or not self._searched)
+        )
+
+    @property
+    def _done(self) -> float:
+        return max(len(self._seen) / self._size, self._clock.used / self._clock.limit)
+
+    @property
+    def _is_late(self) -> bool:
+        return self._done >= CUTOFF.late_from and len(self._seen) >= CUTOFF.fewest_early
 
     @cached_property
     def _size(self) -> float:
@@ -132,7 +144,9 @@ class Cutter:
         """
         trial = self._by_value(trial, earlier)
         # A repeat that the clock overtakes is dropped instead, as half a run says nothing new.
-        if allowance >= (trial.seconds or math.inf) or (earlier and earlier.status == "ok" and not self._settings.table):
+        if allowance >= (trial.seconds or math.inf) or (
+            earlier and earlier.status == "ok" and not self._settings.table
+        ):
             return trial
         bound = self._bound_after(trial, allowance)
         if self._settings.in_python and (bound or math.inf) >= (trial.bound or math.inf):
@@ -194,7 +208,7 @@ class Cutter:
         squares = noise.variance * noise.freedom + prior * CUTOFF.prior_deviation**2
         deviation = math.sqrt(squares / max(noise.freedom + prior, 1))
         factor = max(CUTOFF.factor * max(self._latest[1], 1), math.exp(min(CUTOFF.deviations * deviation, 50)))
-        return max(factor, self._formula_factor) if self._is_for_formula(trial) else factor
+        return max(factor, self._formula_factor if self._is_for_formula(trial) else CUTOFF.late_factor * self._is_late)
 
     def _leader(self, problem: tuple[object, ...]) -> Identity | None:
         """One that is ruled out or breaks a bound is no yardstick, however fast."""
