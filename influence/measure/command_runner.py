@@ -75,7 +75,7 @@ class CommandRunner(Runner):
         self._tickets[trial.id] = self._planner.ticket(trial, warm=warm)
         return self._tickets[trial.id]
 
-    def wait(self, until: float) -> Iterator[Trial]:
+    def wait(self, until: float = math.inf) -> Iterator[Trial]:
         ended, self._answered = self._answered, []
         awaited, self._awaited = self._awaited, set()
 
