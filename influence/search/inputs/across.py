@@ -118,7 +118,7 @@ class AcrossStep(EachStep):
 
         def acquisition(rows: np.ndarray) -> np.ndarray:
             mean, std = aggregate.gaps(rows, leader)
-            score = log_expected_improvement(mean, INPUTS.across_std_factor * std, bar)
+            score = log_expected_improvement(mean, std, bar)
             score += self._log_feasible(rows if hardest == base else settings.moved(rows, hardest))
             return np.where(self._strategy.valid_everywhere(rows), score + self._log_prior(rows, stalled), -np.inf)
 
@@ -133,7 +133,9 @@ class AcrossStep(EachStep):
             return next(iter(runs), None)
         taken, own = set(row_keys(self._observed.matrix)), settings.spread(row[None])[0, self._allowed]
         runs = np.vstack([own[[row_key(run) not in taken for run in own]], runs])
-        return runs[aggregate.told(row, leader, runs).argmax()] if len(runs) else None
+        if not len(runs):
+            return None
+        return runs[np.argmax(2 * np.log(aggregate.told(row, leader, runs) + 1e-300) - INPUTS.cost_weight * self._cost.penalty(runs))]
 
     def _hardest(self) -> int:
         """The input at which the most runs have failed or broken a bound, though some succeed."""
@@ -143,7 +145,8 @@ class AcrossStep(EachStep):
 
     @cached_property
     def _fitted(self) -> list[InputSurrogate]:
-        return [self._strategy.across.fit(self._modelled, self._metric, INPUTS.across_stretch)]
+        """Costs are not stretched, as those of different inputs are to be added."""
+        return [self._strategy.across.fit(self._modelled, self._metric)]
 
     @cached_property
     def _aggregate(self) -> Aggregate:

@@ -8,8 +8,9 @@ from influence.search.inputs.parameters import INPUTS
 
 
 class Aggregate:
-    """`settings` has one row for each of the s inputs that count. Any row stands for its configuration at all of them.
+    """`settings` has one row for each of the s inputs that count. The surrogate's costs must not be stretched.
 
+    A row stands for its configuration at all inputs.
     The aggregate is a power mean, which is linearised at each configuration's predictions. The kernel is a product,
     so m configurations take one evaluation of their own kernel, however many inputs there are.
     """
@@ -23,7 +24,7 @@ class Aggregate:
         alpha = surrogate.whitening @ process.whiten(process.y - process.y.mean())
         self._coefficients = (self._with_runs * alpha).T
         self._offsets = process.y.mean() + model.levels(self._theta, points, process.points) @ alpha
-        transform, spread = surrogate.levels.transform, float(surrogate.unstretched(process.y)[0].std()) or 1.0
+        transform, spread = surrogate.levels.transform, surrogate.scale
         powers = {"total": transform.sign * transform.ratio, "worst": 1 / (INPUTS.softness * spread)}
         self._power = powers.get(across, 0.0)
 
@@ -59,12 +60,11 @@ class Aggregate:
         return self._surrogate.model.configurations(self._theta, points, self._surrogate.process.points)
 
     def _linearised(self, cross: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The cost, (m,), and its derivative by the process at each input, (m, s)."""
-        relative, slopes = self._surrogate.unstretched(cross @ self._coefficients + self._offsets)
-        costs = self._levels + relative
+        """The cost, (m,), and its derivative by that at each input, (m, s)."""
+        costs = self._levels + self._offsets + cross @ self._coefficients
         if not self._power:
-            return costs.mean(axis=1), slopes / len(self._levels)
-        return logsumexp(self._power * costs, axis=1) / self._power, slopes * softmax(self._power * costs, axis=1)
+            return costs.mean(axis=1), np.full(costs.shape, 1 / len(self._levels))
+        return logsumexp(self._power * costs, axis=1) / self._power, softmax(self._power * costs, axis=1)
 
     def _against(self, points: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The mean gaps, their weights, and their whitened covariance with the runs."""

@@ -110,15 +110,12 @@ class InputSurrogate:
         self._origin = self.process.covariance.coordinates(self.process.matrix).mean(axis=0)
 
     def costs(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and the standard deviation, each (m,), of the cost: the signed logarithm of a positive metric."""
-        mean, std = self.process.predict_with_std(rows)
-        plain, slope = self.unstretched(mean)
-        return self.levels(rows) + plain, slope * std
+        """The mean and the standard deviation, each (m,), of the cost: the signed logarithm of a positive metric.
 
-    def unstretched(self, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The relative cost that a prediction of the process stands for, and its derivative."""
-        floor = self.relative.transform.floor
-        return (mean, np.ones_like(mean)) if floor is None else (np.exp(mean) + floor, np.exp(mean))
+        That holds for a fit without `stretch`.
+        """
+        mean, std = self.process.predict_with_std(rows)
+        return self.levels(rows) + mean, std
 
     def points(self, rows: np.ndarray) -> np.ndarray:
         return self.process.covariance.coordinates(rows) - self._origin

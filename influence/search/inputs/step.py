@@ -30,6 +30,10 @@ class InputStep(_Step):
         super().__init__(strategy, observed)
         self._strategy = strategy
 
+    def bound(self, row: np.ndarray) -> float | None:
+        """The value before which a run is not to be cut short, if the usual limit would be too low."""
+        return None
+
     def _at(self, inputs: Configuration) -> np.ndarray:
         return rows_with(self._problem.space, self._observed.matrix, inputs)
 

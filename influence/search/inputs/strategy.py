@@ -54,8 +54,8 @@ class InputsStrategy(AutoStrategy):
 
     def _propose(self, observed: Observations) -> Trial | None:
         kind = TargetStep if self._aims_at_target else EachStep if self.problem.across == "each" else AcrossStep
-        row, purpose = kind(self, observed).next_run()
-        return None if row is None else self._trial(row, purpose)
+        row, purpose = (step := kind(self, observed)).next_run()
+        return None if row is None else replace(self._trial(row, purpose), bound=step.bound(row))
 
     def candidates_at(self, inputs: Configuration) -> CandidateRows:
         """A space may be small enough to be scored whole at one setting, and not at all of them."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from influence.optimize import Score
+from influence.search.auto.cost import COST, run_seconds
 from influence.search.inputs.parameters import INPUTS
 from influence.search.inputs.settings import MOST_SETTINGS, InputSettings
 from influence.search.inputs.step import Choice, InputStep
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 _TARGET = 0  # its position among the settings
 _LEAST_BUDGET = 8  # a smaller one all goes to the target
 _RUNS_FOR_A_SOURCE = 10  # of the budget
-_LEAST_SECONDS = 0.5
 _MOST_FAILURES = 3  # at an input where nothing has succeeded
 _CONFIGURATION_PENALTY = 0.3  # lets inputs without a common configuration be compared by their means
 
@@ -90,6 +90,12 @@ class TargetStep(InputStep):
         at = int(self._advantages(row[None])[0].argmax())
         return self._settings.moved(row[None], at)[0], purpose
 
+    def bound(self, row: np.ndarray) -> float | None:
+        """A run at a cheap input is not cut short as soon as it has lost there: it may still be good at the target."""
+        at = self._settings.of(row[None])[0]
+        best = self._observed.costs(self._metric)[self._where == at].min(initial=np.inf)
+        return INPUTS.cheap_cutoff * best if at != _TARGET and self._metric.sign > 0 and 0 < best < np.inf else None
+
     def _maximize(self, score: Score, inputs: Configuration) -> np.ndarray | None:
         def per_second(rows: np.ndarray) -> np.ndarray:
             scores = score(rows)
@@ -137,13 +143,13 @@ class TargetStep(InputStep):
 
     @cached_property
     def _spent(self) -> np.ndarray:
-        """The seconds of each configuration's run. While all are mostly jitter, the objective stands in for them."""
+        """The seconds of each configuration's run, or 0. While all are too short to tell, the objective stands in."""
         observed = self._observed
-        seconds = np.array([min(run.seconds for run in seen.counted) for seen in observed.results])
-        values = observed.values[self._metric.name]
-        if (seconds[observed.having("ok")] < _LEAST_SECONDS).all() and not (values <= 0).any():
-            seconds = values**self._metric.sign
-        return np.maximum(np.where(observed.having("pending"), 0, np.nan_to_num(seconds)), 1e-12)
+        seconds, values = run_seconds(self._problem, observed), observed.values[self._metric.name]
+        if (seconds[observed.having("ok")] == COST.least_seconds).all() and not (values <= 0).any():
+            return np.nan_to_num(values**self._metric.sign)
+        builds = [run.build_seconds for seen in observed.results for run in seen.runs if run.build_seconds]
+        return np.nan_to_num(seconds + (np.median(builds) if builds else 0.0))
 
     @property
     def _closing(self) -> bool:
