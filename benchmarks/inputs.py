@@ -222,7 +222,9 @@ def target_section(trials: Trials, programs: list[Program], seeds: int, peer: Pe
     }
     every = {name: [one for found in by.values() for one in found] for name, by in results.items()}
     rows = rows_of(times, about, "{:,.1f}".format)
-    rows.append(["runs at the target", None, *(f"{geometric_mean([r['there'] for r in e]):.1f}" for e in every.values())])
+    rows.append(
+        ["runs at the target", None, *(f"{geometric_mean([r['there'] for r in e]):.1f}" for e in every.values())]
+    )
     rows.append(["never near", None, *(f"{sum(not r['reached'] for r in e)} of {len(e)}" for e in every.values())])
     return "\n\n".join(
         [
@@ -238,8 +240,8 @@ def target_section(trials: Trials, programs: list[Program], seeds: int, peer: Pe
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--peer", metavar="PYTHON", help="a Python that has benchmarks/transfer-peer.txt")
-    arguments.add_argument("--seeds", type=int, default=5)
-    arguments.add_argument("--few-seeds", type=int, default=2, help="for the peer, `total` and `worst`")
+    arguments.add_argument("--seeds", type=int, default=3)
+    arguments.add_argument("--few-seeds", type=int, default=1, help="for the peer, `total` and `worst`")
     arguments.add_argument("--developed", action="store_true", help="leave out the programs that are marked *")
     arguments.add_argument("--resume", type=Path, metavar="FILE", help="keep results here, and go on from them")
     given = arguments.parse_args()

@@ -135,7 +135,8 @@ class AcrossStep(EachStep):
         runs = np.vstack([own[[row_key(run) not in taken for run in own]], runs])
         if not len(runs):
             return None
-        return runs[np.argmax(2 * np.log(aggregate.told(row, leader, runs) + 1e-300) - INPUTS.cost_weight * self._cost.penalty(runs))]
+        variances = aggregate.told(row, leader, runs) ** 2
+        return runs[np.argmax(np.log(variances + 1e-300) - self._cost.penalty(runs))]
 
     def _hardest(self) -> int:
         """The input at which the most runs have failed or broken a bound, though some succeed."""

@@ -17,7 +17,6 @@ class InputParameters:
     rivals: int = 3  # the least measured settings, which compete for a run
 
     # One winner for all
-    cost_weight: float = 1.0
     softness: float = 0.15  # of the costs' standard deviation: an input this far from the worst counts 1/e as much
     slack: float = 0.5  # runs for each input that are held back so that a leader can still be replaced
     contender: float = 0.15  # the chance of beating a confirmed leader at which another is confirmed too
@@ -28,7 +27,7 @@ class InputParameters:
     closing_share: float = 1 / 6  # of the budget: the last runs are all at the target
     run_price: float = 2.0  # what a run costs beside its time, in runs at the target divided by the budget
     probe_share: float = 0.2  # of the time so far, for first runs at further inputs
-    cheap_cutoff: float = 4.0  # times the best at a cheap input, before which no run there is cut short
+    cheap_cutoff: float = 0.1  # of a run at the target: a cheap run is not cut short before it has taken that
     shortlist: int = 200  # configurations whose worth at each cheap input is worked out
 
 

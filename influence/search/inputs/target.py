@@ -94,7 +94,9 @@ class TargetStep(InputStep):
         """A run at a cheap input is not cut short as soon as it has lost there: it may still be good at the target."""
         at = self._settings.of(row[None])[0]
         best = self._observed.costs(self._metric)[self._where == at].min(initial=np.inf)
-        return INPUTS.cheap_cutoff * best if at != _TARGET and self._metric.sign > 0 and 0 < best < np.inf else None
+        if at == _TARGET or not self._seconds.keys() >= {at, _TARGET} or not 0 < best < np.inf:
+            return None
+        return float(INPUTS.cheap_cutoff * best * self._seconds[_TARGET] / self._seconds[at])
 
     def _maximize(self, score: Score, inputs: Configuration) -> np.ndarray | None:
         def per_second(rows: np.ndarray) -> np.ndarray:
