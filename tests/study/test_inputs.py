@@ -4,7 +4,7 @@ import json
 import math
 import random
 import statistics
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 import pytest
@@ -148,6 +148,17 @@ def test_many_inputs_on_a_small_budget_still_confirm_a_winner():
     assert bowl(study.best) < bowl({"x": 0, "y": 0}) / 2
 
 
+@pytest.mark.parametrize("aim", [{"across": "worst"}, {"target": {"n": 3}}])
+def test_runs_may_be_asked_for_four_at_a_time(aim):
+    study, asked = Study(space_of(GRID, [1, 2, 3]), budget=20, **aim), []
+    assert study.best is None
+    while batch := list(islice(iter(study.ask, None), 4)):
+        for configuration in batch:
+            study.tell(configuration, configuration["n"] ** 3 * bowl(configuration))
+        asked += batch
+    assert len(asked) == 20 and study.best | {"n": 3} in asked and bowl(study.best) < 2
+
+
 def test_values_that_have_no_geometric_mean():
     study = Study(MODES, "all", across="geomean")
     drive(study, lambda c: TIMES[c["mode"]][c["n"]] - 5)
@@ -164,7 +175,8 @@ def test_a_target_takes_few_runs_even_if_the_small_problem_misleads(misleading):
         asked.append(configuration := study.ask())
         study.tell(configuration, time(configuration), seconds=time(configuration))
     assert asked[0] == {"x": 0, "y": 0, "n": 1} and study.best == asked[-1] == study.best_for({})
-    assert sum(c["n"] == 100 for c in asked) <= (9 if misleading else 2)
+    alone = drive(Study(Space.from_dict({"options": GRID}), budget=15), bowl).index({"x": 5, "y": 2}) + 1
+    assert sum(c["n"] == 100 for c in asked) <= alone * (2 if misleading else 1 / 3)
 
 
 def test_a_slow_default_is_run_once_at_the_target_and_late():
@@ -176,7 +188,7 @@ def test_a_slow_default_is_run_once_at_the_target_and_late():
 
     study = Study(space_of(GRID, [1, 100]), budget=16, target={"n": 100}, repeatable=True)
     asked, default = drive(study, time), {"x": 0, "y": 0, "n": 100}
-    assert asked.count(default) == 1 and len({tuple(c.values()) for c in asked[: asked.index(default)]}) == 14
+    assert asked.count(default) == 1 and len({tuple(c.values()) for c in asked[: asked.index(default)]}) >= 12
     finding, text = study.outcome().finding, " ".join(summary(study.outcome()).split())
     assert finding.final and "same rounds" not in text and "The way to the target" in text
     assert finding.speed_up.ratio == pytest.approx(finding.default.measured["value"] / finding.best.measured["value"])

@@ -37,7 +37,8 @@ def largest_loss(subject: Subject) -> Iterator[str]:
     by_ratio = all(loss.ratio for loss in behind)
     loss = max(behind, key=lambda one: (one.ratio or 0) if by_ratio else _gap(subject, one))
     size = f"{_ratio_text(loss.ratio)} worse than" if loss.ratio else f"{_gap(subject, loss):.3g} behind"
-    yield f"It loses most with {assignments(loss.inputs)}, where it is {size} the best known."
+    lucky = ", which had one run" * (loss.best.runs == 1 and subject.model.machine_ is not None)
+    yield f"It loses most with {assignments(loss.inputs)}, where it is {size} the best known{lucky}."
 
 
 def loss_cell(subject: Subject, loss: Loss) -> Cell:

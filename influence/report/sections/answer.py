@@ -109,8 +109,8 @@ def best(subject: Subject) -> Iterator[Block]:
     yield from changes.sentence(subject)
     if finding.best.command and finding.losses:
         first = finding.losses[0]
-        yield Paragraph(f"With {assignments(first.inputs)}:")
         yield from _command(first.winner.command or "")
+        yield Paragraph(f"That is its command for {assignments(first.inputs)}.")
     elif finding.best.command:
         yield from _command(finding.best.command)
 

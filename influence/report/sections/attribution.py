@@ -10,7 +10,7 @@ from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Figure, Paragraph, code
 from influence.report.plots.attribution import MOST_OPTIONS, MOST_STEPS
 from influence.report.plots.canvas import new_axes, rows_height
-from influence.report.wording import amount, series
+from influence.report.wording import amount, assignments, series
 
 
 def blocks(subject: Subject) -> Iterator[Block]:
@@ -41,5 +41,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
         caption = (
             f"From the default to the best configuration, as predicted: {ends}. A change without effect is left out."
         )
+        if losses := subject.outcome.finding.losses:
+            caption += f" This is for {assignments(losses[0].inputs)} alone."
         alt = f"Waterfall from {ends}. The largest step is {steps[0].title}, with {amount(steps[0].size, metric, '+')}."
         yield Figure("shap-waterfall", caption, alt, lambda: plots.waterfall(subject, ax=new_axes(height)))

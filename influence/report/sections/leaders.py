@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from influence.optimize import Candidate
 from influence.report.analysis.subject import Subject, level_texts
-from influence.report.document import Block, Cell, Heading, TextTable
+from influence.report.document import Block, Cell, Heading, TextTable, code
 from influence.report.sections import across
 from influence.report.sections.winner import may_be_noise
 from influence.report.wording import ENDINGS, figure, fitting, gain_name, number_cell, obtained, times
@@ -153,6 +153,7 @@ def _by_input(subject: Subject) -> TextTable:
         *[gain_name(subject.metric)] * ran,
     ]
     caption = f"The best {subject.metric.label} for each setting of the inputs."
+    caption += f" {code('--across')} finds one for all." * (ran and outcome.finding.across == "each")
     return TextTable([*header, "differs from the default in"], rows, caption)
 
 
@@ -170,7 +171,9 @@ def _losses(subject: Subject) -> TextTable:
     ]
     header = [*inputs, "winner", "default", "best known", "loss", "tried", "the best known differs in"]
     caption = f"The {obtained(subject.model)} {subject.metric.label} on each input. The best known is that of the"
-    return TextTable(header, rows, f"{caption} configurations tried there, so the true loss may be larger.")
+    caption += " configurations tried there, so the true loss may be larger."
+    caption += " It may also be smaller, as the best of a few noisy runs is often lucky." * bool(subject.model.machine_)
+    return TextTable(header, rows, caption)
 
 
 def _cut(count: int) -> str:
