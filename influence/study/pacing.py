@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 
+import numpy as np
+
 from influence.search import Problem, settings_across
 from influence.study.findings.leaders import FEWEST_PAIRS
 from influence.study.findings.rounds import ALONGSIDE
@@ -30,10 +32,12 @@ class PacingParameters:
     checks: int = 3  # each needs a formula
     # The models and the report
     first_probe: int = 10  # configurations, at which a formula is timed; and again whenever they have doubled
-    fits: float = 20.0  # the time of so many formulas, for each metric
-    drawing: float = 8.0  # and these seconds, on a machine that is not busy
+    first_fit: float = 0.25  # seconds, until then
+    fits: float = 14.0  # the time of so many formulas, for each metric
+    drawing: float = 4.0  # and these seconds, on a machine that is not busy
     least_report_share: float = 0.01
     most_report_share: float = 0.5
+    least_kept: float = 0.8  # of their time, once the final comparison has begun
 
 
 PACING = PacingParameters()
@@ -55,11 +59,20 @@ class PacedSearch:
         self._search = make(replace(problem, budget=problem.budget or max(PACING.first_budget, 6 * self._least)))
         self.within = self._search.within
         self._planned = False
-        self._probe = 0, 0.0, 1.0  # for so many configurations, a fit's seconds; and those for each second of CPU
+        self._probe = 0, 0.0  # for so many configurations, a fit's seconds of CPU
+        self._spent = np.full(2, 0.1)  # on our own work: seconds by the clock, and of CPU
 
     def propose(self, history: Sequence[Result], *, patient: bool = True) -> Trial | None:
+        began = _moment()
+        trial = self._propose(history, patient)
+        self._spent += _moment() - began
+        return trial
+
+    def _propose(self, history: Sequence[Result], patient: bool) -> Trial | None:
         clock, within = self._clock, self.within(history)
         self._plan(within)
+        if _last_purpose(within) == Purpose.FINAL:  # rather use the report's margin than leave the final half done
+            clock.for_report *= PACING.least_kept
         if clock.left <= 0:
             return None
         trial = self._search.propose(history, patient=patient)
@@ -78,11 +91,10 @@ class PacedSearch:
         final, repeat = self._final_seconds(ended)
         race = min(max(PACING.fewest_raced, count / 2) * repeat, PACING.race_share * clock.limit)
         clock.for_final, clock.for_closing = final, final + race
-        spare = clock.left - clock.for_closing - PACING.checks * self._probe[1]
+        spare = clock.left - clock.for_closing - PACING.checks * self._probe[1] * self._slowness
         ahead = int(min(max(spare, 0) / self._pace(ended), PACING.most_ahead))
         before = (self._search.problem.budget or 0) - count
-        runs = (run for seen in history for run in seen.runs if run.purpose not in ALONGSIDE)
-        last = max(((run.id, run.purpose) for run in runs), default=(0, Purpose.GIVEN))[1]
+        last = _last_purpose(history)
         if last not in _OPEN and spare < PACING.reopening_share * clock.limit:
             # The checks that were planned are made while there is time for them.
             room = clock.left - final > repeat and last not in (Purpose.RACE, Purpose.FINAL)
@@ -128,19 +140,33 @@ class PacedSearch:
         repeat = statistics.fmean(leaders) + PACING.overhead if leaders else 0.0
         return final if final < PACING.final_share * self._clock.limit else 0.0, repeat
 
+    @property
+    def _slowness(self) -> float:
+        """How many times longer our own work takes for the others on this machine."""
+        return max(float(self._spent[0] / self._spent[1]), 1.0)
+
     def _report_seconds(self, ended: Sequence[Result]) -> float:
         if self._fit is None or self._clock.replayed:
             return 0.0
-        if len(ended) >= max(PACING.first_probe, 2 * self._probe[0]) and self._clock.left > 0:
+        if len(ended) >= max(PACING.first_probe, 2 * self._probe[0]) and self._clock.left > self._clock.for_closing:
             import_module("influence.model.estimator")  # which would be timed too
-            began, cpu = time.perf_counter(), time.thread_time()
+            began = time.thread_time()
             self._fit(ended)
-            took = time.perf_counter() - began
-            self._probe = len(ended), took, took / max(time.thread_time() - cpu, took / 10, 1e-6)
-        rows, took, slowness = self._probe
-        seconds = PACING.drawing * slowness + PACING.fits * took * len(ended) / max(rows, 1)
+            self._probe = len(ended), time.thread_time() - began
+        rows, took = self._probe
+        fit = took * len(ended) / rows if rows else PACING.first_fit
+        seconds = self._slowness * (PACING.drawing + PACING.fits * fit)
         limit = self._clock.limit
         return min(max(seconds, PACING.least_report_share * limit), PACING.most_report_share * limit)
+
+
+def _last_purpose(history: Sequence[Result]) -> Purpose:
+    runs = (run for seen in history for run in seen.runs if run.purpose not in ALONGSIDE)
+    return max(((run.id, run.purpose) for run in runs), default=(0, Purpose.GIVEN))[1]
+
+
+def _moment() -> np.ndarray:
+    return np.array([time.perf_counter(), time.thread_time()])
 
 
 def _differs(ahead: int, before: int) -> bool:

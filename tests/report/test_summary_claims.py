@@ -14,6 +14,7 @@ import pytest
 from planted_spaces import KINDS, Planted
 
 from influence import Space, Study
+from influence.core import read_duration
 from influence.report import summary
 
 SEED = int(os.environ.get("INFLUENCE_SEED", "0"))  # another one gives other spaces and runs
@@ -340,6 +341,11 @@ def _(case):
 )
 def _(case):
     assert case.outcome.metric.goal == "min"
+
+
+@claim(r"The runs took (.+?) of machine time\.")
+def _(case, spent):
+    assert read_duration(spent) == pytest.approx(sum(run.seconds for run in case.outcome.measurements), rel=0.05)
 
 
 def check_sentences(case, text):

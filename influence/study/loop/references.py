@@ -20,7 +20,7 @@ _POWER = 3  # of a smaller one, that gives its rate
 _RECENT = 30  # configurations over which the rate is kept
 _JUDGED = 200  # the latest runs, from which the drift is judged
 _GOOD_SHARE, _FEWEST_GOOD = 0.3, 3  # of the configurations, the best that take turns
-_DEAREST, _SLACK_SECONDS = 3, 0.5  # a reference takes at most so many times as long as the best, and this much more
+_DEAREST, _SLACK_SECONDS = 2, 0.5  # a reference takes at most so many times as long as the best, and this much more
 
 
 class References:
