@@ -4,7 +4,12 @@ import re
 
 import pytest
 
+from influence import Space, Study
+from influence.core.metric import Metric
+from influence.model.estimator import model_from_formula
+from influence.model.formula import Block, Formula, Term
 from influence.report import brief, summary
+from influence.report.export import to_latex, to_text
 
 
 def test_every_failed_run_is_listed_under_its_cause(cli, tmp_path):
@@ -35,3 +40,17 @@ def test_the_summary_fits_the_screen_and_says_what_the_full_one_says(outcome, mo
     assert text.split("\n\n")[0] == summary(outcome).split("\n\n")[0]
     assert "It learned from" in text and outcome.model.ranking_.leading[0].options[0] in text
     assert all(notice.kind in text for notice in outcome.notices)
+
+
+def test_a_default_that_breaks_a_bound_gives_no_speed_up():
+    space, metrics = Space.from_dict({"options": {"level": [1, 2, 3]}}), {"time": "min"}
+    study = Study(space, metrics=metrics, bounds=["size < 50"])
+    study.optimize(lambda c: {"time": 3.0 * c["level"], "size": 80 / c["level"]}, progress=False)
+    text = " ".join(brief(study.outcome()).split())
+    assert "The default measured 3, but is outside the bounds." in text and "speed-up" not in text
+
+
+def test_a_base_too_large_for_a_float_is_written_with_exp():
+    formula = Formula(5079.0, (Term(-5078.0, (Block(0, "n", "linear", 0.0),)),), True)
+    model = model_from_formula(Space.from_dict({"options": {"n": [1, 2]}}), formula, Metric("time"))
+    assert to_text(model).startswith("time = exp(5079)\n") and r"\exp(5079)" in to_latex(model)

@@ -6,7 +6,7 @@ import unicodedata
 
 from influence.model import Block, InfluenceRegressor, Term
 from influence.report.document import one_line
-from influence.report.export.text import is_plain_factor, remarks
+from influence.report.export.text import base_text, is_plain_factor, remarks
 from influence.space import Space, value_text
 
 _SPECIAL = re.compile(r"[\\{}$&#%_^~\"]")
@@ -50,7 +50,7 @@ def to_latex(model: InfluenceRegressor) -> str:
         ...
     """
     formula = model.formula_
-    base = _number(math.exp(formula.intercept) if formula.multiplicative else formula.intercept)
+    base = base_text(formula, _number, r"\exp")
     write = _factor if formula.multiplicative else _summand
     lines = [rf"& {_name(model.metric_.label)} \approx {base}"]
     lines += [rf"& \quad {write(term, _product(term, model.space_))}" for term in formula.terms]

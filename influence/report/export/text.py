@@ -1,8 +1,9 @@
 """The formula as plain text."""
 
 import math
+from collections.abc import Callable
 
-from influence.model import InfluenceRegressor, Term, number_text
+from influence.model import LARGEST_EXPONENT, Formula, InfluenceRegressor, Term, number_text
 from influence.report.document import one_line
 from influence.space import Space
 
@@ -21,11 +22,17 @@ def to_text(model: InfluenceRegressor) -> str:
         ...
     """
     formula = model.formula_
-    base = math.exp(formula.intercept) if formula.multiplicative else formula.intercept
-    lines = [f"{model.metric_.label} = {_number(base)}"]
+    lines = [f"{model.metric_.label} = {base_text(formula, _number, 'exp')}"]
     lines += [f"  {_term(term, model.space_, formula.multiplicative)}" for term in formula.terms]
     notes = ["A condition is 1 where it holds, and 0 elsewhere.", *remarks(model)]
     return "".join(f"{one_line(line)}\n" for line in (*lines, *(f"# {note}" for note in notes)))
+
+
+def base_text(formula: Formula, number: Callable[[float], str], exp: str) -> str:
+    """Terms that nearly cancel can leave a base that no float holds."""
+    if formula.multiplicative and abs(formula.intercept) > LARGEST_EXPONENT:
+        return f"{exp}({number(formula.intercept)})"
+    return number(math.exp(formula.intercept) if formula.multiplicative else formula.intercept)
 
 
 def remarks(model: InfluenceRegressor) -> list[str]:

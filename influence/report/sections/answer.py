@@ -65,7 +65,7 @@ def _key_figures(subject: Subject) -> Iterator[tuple[str, str, str]]:
         value = amount(_value(subject, finding.best) or 0.0, metric).replace("\u00a0", " ")  # the unit may wrap
         kind = f"{kind} {across.HOW.get(finding.across, '')}".strip()
         yield f"Best {metric.name}, {kind}", value, f"{better(metric)} is better; {remark}"
-    if gain := finding.speed_up:
+    if (gain := finding.speed_up) and not _default_is_ruled_out(subject):
         value, remark = times(gain.ratio), "from single runs"
         if gain.low is not None and gain.high is not None:
             remark = f"95% interval {times(gain.low)} to {times(gain.high)}"
@@ -93,6 +93,13 @@ def _value(subject: Subject, leader: Candidate) -> float | None:
 
 def _is_default(finding: Finding) -> bool:
     return finding.best is not None and finding.best.configuration == finding.default.configuration
+
+
+def _default_is_ruled_out(subject: Subject) -> bool:
+    """Whether it breaks a bound and is ahead, so that the ratio is the bound's price and no gain."""
+    outcome, finding = subject.outcome, subject.outcome.finding
+    ahead = finding.speed_up is not None and finding.speed_up.ratio < 1
+    return bool(outcome.bounds) and ahead and finding.default.configuration not in finding.ranked
 
 
 def best(subject: Subject) -> Iterator[Block]:
@@ -167,6 +174,8 @@ def _measured(subject: Subject, best: Candidate, where: str) -> Iterator[str]:
         reason = "was not run" if finding.default.status is None else "did not finish"
         reason += " on every input" * (finding.across != "each")
         yield f"The default {reason}, so there is no {gain_name(metric)} to give."
+    elif _default_is_ruled_out(subject):
+        yield f"The default {gave(subject.model)} {amount(usual, metric)}, but is outside the bounds."
     else:
         yield winner.comparison(finding, usual, subject.model)
     yield from winner.lead(finding)

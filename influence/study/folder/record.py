@@ -14,8 +14,8 @@ from influence.space import Expression
 from influence.study.agreement import Agreement
 
 FILE = "tune.json"
-VERSION = 1
-_LATER: dict[str, Any] = {"across": "each", "target": {}, "time": None}  # keys that older folders lack
+VERSION = 2
+_SINCE_2: dict[str, Any] = {"across": "each", "target": {}, "time": None}  # version 1 meant these
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def read_record(folder: Path) -> tuple[Choices | None, list[Forecast]]:
         return None, []
     stored = read_versioned(folder / FILE, "tuning", VERSION)
     try:
-        choices = msgspec.convert({name: (_LATER | stored)[name] for name in Choices.__dataclass_fields__}, Choices)
+        choices = msgspec.convert({name: (_SINCE_2 | stored)[name] for name in Choices.__dataclass_fields__}, Choices)
         forecasts = msgspec.convert(stored["forecasts"], list[Forecast])
         if choices.seed < 0 or any(count is not None and count < 1 for count in (choices.budget, choices.max_terms)):
             raise ValueError("the seed, the budget or max_terms is too low")
