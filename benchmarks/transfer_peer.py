@@ -9,8 +9,8 @@ import os
 import subprocess
 import sys
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,37 +28,41 @@ steps of L-BFGS, and each later one {LATER_STEPS} more."""
 Run = tuple[int, int, float | None]
 
 
-class Peer:
-    """One process serves any number of searches, as it takes seconds to start."""
+class Process:
+    """A script that another Python runs, and that answers calls. It serves any number of searches."""
 
-    def __init__(self, python: str) -> None:
+    def __init__(self, python: str, script: str | os.PathLike[str] = __file__) -> None:
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        self._process = subprocess.Popen([python, __file__], env=os.environ | {"OMP_NUM_THREADS": "1"}, **pipes)
+        self._process = subprocess.Popen([python, script], env=os.environ | {"OMP_NUM_THREADS": "1"}, **pipes)
 
-    def __enter__(self) -> "Peer":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._process.communicate()
 
-    def begin(self, options: Any, seed: int) -> None:
-        """Start a search. `options` is a DataFrame with a row for each configuration, and NaN where one is inactive."""
-        self._call("begin", _points(options).tolist(), seed)
-
-    def at_target(self, runs: Sequence[Run], task: int) -> int:
-        """The next row to run on one task."""
-        return self._call("at_target", runs, task)
-
-    def across(self, runs: Sequence[Run], tasks: int) -> tuple[int, int, int]:
-        """The next task and row for the geometric mean over all tasks, and the row that is now predicted best."""
-        return tuple(self._call("across", runs, tasks))
-
-    def _call(self, *message: Any) -> Any:
+    def call(self, *message: Any) -> Any:
         assert self._process.stdin and self._process.stdout
         print(json.dumps(message, default=np.generic.item), file=self._process.stdin, flush=True)
         if not (answer := self._process.stdout.readline()):
-            sys.exit("the peer has stopped; its Python needs benchmarks/transfer-peer.txt")
+            sys.exit("the peer has stopped; its Python needs the packages that the report's method names")
         return json.loads(answer)
+
+
+class Peer(Process):
+    """The multi-task model."""
+
+    def begin(self, options: Any, seed: int) -> None:
+        """Start a search. `options` is a DataFrame with a row for each configuration, and NaN where one is inactive."""
+        self.call("begin", _points(options).tolist(), seed)
+
+    def at_target(self, runs: Sequence[Run], task: int) -> int:
+        """The next row to run on one task."""
+        return self.call("at_target", runs, task)
+
+    def across(self, runs: Sequence[Run], tasks: int) -> tuple[int, int, int]:
+        """The next task and row for the geometric mean over all tasks, and the row that is now predicted best."""
+        return tuple(self.call("across", runs, tasks))
 
 
 def _points(options: Any) -> np.ndarray:
@@ -163,13 +167,14 @@ def _log_improvement(mean: np.ndarray, std: np.ndarray, best: Any) -> np.ndarray
     return _log_ei_helper(torch.tensor((best - mean) / std)).numpy() + np.log(std)
 
 
-def _serve() -> None:
+def serve(begin: Callable[..., Any]) -> None:
+    """Answer a `Process`: "begin" makes a search, and any other call is one of its methods."""
     warnings.simplefilter("ignore")
     for name, *arguments in map(json.loads, sys.stdin):
         if name == "begin":
-            search = _Search(*arguments)
+            search = begin(*arguments)
         print(json.dumps(None if name == "begin" else getattr(search, name)(*arguments)), flush=True)
 
 
 if __name__ == "__main__":
-    _serve()
+    serve(_Search)

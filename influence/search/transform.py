@@ -20,7 +20,8 @@ class CostTransform:
     @classmethod
     def of(cls, values: np.ndarray, sign: int, stretch: float = 0.0) -> "CostTransform":
         """The floor lies `stretch` times as far below the best cost as the median lies above it; 0 gives none."""
-        plain = cls(sign, not (values <= 0).any())
+        # A value within rounding of zero would have a logarithm that dwarfs all other differences.
+        plain = cls(sign, not (values <= np.finfo(float).eps * values.max(initial=0)).any())
         if not stretch or not len(values):
             return plain
         costs = plain.costs(values)

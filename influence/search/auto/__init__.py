@@ -3,5 +3,6 @@
 - `strategy`: `AutoStrategy`, which chooses the next run; `parameters`: its tuned numbers
 - `surrogate`: the Gaussian process of a metric, on the axes of `coordinates`
 - `acquisition`: expected improvement, and the probabilities of success and of keeping the bounds
+- `hypervolume`: the acquisition function for several objectives
 - `prior`: where optima tend to lie; `transfer`: runs that earlier studies choose, each being a `source`
 """

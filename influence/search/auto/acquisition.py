@@ -7,13 +7,11 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri
 
 from influence.gp import GaussianProcess
-from influence.optimize import non_dominated
 from influence.search.acquisition import log_expected_improvement
 from influence.search.auto.surrogate import Surrogate
 from influence.search.problem import Problem
 
 _DRAWS = 32
-_MOST_DRAWN = 1500
 # Pairs of a factor on the standard deviation and a weight. The wider draws rank rows where no bound is likely to hold.
 _WIDENINGS = ((1.0, 1.0), (3.0, 1e-3), (10.0, 1e-6))
 
@@ -32,42 +30,6 @@ class ExpectedImprovement:
     def relative(self, log_improvement: float) -> float:
         """An improvement as a share of the best value."""
         return self._surrogate.transform.relative_gain(self._best, np.exp(log_improvement))
-
-
-class ExpectedFrontImprovement:
-    """Expected maximin improvement: how far a run passes the Pareto front, in the objective in which it is furthest."""
-
-    def __init__(self, surrogates: Sequence[Surrogate], incumbents: np.ndarray, std_factor: float) -> None:
-        self._surrogates, self._std_factor = surrogates, std_factor
-        self._units = np.array([surrogate.spread or 1.0 for surrogate in surrogates])
-        costs = self._predict(incumbents)[0]
-        self._front = costs[non_dominated(costs)]
-
-    def __call__(self, matrix: np.ndarray) -> np.ndarray:
-        mean, std = self._predict(matrix)
-        optimistic = self._improvement(mean - 2 * std)
-        drawn = np.argsort(-optimistic)[:_MOST_DRAWN]
-        costs = mean[drawn] + self._std_factor * std[drawn] * _normal_draws(len(self._surrogates))[:, None]
-        expected = 1e-9 * np.exp(np.clip(optimistic, -30, 5))  # ranks the rows that no draw takes past the front
-        expected[drawn] += np.maximum(self._improvement(costs), 0).mean(axis=0)
-        return np.log(expected)
-
-    def relative(self, log_improvement: float) -> float:
-        """An improvement as a share of the best value, in the objective in which that is largest."""
-        each = zip(self._surrogates, self._front.min(axis=0), self._units, strict=True)
-        return max(one.transform.relative_gain(best * unit, np.exp(log_improvement) * unit) for one, best, unit in each)
-
-    def _predict(self, matrix: np.ndarray) -> np.ndarray:
-        """The means and the standard deviations, (2, m, objectives)."""
-        return np.stack([one.process.predict_with_std(matrix) for one in self._surrogates], axis=-1) / self._units
-
-    def _improvement(self, costs: np.ndarray) -> np.ndarray:
-        """From the shape (..., objectives) to (...). It is negative behind the front."""
-        columns = np.moveaxis(costs, -1, 0).copy()
-        lead = np.full(costs.shape[:-1], np.inf)
-        for point in self._front:
-            np.minimum(lead, np.max([at - column for at, column in zip(point, columns, strict=True)], axis=0), out=lead)
-        return lead
 
 
 def log_probability_of_success(process: GaussianProcess, matrix: np.ndarray) -> np.ndarray:

@@ -8,14 +8,10 @@ from influence.core import Metric
 from influence.gp import GaussianProcess
 from influence.optimize import Score, rows_with
 from influence.search.active.strategy import Refiner
-from influence.search.auto.acquisition import (
-    ExpectedFrontImprovement,
-    ExpectedImprovement,
-    log_probability_of_bounds,
-    log_probability_of_success,
-)
+from influence.search.auto.acquisition import ExpectedImprovement, log_probability_of_bounds, log_probability_of_success
 from influence.search.auto.coordinates import SearchCoordinates
 from influence.search.auto.cost import CostModel
+from influence.search.auto.hypervolume import ExpectedHypervolumeImprovement, runs_since_gain
 from influence.search.auto.parameters import AutoParameters
 from influence.search.auto.prior import OptimumPrior
 from influence.search.auto.surrogate import Surrogate, SurrogateModel
@@ -91,17 +87,19 @@ class _Step:
         if not incumbents.any():
             return self._maximize(self._feasibility_score, inputs), Purpose.SEARCH
         costs, single = observed.costs(self._metric, incumbents), len(self._problem.metrics) == 1
-        # The runs since the first that came close to the best value.
-        stalled = len(costs) - 1 - int(np.argmax(costs <= costs.min() + parameters.min_gain * abs(costs.min())))
+        every = np.column_stack([observed.costs(metric, incumbents) for metric in self._problem.metrics])
+        stalled = runs_since_gain(every, parameters.min_gain)
+        # A front keeps gaining, and passes through the middle of ranges, so there the prior fades in any case.
+        faded = stalled if single else max(stalled, len(observed) // 2)
         local = single and stalled >= parameters.local_after and len(observed) % 2 == 0
-        improvement = (ExpectedImprovement if single else ExpectedFrontImprovement)(
+        improvement = (ExpectedImprovement if single else ExpectedHypervolumeImprovement)(
             self._surrogates,
             observed.matrix[incumbents],
             parameters.local_std_factor if local else parameters.std_factor,
         )
 
         def acquisition(matrix: np.ndarray) -> np.ndarray:
-            score = improvement(matrix) + self._log_feasible(matrix) + self._log_prior(matrix, stalled)
+            score = improvement(matrix) + self._log_feasible(matrix) + self._log_prior(matrix, faded)
             score -= self._cost.penalty(matrix)
             if local:
                 score -= parameters.local_log_odds * self._changes(matrix, observed.matrix[costs.argmin()])

@@ -11,6 +11,7 @@ from scipy.special import logsumexp
 from influence.core import Metric
 from influence.optimize import Score, rows_with
 from influence.search.acquisition import log_expected_improvement
+from influence.search.auto.hypervolume import runs_since_gain
 from influence.search.auto.source import Source, SourceFit, fit_source
 from influence.search.auto.surrogate import SurrogateModel
 from influence.search.observations import Observations
@@ -43,8 +44,8 @@ class TransferParameters:
     # Which runs are chosen in this way
     winners: int = 4  # at most, before any other configuration
     least_trust: float = 0.5
-    patience: int = 2  # runs without a gain, after which it is every other run
-    give_up: int = 12  # runs without a gain, after which it is none
+    patience: int = 1  # runs without a gain, after which it is every other run
+    give_up: int = 6  # runs without a gain, after which it is none
     min_gain: float = 0.01
     most_runs: int = 50
 
@@ -118,8 +119,7 @@ def default_waits(problem: Problem, history: Sequence[Result]) -> bool:
 
 def _is_due(costs: np.ndarray, objectives: int) -> bool:
     """Sources that are right on the whole may be wrong about the best, so their turns end when the gains do."""
-    least = costs.min()
-    stalled = len(costs) - 1 - int(np.argmax(costs <= least + TRANSFER.min_gain * abs(least) if least < np.inf else 0))
+    stalled = runs_since_gain(costs[:, None], TRANSFER.min_gain) if np.isfinite(costs).any() else len(costs)
     if len(costs) >= TRANSFER.most_runs or stalled >= TRANSFER.give_up:
         return False
     return (objectives == 1 and stalled < TRANSFER.patience) or len(costs) // objectives % 2 == 1
