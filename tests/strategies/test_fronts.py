@@ -3,8 +3,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from influence import Space
+from influence import Space, Study
 from influence.core import Metric
+from influence.report.terminal.brief import brief
 from influence.search.auto.hypervolume import expected_volume, runs_since_gain, undominated_boxes
 
 
@@ -54,3 +55,14 @@ def test_the_runs_spread_along_a_concave_front(pose, drive):
     history = drive("auto", pose(space, metrics=(Metric("time"), Metric("size"))), measure, 24)
     angles = sorted(seen.configuration["angle"] for seen in history if seen.configuration["waste"] == 1)
     assert np.diff([0, *angles, 90]).max() <= 20
+
+
+def test_the_smallest_screen_shows_both_ends_of_the_front(monkeypatch):
+    monkeypatch.setenv("LINES", "24")
+    study = Study(
+        Space.from_dict({"options": {"level": {"min": 1, "max": 20}}}), metrics={"time": "min", "size": "min"}
+    )
+    for level in range(1, 21):
+        study.tell({"level": level}, {"time": level, "size": 900 - 7 * level})
+    rows = [line.split() for line in brief(study.outcome()).splitlines()]
+    assert {"893", "760"} <= {row[1] for row in rows if len(row) > 1}

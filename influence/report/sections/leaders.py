@@ -30,7 +30,7 @@ def other_answers(subject: Subject) -> Iterator[Block]:
     finding = subject.outcome.finding
     if len(subject.outcome.objectives) > 1 and finding.front:
         yield Heading("Pareto front")
-        yield _front(subject)
+        yield front_table(subject)
     if finding.losses:
         yield Heading("The winner on each input")
         yield _losses(subject)
@@ -114,14 +114,14 @@ def _checks(subject: Subject, checks: Sequence[Candidate]) -> TextTable:
     return TextTable([*header, last], rows, caption + _cut(len(checks)))
 
 
-def _front(subject: Subject) -> TextTable:
+def front_table(subject: Subject, most: int = _MOST_ROWS) -> TextTable:
     objectives, finding = subject.outcome.objectives, subject.outcome.finding
     rows: list[list[str | Cell]] = [
         [
             *(_measured(leader, metric.name) for metric in objectives),
             changes(subject, leader.configuration, finding.default.configuration, "(the default)"),
         ]
-        for leader in (finding.front[at] for at in spread_out(range(len(finding.front)), _MOST_ROWS))
+        for leader in (finding.front[at] for at in spread_out(range(len(finding.front)), most))
     ]
     header = [*(metric.label for metric in objectives), "differs from the default in"]
     cut = f" {len(rows)} of {len(finding.front):,} are shown, from end to end." * (len(rows) < len(finding.front))

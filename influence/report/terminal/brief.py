@@ -14,7 +14,7 @@ from influence.report.ranking import ranking_text
 from influence.report.render.text import render_text
 from influence.report.sections import answer, spending
 from influence.report.sections.changes import sentence
-from influence.report.sections.leaders import changes, other_answers
+from influence.report.sections.leaders import changes, front_table, other_answers
 from influence.report.sections.machine import adjustment, nothing_matters
 from influence.report.sections.trust import trust_sentences
 from influence.report.sections.what_matters import leading_options, what_matters
@@ -23,6 +23,7 @@ from influence.study import Outcome
 
 _SHORTEST, _TALLEST = 24, 44  # lines of a screen
 _AFTER = 3  # lines for the report's path and the prompt
+_FRONT_ROWS = 4  # with several objectives the trade-off is the answer, so some of it is always shown
 _PARTS = (
     "spending",
     "warnings",
@@ -83,7 +84,9 @@ def _settings(subject: Subject, blocks: Sequence[Block]) -> Wordings:
 def _others(subject: Subject) -> Wordings:
     count = 0 if subject.outcome.finding.stands_alone else len(subject.outcome.findings) - 1
     short = [Paragraph(f"The report has the best for {counted(count, 'other setting')} of the inputs.")] * bool(count)
-    return [short, list(other_answers(subject))]
+    several = len(subject.outcome.objectives) > 1 and subject.outcome.finding.front
+    front = [front_table(subject, _FRONT_ROWS)] if several else []
+    return [[*front, *short], list(other_answers(subject))]
 
 
 def _warnings(subject: Subject) -> Wordings:
