@@ -86,8 +86,20 @@ def test_the_loss_is_that_of_rules_that_never_saw_the_input_and_an_unknown_one_g
     loss = made.facts["loss"]["left_out"]
     assert (loss["measured"], loss["mean"], loss["worst"]) == (4, pytest.approx(1.5**0.5 - 1), pytest.approx(0.5))
     said = " ".join(made.summary.split())
-    assert "On inputs left out in turn it loses 22% on average and 50% at worst (measured on 4)." in said
+    assert (
+        "On inputs left out in turn it loses 22% on average and 50% at worst (measured on 4; the mean could be 48%)."
+        in said
+    )
     assert "job is none of a, b" in said
+
+
+def test_one_lucky_value_in_noisy_runs_gets_no_rule_of_its_own(tmp_path):
+    def cost(x):
+        value = 1 if x["way"] == "usual" else 0.92 if x["size"] == 64 else 1.3
+        return [0.9 * value, value, 1.1 * value]
+
+    measured(tmp_path / "s", {"way": ["usual", "lucky"], "size": given([32, 64, 128])}, cost)
+    assert [one["options"] for one in export_rule(tmp_path / "s", "json").facts["configurations"]] == [{"way": "usual"}]
 
 
 def test_pairs_that_were_not_run_are_predicted_and_said_to_be(tmp_path):

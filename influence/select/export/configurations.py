@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
+from influence.report import c_string
 from influence.select.export import expressions
 from influence.select.export import functions as f
 from influence.select.rule.conditions import ALWAYS
@@ -37,7 +38,8 @@ def python_rule(rule: Rule, about: str) -> str:
         if condition != ALWAYS
     )
     helpers = expressions.PYTHON.definitions(tests)
-    return f'''{head}{"import math" + 2 * chr(10) if helpers else ""}{table}{helpers}def _valid(number, {arguments}):
+    head += "import math\n\n" * bool(helpers)
+    return f'''{head}{table}{helpers}def _valid(number, {arguments}):
     """Whether a configuration meets the study's constraints at these inputs."""
 {tests}    return True
 
@@ -61,7 +63,7 @@ def c_rule(rule: Rule, about: str) -> str:
     inputs = rule.selector.space
     names = f.identifiers(inputs.names, (*f.C_NAMES, *_C_NAMES, *_C_OWN_NAMES), capitals=False)
     head = textwrap.fill(about, _WIDTH, initial_indent="/* ", subsequent_indent="   ")
-    head += f" */\n\n{'#include <math.h>' + chr(10) if rule.conditional else ''}#include <string.h>\n\n"
+    head += " */\n\n" + "#include <math.h>\n" * rule.conditional + "#include <string.h>\n\n"
     head += "".join(_c_table(rule))
     chooser = "/* The configuration that Influence expects to be best{}. */\n"
     chooser += "const struct configuration *choose_configuration"
@@ -97,7 +99,7 @@ static int rule_valid(int number, {f.c_parameters(inputs, names)})
 
 
 def _c_table(rule: Rule) -> Iterator[str]:
-    """An option that can be inactive has a second field, which says whether it is active."""
+    """An option that can be inactive has a second field, which says whether it is active. If not, both are 0."""
     options = [rule.space[name] for name in rule.options]
     optional = [option.name for option in options if option.when or option.name in rule.space.gapped]
     texts = [*rule.options, *(f"has_{name}" for name in optional)]
@@ -109,15 +111,18 @@ def _c_table(rule: Rule) -> Iterator[str]:
     yield "};\n\nstatic const struct configuration rule_configurations[] = {\n"
     for configuration in rule.configurations:
         values = [_c_value(option, configuration[option.name]) for option in options]
-        values += [str(int(configuration[name] is not None)) for name in optional]
-        yield f"    {{{', '.join(f'.{field} = {value}' for field, value in zip(fields, values, strict=True))}}},\n"
+        values += [None if configuration[name] is None else "1" for name in optional]
+        given = ", ".join(f".{field} = {value}" for field, value in zip(fields, values, strict=True) if value)
+        yield f"    {{{given or 0}}},\n"
     yield "};\n\n"
 
 
-def _c_value(option: Option, value: Any) -> str:
+def _c_value(option: Option, value: Any) -> str | None:
+    if value is None:
+        return None
     if option.ordered or option.boolean:
-        return repr((int if option.whole or option.boolean else float)(value or 0))
-    return "NULL" if value is None else f.c_string(show_value(value))
+        return repr((int if option.whole or option.boolean else float)(value))
+    return c_string(show_value(value))
 
 
 def rule_data(rule: Rule) -> dict[str, Any]:

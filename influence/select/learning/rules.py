@@ -15,8 +15,8 @@ _FORBIDDEN = 1e6
 Positions = dict[Test, tuple[int, int]]  # each test's chain, and its place on it
 
 
-def make_tree(timings: Timings, lattice: Lattice, scores: np.ndarray) -> Tree:
-    """Grow a tree that makes every choice, then drop the rules that save too little.
+def make_tree(timings: Timings, lattice: Lattice, scores: np.ndarray, noise: float = 0.0) -> Tree:
+    """Grow a tree that makes every choice, then drop the rules that save too little, or less than the `noise`.
 
     No pruning brings in a masked algorithm, or replaces the default at a measured input where it was kept.
     """
@@ -32,7 +32,7 @@ def make_tree(timings: Timings, lattice: Lattice, scores: np.ndarray) -> Tree:
     grown = DecisionTreeClassifier(criterion="entropy", max_depth=MAX_DEPTH, random_state=0)
     totals = grown.fit(features, chosen, sample_weight=weights).decision_path(features).T @ costs
     nodes = grown.tree_
-    penalty = _RULE_PENALTY * max(1, math.sqrt(lattice.measured / 200))
+    penalty = max(_RULE_PENALTY, noise) * max(1, math.sqrt(lattice.measured / 200))
 
     positions = {test: (chain, at) for chain, tests in enumerate(chains) for at, test in enumerate(tests)}
 

@@ -34,7 +34,8 @@ def learn_rule(costs: Costs) -> Rule:
         inputs, tuple(map(str, kept)), points, logs[:, kept], failed, None, count, size_column(inputs, count)
     )
     lattice = _with_unknown_levels(make_lattice(timings, costs.problem.seed), inputs)
-    tree = make_tree(timings, lattice, score_algorithms(timings, lattice.points, Policy(Smoothing(), 0.0))[0])
+    scores = score_algorithms(timings, lattice.points, Policy(Smoothing(), 0.0))[0]
+    tree = make_tree(timings, lattice, scores, costs.noise)
     used = sorted({int(name) for _, name in leaves(tree)}, key=lambda at: (np.nanmean(losses[:, at]), at))
     numbers = {str(at): str(number) for number, at in enumerate(used)}
     selector = Selector(inputs, _renamed(tree, numbers), tuple(numbers.values()), None, None, None)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from influence.core import Metric
+from influence.core import Metric, Noise
 from influence.model import Measured, Neighbours
 from influence.search import HistoryReader, InputModel, InputSurrogate, Problem
 from influence.space import distinct_rows, row_keys
@@ -59,6 +59,12 @@ class Costs:
         return (
             None if self._surrogate.levels.transform.ratio else float(np.std(self._runs.values[self._runs.ok])) or 1.0
         )
+
+    @property
+    def noise(self) -> float:
+        """The standard deviation of the difference between two runs' costs. It is 0 if nothing was repeated."""
+        repeats = (one.values(self.problem.metrics[0].name) for one in self.results if one.status == "ok")
+        return 2**0.5 * Noise.robust(repeats, relative=self.unit is None).deviation / (self.unit or 1)
 
     @cached_property
     def settings(self) -> np.ndarray:

@@ -12,17 +12,18 @@ from influence.select.rule.table import Costs
 
 _LEFT_OUT_ONE_BY_ONE = 12
 _FOLDS = 6
-_HIGH = 1.28  # standard deviations, which one prediction in ten exceeds
+_HIGH = 1.28  # standard deviations, which one value in ten exceeds
+_WIDENING = 1.5  # on complete tables, the surrogate errs by this many times what it expects
 
 
 @dataclass(frozen=True)
 class Loss:
     """How much worse the choices are than each input's best, of the configurations that the study ran on any input.
 
-    `mean` is geometric, and `high` is what it becomes if every prediction is too low by as much as one in ten is. They
-    and `worst` are shares of the best value, or amounts of a metric that has no ratios. Of the choices for `inputs`
-    inputs, `measured` were run there; the others are predicted. `failing` fail there or are likely to, or there is
-    none, and those are in no figure.
+    `mean` is geometric. `high` is an upper bound of it at about 90%, given the error of predictions and, for inputs
+    left out, how few they are. They and `worst` are shares of the best value, or amounts of a metric that has no
+    ratios. Of the choices for `inputs` inputs, `measured` were run there, and the others are predicted. `failing` fail
+    there or are likely to, or there is none, and those are in no figure.
     """
 
     inputs: int
@@ -48,7 +49,7 @@ def left_out_loss(costs: Costs) -> Loss | None:
         out = turns == turn
         others = Costs(costs.problem, list(compress(costs.results, ~np.isin(costs.setting_of, np.flatnonzero(out)))))
         chosen[out] = _choices(with_spares(learn_rule(others), others)[0], costs.settings[out])
-    return _loss(costs, chosen)
+    return _loss(costs, chosen, sample=True)
 
 
 def _choices(rule: Rule, settings: np.ndarray) -> np.ndarray:
@@ -56,8 +57,9 @@ def _choices(rule: Rule, settings: np.ndarray) -> np.ndarray:
     return rule.rows[np.maximum(rule.choose(points_of(rule.space, settings)), 0)]
 
 
-def _loss(costs: Costs, chosen: np.ndarray) -> Loss:
-    from scipy.stats import norm
+def _loss(costs: Costs, chosen: np.ndarray, *, sample: bool = False) -> Loss:
+    """As a `sample`, the inputs stand for others that were not measured."""
+    from scipy.stats import norm, sem, t
 
     pairs, table = costs.at(chosen, costs.settings), costs.table
     kept = pairs.usable & table.usable.any(axis=1)
@@ -65,8 +67,11 @@ def _loss(costs: Costs, chosen: np.ndarray) -> Loss:
     if not kept.any():
         return Loss(*counts)
     best = table.mean[kept, np.nanargmin(table.cautious[kept], axis=1)]
-    gap, std = pairs.mean[kept] - best, np.maximum(pairs.std[kept], 1e-12)
+    gap, std = pairs.mean[kept] - best, np.maximum(_WIDENING * pairs.std[kept], 1e-12)
     # A choice that turns out better than the best loses nothing, and makes up for no other.
     expected = gap * norm.cdf(gap / std) + std * norm.pdf(gap / std)
-    figures = expected.mean(), np.maximum(gap + _HIGH * std, expected).mean(), expected.max()
+    doubt = np.maximum(gap + _HIGH * std - expected, 0).mean()
+    if sample and len(expected) > 1:
+        doubt = np.hypot(doubt, t.ppf(norm.cdf(_HIGH), len(expected) - 1) * sem(expected))
+    figures = np.round([expected.mean(), expected.mean() + doubt, expected.max()], 9)
     return Loss(*counts, *(float(one * costs.unit if costs.unit else np.expm1(one)) for one in figures))
