@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from influence.model.explain.difference import Part, parts_of_difference
     from influence.model.explain.population import Population, with_parents
     from influence.model.explain.ranking import LEADING, NEGLIGIBLE, Credit, Ranking, floor_of
+    from influence.model.explain.turns import Effect, InputEffects, input_effects
     from influence.model.forms import ABSOLUTE, ADDITIVE, Form
     from influence.model.formula import LARGEST_EXPONENT, Block, Formula, Term, product
     from influence.model.hybrid.collectives import COSTS

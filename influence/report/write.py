@@ -26,6 +26,7 @@ SECTIONS = {
     "changes": "What each change is worth",
     "formula": "The formula",
     "scaling": "The model behind it",
+    "inputs": "Across the inputs",
     "interactions": "Interactions",
     "numeric": "Numeric options",
     "attribution": "SHAP",

@@ -150,6 +150,14 @@ def _(case, listed):
         assert printed(ratio, value(without) / value(case.best))
 
 
+@claim(rf"The better value of {NAMES} turns with the input\.")
+def _(case, options):
+    planted = case.planted
+    for name in names(options):
+        means = [[planted.mean(planted.metric, {"size": n, name: v}) for v in planted.values[name]] for n in (1, 2)]
+        assert np.argsort(means[0]).tolist() != np.argsort(means[1]).tolist()
+
+
 @claim(r"It is the default: nothing that was run (did|proved) better\.")
 def _(case, how):
     assert case.default == case.best

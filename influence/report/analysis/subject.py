@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from influence.core import InfluenceError, PathLike, pick
-from influence.model import InfluenceRegressor, Ranking, steps_between, term_label
+from influence.model import InfluenceRegressor, InputEffects, Ranking, input_effects, steps_between, term_label
 from influence.report.analysis.interactions import Interaction, interactions_of
 from influence.space import Configuration, Factor, Space, level_text, spread_out
 from influence.study import Outcome, load_outcome, of_models
@@ -69,6 +69,10 @@ class Subject:
     @cached_property
     def interactions(self) -> list[Interaction]:
         return interactions_of(self.model.formula_, self.model.population_, self.sample)
+
+    @cached_property
+    def input_effects(self) -> InputEffects | None:
+        return input_effects(self.model)
 
     @cached_property
     def path_to_best(self) -> tuple[float, list[Step]]:
