@@ -107,7 +107,8 @@ def main() -> None:
         "## Where the study ran",
         spent(runs),
         "Runs include the repeats that settle the winner. A solve diverges if it breaks down, or has not reduced the "
-        "residual by 10⁸ in 1,000 iterations. Its time, and that of starting PETSc, is not in the table.",
+        "residual by 10⁸ in 1,000 iterations. Its time, and that of starting PETSc, is not in the table. The "
+        "fastest is that with the lowest median, which luck may decide; the winner is chosen in a race.",
         "## How each solver grows",
         f"Each solver was run {ROUNDS} more times at every size, after the study; the table has the medians. Growth is "
         "the power of the number of unknowns by which the time rises from the smallest grid to the largest: 1 is "
