@@ -1,4 +1,4 @@
-"""The rest of the tuning benchmark: noise, the formula that a search leaves, warm starts, and the cost of proposing."""
+"""The rest of the tuning benchmark: noise, the formula that a search leaves, and the cost of proposing."""
 
 import json
 import tempfile
@@ -17,7 +17,7 @@ from influence import Space, Study, load_model
 
 BUDGET = 100
 NOISE = 0.05
-EARLIER_ROWS = 200
+SEEDS = 5
 MEASURED = 200
 TIMED = 5
 
@@ -38,15 +38,6 @@ def formula_error(system: System, seed: int) -> list[float]:
         influence("tune", study, "--budget", BUDGET, "--seed", seed, "--out", out)
         predicted = load_model(out / "model.json").predict(system.frame.iloc[:, :-1])
     return [100 * float(np.mean(np.abs(predicted / system.values - 1)))]
-
-
-def warm_search(source: System, reverse: bool, system: System, seed: int) -> list[Any]:
-    earlier = source.frame.sample(EARLIER_ROWS, random_state=seed).dropna()
-    if reverse:
-        earlier.iloc[:, -1] = 1 / earlier.iloc[:, -1]
-    with tempfile.TemporaryDirectory() as folder:
-        earlier.to_csv(path := Path(folder) / "earlier.csv", index=False)
-        return system.search("auto", seed, earlier=path)
 
 
 def proposal_seconds(space: Space) -> float:
@@ -70,21 +61,13 @@ def proposal_seconds(space: Space) -> float:
     return float(np.median(seconds[1:]))
 
 
-def sections(data: Path, cache: Path, systems: dict[str, System], seeds: int) -> list[str]:
+def sections(data: Path, cache: Path, systems: dict[str, System]) -> list[str]:
     def each_seed(system: System, label: str, run: Callable[[System, int], list[Any]]) -> list[list[Any]]:
-        return [cached(cache, system.stem, label, seed, partial(run, system, seed)) for seed in range(seeds)]
+        return [cached(cache, system.stem, label, seed, partial(run, system, seed)) for seed in range(SEEDS)]
 
-    def mean_runs(system: System, label: str, run: Callable[[System, int], list[Any]]) -> str:
-        return f"{np.mean(list(map(len, each_seed(system, label, run)))):.1f}"
-
-    hsmgp, gpu = systems["HSMGP"], systems["convolution MI250X"]
+    hsmgp = systems["HSMGP"]
     gaps, runs = np.array(each_seed(hsmgp, "noisy", noisy_winner)).T
     errors = np.array(each_seed(hsmgp, "formula", formula_error))
-    warm = [
-        [system.name, source.name, mean_runs(system, "auto", lambda system, seed: system.search("auto", seed))]
-        + [mean_runs(system, f"warm {flip}", partial(warm_search, source, flip)) for flip in (False, True)]
-        for system, source in ((hsmgp, hsmgp), (gpu, systems["convolution A100"]))
-    ]
     spaces = {
         "HSMGP: 3,456 rows": hsmgp.space,
         "Kripke: 17,280 rows": systems["Kripke"].space,
@@ -93,14 +76,11 @@ def sections(data: Path, cache: Path, systems: dict[str, System], seeds: int) ->
     }
     return [
         f"## Noise\n\nOn HSMGP with {NOISE:.0%} normal noise on every run and a budget of {BUDGET}, the winner's true "
-        f"value is **{np.median(gaps):.1f}%** above the optimum in the median (worst seed {gaps.max():.1f}%); the aim "
+        f"value is **{np.median(gaps):.1f}%** above the optimum in the median (worst of {SEEDS} seeds {gaps.max():.1f}%); the aim "
         f"is 3%. Measuring the leaders again took {np.median(runs) - BUDGET:.0f} more runs in the median.",
         f"## The formula that a search leaves\n\nAfter `tune --budget {BUDGET}` on HSMGP, the model's mean error over "
         f"the whole table is **{errors.mean():.1f}%** ({errors.min():.1f}% to {errors.max():.1f}% by seed); the aim "
         "is 4%.",
-        f"## Warm starts\n\nMean runs of `auto` with {EARLIER_ROWS} random earlier runs, as they were measured and "
-        "turned upside down, so that the slowest seems the fastest.",
-        table(["system", "earlier runs of", "without", "as measured", "upside down"], warm),
         f"## The time of a proposal\n\nMedian processor seconds for `auto` after {MEASURED} runs; the aim is 0.5.",
         table(["space", "seconds"], [[name, f"{proposal_seconds(space):.2f}"] for name, space in spaces.items()]),
     ]
