@@ -13,7 +13,7 @@ import pandas as pd
 import systems
 from tuning_peers import CAP
 
-from influence import InfluenceWarning, Study
+from influence import InfluenceWarning, Stopped, Study
 
 WITHIN = 1.05
 BEST_ROWS = 10
@@ -72,16 +72,17 @@ class System(systems.System):
         return max(WITHIN * self.best, float(np.sort(self.values)[BEST_ROWS - 1]))
 
     def search(self, strategy: str, seed: int) -> list[list[float | None]]:
-        """The value and the time taken of each run of a search, up to the first that is near the best."""
+        """Each run's value, if it finished, and its time, up to the first run that is near the best."""
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", InfluenceWarning)
             study, runs = Study(self.space, strategy, CAP, seed), []
         for configuration in iter(study.ask, None):
-            value = self.value(configuration)
-            runs.append([value, value or 0.0])
-            if self.reached(value):
+            value, limit = self.value(configuration), study.limit(configuration)
+            stopped = value is not None and limit is not None and value > limit
+            runs.append([None, limit] if stopped else [value, value or 0.0])
+            if self.reached(runs[-1][0]):
                 break
-            study.tell(configuration, value)
+            study.tell(configuration, Stopped() if stopped else value, seconds=runs[-1][1])
         return runs
 
     def reached(self, value: float | None) -> bool:
@@ -91,7 +92,9 @@ class System(systems.System):
         """The table as level positions, with one column for each choice and none for what another column implies."""
         matrix, columns, ordered = self.space.encode(self.frame), [], []
         for factor in self.space.factors:
-            cells = pd.Series(np.nan_to_num(factor.codes(matrix), nan=-1)) if factor.grouped else self.frame[factor.name]
+            cells = (
+                pd.Series(np.nan_to_num(factor.codes(matrix), nan=-1)) if factor.grouped else self.frame[factor.name]
+            )
             columns.append(cells.factorize(sort=True)[0])  # -1 where the option is inactive
             ordered.append(bool(factor.ordered and columns[-1].max() > 1))
         kept = [at for at, column in enumerate(columns) if not any(_implies(other, column) for other in columns)]

@@ -1,6 +1,6 @@
 """Chooses between the initial design, the search and refining the formula, and proposes the best run for that."""
 
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from influence.gp import GaussianProcess
 from influence.optimize import Score, rows_with
 from influence.search.active.strategy import Refiner
 from influence.search.auto.acquisition import ExpectedImprovement, log_probability_of_bounds, log_probability_of_success
+from influence.search.auto.branches import Branches
 from influence.search.auto.coordinates import SearchCoordinates
 from influence.search.auto.cost import CostModel
 from influence.search.auto.hypervolume import ExpectedHypervolumeImprovement, runs_since_gain
@@ -53,7 +54,8 @@ class AutoStrategy(ModelBasedStrategy):
 
     def prepare(self, problem: Problem) -> None:
         super().prepare(problem)
-        self.prior = OptimumPrior(problem.space, self.parameters)
+        self.prior = OptimumPrior(problem.space, self.parameters, self.candidates.listed)
+        self.branches = Branches(problem.space, self.parameters)
         axes = SearchCoordinates(problem.space, self.prior, self.candidates.listed)
         self.model = SurrogateModel(axes, self.parameters)
         self.transfer = Transfer(problem, self.model)
@@ -72,6 +74,7 @@ class _Step:
         self._metric = auto.problem.metrics[0]
         self._modelled = observed.thinned(auto.parameters.max_rows, self._metric)
         self._cost = CostModel(auto.model, auto.problem, self._modelled)
+        self._owed = cache(partial(auto.branches.owed, observed))
         self.rng = auto.problem.rng(len(observed))
 
     def choose(self, inputs: Configuration) -> tuple[np.ndarray | None, Purpose]:
@@ -110,6 +113,8 @@ class _Step:
         due = self._formula_is_due()
         if row is None or stalled < max(parameters.patience * budget_share * (not due), parameters.min_patience):
             return row, Purpose.SEARCH
+        if self._fair_trial(row[None], stalled)[0]:
+            return row, Purpose.SEARCH
         expected = improvement.relative(float((improvement(row[None]) + self._log_feasible(row[None]))[0]))
         worthwhile = parameters.min_gain if due else parameters.min_expected_gain / budget_share
         if expected >= worthwhile and any(one.spread for one in self._surrogates):
@@ -141,7 +146,7 @@ class _Step:
 
     def _first_score(self, matrix: np.ndarray) -> np.ndarray:
         """Its maximum is a draw from the prior."""
-        return self._auto.prior.log_odds(matrix) + self.rng.gumbel(size=len(matrix))
+        return self._log_prior(matrix) + self.rng.gumbel(size=len(matrix))
 
     def _initial_score(self, matrix: np.ndarray) -> np.ndarray:
         return self._uncertainty(matrix) + self._log_prior(matrix) - self._cost.penalty(matrix)
@@ -166,7 +171,10 @@ class _Step:
         return self._log_success(matrix) + bounds
 
     def _log_prior(self, matrix: np.ndarray, stalled: int = 0) -> np.ndarray:
-        return self._auto.prior.log_odds(matrix, stalled)
+        return self._auto.prior.log_odds(matrix, stalled) + self._fair_trial(matrix, stalled)
+
+    def _fair_trial(self, matrix: np.ndarray, stalled: int) -> np.ndarray:
+        return self._auto.branches.log_odds(matrix, self._owed(stalled))
 
     @cached_property
     def _surrogates(self) -> list[Surrogate]:

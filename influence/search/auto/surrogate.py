@@ -41,10 +41,12 @@ class SurrogateModel:
             return common + importance + prior.normal(parameters.kernel_spread, axes.families)[axes.family]
 
         additive = Linear(by_axis(parameters.additive_variance))
-        rates = by_axis(parameters.decay_rate) + Hyperparameter.fixed(np.where(axes.interacts, 0, -np.inf))
+        rates = by_axis(parameters.decay_rate)[np.arange(count := len(axes.interactions))]
+        rates += Hyperparameter.fixed(np.log(np.maximum(axes.interactions, 1e-12)))
         interactions = RBF(rates, Variance(prior.log_normal(parameters.interaction_variance, parameters.common_spread)))
         noise = Variance(prior.log_normal(parameters.noise_variance, parameters.noise_spread))
-        self.covariance = Covariance(axes, additive + interactions + Constant(), noise, prior, jitter=1e-6)
+        kernel = additive + interactions.on(slice(count)) + Constant()
+        self.covariance = Covariance(axes, kernel, noise, prior, jitter=1e-6)
 
     def fit(
         self,
