@@ -19,11 +19,11 @@ HERE = Path(__file__).parent
 TPE = "Optuna TPE"
 
 # The slower a tuner, the fewer its seeds.
-_PEER_SEEDS = {"random": 100, TPE: 10, "Optuna GP": 3, "SMAC": 2, "KT Bayes": 5, "KT genetic": 10, "KT local": 10}
+_PEER_SEEDS = {"random": 100, TPE: 10, "Optuna GP": 3, "SMAC": 3, "KT Bayes": 5, "KT genetic": 10, "KT local": 10}
 SEEDS = {
     "ten": {"auto": 10, "bliss": 3, "gp": 3} | _PEER_SEEDS,
-    "rugged": {"auto": 10} | _PEER_SEEDS,
-    "varied": {"auto": 5, "random": 100, TPE: 5, "KT genetic": 10},
+    "rugged": {"auto": 8} | _PEER_SEEDS,
+    "varied": {"auto": 4, "random": 100, TPE: 5, "KT genetic": 10},
 }
 
 METHOD = f"""
@@ -147,7 +147,7 @@ def report(groups: dict[str, list[System]], found: dict[str, dict[str, Searches]
         runs("rugged"),
         time("rugged"),
         "![Searches that have come near the best, against runs](tuning.svg)",
-        "## Against the priors\n\n`auto` favours the ends of a range and powers of two. In a *moved* table, each number "
+        "## Against the priors\n\n`auto` favours the ends of a range and powers of two. In a *moved* table, a number "
         "that is best at an end is best in the middle, with its other values on either side in turn. In a *relabelled* "
         "one, each number's values are shuffled, so that neither their order nor their divisors say anything. As "
         f"measured, these systems take `auto` {geometric_mean(ten['auto'].runs[plain].mean(axis=1)):.1f} runs.",

@@ -76,8 +76,9 @@ def sections(data: Path, cache: Path, systems: dict[str, System]) -> list[str]:
     }
     return [
         f"## Noise\n\nOn HSMGP with {NOISE:.0%} normal noise on every run and a budget of {BUDGET}, the winner's true "
-        f"value is **{np.median(gaps):.1f}%** above the optimum in the median (worst of {SEEDS} seeds {gaps.max():.1f}%); the aim "
-        f"is 3%. Measuring the leaders again took {np.median(runs) - BUDGET:.0f} more runs in the median.",
+        f"value is **{np.median(gaps):.1f}%** above the optimum in the median of {SEEDS} seeds (at worst "
+        f"{gaps.max():.1f}%); the aim is 3%. Measuring the leaders again took {np.median(runs) - BUDGET:.0f} more runs "
+        "in the median.",
         f"## The formula that a search leaves\n\nAfter `tune --budget {BUDGET}` on HSMGP, the model's mean error over "
         f"the whole table is **{errors.mean():.1f}%** ({errors.min():.1f}% to {errors.max():.1f}% by seed); the aim "
         "is 4%.",

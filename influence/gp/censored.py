@@ -60,11 +60,11 @@ class CensoredProcess:
         for _ in range(_SWEEPS if rows.any() else 0):
             old = self.process
             mean, std = (one[rows] for one in old.leave_one_out())
-            noise = old.noise_std(old.matrix[rows]) ** 2
+            noise = old.noise_std()[rows] ** 2
             variance = np.maximum(std**2 - noise / old.weights[rows], 0) + noise / self._weights
             self.hidden = TruncatedNormal(mean, np.sqrt(variance), self._bounds)
             expected, narrowing = self.hidden.moments
             y, weights = old.y.copy(), old.weights.copy()
             y[rows] = mean + (expected - mean) / narrowing
             weights[rows] = noise / (noise / self._weights + variance * (1 / narrowing - 1))
-            self.process = GaussianProcess(old.covariance, old.matrix, y, weights, old.theta)
+            self.process.observe(y, weights)

@@ -75,16 +75,26 @@ class GaussianProcess:
         weights: np.ndarray | None = None,
         theta: np.ndarray | None = None,
     ) -> None:
-        self.covariance, self.matrix, self.y = covariance, matrix, np.asarray(y, dtype=float)
-        self.weights = np.ones(len(y)) if weights is None else np.asarray(weights, dtype=float)
+        self.covariance, self.matrix = covariance, matrix
         self.theta = np.zeros(covariance.hyperprior.size) if theta is None else theta
         if self.theta.shape != (covariance.hyperprior.size,):
             raise ValueError("the Gaussian process has the wrong number of hyperparameters")
-        self._mean, self._scale = float(self.y.mean()), float(self.y.std()) or 1.0
-        self._targets = (self.y - self._mean) / self._scale
         points = covariance.coordinates(matrix)
         self._origin = points.mean(axis=0)
         self.points = points - self._origin
+        self.observe(y, weights)
+
+    def observe(self, y: np.ndarray, weights: np.ndarray | None = None) -> None:
+        """Take these targets and weights for the same rows, whose points need not be computed again."""
+        self.y = np.asarray(y, dtype=float)
+        self.weights = np.ones(len(y)) if weights is None else np.asarray(weights, dtype=float)
+        self._mean, self._scale = float(self.y.mean()), float(self.y.std()) or 1.0
+        self._targets = (self.y - self._mean) / self._scale
+        self._forget()
+
+    def _forget(self) -> None:
+        for stale in ("_factor", "_alpha"):
+            vars(self).pop(stale, None)
 
     def fit(self, steps: int = 40, batch_rows: int = 320, batches: int = 3) -> GaussianProcess:
         """Move theta towards the mode of its posterior, by at most `steps` steps of L-BFGS, and return the process.
@@ -105,8 +115,7 @@ class GaussianProcess:
         if steps:
             limits = {"maxiter": steps, "maxfun": steps + steps // 2 + 5, "maxcor": 20, "ftol": 1e-5}
             self.theta = minimize(loss, self.theta, jac=True, method="L-BFGS-B", options=limits).x
-            for stale in ("_factor", "_alpha"):
-                vars(self).pop(stale, None)
+            self._forget()
         return self
 
     @cached_property
@@ -144,9 +153,9 @@ class GaussianProcess:
         std = np.sqrt(np.maximum(np.concatenate(variances), 1e-12))
         return self._mean + self._scale * np.concatenate(means), self._scale * std
 
-    def noise_std(self, matrix: np.ndarray) -> np.ndarray:
-        """The standard deviation of a measurement of weight 1 at each row, (m,)."""
-        points = self.covariance.coordinates(matrix) - self._origin
+    def noise_std(self, matrix: np.ndarray | None = None) -> np.ndarray:
+        """The standard deviation of a measurement of weight 1 at each row, (m,), by default the measured ones."""
+        points = self.points if matrix is None else self.covariance.coordinates(matrix) - self._origin
         return self._scale * np.sqrt(self.covariance.noise_variance(self.theta, points))
 
     def whiten(self, columns: np.ndarray) -> np.ndarray:
