@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from influence.core import InfluenceError, brief, did_you_mean, located, pick
+from influence.core import InfluenceError, brief, did_you_mean, pick
 from influence.search.inputs.settings import MOST_SETTINGS, InputSettings, all_settings
 from influence.search.problem import ACROSS, Problem
 from influence.space import Configuration, Space, value_text
@@ -20,15 +20,20 @@ def with_aim(problem: Problem, across: str, target: Mapping[str, Any]) -> Proble
     if target and across != "each":
         raise InfluenceError(f"a target and across = {brief(across)} ask for different winners", fix="Keep one.")
     if target:
-        with located("target"):
+        try:
             values = checked_setting(problem.space, target)
+        except InfluenceError as error:  # the target may be one that the folder remembers
+            fix = f"{error.fix or ''} Name another with --target, or none with --across each.".strip()
+            raise InfluenceError(f"the target cannot be {setting_text(target)}: {error.cause}", fix=fix) from None
         closest = problem.space.closest(values)
         assert closest is not None
         return replace(problem, target={name: closest[name] for name in problem.space.inputs})
     if across == "each":
         return problem
     if not problem.space.inputs:
-        raise InfluenceError(f"across is {brief(across)}, but the space has no inputs", fix=_ROLE)
+        raise InfluenceError(
+            f"across is {brief(across)}, but the space has no inputs", fix=f"{_ROLE} Or use --across each."
+        )
     if len(problem.metrics) > 1:
         raise InfluenceError(f"across = {brief(across)} tunes one metric", fix="Keep one goal, and bound the others.")
     if (settings := all_settings(problem.space)) is None:
@@ -52,7 +57,7 @@ def checked_setting(space: Space, given: Mapping[str, Any]) -> Configuration:
     return values
 
 
-def setting_text(values: Configuration) -> str:
+def setting_text(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={value_text(value)}" for name, value in values.items())
 
 
