@@ -30,6 +30,7 @@ class PacingParameters:
     fewest_raced: int = 12  # runs, or half as many as there are configurations
     reopening_share: float = 0.1  # with less to spare, a search that has closed stays so
     checks: int = 3  # each needs a formula
+    passes: float = 2.5  # of each input's quickest run, to confirm one winner across them
     # The models and the report
     first_probe: int = 10  # configurations, at which a formula is timed; and again whenever they have doubled
     first_fit: float = 0.25  # seconds, until then
@@ -90,9 +91,10 @@ class PacedSearch:
             return
         final, repeat = self._final_seconds(ended)
         race = min(max(PACING.fewest_raced, count / 2) * repeat, PACING.race_share * clock.limit)
-        clock.for_final, clock.for_closing = final, final + race
+        owed, owed_seconds = self._owed(ended)
+        clock.for_final, clock.for_closing = final, final + race + owed_seconds
         spare = clock.left - clock.for_closing - PACING.checks * self._probe[1] * self._slowness
-        ahead = int(min(max(spare, 0) / self._pace(ended), PACING.most_ahead))
+        ahead = int(min(max(spare, 0) / self._pace(ended), PACING.most_ahead)) + owed
         before = (self._search.problem.budget or 0) - count
         last = _last_purpose(history)
         if last not in _OPEN and spare < PACING.reopening_share * clock.limit:
@@ -120,6 +122,15 @@ class PacedSearch:
         recent = statistics.fmean(costs[-max(PACING.fewest_recent, len(costs) // 3) :])
         timed = [cost for cost, seen in zip(costs, ended, strict=True) if seen.runs[0].id > clock.first]
         return recent * max(clock.used / sum(timed), 1e-3) if len(timed) >= PACING.fewest_recent else recent
+
+    def _owed(self, ended: Sequence[Result]) -> tuple[int, float]:
+        """The runs without which there is no winner, and their seconds. The search's pace is that of cheap inputs."""
+        problem, quickest = self.problem, dict[tuple[object, ...], float]()
+        if problem.across == "each":
+            return int(not any(problem.target.items() <= seen.configuration.items() for seen in ended)), 0.0
+        for seen in sorted((seen for seen in ended if seen.status == "ok"), key=duration, reverse=True):
+            quickest[problem_of(seen.configuration, problem.space.inputs)] = duration(seen)
+        return self._least - 1, min(PACING.passes * sum(quickest.values()), PACING.final_share * self._clock.limit)
 
     def _final_seconds(self, ended: Sequence[Result]) -> tuple[float, float]:
         """Those of the shortest final comparison, and of one repeat of a leader."""

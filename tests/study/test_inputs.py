@@ -74,6 +74,17 @@ def test_the_command_gives_the_winner_and_its_losses(cli, tmp_path, no_pictures)
     assert (facts["across"], facts["target"], facts["runs"]) == ("each", {"workload": "w2"}, 12)
 
 
+@pytest.mark.parametrize("aim", [("--across", "geomean"), ("--target", "n=100")])
+def test_a_time_limit_leaves_room_for_the_dear_input(cli, tmp_path, no_pictures, aim):
+    rows = [f"{x},{y},{n},{n * bowl({'x': x, 'y': y})}" for x, y, n in product(*GRID.values(), [1, 2, 100])]
+    (tmp_path / "t.csv").write_text("\n".join(["x,y,n,time", *rows]))
+    options = 'x = { min = 0, max = 7 }\ny = { min = 0, max = 7 }\nn = { values = [1, 2, 100], role = "input" }'
+    text = f'[options]\n{options}\n[run]\ntable = "t.csv"\n[metrics]\ntime = {{ unit = "s", goal = "min" }}'
+    (study := tmp_path / "s.toml").write_text(text)
+    facts = cli("tune", study, *aim, "--time", "1500s", "--budget", 40, "--json").json
+    assert facts["speedup"] > 4
+
+
 def test_only_leaders_are_run_on_every_input_and_a_resumed_study_goes_on_alike():
     def time(c):
         return 10.0 ** c["n"] * bowl(c, x=4 + c["n"] % 3)
