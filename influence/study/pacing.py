@@ -119,7 +119,10 @@ class PacedSearch:
         clock = self._clock
         overhead = 1e-12 if clock.replayed else PACING.overhead
         costs = [seen.runs[0].cost + overhead for seen in ended]
-        recent = statistics.fmean(costs[-max(PACING.fewest_recent, len(costs) // 3) :])
+        usual = costs
+        if self.problem.across != "each":  # the default and the leaders go to every input, the search to cheap ones
+            usual = [cost for cost, seen in zip(costs, ended, strict=True) if not seen.purpose.is_decisive]
+        recent = statistics.fmean(usual[-max(PACING.fewest_recent, len(usual) // 3) :] or [min(costs)])
         timed = [cost for cost, seen in zip(costs, ended, strict=True) if seen.runs[0].id > clock.first]
         return recent * max(clock.used / sum(timed), 1e-3) if len(timed) >= PACING.fewest_recent else recent
 

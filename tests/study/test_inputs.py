@@ -81,7 +81,7 @@ def test_a_time_limit_leaves_room_for_the_dear_input(cli, tmp_path, no_pictures,
     options = 'x = { min = 0, max = 7 }\ny = { min = 0, max = 7 }\nn = { values = [1, 2, 100], role = "input" }'
     text = f'[options]\n{options}\n[run]\ntable = "t.csv"\n[metrics]\ntime = {{ unit = "s", goal = "min" }}'
     (study := tmp_path / "s.toml").write_text(text)
-    facts = cli("tune", study, *aim, "--time", "1500s", "--budget", 40, "--json").json
+    facts = cli("tune", study, *aim, "--time", "1500s", "--budget", 18, "--json").json
     assert facts["speedup"] > 4
 
 
