@@ -1,32 +1,53 @@
-/* A matrix product for clock.py. Its arguments are the order of the loops, the tile and the padding of a row. */
+/* Poisson's equation on a square, for clock.py. Its arguments are the method, the relaxation factor, and the
+   iterations between two tests for convergence. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-#define N 640
+#define N 160
+#define EACH for (int i = 1; i <= N; i++) for (int j = 1; j <= N; j++)
+#define BACKWARDS for (int i = N; i >= 1; i--) for (int j = N; j >= 1; j--)
+#define AROUND(u) (u[i - 1][j] + u[i + 1][j] + u[i][j - 1] + u[i][j + 1])
 
-#define LOOP(x) for (int x = x##0, end = x + tile < N ? x + tile : N; x < end; x++)
-#define NEST(x, y, z) LOOP(x) LOOP(y) LOOP(z) c[i * row + j] += a[i * row + k] * b[k * row + j]
+typedef double Grid[N + 2][N + 2];
+static Grid x, r, z, p, q;
 
-static void block(const char *order, int i0, int j0, int k0, int tile, long row, const REAL *restrict a,
-                  const REAL *restrict b, REAL *restrict c) {
-    if (order[0] == 'i' && order[1] == 'j') NEST(i, j, k);
-    else if (order[0] == 'i') NEST(i, k, j);
-    else if (order[0] == 'j' && order[1] == 'i') NEST(j, i, k);
-    else if (order[0] == 'j') NEST(j, k, i);
-    else if (order[1] == 'i') NEST(k, i, j);
-    else NEST(k, j, i);
+static int converged(void) {
+    double sum = 0;
+    EACH {
+        double residual = 1 + AROUND(x) - 4 * x[i][j];
+        sum += residual * residual;
+    }
+    return sum < 1e-10 * N * N;
+}
+
+/* One step of conjugate gradients, with SSOR as the preconditioner if omega is above 0. */
+static void conjugate(double omega) {
+    static double before;
+    double now = 0, curvature = 0;
+    EACH z[i][j] = omega ? omega * (r[i][j] + z[i - 1][j] + z[i][j - 1]) / 4 : r[i][j];
+    if (omega) BACKWARDS z[i][j] += omega * (z[i + 1][j] + z[i][j + 1]) / 4;
+    EACH now += r[i][j] * z[i][j];
+    if (now < 1e-30) return;
+    EACH p[i][j] = z[i][j] + (before ? now / before : 0) * p[i][j];
+    EACH curvature += p[i][j] * (q[i][j] = 4 * p[i][j] - AROUND(p));
+    EACH x[i][j] += now / curvature * p[i][j], r[i][j] -= now / curvature * q[i][j];
+    before = now;
+}
+
+static void relax(double omega, int colour) {
+    for (int i = 1; i <= N; i++)
+        for (int j = 1 + (colour >= 0 && (i + colour) % 2); j <= N; j += 1 + (colour >= 0))
+            x[i][j] += omega * ((1 + AROUND(x)) / 4 - x[i][j]);
 }
 
 int main(int count, char **words) {
-    if (count != 4) return fputs("usage: product ORDER TILE PADDING\n", stderr), 2;
-    int tile = atoi(words[2]);
-    long row = 1024 + atoi(words[3]);
-    REAL *a = calloc(N * row, sizeof *a), *b = calloc(N * row, sizeof *b), *c = calloc(N * row, sizeof *c);
-    for (long at = 0; at < N * row; at++) a[at] = 1, b[at] = 2;
-    for (int i = 0; i < N; i += tile)
-        for (int j = 0; j < N; j += tile)
-            for (int k = 0; k < N; k += tile) block(words[1], i, j, k, tile, row, a, b, c);
-    for (int i = 0; i < N; i++)
-        for (int j = 0; j < N; j++)
-            if (c[i * row + j] != 2 * N) return fputs("the product is wrong\n", stderr), 1;
+    if (count != 4) return fputs("usage: poisson cg|ssor-cg|sor|red-black OMEGA INTERVAL\n", stderr), 2;
+    double omega = atof(words[2]);
+    EACH r[i][j] = 1;
+    for (int step = 0, interval = atoi(words[3]); step % interval || !converged(); step++) {
+        if (!strcmp(words[1], "sor")) relax(omega, -1);
+        else if (!strcmp(words[1], "red-black")) relax(omega, 0), relax(omega, 1);
+        else conjugate(strcmp(words[1], "cg") ? omega : 0);
+    }
 }

@@ -23,19 +23,18 @@ from threadpoolctl import threadpool_limits
 from influence import InfluenceWarning, Stopped, Study, load_model
 from influence.measure import read_journal
 
-BUDGET, TESTED, SECONDS = 40, 16, 45
+BUDGET, TESTED, SECONDS = 30, 12, 40
 NEAR = 1.25  # times the best run of all: single runs of a real program are not within 5% of each other
 STUDY = """
 [options]
-order   = ["ijk", "ikj", "jik", "jki", "kij", "kji"]
-tile    = { values = [4, 16, 64, 160, 640], default = 640 }
-padding = [0, 4, 16]
-level   = { values = ["O0", "O1", "O2", "O3"], default = "O2" }
-real    = ["double", "float"]
+method   = ["cg", "ssor-cg", "sor", "red-black"]
+omega    = { values = [1.0, 1.2, 1.4, 1.6, 1.7, 1.8, 1.9, 1.95], default = 1.6 }
+interval = { values = [1, 3, 10, 30], default = 10 }
+level    = { values = ["O0", "O1", "O2", "O3"], default = "O2" }
 
 [run]
-build   = "cc -{level} -march=native -DREAL={real} clock.c -o {build_dir}/product"
-command = "{build_dir}/product {order} {tile} {padding}"
+build   = "cc -{level} -march=native clock.c -o {build_dir}/poisson"
+command = "{build_dir}/poisson {method} {omega} {interval}"
 """
 WAYS = {
     "`cutoff = false`": ("cutoff = false", ["--budget", BUDGET]),
@@ -90,14 +89,14 @@ def real_program(trials: Trials) -> list[str]:
         spent = zip(one["runs"], accumulate(cost for _, cost in one["runs"]), strict=True)
         until = next((f"{total:.0f}" for (value, _), total in spent if value and value <= goal), None)
         seconds = f"{one['clock']:.0f}", f"{one['machine_seconds']:.0f}", until
-        errors = f"{one['error']:.0f}", f"{one['cv_error_pct']:.0f}"
+        errors = (one[name] and f"{one[name]:.0f}" for name in ("error", "cv_error_pct"))
         return [way, one["measurements"], one["stopped"], *seconds, f"{1000 * one['best']:.0f}", *errors]
 
     header = ["", "configurations", "cut short", "by the clock, s", "machine time, s", "until near the best, s"]
     return [
         "## A real program",
-        f"`influence tune` on a [matrix product in C](../benchmarks/clock.c), once in each way. Its 720 configurations "
-        f"differ in the order of the loops, tiles, padding, precision and the compiler's level; those that were run "
+        f"`influence tune` on a [Poisson solver in C](../benchmarks/clock.c), once in each way. Its 512 configurations "
+        f"differ in the method, the relaxation, the convergence test and the compiler's level; those that were run "
         f"took from {min(times):.2g} s to {max(times):.2g} s, a spread of {max(times) / min(times):.0f}. The clock "
         f"includes the start, the builds, the final comparison and the report. *Near the best* is within "
         f"{NEAR - 1:.0%} of the best winner. The formula's error is on {TESTED} random configurations, run in full.",

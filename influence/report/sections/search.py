@@ -31,7 +31,7 @@ def _course(subject: Subject) -> Iterator[Block]:
         text += f" The best was number {at:,}."
         alt += f". The best, {amount(finding.best.measured[metric.name], metric)}, is number {at:,}"
     if stopped := sum(result.status == "stopped" for result in results):
-        text += f" {stopped:,} {'was' if stopped == 1 else 'were'} cut short, so only a lower bound is known of each."
+        text += f" It cut {stopped:,} short, for which only a lower bound is known."
     yield Paragraph(text)
     caption = "Each configuration in the order it was first run, and the best so far."
     if any(check.configuration in finding.ranked for check in finding.checks):
