@@ -33,6 +33,7 @@ CASES = {
     "60 flags, no noise": Case(0.0),
     "60 flags, 1% noise": Case(0.01),
     "60 flags, 3% noise": Case(0.03),
+    "8 flags, 3% noise, the third saves only 3%": Case(0.03, (0.2, 0.1, 0.03), flags=8, budget=40),
     "two help only together, five harm, 1% noise": Case(0.01, harmful=5, together=True, budget=100),
     "200 three-state flags, five harm, 1% noise": Case(0.01, harmful=5, flags=200, states=3, budget=120),
 }

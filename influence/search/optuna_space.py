@@ -16,6 +16,7 @@ from influence.space import (
     ContinuousOption,
     DiscreteOption,
     Option,
+    PermutationOption,
     Space,
     Steps,
     kind_of,
@@ -101,6 +102,8 @@ class InferredParams(GivenParams):
 
     def _param(self, name: str, value: Any) -> Any:
         option, distribution = self.space[name], self.distributions[name]
+        if isinstance(option, PermutationOption):
+            return value
         if option.categorical:
             return distribution.choices[int(value)]
         if not isinstance(step := getattr(distribution, "step", None), int):
@@ -115,7 +118,7 @@ class InferredParams(GivenParams):
             if name in self.space and not self.space[name].categorical:
                 values[name] = self.space[name].parse(value)
             elif name in self.space and value in (levels := self.distributions[name].choices):
-                values[name] = str(levels.index(value))
+                values[name] = value if isinstance(self.space[name], PermutationOption) else str(levels.index(value))
         return values
 
 
@@ -139,6 +142,8 @@ def _option(name: str, distribution: Any) -> Option:
         choices = distribution.choices
         if kind_of(choices) == "numeric" and all(abs(choice) <= MAX_WHOLE for choice in choices):
             return DiscreteOption(name, choices)
+        if PermutationOption.can_hold(choices):
+            return PermutationOption(name, choices)
         return ChoiceOption(name, [str(at) for at in range(len(choices))])
     low, high, log = distribution.low, distribution.high, distribution.log
     if distribution.single():

@@ -153,6 +153,18 @@ def test_a_study_finds_the_best_of_ten_items_and_resumes(tmp_path):
     assert Study(space, folder=tmp_path / "out").best == study.best
 
 
+def test_optuna_choices_that_are_orderings_are_a_permutation():
+    optuna = pytest.importorskip("optuna")
+    from influence.optuna import InfluenceSampler
+    from influence.search.optuna_space import InferredParams
+
+    study, choices = optuna.create_study(sampler=InfluenceSampler(seed=0)), list(map(",".join, permutations("acfh")))
+    study.optimize(lambda trial: planted({"order": trial.suggest_categorical("o", choices), "t": 0}), n_trials=8)
+    assert InferredParams(study.trials, {}).space["o"].items == tuple("acfh")
+    assert len({trial.params["o"] for trial in study.trials}) == 8
+    assert study.best_value == 10
+
+
 @pytest.mark.parametrize("suffix", [".xml", ".cnf"])
 def test_a_format_of_levels_takes_few_orderings_and_refuses_many(tmp_path, suffix):
     study, output = tmp_path / "study.toml", tmp_path / f"space{suffix}"

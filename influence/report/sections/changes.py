@@ -86,7 +86,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
     if any(worth.basis == "required" for _, worth in weighed):
         caption += " A needed one cannot go: a constraint, a bound or the table's rows rule that out."
     if any(_within_noise(change) for change, _ in weighed):
-        caption += " One whose interval includes 1 stays because the winner measured better with it."
+        caption += " Where an interval includes 1, the runs are too few to show that the change helps."
     yield TextTable([*header, *["taken back with it"] * joint], rows, caption)
 
 

@@ -156,10 +156,11 @@ class _Step:
     """The making of one proposal for one contest."""
 
     def __init__(self, problem: Problem, table: Standings, fit: Callable[[], _Fit | None]) -> None:
-        assert table.winner is not None
         self._problem, self._table, self._contest, self._fit = problem, table, table.contest, fit
-        self._winner, self._baseline = table.winner, table.contest.baseline
-        self._changes = self._baseline.changes(table.winner.configuration)
+        self._baseline, comparison = table.contest.baseline, table.contest.everything
+        best = min(table.ranking, key=lambda one: (one.estimated, comparison.cost(one), -len(one.counted)))
+        self._winner = self._baseline.simplest(best, table.ranking, comparison, last=False)
+        self._changes = self._baseline.changes(self._winner.configuration)
 
     def next(self, *, room: bool) -> Trial | None:
         contest = self._contest
@@ -181,7 +182,7 @@ class _Step:
             return None
         if opening and winner.attempts < FEWEST_RUNS and noise.freedom < _KNOWN_NOISE:
             return winner
-        for one in reversed(contest.ranking[1:] if noise.freedom else ()):
+        for one in reversed(contest.ranking if noise.freedom else ()):
             close = one.attempts < FEWEST_RUNS and comparison.gap(one, winner) <= 2 * comparison.error(one, winner)
             if close and self._is_simpler(one):
                 return winner if winner.attempts < one.attempts else one

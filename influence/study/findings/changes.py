@@ -2,8 +2,9 @@
 
 import math
 import statistics
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from influence.core import Metric
 from influence.space import Configuration, Space, Value
@@ -13,7 +14,13 @@ from influence.trials import Result
 Changes = frozenset[tuple[str, tuple[Value | None, ...]]]  # each changed factor's name, and its options' values
 
 _ROUNDING = 1e-12
-_LEAST_TOLERANCE, _MOST_TOLERANCE = 0.01, 0.02  # relative; between them, a simpler one may seem a standard error behind
+_MOST_SLACK = 3  # tolerances
+_SEVERAL = 6  # changes
+_FALSE_ALARMS = 0.15  # the chance that one idle change is kept as helpful; for a group of them it is less
+_LEAST_TOLERANCE, _MOST_TOLERANCE = (
+    0.005,
+    0.015,
+)  # relative; between them, a simpler one may seem a standard error behind
 
 
 class Baseline:
@@ -55,8 +62,12 @@ class Baseline:
             found = nearest
         return found if self.changes(found) < changes else None
 
-    def simplest(self, best: Result, others: Sequence[Result], comparison: Comparison) -> Result:
-        """The one with the fewest changes that the runs show to be as good as the `best`."""
+    def simplest(self, best: Result, others: Sequence[Result], comparison: Comparison, *, last: bool = True) -> Result:
+        """The one with the fewest changes that the runs show to be as good as the `best`.
+
+        In the `last` choice, one that saves dozens of changes gets the benefit of the doubt. Before, there are still
+        runs to look for a change that it may lack.
+        """
         if not self._simplifies:
             return best
         unit = 1.0 if comparison.noise.relative else abs(comparison.cost(best))
@@ -69,33 +80,62 @@ class Baseline:
         ]
         if len(tied) < 2:
             return best
-        changes = {id(one): self.changes(one.configuration) for one in (best, *tied)}
-        chosen = best
-        for one in sorted(tied, key=lambda one: (-len(changes[id(one)]), comparison.cost(one))):
-            own = changes[id(one)]
-            saved = len(changes[id(chosen)]) - len(own)
-            fuller = {id(other): len(changes[id(other)] - own) for other in tied if changes[id(other)] > own}
-            if saved > 0 and noisy and fuller and len(one.counted) > 1:
-                pool, extra = [other for other in tied if id(other) in fuller], statistics.fmean(fuller.values())
-                gap, error = _gap(one, best, pool, 1 - 1 / extra, comparison)
-                tolerance = min(max(error, _LEAST_TOLERANCE * unit), _MOST_TOLERANCE * unit)
-                # That many changes are idle is likelier than that one is, and there is more to be gained.
-                chosen = one if gap <= (2 - 1 / saved) * tolerance else chosen
-            elif saved > 0 and not noisy:
+        chosen, *rivals = (
+            _Rival(one, self.changes(one.configuration), comparison.cost(one), max(comparison.error(one), _ROUNDING))
+            for one in (best, *tied)
+        )
+        leader = chosen
+        for one in sorted(rivals, key=lambda one: (-len(one.changes), one.cost)):
+            saved = len(chosen.changes) - len(one.changes)
+            slack = 1 + _MOST_SLACK * last * _many(max(saved, 1)) ** 2
+            if saved > 0 and (not noisy or _keeps_up(one, chosen, leader, rivals, unit, slack)):
                 chosen = one
-        return chosen
+        return chosen.result
 
 
-def _gap(
-    simple: Result, best: Result, fuller: Sequence[Result], pooling: float, comparison: Comparison
-) -> tuple[float, float]:
-    """How far it is behind the best, once that is rid of its luck, and the standard error.
+class _Rival(NamedTuple):
+    result: Result
+    changes: Changes
+    cost: float
+    error: float
 
-    If its changes are all that matter, the `fuller` ones differ from it by noise alone. The more further changes they
-    have, the likelier that is, and so their mean takes the share `pooling` of the best's place.
+
+def _keeps_up(simple: _Rival, chosen: _Rival, best: _Rival, tied: Sequence[_Rival], unit: float, slack: float) -> bool:
+    """Whether it may take the place of the one `chosen` so far.
+
+    If its changes are all that matter, the tied ones that have them and more differ from it by noise alone. The more
+    further changes they have, the likelier that is, and the more their mean stands in for the `best`, which had luck.
     """
-    weights = [1 / max(comparison.error(one), _ROUNDING) ** 2 for one in fuller]
-    mean = statistics.fmean(map(comparison.cost, fuller), weights)
-    gap = comparison.cost(simple) - pooling * mean - (1 - pooling) * comparison.cost(best)
-    errors = comparison.error(simple), pooling / math.sqrt(sum(weights)), (1 - pooling) * comparison.error(best)
-    return gap, math.hypot(*errors)
+    fuller = [one for one in tied if one.changes > simple.changes]
+    if not fuller or len(simple.result.counted) < 2:
+        return False
+    pooling = _many(statistics.fmean(len(one.changes - simple.changes) for one in fuller))
+    mean, scatter = _mean(fuller)
+    gap = simple.cost - pooling * mean - (1 - pooling) * best.cost
+    error = math.hypot(simple.error, pooling * scatter, (1 - pooling) * best.error)
+    tolerance = min(max(error, _LEAST_TOLERANCE * unit), _MOST_TOLERANCE * unit)
+    if gap > slack * tolerance:
+        return False
+    dropped = chosen.changes - simple.changes
+    score = statistics.NormalDist().inv_cdf(1 - _FALSE_ALARMS / len(dropped) ** 1.5)
+    return not any(_helps(change, [simple, *fuller], score, unit) for change in dropped)
+
+
+def _many(count: float) -> float:
+    """0 for one change, and towards 1 for dozens."""
+    return (count - 1) / (count - 1 + _SEVERAL)
+
+
+def _helps(change: Hashable, rivals: Sequence[_Rival], score: float, unit: float) -> bool:
+    """Whether those that have the change are better than the others, by so many standard errors."""
+    having, lacking = ([one for one in rivals if (change in one.changes) == has] for has in (True, False))
+    if not having:
+        return False
+    (own, own_error), (other, other_error) = _mean(having), _mean(lacking)
+    return other - own > max(score * math.hypot(own_error, other_error), _LEAST_TOLERANCE * unit)
+
+
+def _mean(rivals: Sequence[_Rival]) -> tuple[float, float]:
+    """That of their costs, and its standard error."""
+    weights = [one.error**-2 for one in rivals]
+    return statistics.fmean([one.cost for one in rivals], weights), sum(weights) ** -0.5
