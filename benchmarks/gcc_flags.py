@@ -21,8 +21,8 @@ def verdict(result: dict[str, Any]) -> str:
         f"{1000 * result[one].get('adjusted', result[one]['measured']):.1f} ms" for one in ("best", "default")
     )
     return (
-        f"{opening}. The winner took {best} of CPU time against {default}, in runs made after it was chosen. The speed-up is "
-        f"{result['speedup']:.2f}, with a 95% interval of {low:.2f} to {high:.2f}."
+        f"{opening}. The winner took {best} of CPU time against {default}, in runs made after it was chosen. "
+        f"The speed-up is {result['speedup']:.2f}, with a 95% interval of {low:.2f} to {high:.2f}."
     )
 
 
