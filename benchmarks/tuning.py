@@ -19,11 +19,11 @@ HERE = Path(__file__).parent
 TPE = "Optuna TPE"
 
 # The slower a tuner, the fewer its seeds.
-_PEER_SEEDS = {"random": 100, TPE: 10, "Optuna GP": 3, "SMAC": 3, "KT Bayes": 5, "KT genetic": 10, "KT local": 10}
+_PEER_SEEDS = {"random": 30, TPE: 10, "Optuna GP": 3, "SMAC": 3, "KT Bayes": 5, "KT genetic": 10}
 SEEDS = {
     "ten": {"auto": 10, "bliss": 3, "gp": 3} | _PEER_SEEDS,
     "rugged": {"auto": 8} | _PEER_SEEDS,
-    "varied": {"auto": 4, "random": 100, TPE: 5, "KT genetic": 10},
+    "varied": {"auto": 4, "random": 30, TPE: 5, "KT genetic": 10},
 }
 
 METHOD = f"""
@@ -46,7 +46,7 @@ that has not been run. In the TACO tables, which hold a random part of their spa
 - Optuna 5.1: `TPESampler` as it comes, and `GPSampler` with `deterministic_objective`.
 - SMAC 2.4: the hyperparameter facade, with 10 starts in place of 10 for each option, and 1,000 challengers.
 - Kernel Tuner (KT) 1.5, with the table's rows as its restrictions: `bayes_opt` with 10 starts in place of 20, and
-  `genetic_algorithm` and `greedy_ils` as they come. A strategy that ends early starts again.
+  `genetic_algorithm` as it comes. A strategy that ends early starts again.
 
 `auto` has one set of defaults for all systems. They were chosen with these tables and others of the same collection,
 except those marked *left out*, so expect a smaller lead on a system that is unlike them all. With

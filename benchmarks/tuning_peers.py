@@ -212,7 +212,6 @@ PEERS: dict[str, Callable[[Replay, int], None]] = {
     "SMAC": partial(smac_search, 150),
     "KT Bayes": partial(kernel_tuner_search, "bayes_opt", {"popsize": STARTS}),
     "KT genetic": partial(kernel_tuner_search, "genetic_algorithm", {}),
-    "KT local": partial(kernel_tuner_search, "greedy_ils", {}),
 }
 
 
