@@ -89,7 +89,7 @@ def test_a_deterministic_metric_costs_no_further_run():
 
 def test_a_resumed_study_makes_the_same_runs(tmp_path):
     def runs(folder, stops):
-        machine, made = load(1), []
+        machine, made = load(2), []
 
         def function(configuration):
             if len(made) == stop:

@@ -99,10 +99,10 @@ def study(home):
     folder.mkdir(parents=True)
     (folder / "study.toml").write_text(STUDY.replace("HOME", str(home)))
     (folder / "solve.sh").write_text(PROGRAM.replace("HOST", HOST))
-    (home / "work" / "old.csv").write_text(f"threads,mesh,smoother,rate\n1,{folder}/small.dat,jacobi,207\n")
+    (old := home / "work" / "old.csv").write_text(f"threads,mesh,smoother,rate\n1,{folder}/small.dat,jacobi,207\n")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(platform, "node", lambda: HOST)
-        return folder / "study.influence", run("tune", folder / "study.toml", "--from", home / "work" / "old.csv")
+        return folder / "study.influence", run("tune", folder / "study.toml", "--from", old, "--full")
 
 
 @pytest.fixture(scope="module")

@@ -97,7 +97,7 @@ def test_the_formula_gets_its_share_of_a_search_that_expects_only_small_gains(po
     space = Space.from_dict({"options": {name: range(8) for name in "abcd"}})
 
     def rugged(c):
-        return 10 ** np.random.default_rng(list(c.values())).normal(0, 0.1)
+        return 10 ** np.random.default_rng(list(c.values())).normal(0, 0.02)
 
     history = drive("auto", pose(space, budget=45), rugged, 45)
     refining = [seen.purpose == "refine" for seen in history]

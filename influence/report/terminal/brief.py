@@ -24,15 +24,8 @@ from influence.study import Outcome
 _SHORTEST, _TALLEST = 24, 44  # lines of a screen
 _AFTER = 3  # lines for the report's path and the prompt
 _FRONT_ROWS = 4  # with several objectives the trade-off is the answer, so some of it is always shown
-_PARTS = (
-    "spending",
-    "warnings",
-    "others",
-    "settings",
-    "failures",
-    "influence",
-    "machine",
-)  # in the order in which they grow
+# The order in which the parts grow.
+_PARTS = ("spending", "warnings", "others", "settings", "failures", "influence", "machine")
 
 Wordings = Sequence[Sequence[Block]]  # of one part, the shortest first
 
@@ -49,7 +42,7 @@ def brief(outcome: Outcome) -> str:
                 longer = render_text(chain(*(chosen | {name: wording}).values()))
                 if longer.count("\n") < room:
                     chosen[name], text = wording, longer
-    return text
+    return text if text.count("\n") < room else text.replace("\n\n", "\n")
 
 
 def _parts(subject: Subject) -> dict[str, Wordings]:
