@@ -23,7 +23,7 @@ def tune(folder: Path, seed: int, budget: int | None) -> None:
     if (printed := folder / f"seed-{seed}.txt").exists():
         return
     command = [sys.executable, "-m", "influence", "tune", STUDY, "--seed", seed, "--out", folder / f"seed-{seed}"]
-    command += ["--budget", budget] if budget else []
+    command += ["--full", *(["--budget", budget] if budget else [])]
     start = time.monotonic()
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
     if done.returncode:
