@@ -14,6 +14,8 @@ for source in dist/*.whl "git+file://$checkout"; do
     env/bin/influence init job
     env/bin/influence tune job/study.toml --budget 12
     env/bin/influence optimize job/study.influence
+    env/bin/influence export job/study.influence -o job/best.sh
+    sh job/best.sh > /dev/null
     test -s job/study.influence/report.html
     echo "ok: $(env/bin/python --version), $source"
 done
