@@ -79,6 +79,22 @@ def test_a_journal_with_revisions_and_a_recheck(cli, tmp_path, monkeypatch):
     assert [one["configuration"] for one in cli("status", "folder", "--json").json["in_flight"]] == [{"n": 1}]
 
 
+def test_a_study_across_inputs_with_a_permutation(cli):
+    folder = STORED / "0.2.0" / "across" / "folder"
+    assert json.loads(cli("export", folder, "--format", "json").out) == {"order": "k,j,i", "unroll": "on"}
+    row = {"order": "j,k,i", "unroll": "on", "size": 2}
+    assert load_model(folder / "model.json").predict([row]) == pytest.approx([30], rel=0.01)
+
+
+def test_a_selector_of_version_2(cli, tmp_path):
+    (tmp_path / "inputs.csv").write_text("processes,bytes\n16,1000\n16,1000000\n")
+    assert (
+        cli("predict", STORED / "0.2.0" / "selector.json", tmp_path / "inputs.csv", "-o", tmp_path / "out.csv").code
+        == 0
+    )
+    assert pd.read_csv(tmp_path / "out.csv")["choice"].tolist() == ["linear", "tree"]
+
+
 def renumber(path):
     text = Path(path).read_text()
     Path(path).write_text(text.replace('"version": 1', '"version": 99', 1).replace("version = 1", "version = 99", 1))
