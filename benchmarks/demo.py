@@ -46,7 +46,8 @@ def row(seed: int, summary: str, outcome: Outcome) -> list[object]:
     stable = stabilities(summary)
     counts = [len(outcome.results), int(outcome.model.measured_.failed.sum())]
     least = f"{min(stable)}%" if stable else None
-    return [seed, *counts, leading, len(stable), least, percent(outcome.model.cv_error_pct_)]
+    largest = ", ".join(f"{one.options[0]} {one.share:.0%}" for one in outcome.model.ranking_.credits[:2])
+    return [seed, *counts, leading, len(stable), least, percent(outcome.model.cv_error_pct_), largest]
 
 
 def main() -> None:
@@ -73,10 +74,11 @@ def main() -> None:
     method = (
         "Each row is `influence tune` on the [multigrid demo](../case_studies/multigrid) with another seed, as read "
         "from the summary that it printed. The targets: every run names the same two leading options, and prints no "
-        "term with a stability under 50%."
+        "term with a stability under 50%. The summary names an option only if its lead holds when the runs are "
+        "resampled; the last column has the first two, whether or not it does."
     )
     flags = " ".join([f"--budget {given.budget}"] * bool(given.budget) + [f"--jobs {given.jobs}"] * (given.jobs > 1))
-    sections = [method, table([*HEADER, "model error"], rows), agreeing]
+    sections = [method, table([*HEADER, "model error", "largest shares in the model"], rows), agreeing]
     write_report(given.out, "demo", "The demo with different seeds", sections, flags)
 
 
