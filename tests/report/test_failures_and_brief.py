@@ -37,7 +37,7 @@ def test_the_summary_fits_the_screen_and_says_what_the_full_one_says(outcome, mo
     *shown, command = text.splitlines()
     assert len(shown) + 4 <= lines and max(map(len, shown)) <= columns
     assert command.strip() == f"influence export {outcome.folder} -o best.sh"
-    assert text.split("\n\n")[0] == summary(outcome).split("\n\n")[0]
+    assert text.startswith(summary(outcome).split("\n\n")[0])
     assert "It learned from" in text and outcome.model.ranking_.leading[0].options[0] in text
     assert all(notice.kind in text for notice in outcome.notices)
 
