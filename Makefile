@@ -15,8 +15,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: $(DEMO)
 	$(BIN)/influence tune case_studies/multigrid/study.toml
 
-test: lint browser
-	$(BIN)/pytest -n auto --maxprocesses 4
+test:
+	$(MAKE) -j2 lint browser
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 lint: $(ENV)
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from dataclasses import dataclass
@@ -9,6 +10,9 @@ from hypothesis import HealthCheck, settings
 # Tests run side by side on small matrices, where threads only get in each other's way.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+
+# A process that has collected thousands of tests spends long on each full collection.
+gc.set_threshold(20_000, 20, 50)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
