@@ -106,7 +106,7 @@ def mixed_traffic():
     comm = slow(draw.choice([1.0] * 30 + [50.0]) for _ in range(10_000))
     half, ring = comm.Split(RANK % 2), comm.Create_cart([4], periods=[True])
     big, got, other = np.ones(20_000), np.zeros(20_000), np.zeros(20_000)
-    for step in range(40):
+    for step in range(120):
         repeat(draw.randrange(3), 1)
         request = comm.Irecv(got, MPI.ANY_SOURCE, 1)
         comm.Send(big, RIGHT, 1)  # needs the posted receive to make progress

@@ -92,10 +92,10 @@ def test_the_distributed_cholesky_is_right(variant, rows):
 
 def test_a_request_that_reaches_one_rank_is_followed_by_all(tmp_path):
     [(name, value)] = handover.request(1, "online", tmp_path / "profile.json", tmp_path).items()
-    program = [*PYTHON, DISTRIBUTED, "--variant", "ring", "--rows", 2, "--size", 640, "--tile", 32]
+    program = [*PYTHON, DISTRIBUTED, "--variant", "ring", "--rows", 2, "--size", 1920, "--tile", 32]
     assert "not checked" in mpirun("-np", 1, "env", f"{name}={value}", *program, ":", "-np", 3, *program)
     accounts = handover.read_accounts(tmp_path, 0)
     gemm = "gemm(float64[32x32], float64[32x32], float64[32x32])"
     assert len(accounts) == 4
-    assert sum(account.usage[gemm].calls for account in accounts) == 20 * 19 * 18 // 6
-    assert 0 < critical_path(accounts)[1][gemm][0] < 20 * 19 * 18 // 6
+    assert sum(account.usage[gemm].calls for account in accounts) == 60 * 59 * 58 // 6
+    assert 0 < critical_path(accounts)[1][gemm][0] < 60 * 59 * 58 // 6
