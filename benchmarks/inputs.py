@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import transfer_peer
 from common import Trials, geometric_mean, parser, table, write_report
-from systems import DEVELOPED, LEFT_OUT
+from systems import DEVELOPED, LEFT_OUT, near_best
 from transfer_peer import Peer
 
 from influence import InfluenceWarning, Space, Stopped, Study
@@ -92,8 +92,7 @@ class Program:
     @cached_property
     def near(self) -> float:
         """The highest time at the last input that counts as near the best."""
-        ranked = np.sort(self.times[:, -1])
-        return max(1.05 * ranked[0], ranked[9])
+        return near_best(self.times[:, -1])
 
     def excess(self, row: int | None, across: str) -> float:
         """A configuration against the best single one. No answer counts as the worst."""

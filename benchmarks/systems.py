@@ -75,6 +75,10 @@ class System:
         return float(np.nanmin(self.values))
 
     @cached_property
+    def goal(self) -> float:
+        return near_best(self.values)
+
+    @cached_property
     def _by_key(self) -> dict[tuple[Any, ...], float]:
         configurations = self.space.decode(self.space.encode(self.frame))
         return dict(zip(map(self.space.key, configurations), self.values.tolist(), strict=True))
@@ -82,6 +86,12 @@ class System:
     def value(self, configuration: dict[str, Any]) -> float | None:
         value = self._by_key[self.space.key(configuration)]
         return None if np.isnan(value) else value
+
+
+def near_best(values: np.ndarray) -> float:
+    """The highest value that counts as near the best: within 5% of it, or among the ten best."""
+    ranked = np.sort(values)
+    return float(max(1.05 * ranked[0], ranked[9]))
 
 
 @cache

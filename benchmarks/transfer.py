@@ -56,17 +56,13 @@ runs. Name a Python that has `benchmarks/transfer-peer.txt` with `--peers`.
 """
 
 
-def goal(system: System) -> float:
-    return max(1.05 * system.best, float(np.sort(system.values)[9]))
-
-
 def as_frame(system: System, runs: Sequence[Run]) -> pd.DataFrame:
     rows, values, status = zip(*runs, strict=True)
     return system.frame.iloc[list(rows), :-1].assign(time=values, status=status)
 
 
 def search(system: System, earlier: list[pd.DataFrame], seed: int, *, whole: bool = False) -> list[Run]:
-    space, near = system.space, goal(system)
+    space, near = system.space, system.goal
     rows = {key: at for at, key in enumerate(row_keys(space.encode(system.frame)))}
     study, runs = Study(space, budget=BUDGET + CHECKS, seed=seed, metrics={"time": "min"}, earlier=earlier), []
     for configuration in islice(iter(study.ask, None), BUDGET):
@@ -94,7 +90,7 @@ def peer_search(peer: transfer_peer.Peer, system: System, earlier: list[pd.DataF
     peer.begin(options, seed=0)
     for count in range(1, PEER_CAP):
         value = system.values[row := peer.at_target(known, new)]
-        if value <= goal(system):
+        if value <= system.goal:
             return count
         known.append((new, row, None if np.isnan(value) else value))
     return PEER_CAP
@@ -116,7 +112,7 @@ class Program:
             runs = self._study(system, seed)
         else:
             runs = self._trials.result({"system": system.name, "start": start, "seed": seed}, run)
-        near = (at for at, (row, _, _) in enumerate(runs, 1) if system.values[row] <= goal(system))
+        near = (at for at, (row, _, _) in enumerate(runs, 1) if system.values[row] <= system.goal)
         return next(near, BUDGET)
 
     def peer_needed(self, peer: transfer_peer.Peer, system: System, start: str) -> int:

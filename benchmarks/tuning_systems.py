@@ -15,9 +15,6 @@ from tuning_peers import CAP
 
 from influence import InfluenceWarning, Stopped, Study
 
-WITHIN = 1.05
-BEST_ROWS = 10
-
 _FILES = (
     systems.DEVELOPED
     | systems.LEFT_OUT
@@ -65,11 +62,6 @@ class System(systems.System):
                 labels = _moved_inside(values, best[name]) if self.variant == "moved" else rng.permutation(values)
                 frame[name] = labels[np.searchsorted(values, column)]
         return frame
-
-    @cached_property
-    def goal(self) -> float:
-        """The highest value that is near the best."""
-        return max(WITHIN * self.best, float(np.sort(self.values)[BEST_ROWS - 1]))
 
     def search(self, strategy: str, seed: int) -> list[list[float | None]]:
         """Each run's value, if it finished, and its time, up to the first run that is near the best."""

@@ -38,6 +38,10 @@ class Metric:
         """The factor that makes lower better."""
         return -1 if self.goal == "max" else 1
 
+    def times_worse(self, value: float, other: float) -> float | None:
+        """How many times worse `value` is than `other`, if both are positive."""
+        return (value / other) ** self.sign if min(value, other) > 0 else None
+
 
 def named_metric(name: str, unit: str = "") -> Metric:
     """A metric that is not being optimised, with the goal that its name and unit give, or else `min`."""

@@ -107,7 +107,7 @@ def _export_study(
     if output:
         guard_export(output, outcome)
     inputs = outcome.space.inputs
-    has_one = not inputs or fix or where or outcome.finding.across != "each" or outcome.finding.is_target
+    has_one = not inputs or fix or where or outcome.finding.stands_alone
     if form not in WINNER_FORMATS or (form == "json" and not has_one):
         if not inputs or fix or where:
             cause = "takes neither --fix nor --where" if inputs else "needs a study with inputs"

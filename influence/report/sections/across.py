@@ -70,7 +70,7 @@ def effort(subject: Subject) -> TextTable:
             verdict = Cell("the winner")
         elif moved and moved.status == "ok" and target.best:
             own, best = moved.medians[name], target.best.measured[name]
-            ratio = (own / best) ** subject.metric.sign if min(own, best) > 0 else None
+            ratio = subject.metric.times_worse(own, best)
             verdict = Cell(f"{own:.3g}" + (f", {times(ratio)} worse" if ratio and ratio >= 1.005 else ""))
         where = assignments(finding.inputs) + " (the target)" * finding.is_target
         rows.append([where, Cell(str(len(results)), len(results)), Cell(percent(share) if total else ""), verdict])

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from influence.core import Metric
 from influence.report.analysis.subject import Subject, level_texts
 from influence.report.document import Block, Cell, Paragraph, TextTable, code
 from influence.report.wording import amount, candidate_facts, gain_name, measured_text, obtained, series, times
 from influence.study import Finding, KeptChange
+from influence.trials import FAILED
 
 _MOST_NAMED = 4
 
@@ -22,22 +24,22 @@ class _Worth(NamedTuple):
     gain: float | None = None
 
 
-def _worth(finding: Finding, change: KeptChange, name: str, sign: int) -> _Worth:
-    best, without = finding.leaders[0], change.without
+def _worth(finding: Finding, change: KeptChange, metric: Metric) -> _Worth:
+    best, without, name = finding.leaders[0], change.without, metric.name
     if without is None or (without.status == "ok" and without.configuration not in finding.ranked):
         return _Worth("required")
-    if without.status in ("failed", "timeout"):
+    if without.status in FAILED:
         return _Worth("failed")
     ran = name in without.measured
     own, other = (one.measured[name] if ran else one.predicted[name] for one in (best, without))
     basis = "predicted" if not ran else "bound" if without.status == "stopped" else "measured"
-    return _Worth(basis, (other / own) ** sign if min(own, other) > 0 else None, sign * (other - own))
+    return _Worth(basis, metric.times_worse(other, own), metric.sign * (other - own))
 
 
 def _weighed(subject: Subject) -> list[tuple[KeptChange, _Worth]]:
     """Those that cannot go come first, then the others by falling worth."""
     finding, metric = subject.outcome.finding, subject.metric
-    pairs = [(change, _worth(finding, change, metric.name, metric.sign)) for change in finding.changes]
+    pairs = [(change, _worth(finding, change, metric)) for change in finding.changes]
     return sorted(pairs, key=lambda pair: (pair[1].gain is not None, -(pair[1].gain or 0)))
 
 
@@ -90,17 +92,17 @@ def blocks(subject: Subject) -> Iterator[Block]:
     yield TextTable([*header, *["taken back with it"] * joint], rows, caption)
 
 
-def change_facts(finding: Finding, name: str, sign: int) -> list[dict[str, Any]]:
+def change_facts(finding: Finding, metric: Metric) -> list[dict[str, Any]]:
     """What `--json` says of each change."""
     return [
         {
             "option": change.factor,
-            "basis": (worth := _worth(finding, change, name, sign)).basis,
+            "basis": (worth := _worth(finding, change, metric)).basis,
             "speedup": worth.ratio,
             "speedup_interval": [gain.low, gain.high] if (gain := change.worth) and gain.low is not None else None,
             "gain": worth.gain,
             "along": change.along,
-            "without": change.without and candidate_facts(change.without, name),
+            "without": change.without and candidate_facts(change.without, metric.name),
         }
         for change in finding.changes
     ]

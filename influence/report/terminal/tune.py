@@ -57,7 +57,7 @@ def outcome_facts(outcome: Outcome) -> dict[str, Any]:
             "ending": one.ending,
             "shortfall": one.shortfall,
             "final": one.final,
-            "changes": change_facts(one, metric, outcome.metric.sign),
+            "changes": change_facts(one, outcome.metric),
             **{name: list(map(leader, getattr(one, name))) for name in ("leaders", "ties", "front")},
         }
 

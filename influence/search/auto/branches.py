@@ -5,6 +5,7 @@ import numpy as np
 from influence.search.auto.parameters import AutoParameters
 from influence.search.observations import Observations
 from influence.space import Space
+from influence.trials import FAILED
 
 _MOST_LEVELS = 32
 
@@ -35,7 +36,7 @@ class Branches:
         Each branch has one at the start, and more as the search stalls, since a first run may have had poor settings.
         A failure may be due to another option, and counts as part of a run.
         """
-        parameters, failed = self._parameters, ~observed.having("ok", "stopped", "pending")
+        parameters, failed = self._parameters, observed.having(*FAILED)
         members = self._members(observed.matrix, np.arange(len(self._codes)))
         runs, failures = members[~failed].sum(axis=0), members[failed].sum(axis=0)
         rounds = stalled // parameters.local_after

@@ -39,6 +39,12 @@ def run_seconds(problem: Problem, observed: Observations) -> np.ndarray:
     return np.maximum(seconds, seconds[seconds > 0].min() if exact else COST.least_seconds)
 
 
+def build_seconds(observed: Observations) -> float:
+    """The median time of a build, or 0 if there was none."""
+    builds = [run.build_seconds for seen in observed.results for run in seen.runs if run.build_seconds]
+    return float(np.median(builds)) if builds else 0.0
+
+
 class CostModel:
     """A Gaussian process on the logarithm of a run's seconds, and the usual time of a build that does not exist yet.
 
@@ -48,8 +54,7 @@ class CostModel:
     def __init__(self, model: SurrogateModel, problem: Problem, observed: Observations) -> None:
         self._model, self._problem, self._observed = model, problem, observed
         self._built = [problem.space.index(name) for name in problem.build_options]
-        builds = [run.build_seconds for seen in observed.results for run in seen.runs if run.build_seconds]
-        self._build = float(np.median(builds)) if builds and self._built else 0.0
+        self._build = build_seconds(observed) if self._built else 0.0
 
     def log_seconds(self, matrix: np.ndarray) -> np.ndarray:
         """Of a run that is left to finish, with its build. It is the same for all rows while durations say nothing."""

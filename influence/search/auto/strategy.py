@@ -23,7 +23,7 @@ from influence.search.problem import Problem
 from influence.space import Configuration, differ
 from influence.trials import Purpose, Trial
 
-_MEASURED_STARTS = 2  # of the local search
+MEASURED_STARTS = 2  # of the local search
 
 
 class AutoStrategy(ModelBasedStrategy):
@@ -135,7 +135,7 @@ class _Step:
     def _maximize(self, score: Score, inputs: Configuration) -> np.ndarray | None:
         observed = self._observed
         elsewhere = ~rows_with(self._problem.space, observed.matrix, inputs)
-        starts = observed.matrix[np.lexsort((observed.costs(self._metric), elsewhere))[:_MEASURED_STARTS]]
+        starts = observed.matrix[np.lexsort((observed.costs(self._metric), elsewhere))[:MEASURED_STARTS]]
         return self._auto.candidates.best(score, observed.matrix, self.rng, inputs, starts)
 
     def _changes(self, matrix: np.ndarray, row: np.ndarray) -> np.ndarray:

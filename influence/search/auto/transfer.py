@@ -189,7 +189,7 @@ class _Posterior:
             costs /= np.median([source.unit for source in self._sources])
         else:  # differences in one metric's unit say nothing of those in another's
             costs *= np.hypot(self._at_runs[0][0][known].std(), TRANSFER.least_std) / (costs[known].std() or 1.0)
-        costs[observed.having("failed", "timeout")[here]] += TRANSFER.least_std
+        costs[observed.having(*FAILED)[here]] += TRANSFER.least_std
         feasible = observed.feasible[here]
         self._best = float(costs[feasible].min() if feasible.any() else costs.max())
         return costs

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from influence.search.acquisition import log_expected_improvement
+from influence.search.auto.strategy import MEASURED_STARTS
 from influence.search.inputs.aggregate import Aggregate
 from influence.search.inputs.aims import settings_across
 from influence.search.inputs.each import EachStep
@@ -19,13 +20,12 @@ from influence.search.inputs.step import Choice
 from influence.search.observations import Observations
 from influence.search.problem import Problem
 from influence.space import Configuration, row_key, row_keys
-from influence.trials import Purpose
+from influence.trials import FAILED, Purpose
 
 if TYPE_CHECKING:
     from influence.search.inputs.strategy import InputsStrategy
 
 _FEWEST_TRIES = 3  # at an input where nothing succeeds
-_MEASURED_STARTS = 2  # of the local search
 
 
 def defaults_across(problem: Problem) -> list[Configuration]:
@@ -57,7 +57,7 @@ class AcrossStep(EachStep):
 
     def next_run(self) -> Choice:
         shared, tries = self._shared, np.bincount(self._where[self._where >= 0], minlength=len(self._settings))
-        failing = np.isin(np.arange(len(tries)), self._where[self._observed.having("failed", "timeout")])
+        failing = np.isin(np.arange(len(tries)), self._where[self._observed.having(*FAILED)])
         for at in np.flatnonzero(
             self._allowed & failing & ~shared.counted & (tries < max(_FEWEST_TRIES, tries.mean()))
         ):
@@ -98,7 +98,7 @@ class AcrossStep(EachStep):
         """The best prediction. One that is likely to fail on some input leads only if all are."""
         chosen = np.flatnonzero(among)
         means, risky = self._aggregate.mean(self._shared.merged[chosen]), np.zeros(len(chosen), bool)
-        if not self._observed.feasible[self._observed.having("ok", "failed", "timeout")].all():
+        if not self._observed.feasible[self._observed.having("ok", *FAILED)].all():
             rows, unseen = self._shared.rows[chosen], (self._shared.status[chosen] != "ok") & self._shared.counted
             chances = self._log_feasible(rows.reshape(-1, rows.shape[2])).reshape(unseen.shape)
             risky = ((chances < self._parameters.failure_aversion * np.log(0.5)) & unseen).any(axis=1)
@@ -126,7 +126,7 @@ class AcrossStep(EachStep):
         done = ~shared.alive | ~lacking.any(axis=1)
         done[leading] = True
         candidates = self._strategy.candidates_at(settings.values[base])
-        starts = shared.rows[np.argsort(means)[:_MEASURED_STARTS], base]
+        starts = shared.rows[np.argsort(means)[:MEASURED_STARTS], base]
         row = candidates.best(acquisition, shared.rows[done, base], self.rng, settings.values[base], starts)
         runs = shared.rows[leading, lacking[leading] & shared.alive[leading]]
         if row is None or not settings.valid_everywhere(row[None])[0]:

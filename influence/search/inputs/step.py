@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from influence.optimize import Score, rows_with
-from influence.search.auto.strategy import _Step
+from influence.search.auto.strategy import MEASURED_STARTS, _Step
 from influence.search.auto.surrogate import Surrogate
 from influence.search.inputs.model import InputSurrogate
 from influence.search.observations import Observations
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from influence.search.inputs.strategy import InputsStrategy
 
 Choice = tuple[np.ndarray | None, Purpose]
-
-_MEASURED_STARTS = 2  # of the local search
 
 
 class InputStep(_Step):
@@ -41,7 +39,7 @@ class InputStep(_Step):
         observed, here = self._observed, self._at(inputs)
         costs = observed.costs(self._metric)
         # The best here, and the best of the other inputs, each against its own input's level.
-        best = [np.argsort(np.where(here, costs, np.inf))[: min(_MEASURED_STARTS, here.sum())]]
+        best = [np.argsort(np.where(here, costs, np.inf))[: min(MEASURED_STARTS, here.sum())]]
         if observed.feasible[~here].any():
             gaps = self._fitted[0].process.predict(observed.matrix)
             best.append(np.argsort(np.where(observed.feasible & ~here, gaps, np.inf))[:1])

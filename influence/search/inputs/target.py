@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from influence.optimize import Score
-from influence.search.auto.cost import COST, run_seconds
+from influence.search.auto.cost import COST, build_seconds, run_seconds
 from influence.search.inputs.parameters import INPUTS
 from influence.search.inputs.settings import MOST_SETTINGS, InputSettings
 from influence.search.inputs.step import Choice, InputStep
@@ -150,8 +150,7 @@ class TargetStep(InputStep):
         seconds, values = run_seconds(self._problem, observed), observed.values[self._metric.name]
         if (seconds[observed.having("ok")] == COST.least_seconds).all() and not (values <= 0).any():
             return np.nan_to_num(values**self._metric.sign)
-        builds = [run.build_seconds for seen in observed.results for run in seen.runs if run.build_seconds]
-        return np.nan_to_num(seconds + (np.median(builds) if builds else 0.0))
+        return np.nan_to_num(seconds + build_seconds(observed))
 
     @property
     def _closing(self) -> bool:

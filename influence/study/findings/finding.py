@@ -143,7 +143,7 @@ class _Describer:
                 winner, default = self(parts[at].configuration), self(combination.defaults[at])
                 best = min(winner, self(table.winner.configuration), key=lambda one: _cost(one, metric))
                 own, least = (one.measured[metric.name] for one in (winner, best))
-                ratio = (own / least) ** metric.sign if min(own, least) > 0 else None
+                ratio = metric.times_worse(own, least)
                 yield Loss(table.inputs, winner, best, default, len(table.contest.results), ratio)
 
 
