@@ -10,7 +10,7 @@ from common import influence, parser, table, write_report
 
 from influence import Space
 from influence.core.metric import Metric
-from influence.model.estimator import model_from_formula
+from influence.model.fitting import model_from_formula
 from influence.model.formula import Block, Formula, Term
 
 TERMS = 40

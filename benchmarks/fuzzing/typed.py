@@ -8,7 +8,7 @@ import numpy as np
 from influence import Space
 from influence.measure.settings.command import CommandLine
 from influence.measure.settings.placeholders import BUILD_DIR, PYTHON, RUN_DIR, Placeholders, Values
-from influence.model.arguments import split_terms
+from influence.model.fitting import split_terms
 from influence.model.hybrid.terms import read_terms, term_values
 
 _AWKWARD = "a b'\"; $(c) `d`"

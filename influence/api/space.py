@@ -1,12 +1,10 @@
 """The public `Space`. Reading one from a file takes the readers of formats, which lie above `influence.space`."""
 
-from typing import Self, TypeVar
+from typing import Self
 
 from influence.core import PathLike
 from influence.formats import load_space
 from influence.space import Space as PlainSpace
-
-T = TypeVar("T")
 
 
 class _AnySpace(type):
@@ -44,11 +42,6 @@ class Space(PlainSpace, metaclass=_AnySpace):
             >>> Space.load("study.toml").names
             ('threads', 'simd')
         """
-        return as_subclass(cls, load_space(path))
-
-
-def as_subclass(subclass: type[T], instance: object) -> T:
-    """A shallow copy of the instance, with all that it has computed, as one of a subclass that adds only methods."""
-    copy = object.__new__(subclass)
-    vars(copy).update(vars(instance))
-    return copy
+        space = object.__new__(cls)  # this class adds only methods, so it can take over all that has been computed
+        vars(space).update(vars(load_space(path)))
+        return space

@@ -14,7 +14,6 @@ from time import time as now
 from typing import TYPE_CHECKING, Any
 
 from influence.api import arguments
-from influence.api.space import as_subclass
 from influence.core import InfluenceError, PathLike, brief, named_metric, pick
 from influence.measure import FunctionRunner, Interrupted, JournalWriter, ProgramChanged, Runner, told_trials
 from influence.report import progress_bar
@@ -373,7 +372,7 @@ class Study:
         models = fit_models(journal.space, journal.results, [chosen], problem.seed, learner=learner)
         if not models:
             raise InfluenceError("no run has succeeded yet", fix="Tell some measurements first.")
-        return as_subclass(InfluenceRegressor, models[chosen.name])
+        return InfluenceRegressor._of(models[chosen.name])
 
     @property
     def measurements(self) -> pd.DataFrame:

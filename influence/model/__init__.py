@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     from influence.model.coverage.failure_patterns import MOST_CONDITIONS, Pattern, conditions, find_patterns
     from influence.model.coverage.measured import Measured
     from influence.model.coverage.neighbours import Neighbours, region_reason
-    from influence.model.estimator import MOST_TERMS, InfluenceRegressor, fit_model, load_model, model_from_formula
-    from influence.model.explain.attribution import Attribution, Step, steps_between
+    from influence.model.explain.attribution import Attribution, Step, explanation, steps_between
     from influence.model.explain.difference import Part, parts_of_difference
     from influence.model.explain.population import Population, with_parents
     from influence.model.explain.ranking import LEADING, NEGLIGIBLE, Credit, Ranking, floor_of
     from influence.model.explain.turns import Effect, InputEffects, input_effects
+    from influence.model.fitting import MOST_TERMS, fit_model, model_from_formula
     from influence.model.forms import ABSOLUTE, ADDITIVE, Form
     from influence.model.formula import LARGEST_EXPONENT, Block, Formula, Term, product
     from influence.model.hybrid.collectives import COSTS
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from influence.model.hyperparameters import EXTRAPOLATION
     from influence.model.learners import LEARNERS, find_learner
     from influence.model.machine import Machine
+    from influence.model.model import Model
+    from influence.model.model_file import load_model
     from influence.model.smoother import EVEN
     from influence.model.stepwise.basis import Basis, BasisFunction
     from influence.model.stepwise.direct import best_formula, find_formula
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
         columns_text,
         direction_text,
         effect_text,
+        model_html,
         model_text,
         number_text,
         term_label,

@@ -21,10 +21,10 @@ from influence.core import (
 )
 from influence.model.coverage.measured import Measured
 from influence.model.coverage.support import Support
-from influence.model.fitted import Fitted
 from influence.model.formula import Formula
 from influence.model.learners import find_learner
 from influence.model.machine import Machine
+from influence.model.model import Model
 from influence.model.training import FitSettings, Training
 from influence.model.uncertainty.inference import COLUMNS
 from influence.model.uncertainty.intervals import Intervals
@@ -34,44 +34,43 @@ VERSION = 2
 _NUMBERS = ("coefficient", "std_error", "low", "high", "stability", "share")
 
 
-def write_model(path: PathLike, fitted: Fitted) -> None:
-    learner, training = fitted.learner_, fitted.training_
+def write_model(path: PathLike, model: Model) -> None:
+    learner, training = model.learner_, model.training_
     kept = training.some(learner.saved_rows)
     body = {
         "written_by": __version__,
-        "learner": fitted.learner_name_,
-        "settings": asdict(fitted.settings_),
-        "metric": asdict(fitted.metric_),
-        "rows": fitted.rows_,
-        "stopped": fitted.stopped_,
-        "cv_error_pct": _without_nan(fitted._cv_error_pct),
-        "space_factor": fitted.space_factor_,
-        "noise_pct": fitted.noise_pct_,
-        "machine": fitted.machine_ and asdict(fitted.machine_),
-        "terms": _without_nan(fitted.term_rows_),
-        "notices": [asdict(notice) for notice in fitted.notices_],
+        "learner": model.learner_name_,
+        "settings": asdict(model.settings_),
+        "metric": asdict(model.metric_),
+        "rows": model.rows_,
+        "stopped": model.stopped_,
+        "cv_error_pct": _without_nan(model._cv_error_pct),
+        "space_factor": model.space_factor_,
+        "noise_pct": model.noise_pct_,
+        "machine": model.machine_ and asdict(model.machine_),
+        "terms": _without_nan(model.term_rows_),
+        "notices": [asdict(notice) for notice in model.notices_],
         "predictor": learner.to_dict(),
-        "nearest_formula": None if learner.formula else fitted.formula_.to_dict(),
-        "intervals": fitted.intervals_.to_dict(),
-        "measured_range": fitted.support_.to_dict(),
+        "nearest_formula": None if learner.formula else model.formula_.to_dict(),
+        "intervals": model.intervals_.to_dict(),
+        "measured_range": model.support_.to_dict(),
         "columns": list(training.space.names),
         "space": training.space.to_dict(rows=learner.saves_table),
         "measurements": {
             **training.take(kept).to_dict(),
-            "held_out": pack(fitted.held_out_[kept]),
-            "outliers": np.flatnonzero(fitted.outliers_[kept]).tolist(),
+            "held_out": pack(model.held_out_[kept]),
+            "outliers": np.flatnonzero(model.outliers_[kept]).tolist(),
         },
-        "measured": fitted.measured_.to_dict(training.space.rows if learner.saves_table else None),
+        "measured": model.measured_.to_dict(training.space.rows if learner.saves_table else None),
     }
     write_versioned(path, "model", VERSION, body)
 
 
-def read_model(path: PathLike, fitted: Fitted) -> None:
-    """Give an unfitted estimator the stored fit."""
+def load_model(path: PathLike) -> Model:
     document = read_versioned(path, "model", VERSION)
     with located(path):
         try:
-            _restore(document, fitted)
+            return _restore(document)
         except InfluenceError:
             raise
         except (ValidationError, LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
@@ -79,7 +78,7 @@ def read_model(path: PathLike, fitted: Fitted) -> None:
             raise InfluenceError(f"the model is damaged ({cause})", fix="Restore it, or fit it again.") from None
 
 
-def _restore(document: Mapping[str, Any], fitted: Fitted) -> None:
+def _restore(document: Mapping[str, Any]) -> Model:
     json.dumps(document, allow_nan=False)  # refuses NaN and infinity, which Python's reader lets through
     space, rows = _space(document), document["measurements"]
     training = Training.from_dict(rows, space)
@@ -91,20 +90,21 @@ def _restore(document: Mapping[str, Any], fitted: Fitted) -> None:
     first = document["version"] == 1
     measured = Measured.of_training(training) if first else Measured.from_dict(document["measured"], space)
     stopped = convert(document.get("stopped", 0), Annotated[int, Meta(ge=0)])
-    fitted._set_fit(document["learner"], learner, training, settings, metric, measured, noise, stopped)
-    fitted.machine_ = convert(document.get("machine"), Machine | None)
-    fitted.rows_ = int(document["rows"])
+    machine = convert(document.get("machine"), Machine | None)
+    model = Model(document["learner"], learner, training, settings, metric, measured, noise, stopped, machine)
+    model.rows_ = int(document["rows"])
     formula = learner.formula or Formula.from_dict(document["nearest_formula"], space)
-    fitted.formula_ = formula.with_floor(fitted._floor)
-    fitted.held_out_, fitted._cv_error_pct = held_out, _number(document["cv_error_pct"])
-    fitted.space_factor_ = convert(document.get("space_factor"), Annotated[float, Meta(gt=0)] | None)
-    fitted.outliers_ = np.isin(np.arange(len(training)), convert(rows["outliers"], list[int]))
-    fitted.intervals_ = Intervals.from_dict(document["intervals"], space)
-    fitted.support_ = Support.from_dict(document["measured_range"], space)
-    fitted.notices_ = convert(document["notices"], list[Notice])
-    fitted.term_rows_ = [_term(row, space) for row in document["terms"]]
-    if len(fitted.term_rows_) != len(fitted.formula_.groups()) + 1:
+    model.formula_ = formula.with_floor(model._floor)
+    model.held_out_, model._cv_error_pct = held_out, _number(document["cv_error_pct"])
+    model.space_factor_ = convert(document.get("space_factor"), Annotated[float, Meta(gt=0)] | None)
+    model.outliers_ = np.isin(np.arange(len(training)), convert(rows["outliers"], list[int]))
+    model.intervals_ = Intervals.from_dict(document["intervals"], space)
+    model.support_ = Support.from_dict(document["measured_range"], space)
+    model.notices_ = convert(document["notices"], list[Notice])
+    model.term_rows_ = [_term(row, space) for row in document["terms"]]
+    if len(model.term_rows_) != len(model.formula_.groups()) + 1:
         raise ValueError("the table of terms does not match the formula")
+    return model
 
 
 def _space(document: Mapping[str, Any]) -> Space:

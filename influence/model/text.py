@@ -13,7 +13,7 @@ from influence.model.formula import LARGEST_EXPONENT
 
 if TYPE_CHECKING:
     from influence.core import Metric
-    from influence.model.estimator import InfluenceRegressor
+    from influence.model.model import Model
 
 STABLE = 0.5  # a summary leaves out the terms whose stability is lower
 
@@ -71,7 +71,7 @@ def columns_text(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
-def terms_text(model: InfluenceRegressor, most: int | None = None, *, all_terms: bool = False, how: str = "") -> str:
+def terms_text(model: Model, most: int | None = None, *, all_terms: bool = False, how: str = "") -> str:
     """The table of the stable terms, and what the others amount to. `how` says where those can be seen.
 
     With `most`, only that many leading terms, and tables of levels in one line each.
@@ -81,34 +81,34 @@ def terms_text(model: InfluenceRegressor, most: int | None = None, *, all_terms:
     return "\n".join([table, *_footnotes(model, shown, hidden, how)])
 
 
-def model_text(model: InfluenceRegressor, *, all_terms: bool = False, how: str = _IN_PYTHON) -> str:
+def model_text(model: Model, *, all_terms: bool = False, how: str = _IN_PYTHON) -> str:
     if "terms" in model.learner_.details():
         return f"{model.learner_.describe()}\n\n{_closing(model)}"
     return "\n\n".join([_opening(model), terms_text(model, all_terms=all_terms, how=how), _closing(model)])
 
 
-def term_label(model: InfluenceRegressor, row: Mapping[str, Any]) -> str:
+def term_label(model: Model, row: Mapping[str, Any]) -> str:
     """A term, with the options that may just as well be behind it."""
     others = [name for names in _twins_of(model, row) for name in names if not _is_in(model, name, row)]
     return row["term"] + f" (or {', '.join(others)})" * bool(others)
 
 
-def twin_sentences(model: InfluenceRegressor, rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+def twin_sentences(model: Model, rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     for first, *others in dict.fromkeys(names for row in rows for names in _twins_of(model, row)):
         yield f"The runs cannot tell {first} from {' or '.join(others)}: they changed together in all runs, or nearly."
 
 
-def _twins_of(model: InfluenceRegressor, row: Mapping[str, Any]) -> list[tuple[str, ...]]:
+def _twins_of(model: Model, row: Mapping[str, Any]) -> list[tuple[str, ...]]:
     groups = [tuple(model.space_.factors[at].name for at in sorted(group)) for group in model.twins_]
     return [names for names in groups if any(_is_in(model, name, row) for name in names)]
 
 
-def _is_in(model: InfluenceRegressor, name: str, row: Mapping[str, Any]) -> bool:
+def _is_in(model: Model, name: str, row: Mapping[str, Any]) -> bool:
     factor = next(factor for factor in model.space_.factors if factor.name == name)
     return any(option.name in row["options"] for option in factor.options)
 
 
-def _chosen(model: InfluenceRegressor, most: int | None, all_terms: bool) -> tuple[Rows, Rows]:
+def _chosen(model: Model, most: int | None, all_terms: bool) -> tuple[Rows, Rows]:
     """The terms to show, and the others."""
     rows = model.term_rows_[1:]
     shown = [at for at, row in enumerate(rows) if all_terms or not _doubt(row)][:most]
@@ -123,7 +123,7 @@ def _doubt(row: Mapping[str, Any]) -> str:
     return _INSIGNIFICANT if spans_zero and row["share"] < _SMALL_SHARE else ""
 
 
-def _footnotes(model: InfluenceRegressor, shown: Rows, hidden: Rows, how: str) -> Iterator[str]:
+def _footnotes(model: Model, shown: Rows, hidden: Rows, how: str) -> Iterator[str]:
     for doubt in ("", _INSIGNIFICANT, _UNSTABLE):
         rows, which = [row for row in hidden if _doubt(row) == doubt], doubt or "smaller term{}"
         share = sum(row["share"] for row in rows)
@@ -134,7 +134,7 @@ def _footnotes(model: InfluenceRegressor, shown: Rows, hidden: Rows, how: str) -
     yield from twin_sentences(model, shown)
 
 
-def model_html(model: InfluenceRegressor) -> str:
+def model_html(model: Model) -> str:
     from influence.model.hybrid.learner import Hybrid
 
     def line(cells: Sequence[str], tag: str) -> str:
@@ -154,7 +154,7 @@ def model_html(model: InfluenceRegressor) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore"><p>{opening}</p><table>{table}</table><p>{closing}</p></div>'
 
 
-def _opening(model: InfluenceRegressor) -> str:
+def _opening(model: Model) -> str:
     how = "base x the effects that apply" if model.formula_.multiplicative else "base + the effects that apply"
     line = f"{model.metric_.name} = {how}"
     if not all(block.indicator for term in model.formula_.terms for block in term.blocks):
@@ -162,11 +162,11 @@ def _opening(model: InfluenceRegressor) -> str:
     return line if model.exact_ else f"{model.learner_.describe()}\nThe nearest formula:\n{line}".lstrip()
 
 
-def _closing(model: InfluenceRegressor) -> str:
+def _closing(model: Model) -> str:
     return f"{direction_text(model.metric_)}\n{_accuracy(model)}"
 
 
-def _accuracy(model: InfluenceRegressor) -> str:
+def _accuracy(model: Model) -> str:
     if not model.rows_:
         return "This formula was imported. Without measurements its error is unknown."
     learned = f"Learned from {model.rows_:,} configuration{'s' * (model.rows_ > 1)}"
@@ -185,7 +185,7 @@ def _percent(value: float) -> str:
     return f"{value:.2f}%" if value < 1 else f"{value:,.1f}%"
 
 
-def _cells(model: InfluenceRegressor, rows: Rows, brief: bool) -> Iterator[tuple[str, ...]]:
+def _cells(model: Model, rows: Rows, brief: bool) -> Iterator[tuple[str, ...]]:
     multiplicative = model.formula_.multiplicative
 
     def interval(row: Mapping[str, Any], base: bool = False) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from influence.core import Metric, Notice, listed
-from influence.model import InfluenceRegressor, Part, amount_text, parts_of_difference
+from influence.model import Model, Part, amount_text, parts_of_difference
 from influence.optimize.forecast import Forecast
 from influence.optimize.recommendation import Kind
 from influence.space import Configuration, Space, level_text
@@ -41,7 +41,7 @@ class Candidate:
     unadjusted: dict[str, float] = field(default_factory=dict)
 
 
-def candidates_of(models: Mapping[str, InfluenceRegressor], rows: np.ndarray) -> list[Candidate]:
+def candidates_of(models: Mapping[str, Model], rows: np.ndarray) -> list[Candidate]:
     """The first model speaks for the status and the range."""
     first = next(iter(models.values()))
     space, neighbours = first.space_, first.neighbours_
@@ -66,7 +66,7 @@ def candidates_of(models: Mapping[str, InfluenceRegressor], rows: np.ndarray) ->
     ]
 
 
-def candidate_of(models: Mapping[str, InfluenceRegressor], row: np.ndarray) -> Candidate:
+def candidate_of(models: Mapping[str, Model], row: np.ndarray) -> Candidate:
     return candidates_of(models, row[None])[0]
 
 
@@ -81,7 +81,7 @@ class Explanation(NamedTuple):
     parts: list[Part]
 
 
-def explain(model: InfluenceRegressor, rows: np.ndarray) -> Explanation:
+def explain(model: Model, rows: np.ndarray) -> Explanation:
     """Why two encoded configurations, of shape (2, options), differ in their predictions."""
     predictions = model.predict_codes(rows), *model.interval_codes(rows)
     candidates = candidates_of({model.metric_.name: model}, rows)
@@ -105,7 +105,7 @@ def outside_text(candidate: Candidate) -> str:
     return f"outside the measured range of {listed(ranges, 5)}"
 
 
-def passed_over_notice(kind: Kind, candidate: Candidate, model: InfluenceRegressor) -> Notice:
+def passed_over_notice(kind: Kind, candidate: Candidate, model: Model) -> Notice:
     metric = model.metric_
     predicted = amount_text(candidate.predicted[metric.name], metric)
     opening = f"The model predicts {predicted} for {assignments_text(model.space_, candidate.configuration)}"

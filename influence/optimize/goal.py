@@ -12,7 +12,7 @@ from influence.optimize.bounds import with_metrics
 from influence.space import Expression, Space, numbers_of, value_of
 
 if TYPE_CHECKING:
-    from influence.model import InfluenceRegressor
+    from influence.model import Model
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Goal:
     """
 
     space: Space
-    models: Mapping[str, InfluenceRegressor]
+    models: Mapping[str, Model]
     signs: Mapping[str, int]
     bounds: tuple[Expression, ...] = ()
     experienced: bool = False

@@ -16,7 +16,7 @@ from influence.space import Expression, Space
 from influence.trials import FAILED
 
 if TYPE_CHECKING:
-    from influence.model import InfluenceRegressor
+    from influence.model import Model
 
 _GAIN = 0.01  # a smaller promise is not worth a run
 _DISTURBED = 0.25  # a measurement this far from its prediction, and outside the interval, may have been disturbed
@@ -85,7 +85,7 @@ def without_failures(goal: Goal) -> Goal:
     return replace(goal, space=space, avoid=partial(_fails, goal, (*FAILED, "likely")))
 
 
-def _leading(goal: Goal) -> InfluenceRegressor:
+def _leading(goal: Goal) -> Model:
     return goal.models[goal.metrics[0]]
 
 
@@ -135,7 +135,7 @@ def _rivals(goal: Goal) -> int | None:
     return 1 if len(goal.signs) == 1 else None
 
 
-def _disturbed(model: InfluenceRegressor, rows: np.ndarray) -> np.ndarray:
+def _disturbed(model: Model, rows: np.ndarray) -> np.ndarray:
     if not len(rows):
         return np.zeros(0, bool)
     known, predicted = model.measured_.at(rows), model.predict_codes(rows)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from influence.model import LEADING, NEGLIGIBLE, Credit, InfluenceRegressor, Ranking
+from influence.model import LEADING, NEGLIGIBLE, Credit, Model, Ranking
 from influence.report.document import code, strong
 from influence.report.wording import counted, fitting, percent, series
 
@@ -43,7 +43,7 @@ def ranking_sentences(ranking: Ranking) -> Iterator[str]:
         yield f"{share} is that of {others or counted(len(names), 'other option')}{ending}."
 
 
-def ranking_text(model: InfluenceRegressor) -> str:
+def ranking_text(model: Model) -> str:
     """A paragraph for `fit`. It is empty where there is nothing to rank."""
     if len(model.space_.factors) < 2:
         return ""

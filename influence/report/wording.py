@@ -13,7 +13,7 @@ from influence.report.document import Cell, code
 from influence.space import value_text
 
 if TYPE_CHECKING:
-    from influence.model import InfluenceRegressor
+    from influence.model import Model
     from influence.optimize import Candidate
 
 _TIMED = re.compile(
@@ -84,16 +84,16 @@ def assignments(values: Mapping[str, Any], most: int = 8) -> str:
     return series((code(f"{name} = {value_text(value)}") for name, value in values.items()), most)
 
 
-def is_adjusted(model: InfluenceRegressor) -> bool:
+def is_adjusted(model: Model) -> bool:
     return bool(model.machine_ and model.machine_.drift)
 
 
-def obtained(model: InfluenceRegressor) -> str:
+def obtained(model: Model) -> str:
     """The word for the values of its runs. Those that were freed of the machine's drift were never measured."""
     return "adjusted" if is_adjusted(model) else "measured"
 
 
-def gave(model: InfluenceRegressor) -> str:
+def gave(model: Model) -> str:
     """The verb between a configuration and its value."""
     return "gave an adjusted" if is_adjusted(model) else "measured"
 

@@ -62,7 +62,7 @@ def write_reports(
         else:
             pages.append(path)
     if len(pages) < len(paths) and not outcome.model.exact_:
-        message = f"The {outcome.model.learner} model is no formula, so the nearest formula was exported."
+        message = f"The {outcome.model.learner_name_} model is no formula, so the nearest formula was exported."
         notices.append(Notice("nearest-formula", message, "influence predict gives the model's own values."))
     if pages or figures:
         notices += write_document(build_document(outcome), pages, figures)

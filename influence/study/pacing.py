@@ -163,7 +163,7 @@ class PacedSearch:
         if self._fit is None or self._clock.replayed:
             return 0.0
         if len(ended) >= max(PACING.first_probe, 2 * self._probe[0]) and self._clock.left > self._clock.for_closing:
-            import_module("influence.model.estimator")  # which would be timed too
+            import_module("influence.model.fitting")  # which would be timed too
             began = time.thread_time()
             self._fit(ended)
             self._probe = len(ended), time.thread_time() - began

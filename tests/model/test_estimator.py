@@ -10,7 +10,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
 
 from influence import InfluenceError, InfluenceRegressor, InfluenceWarning, Space, load_model
-from influence.model.estimator import fit_model
+from influence.model.fitting import fit_model
 
 LEARNERS = ["stepwise", "blend"]
 

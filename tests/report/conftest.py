@@ -11,7 +11,7 @@ import pytest
 from influence import InfluenceRegressor, Space
 from influence.cli.app import main
 from influence.core.metric import Metric
-from influence.model.estimator import model_from_formula
+from influence.model.fitting import model_from_formula
 from influence.model.formula import HINGES, Block, Formula, Term
 from influence.study.findings.outcome import load_outcome
 

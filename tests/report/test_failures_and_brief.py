@@ -6,7 +6,7 @@ import pytest
 
 from influence import Space, Study
 from influence.core.metric import Metric
-from influence.model.estimator import model_from_formula
+from influence.model.fitting import model_from_formula
 from influence.model.formula import Block, Formula, Term
 from influence.report import brief, summary
 from influence.report.export import to_latex, to_text

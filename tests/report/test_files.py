@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 
 from influence import Space
 from influence.core.metric import Metric
-from influence.model.estimator import model_from_formula
+from influence.model.fitting import model_from_formula
 from influence.model.formula import Block, Formula, Term
 from influence.report import document as d
 from influence.report.export import to_latex, to_python

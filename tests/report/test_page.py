@@ -10,7 +10,7 @@ import pytest
 
 from influence import InfluenceRegressor, Space, load_model
 from influence.core.metric import Metric
-from influence.model.estimator import model_from_formula
+from influence.model.fitting import model_from_formula
 from influence.model.formula import Block, Formula, Term
 from influence.report.analysis.subject import Subject, level_texts
 from influence.report.document import Document, Section

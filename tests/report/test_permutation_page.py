@@ -7,7 +7,7 @@ import pytest
 from test_page import PICK, ask, calculator_page, predicted
 
 from influence import Space
-from influence.model.estimator import model_from_formula
+from influence.model.fitting import model_from_formula
 from influence.model.formula import Block, Formula, Term
 from influence.report.export import to_latex, to_python
 from influence.space import Relation

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from influence import Space
 from influence.core.metric import Metric
-from influence.model.estimator import model_from_formula
+from influence.model.fitting import model_from_formula
 from influence.model.formula import Block, Formula, Term
 from influence.optimize import optimum
 from influence.optimize.bounds import narrow

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
-    from influence.model.estimator import InfluenceRegressor
+    from influence.model.model import Model
 
 _DEVIATIONS = 2.0
 _FEWEST_SHARED = 6
@@ -32,7 +32,7 @@ class Level:
         return self.excused != self.factor
 
 
-def level_of(first: InfluenceRegressor, second: InfluenceRegressor, shared: np.ndarray) -> Level:
+def level_of(first: Model, second: Model, shared: np.ndarray) -> Level:
     """A machine that drifted within a study differs as much between two. `shared` has positions in both `measured_`."""
     machines = [model.machine_ for model in (first, second) if model.machine_]
     if not machines or not (first.training_.positive and second.training_.positive):

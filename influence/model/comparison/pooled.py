@@ -21,7 +21,7 @@ from influence.model.formula import product
 from influence.model.smoother import EVEN
 
 if TYPE_CHECKING:
-    from influence.model.estimator import InfluenceRegressor
+    from influence.model.model import Model
 
 _INTERACTION_COST = 6.0  # in squared standard errors: what it must explain beyond an option, to be named instead
 _FEWEST_ROWS, _MOST_ROWS = 10, 400  # of a side; with more, the formulas are sure enough
@@ -41,7 +41,7 @@ class Shift:
         return self.p_value < FALSE_ALARMS
 
 
-def surest_shift(first: InfluenceRegressor, second: InfluenceRegressor, factor: float) -> Shift | None:
+def surest_shift(first: Model, second: Model, factor: float) -> Shift | None:
     """None unless both are noisy studies of one space. All of the second's values may have moved by about `factor`."""
     space, sides = first.space_, (first.training_, second.training_)
     sound = all(side.positive and _FEWEST_ROWS <= len(side) <= _MOST_ROWS for side in sides)
@@ -71,9 +71,7 @@ def surest_shift(first: InfluenceRegressor, second: InfluenceRegressor, factor: 
     return Shift(columns[best][0], math.exp(min(abs(slopes[best]), 700)), min(float(chance) * len(columns), 1.0))
 
 
-def _columns(
-    first: InfluenceRegressor, second: InfluenceRegressor, matrix: np.ndarray
-) -> Iterator[tuple[str, np.ndarray]]:
+def _columns(first: Model, second: Model, matrix: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     """Each option's contrasts, and the interactions of both formulas. All lie between 0 and 1."""
     for factor in first.space_.factors:
         yield from ((factor.name, contrast) for contrast in contrasts(factor, matrix))

@@ -17,7 +17,7 @@ from influence.space import Expression
 from influence.trials import FAILED
 
 if TYPE_CHECKING:
-    from influence.model.estimator import InfluenceRegressor
+    from influence.model.model import Model
     from influence.space import Configuration
 
     Winners = dict[tuple[Any, ...], tuple[int, Configuration, float]]
@@ -103,9 +103,7 @@ class RunComparison:
         return bool(stats.binomtest(broke, broke + mended).pvalue < FALSE_ALARMS)
 
 
-def compare_runs(
-    first: InfluenceRegressor, second: InfluenceRegressor, shared: np.ndarray, excused: float
-) -> RunComparison:
+def compare_runs(first: Model, second: Model, shared: np.ndarray, excused: float) -> RunComparison:
     """`shared` is from `shared_rows`. All values may have moved by the factor `excused` without that being a change."""
     one, other = shared.T
     old, new = first.measured_.at(first.measured_.matrix[one]), second.measured_.at(second.measured_.matrix[other])
@@ -147,7 +145,7 @@ def compare_runs(
     )
 
 
-def shared_rows(first: InfluenceRegressor, second: InfluenceRegressor) -> np.ndarray:
+def shared_rows(first: Model, second: Model) -> np.ndarray:
     """The two positions of each configuration that both ran. An option that varies on neither side is a label."""
     varied: set[str] = set()
     for model in (first, second):
@@ -160,7 +158,7 @@ def shared_rows(first: InfluenceRegressor, second: InfluenceRegressor) -> np.nda
     return matching(*([{name: row[name] for name in names} for row in rows] for rows in sides))
 
 
-def _regions(first: InfluenceRegressor, second: InfluenceRegressor) -> Iterator[Region]:
+def _regions(first: Model, second: Model) -> Iterator[Region]:
     patterns = {one.rule: one for model in (second, first) for one in model.neighbours_.regions if one.conditions}
     for pattern in patterns.values():
         rule = Expression(pattern.rule)
@@ -182,7 +180,7 @@ def _best(inputs: list[str], winners: list[Winners], by_row: list[dict[int, Pair
         )
 
 
-def _winners(model: InfluenceRegressor, inputs: list[str], sign: int) -> Winners:
+def _winners(model: Model, inputs: list[str], sign: int) -> Winners:
     """For each setting of the inputs, the best measured row's position, configuration and value."""
     measured = model.measured_
     order = [at for at in np.argsort(sign * measured.values, kind="stable").tolist() if measured.ok[at]]
@@ -220,7 +218,7 @@ def _noise_limits(shifts: np.ndarray, levels: np.ndarray, singled_out: np.ndarra
     return scales * np.where(singled_out, min(many, stats.t.isf(FALSE_ALARMS / 2, min(free, _HEAVY))), many)
 
 
-def _own_noise(model: InfluenceRegressor, relative: bool) -> Noise:
+def _own_noise(model: Model, relative: bool) -> Noise:
     """That of the repeats, or without any that of the held-out errors, which include the noise."""
     y = model.training_.y
     if model.noise_pct_ is not None:

@@ -22,7 +22,7 @@ from influence.model.uncertainty.inference import half_widths
 from influence.space import Configuration
 
 if TYPE_CHECKING:
-    from influence.model.estimator import InfluenceRegressor
+    from influence.model.model import Model
     from influence.space import PermutationOption, Space
 
 FALSE_ALARMS = 0.01  # the chance of one among all the configurations, and of one among all the terms
@@ -99,7 +99,7 @@ class _SampleFit:
         return float(rows * np.log(self.residual @ self.residual + 1e-20) + (rows - self.free) * np.log(rows))
 
 
-def compare(first: InfluenceRegressor, second: InfluenceRegressor, excused: float = 1.0) -> Comparison:
+def compare(first: Model, second: Model, excused: float = 1.0) -> Comparison:
     """Fit the terms of both formulas to each model's measurements, since each may word a thing its own way.
 
     The second's values are first divided by the factor `excused`.
@@ -120,7 +120,7 @@ def compare(first: InfluenceRegressor, second: InfluenceRegressor, excused: floa
     return Comparison(form.multiplicative, _changes(pairs, both, samples))
 
 
-def _pairs(first: InfluenceRegressor, second: InfluenceRegressor) -> Iterator[_TermPair]:
+def _pairs(first: Model, second: Model) -> Iterator[_TermPair]:
     """Plain terms come first, so that a product has to add something to them."""
     pairs: list[_TermPair] = [(term, _moved(term, first.space_, second.space_)) for term in first.formula_.terms]
     pairs += [(_moved(term, second.space_, first.space_), term) for term in second.formula_.terms]

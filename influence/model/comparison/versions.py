@@ -9,15 +9,16 @@ from influence.model.comparison.level import Level, level_of
 from influence.model.comparison.pooled import Shift, surest_shift
 from influence.model.comparison.runs import RunComparison, compare_runs, shared_rows
 from influence.model.comparison.terms import FEWEST_ROWS, Comparison, compare
-from influence.model.estimator import InfluenceRegressor, fit_model
+from influence.model.fitting import fit_model
+from influence.model.model import Model
 
 
 @dataclass(frozen=True)
 class Differences:
     """`terms` is empty if a side has too few measurements for their uncertainty."""
 
-    first: InfluenceRegressor
-    second: InfluenceRegressor
+    first: Model
+    second: Model
     terms: Comparison
     runs: RunComparison
     notices: list[Notice]
@@ -40,7 +41,7 @@ class Differences:
         return [*terms, *(name for name, changed in found.items() if changed)]
 
 
-def compare_models(before: InfluenceRegressor, after: InfluenceRegressor) -> Differences:
+def compare_models(before: Model, after: Model) -> Differences:
     """Both metrics must be in the same unit."""
     if not set(before.space_.names) & set(after.space_.names):
         raise InfluenceError("the models have no option in common", fix="Compare two models of the same program.")
@@ -60,7 +61,7 @@ def compare_models(before: InfluenceRegressor, after: InfluenceRegressor) -> Dif
     return Differences(before, after, terms, runs, notices, level, shift)
 
 
-def in_unit(model: InfluenceRegressor, unit: str) -> InfluenceRegressor:
+def in_unit(model: Model, unit: str) -> Model:
     """The model, or if its times are in another unit, a formula of the same measurements in this one."""
     own, measured = model.metric_.unit, model.measured_
     if own == unit or not own or not unit:

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
-import pandas as pd
 from msgspec import Meta, convert
 
 from influence.core import unreliable
@@ -42,12 +41,12 @@ class Measured:
         counts = np.array([len(runs) for runs in each], int)
         rows, ended = np.repeat(np.asarray(matrix, float), counts, axis=0), np.repeat(ended, counts)
         _, first, owner = np.unique(np.nan_to_num(rows, nan=-np.inf), axis=0, return_index=True, return_inverse=True)
-        values, owner = pd.Series(np.concatenate([[], *each]), dtype=float), owner.ravel()
+        values, owner = np.concatenate([[], *each]).astype(float), owner.ravel()
         ok, failed, timeout, stopped = (np.bincount(owner, ended == how) for how in ("ok", *_UNFINISHED))
         lost = np.array(list(map(unreliable, failed + timeout, ok + failed + timeout + stopped)), bool)
         verdict = np.select([lost & (timeout > failed), lost, ok > 0], ["timeout", "failed", "ok"], "stopped")
-        medians = values.where(ended == "ok").groupby(owner).median()
-        bounds = values.where(ended == "stopped").groupby(owner).max()
+        medians, bounds = _medians(np.where(ended == "ok", values, np.nan), owner), np.full(len(first), np.nan)
+        np.fmax.at(bounds, owner, np.where(ended == "stopped", values, np.nan))
         value = np.select([verdict == "ok", verdict == "stopped"], [medians, bounds], np.nan)
         return cls(rows[first], verdict, value, np.where(verdict == "ok", ok, 0).astype(int))
 
@@ -101,6 +100,13 @@ class Measured:
         if not np.isfinite(values[status == "ok"]).all():
             raise ValueError("a measurement is not a finite number")
         return cls(matrix, status.astype(str), values, runs)
+
+
+def _medians(values: np.ndarray, owner: np.ndarray) -> np.ndarray:
+    """That of each owner's values that are not NaN."""
+    ordered, sizes = values[np.lexsort((values, owner))], np.bincount(owner)
+    starts, known = sizes.cumsum() - sizes, np.bincount(owner, ~np.isnan(values)).astype(int)
+    return ordered[starts + np.maximum(known - 1, 0) // 2] / 2 + ordered[starts + known // 2] / 2
 
 
 def _indices(stored: Any) -> np.ndarray:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median
 
 import numpy as np
-import pandas as pd
 
 from influence.core import Notice
 from influence.model.coverage.failure_patterns import Condition, Pattern, find_patterns
@@ -138,8 +138,11 @@ class Neighbours:
     def cell_failed(self, rows: np.ndarray) -> np.ndarray:
         return np.array([key in self._failing for key in self.cell_keys(rows)], bool)
 
-    def _by_cell(self, rows: np.ndarray, numbers: np.ndarray) -> pd.api.typing.SeriesGroupBy:
-        return pd.Series(numbers).groupby(np.array(self.cell_keys(rows), object), sort=False)
+    def _by_cell(self, rows: np.ndarray, numbers: np.ndarray) -> dict[bytes, list[float]]:
+        cells: dict[bytes, list[float]] = {}
+        for key, number in zip(self.cell_keys(rows), numbers.tolist(), strict=True):
+            cells.setdefault(key, []).append(number)
+        return cells
 
     @cached_property
     def _residuals(self) -> dict[bytes, float]:
@@ -147,7 +150,8 @@ class Neighbours:
         measured = self.measured
         residuals = measured.values - self.predict(measured.matrix)
         informative = measured.ok | (residuals > 0)
-        return dict(self._by_cell(measured.matrix[informative], residuals[informative]).median().items())
+        cells = self._by_cell(measured.matrix[informative], residuals[informative])
+        return {key: median(cell) for key, cell in cells.items()}
 
     @property
     def failing_cells(self) -> list[tuple[np.ndarray, str]]:
@@ -160,10 +164,10 @@ class Neighbours:
         outside = ~self._in_regions(self.measured.matrix)
         rows, lost = self.measured.matrix[outside], self.measured.failed[outside]
         examples = dict(zip(self.cell_keys(rows[lost]), rows[lost], strict=True))
-        counts = self._by_cell(rows, lost).agg(["sum", "size"])
         return {
-            key: (examples[key], _failed(failed, tried, "most like it"))
-            for key, failed, tried in counts[2 * counts["sum"] > counts["size"]].itertuples()
+            key: (examples[key], _failed(int(sum(cell)), len(cell), "most like it"))
+            for key, cell in self._by_cell(rows, lost).items()
+            if 2 * sum(cell) > len(cell)
         }
 
 

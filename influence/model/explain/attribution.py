@@ -17,7 +17,7 @@ from influence.space import Space, differ
 if TYPE_CHECKING:
     import shap
 
-    from influence.model.fitted import Fitted
+    from influence.model.model import Model
 
 # How many predictions may be spent on a formula, and on a costlier predictor.
 _FORMULA_BUDGET = 300_000
@@ -53,7 +53,7 @@ def factors_in(formula: Formula, space: Space) -> set[int]:
 
 
 def split(
-    model: Fitted,
+    model: Model,
     matrix: np.ndarray,
     background: np.ndarray,
     weights: np.ndarray | None = None,
@@ -91,7 +91,7 @@ def split(
     return Attribution(values, base, tuple(factor.name for factor in space.factors))
 
 
-def shap_values(model: Fitted, matrix: np.ndarray, background: np.ndarray | None = None) -> Attribution:
+def shap_values(model: Model, matrix: np.ndarray, background: np.ndarray | None = None) -> Attribution:
     """Attribute the predictions of encoded rows, against the measured rows or another background."""
     background = model.training_.matrix if background is None else background
     if not len(background):
@@ -99,7 +99,7 @@ def shap_values(model: Fitted, matrix: np.ndarray, background: np.ndarray | None
     return split(model, matrix, background)
 
 
-def steps_between(model: Fitted, rows: np.ndarray) -> list[Step]:
+def steps_between(model: Model, rows: np.ndarray) -> list[Step]:
     """The steps, largest first, that sum to the prediction of the first of two rows less that of the second."""
     found, factors = split(model, rows[:1], rows[1:]), model.training_.space.factors
     changed = {at for at, factor in enumerate(factors) if differ(*rows[:, factor.columns]).any()}
@@ -115,7 +115,7 @@ def steps_between(model: Fitted, rows: np.ndarray) -> list[Step]:
     return sorted(steps, key=lambda step: -abs(step.difference))
 
 
-def explanation(model: Fitted, matrix: np.ndarray, background: np.ndarray | None) -> shap.Explanation:
+def explanation(model: Model, matrix: np.ndarray, background: np.ndarray | None) -> shap.Explanation:
     """The same in the user's own columns. The value of a one-hot group stands at its member that is on."""
     package, space = require("shap", "shap"), model.training_.space
     found = shap_values(model, matrix, background)

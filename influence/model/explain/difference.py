@@ -12,7 +12,7 @@ from influence.model.formula import LARGEST_EXPONENT, options_of
 from influence.model.uncertainty.inference import group_label
 
 if TYPE_CHECKING:
-    from influence.model.estimator import InfluenceRegressor
+    from influence.model.model import Model
 
 REST = "(beyond the formula)"
 
@@ -27,7 +27,7 @@ class Part:
     factor: float | None = None
 
 
-def parts_of_difference(model: InfluenceRegressor, rows: np.ndarray) -> list[Part]:
+def parts_of_difference(model: Model, rows: np.ndarray) -> list[Part]:
     """The parts, largest first, that sum to the prediction of the first of two rows less that of the second."""
     formula = model.formula_
     this, other = formula.contributions(rows)

@@ -14,7 +14,7 @@ from influence.model.explain.population import joined
 from influence.model.uncertainty.resampling import is_exhaustive, tamed
 
 if TYPE_CHECKING:
-    from influence.model.fitted import Fitted
+    from influence.model.model import Model
 
 LEADING = 3  # how many options a summary names, if the runs support that
 NEGLIGIBLE = 0.01
@@ -73,13 +73,13 @@ class Ranking:
         return [tier for tier in tiers if len(tier) > 1]
 
 
-def floor_of(model: Fitted, rows: np.ndarray) -> float | None:
+def floor_of(model: Model, rows: np.ndarray) -> float | None:
     """The least value that a prediction is taken to have, if the metric is positive and so compared by ratios."""
     values = model.training_.y if model.rows_ else model.predict_codes(rows)
     return _FLOOR * float(values.min()) if (values > 0).all() else None
 
 
-def rank(model: Fitted) -> Ranking:
+def rank(model: Model) -> Ranking:
     rows, weights = model.population_.sample(_SAMPLE)
     floor = floor_of(model, rows)
 
@@ -114,7 +114,7 @@ def _sizes(values: np.ndarray, groups: list[list[int]], weights: np.ndarray) -> 
     return np.array([np.average(np.abs(values[:, group].sum(axis=1)), axis=0, weights=weights) for group in groups])
 
 
-def _resampled(model: Fitted, groups: list[list[int]], levelled: shapley.Predict) -> np.ndarray | None:
+def _resampled(model: Model, groups: list[list[int]], levelled: shapley.Predict) -> np.ndarray | None:
     """The shares (groups, resamples) that other studies of this size might give, around the resamples' own mean."""
     resamples, population = model.resamples_, model.population_
     if not resamples.formulas:

@@ -15,7 +15,7 @@ from influence.model.forms import form_of
 from influence.space import Factor, distinct_rows, row_keys, spread_out
 
 if TYPE_CHECKING:
-    from influence.model.fitted import Fitted
+    from influence.model.model import Model
 
 _MOST_SETTINGS = 16
 _MOST_LEVELS = 8
@@ -77,7 +77,7 @@ class InputEffects:
     effects: list[Effect]
 
 
-def input_effects(model: Fitted) -> InputEffects | None:
+def input_effects(model: Model) -> InputEffects | None:
     """None unless the model has learned from several settings of the inputs."""
     training = model.training_.take(~model.outliers_)
     space = training.space
@@ -103,7 +103,7 @@ def input_effects(model: Fitted) -> InputEffects | None:
 class _Contrasts:
     """`at` (runs, settings) says which runs were made at each setting."""
 
-    def __init__(self, model: Fitted, inputs: tuple[Factor, ...], settings: np.ndarray, at: np.ndarray) -> None:
+    def __init__(self, model: Model, inputs: tuple[Factor, ...], settings: np.ndarray, at: np.ndarray) -> None:
         self._model, self._inputs, self._settings, self._at = model, inputs, settings, at
         self._training = training = model.training_.take(~model.outliers_)
         self.floor, formula = floor_of(model, training.matrix), model.formula_

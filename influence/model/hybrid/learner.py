@@ -109,7 +109,7 @@ class Hybrid(Learner):
 
     @property
     def verdict(self) -> str:
-        mended = "A learned correction mends part of that, and fades beyond the measured range."
+        mended = "A learned correction removes part of that, and fades beyond the measured range."
         ending = mended if self.shape else "No learned correction did better on held-out rows."
         return f"The terms miss the measurements by {np.expm1(self.misfit):.1%} on average. {ending}"
 

@@ -1,6 +1,5 @@
 """The table of terms: each one's uncertainty, stability and share."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -19,17 +18,16 @@ CONFIDENCE = 0.95
 
 def standard_errors(formula: Formula, training: Training) -> tuple[np.ndarray, int]:
     """Those of weighted least squares (weights,), NaN if the rows are too few to tell; and the degrees of freedom."""
-    from statsmodels.regression.linear_model import WLS
-
     design, form = formula.design(training.matrix), form_of(formula.multiplicative, training.y)
     scale = form.scale(training.y, training.weights)
     lengths = np.linalg.norm(design * scale[:, None], axis=0) + 1e-300
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # an exact or saturated fit divides by zero
-        result = WLS(form.target(training.y), design / lengths, weights=scale**2, hasconst=True).fit()
-        known = result.df_resid > 0 and result.model.rank == design.shape[1]
-        errors = result.bse / lengths if known else np.full(design.shape[1], np.nan)
-    return errors, int(result.df_resid)
+    left, singular, right = np.linalg.svd(design * scale[:, None] / lengths, full_matrices=False)
+    rank = int((singular > singular.max() * len(singular) * np.finfo(float).eps).sum())
+    free, target = len(training) - rank, form.target(training.y) * scale
+    if free < 1 or rank < design.shape[1]:
+        return np.full(design.shape[1], np.nan), free
+    noise = np.linalg.norm(target - left @ (left.T @ target)) / np.sqrt(free)
+    return noise * np.linalg.norm(right.T / singular, axis=1) / lengths, free
 
 
 def half_widths(errors: np.ndarray, free: float | np.ndarray) -> np.ndarray:

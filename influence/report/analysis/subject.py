@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from influence.core import InfluenceError, PathLike, pick
-from influence.model import InfluenceRegressor, InputEffects, Ranking, input_effects, steps_between, term_label
+from influence.model import InputEffects, Model, Ranking, input_effects, steps_between, term_label
 from influence.report.analysis.interactions import Interaction, interactions_of
 from influence.space import Configuration, Factor, Space, level_text, spread_out
 from influence.study import Outcome, load_outcome, of_models
@@ -27,7 +27,7 @@ class Step(NamedTuple):
 class Subject:
     """Options are seen as factors here: a one-hot group is one of them, and a constant is none."""
 
-    def __init__(self, source: Outcome | InfluenceRegressor) -> None:
+    def __init__(self, source: Outcome | Model) -> None:
         self._source = source
         self.model = source.model if isinstance(source, Outcome) else source
         self.space, self.metric = self.model.space_, self.model.metric_
@@ -111,7 +111,7 @@ class Subject:
         return pick(self.factors, name, "option")
 
 
-Source = Subject | Outcome | InfluenceRegressor | PathLike
+Source = Subject | Outcome | Model | PathLike
 
 
 def subject_of(source: Source) -> Subject:
@@ -119,7 +119,7 @@ def subject_of(source: Source) -> Subject:
         return source
     if isinstance(source, str | os.PathLike):
         return Subject(load_outcome(source))
-    if isinstance(source, Outcome | InfluenceRegressor):
+    if isinstance(source, Outcome | Model):
         return Subject(source)
     fix = "Pass a fitted model, or the path of a study folder or a model file."
     raise InfluenceError(f"a {type(source).__name__} is not a model", fix=fix)

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 
-from influence.model import Block, InfluenceRegressor, Term
+from influence.model import Block, Model, Term
 from influence.report.document import one_line
 from influence.report.export.text import base_text, is_plain_factor, remarks
 from influence.space import Space, value_text
@@ -36,7 +36,7 @@ _SHAPES = {
 }
 
 
-def to_latex(model: InfluenceRegressor) -> str:
+def to_latex(model: Model) -> str:
     r"""The formula as an `align*` environment with a term on each line, to four digits. It needs amsmath.
 
     Args:

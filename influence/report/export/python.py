@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from influence.model import LARGEST_EXPONENT, Block, InfluenceRegressor
+from influence.model import LARGEST_EXPONENT, Block, Model
 from influence.report.document import one_line
 from influence.space import Option, PermutationOption, Space
 
@@ -36,7 +36,7 @@ def predict(configuration=(), /, **options):
 '''
 
 
-def to_python(model: InfluenceRegressor) -> str:
+def to_python(model: Model) -> str:
     """The source of a module with one function, `predict`, which gives the formula's value at full precision.
 
     Args:
@@ -53,14 +53,14 @@ def to_python(model: InfluenceRegressor) -> str:
     return python_source(model, {})
 
 
-def python_source(model: InfluenceRegressor, renamed: Mapping[str, str]) -> str:
+def python_source(model: Model, renamed: Mapping[str, str]) -> str:
     """`renamed` maps private values of options to the model's. The function takes them too, without spelling them."""
     return _OPENING + "".join(f"    {line}\n" for line in _body(model, renamed))
 
 
-def _body(model: InfluenceRegressor, renamed: Mapping[str, str]) -> Iterator[str]:
+def _body(model: Model, renamed: Mapping[str, str]) -> Iterator[str]:
     formula, space = model.formula_, model.space_
-    near = "" if model.exact_ else f", by the formula nearest to the {model.learner} model"
+    near = "" if model.exact_ else f", by the formula nearest to the {model.learner_name_} model"
     yield f"# Gives {one_line(model.metric_.label)}{near}. Written by Influence."
     yield "o = {name: value if value == value else None for name, value in dict(configuration, **options).items()}"
     if renamed:

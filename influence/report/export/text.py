@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable
 
-from influence.model import LARGEST_EXPONENT, Formula, InfluenceRegressor, Term, number_text
+from influence.model import LARGEST_EXPONENT, Formula, Model, Term, number_text
 from influence.report.document import one_line
 from influence.space import Space
 
 
-def to_text(model: InfluenceRegressor) -> str:
+def to_text(model: Model) -> str:
     """The formula with a term on each line, to four digits.
 
     Args:
@@ -35,13 +35,13 @@ def base_text(formula: Formula, number: Callable[[float], str], exp: str) -> str
     return number(math.exp(formula.intercept) if formula.multiplicative else formula.intercept)
 
 
-def remarks(model: InfluenceRegressor) -> list[str]:
+def remarks(model: Model) -> list[str]:
     """Where the model predicts something other than its terms give."""
     formula, notes = model.formula_, []
     if formula.floor and (formula.weights < 0).any():
         notes.append(f"Where this sum is below {formula.floor:g}, the model predicts {formula.floor:g}.")
     if not model.exact_:
-        notes.append(f"This is the formula nearest to the {model.learner} model.")
+        notes.append(f"This is the formula nearest to the {model.learner_name_} model.")
     return notes
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import replace
 
-from influence.model import InfluenceRegressor
+from influence.model import Model
 from influence.report.privacy.places import Places
 from influence.report.privacy.secrets import hide_credentials
 from influence.space import Option, PermutationOption, Space, quote_value
@@ -79,7 +79,7 @@ class Levels:
         default, *values = (self.names.get(v, v) if isinstance(v, str) else v for v in (option.default, *option.values))
         return replace(option, values=values, default=default)
 
-    def model(self, model: InfluenceRegressor) -> InfluenceRegressor:
+    def model(self, model: Model) -> Model:
         if not self.names:
             return model
         old, new = model.space_, self.space(model.space_)

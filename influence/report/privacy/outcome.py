@@ -14,7 +14,7 @@ from typing import Any
 from influence.core import InfluenceError, Notice, read_bytes
 from influence.formats import toml_text
 from influence.measure import JOURNAL, Settings, read_settings
-from influence.model import InfluenceRegressor
+from influence.model import Model
 from influence.optimize import Candidate
 from influence.report.privacy.levels import Levels, choice_values, distinct_names
 from influence.report.privacy.places import Places
@@ -77,7 +77,7 @@ class _Redactor:
                 return replace(part, name=self.setting(part.name))
             case Space():
                 return self.levels.space(part)
-            case InfluenceRegressor():
+            case Model():
                 return self.levels.model(part)
             case Expression():
                 return Expression(self.levels.expression(part.text))

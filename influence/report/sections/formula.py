@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from influence.model import NEGLIGIBLE, STABLE, InfluenceRegressor, effect_text, term_label, twin_sentences
+from influence.model import NEGLIGIBLE, STABLE, Model, effect_text, term_label, twin_sentences
 from influence.report import plots
 from influence.report.analysis.subject import Subject
 from influence.report.document import Attachment, Block, Cell, Figure, Folded, Listing, Paragraph, TextTable, code
@@ -33,7 +33,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
         yield Folded(f"The formula of {other.metric_.name}", [Paragraph(reading(other) + error), *_tables(other)])
 
 
-def reading(model: InfluenceRegressor) -> str:
+def reading(model: Model) -> str:
     """How the terms make a prediction."""
     formula = model.formula_
     if not formula.terms:
@@ -44,11 +44,11 @@ def reading(model: InfluenceRegressor) -> str:
     if curved:
         text += f" The effect of a numeric term is {scaled} the term's value."
     if not model.exact_:
-        text += f" The formula only approximates the {code(model.learner)} model, which makes the predictions."
+        text += f" The formula only approximates the {code(model.learner_name_)} model, which makes the predictions."
     return text
 
 
-def _tables(model: InfluenceRegressor) -> Iterator[Block]:
+def _tables(model: Model) -> Iterator[Block]:
     base, *terms = model.terms_.to_dict("records")
     terms.sort(key=lambda term: 0 if math.isnan(term["share"]) else -term["share"])
     rows: list[list[str | Cell]] = [["base", *_effect(model, base, base=True), Cell(""), Cell("")]]
@@ -77,7 +77,7 @@ def _tables(model: InfluenceRegressor) -> Iterator[Block]:
         yield Folded("The effects by level", [table])
 
 
-def _effect(model: InfluenceRegressor, row: Mapping[str, Any], base: bool = False) -> tuple[Cell, Cell]:
+def _effect(model: Model, row: Mapping[str, Any], base: bool = False) -> tuple[Cell, Cell]:
     """The effect and its interval. A table of levels gives the range of its effects."""
 
     def text(weight: float, unit: str = "") -> str:

@@ -50,9 +50,9 @@ def _facts(subject: Subject) -> Iterator[tuple[str, str]]:
         budget = f", with a budget of {tune['budget']:,} configurations" if tune["budget"] else ""
         limit = f", within {duration_text(tune['time'])}" if tune["time"] else ""
         yield "Strategy", code(tune["strategy"]) + budget + limit
-    learned = f"{code(model.learner)}, from {counted(model.rows_, 'configuration')}"
+    learned = f"{code(model.learner_name_)}, from {counted(model.rows_, 'configuration')}"
     yield "Learner", learned if model.rows_ else "none: the formula was imported"
-    yield "Seed", str(facts.get("seed", model.random_state))
+    yield "Seed", str(facts.get("seed", model.settings_.seed))
     yield "Dates", _dates(subject)
     cores = machine.get("cores") and f"{machine['cores']} cores"
     parts = (machine.get("processor"), cores, machine.get("system"))

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from influence.model import InfluenceRegressor, error_pct, region_reason
+from influence.model import Model, error_pct, region_reason
 from influence.report import plots
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Figure, Paragraph, Warnings, strong
@@ -71,11 +71,11 @@ def _accuracy(subject: Subject) -> str:
     return f"{text}, the median {percent(np.median(errors))} and the largest {percent(errors.max())}. {_scope(model)}"
 
 
-def _error_on_runs(model: InfluenceRegressor) -> float:
+def _error_on_runs(model: Model) -> float:
     return model.cv_error_pct_ / (model.space_factor_ or 1.0)
 
 
-def _scope(model: InfluenceRegressor) -> str:
+def _scope(model: Model) -> str:
     """What the held-out errors say of the configurations that were not run."""
     if model.space_factor_ is None:
         return "That holds for configurations like the measured ones."
@@ -127,18 +127,18 @@ def _held_out(subject: Subject, count: int) -> Iterator[Figure]:
     yield Figure("residuals", caption, alt, partial(plots.residuals, subject))
 
 
-def _measured_whole(model: InfluenceRegressor) -> bool:
+def _measured_whole(model: Model) -> bool:
     space, measured = model.space_, model.measured_
     listed = None if space.rows is not None else space.listing(len(measured))
     return listed is not None and bool((measured.find(listed) >= 0).all())
 
 
-def is_weak(model: InfluenceRegressor) -> bool:
+def is_weak(model: Model) -> bool:
     """Whether an effect that the model lacks may well be there all the same."""
     return bool(model.rows_) and (model.rows_ < _FEW_ROWS or not model.cv_error_pct_ <= _VERDICTS[1][0])
 
 
-def _noise_sentence(model: InfluenceRegressor) -> str:
+def _noise_sentence(model: Model) -> str:
     noise = model.noise_pct_
     if noise is None:
         return "No configuration was measured twice, so the noise is unknown."

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from influence.core import with_unit
-from influence.model import EXTRAPOLATION, Formula, InfluenceRegressor, error_pct, region_reason
+from influence.model import EXTRAPOLATION, Formula, Model, error_pct, region_reason
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Listing, Paragraph, WhatIf
 from influence.report.wording import obtained, percent
@@ -105,7 +105,7 @@ def _formula(formula: Formula) -> dict[str, Any]:
     return formula.to_dict() | {"terms": terms, "floor": formula.floor}
 
 
-def _model(model: InfluenceRegressor, sample: np.ndarray) -> dict[str, Any]:
+def _model(model: Model, sample: np.ndarray) -> dict[str, Any]:
     intervals, space, rates = model.intervals_, model.space_, EXTRAPOLATION
     quantile = intervals.quantile(_LEVEL)
     gap = None if model.exact_ else percent(error_pct(model.formula_.predict(sample), model.predict_codes(sample)))
@@ -135,7 +135,7 @@ def _listed(subject: Subject) -> np.ndarray | None:
     return space.listing(min(most, _MOST_LISTED))
 
 
-def _risks(model: InfluenceRegressor) -> dict[str, Any]:
+def _risks(model: Model) -> dict[str, Any]:
     """Where a run is likely to fail, as `Neighbours` has it."""
     neighbours, space = model.neighbours_, model.space_
     return {
@@ -177,7 +177,7 @@ def _spelt(subject: Subject, rows: np.ndarray) -> dict[str, Any]:
     return {"levels": levels, "rows": " ".join(map("".join, zip(*spellings, strict=True)))}
 
 
-def _answers(model: InfluenceRegressor, rows: np.ndarray) -> list[list[float | None]]:
+def _answers(model: Model, rows: np.ndarray) -> list[list[float | None]]:
     columns = (model.predict_codes(rows), *model.interval_codes(rows, _LEVEL))
     return list(map(_rounded, columns))
 

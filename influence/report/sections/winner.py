@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from influence.model import InfluenceRegressor
+from influence.model import Model
 from influence.optimize import Candidate
 from influence.report.document import strong
 from influence.report.wording import amount, counted, gain_name, gave, percent, times
@@ -24,7 +24,7 @@ def may_be_noise(finding: Finding) -> bool:
     return gain is not None and gain.low is not None and gain.high is not None and gain.low <= 1 <= gain.high
 
 
-def comparison(finding: Finding, usual: float, model: InfluenceRegressor) -> str:
+def comparison(finding: Finding, usual: float, model: Model) -> str:
     metric = model.metric_
     opening = f"The default {gave(model)} {amount(usual, metric)}{' in the same rounds' * finding.paired}"
     if (gain := finding.speed_up) is None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from influence.core import Metric, listed
-from influence.model import InfluenceRegressor, amount_text, columns_text, direction_text, number_text
+from influence.model import Model, amount_text, columns_text, direction_text, number_text
 from influence.optimize import Answer, Candidate, Goal, assignments_text, outside_text, passed_over_notice
 from influence.report.document import plain
 from influence.report.wording import assignments, candidate_facts, counted, measured_text, obtained
@@ -69,7 +69,7 @@ def _closing(goal: Goal, answers: Sequence[Answer]) -> Iterator[str]:
         yield "What was not run is only a prediction; `influence tune` checks predictions by real runs."
 
 
-def _model(goal: Goal) -> InfluenceRegressor:
+def _model(goal: Goal) -> Model:
     return goal.models[goal.metrics[0]]
 
 

@@ -16,7 +16,7 @@ from influence.study.findings.machine import machine_of
 from influence.trials import Result
 
 if TYPE_CHECKING:
-    from influence.model import InfluenceRegressor
+    from influence.model import Model
 
 _RUNS_FOR_AN_INPUT = 6  # with fewer, a default and a check for every input would crowd out the search
 _MOST_INPUTS = 64
@@ -25,7 +25,7 @@ TIME_LIMIT = 10.0
 
 def fit_models(
     space: Space, history: Sequence[Result], metrics: Iterable[Metric], seed: int, **learning: Any
-) -> dict[str, InfluenceRegressor]:
+) -> dict[str, Model]:
     """A model of each metric that a run which succeeded has a value of."""
     from influence.model import fit_model
 
@@ -40,7 +40,7 @@ def fit_models(
     return models
 
 
-def deciding_models(problem: Problem, history: Sequence[Result], **learning: Any) -> dict[str, InfluenceRegressor]:
+def deciding_models(problem: Problem, history: Sequence[Result], **learning: Any) -> dict[str, Model]:
     """A model of each objective and each bounded metric, or none if one of them has no value yet."""
     metrics = (*problem.metrics, *map(Metric, problem.bounded))
     models = fit_models(problem.space, history, metrics, problem.seed, **learning)
@@ -76,7 +76,7 @@ def checked_inputs(problem: Problem) -> list[Configuration]:
 
 def favourites(
     problem: Problem,
-    models: Mapping[str, InfluenceRegressor],
+    models: Mapping[str, Model],
     inputs: Configuration,
     top: int,
     *,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from influence.core import Metric, Notice, listed
-from influence.model import InfluenceRegressor, amount_text
+from influence.model import Model, amount_text
 from influence.optimize import Candidate, Forecast, Goal, answer_for, candidate_of, passed_over_notice
 from influence.search import Problem, setting_text
 from influence.space import Configuration, Space
@@ -90,7 +90,7 @@ class _Describer:
     def __init__(
         self,
         problem: Problem,
-        models: Mapping[str, InfluenceRegressor],
+        models: Mapping[str, Model],
         results: Sequence[Result],
         tables: Sequence[Standings],
         forecasts: Sequence[Forecast],
@@ -151,7 +151,7 @@ def _cost(candidate: Candidate, metric: Metric) -> float:
     return metric.sign * candidate.measured[metric.name]
 
 
-def predicted_findings(problem: Problem, models: dict[str, InfluenceRegressor]) -> tuple[list[Finding], list[Notice]]:
+def predicted_findings(problem: Problem, models: dict[str, Model]) -> tuple[list[Finding], list[Notice]]:
     """What `optimize` recommends, and for the default inputs what it passed over."""
     space, metric = problem.space, problem.metrics[0]
     goal = Goal(space, models, {metric.name: metric.sign})
@@ -169,7 +169,7 @@ def predicted_findings(problem: Problem, models: dict[str, InfluenceRegressor]) 
 def measured_findings(
     problem: Problem,
     results: Sequence[Result],
-    models: dict[str, InfluenceRegressor],
+    models: dict[str, Model],
     forecasts: Sequence[Forecast],
     command: Callable[[Configuration], str | None],
 ) -> tuple[list[Finding], list[Notice]]:
@@ -265,7 +265,7 @@ def _missed(forecast: Forecast, value: float) -> bool:
 def _untried(
     problem: Problem,
     finding: Finding,
-    models: dict[str, InfluenceRegressor],
+    models: dict[str, Model],
     describe: _Describer,
 ) -> Iterator[Notice]:
     """Say so if the final formula and the runs disagree on what is best."""

@@ -11,7 +11,7 @@ from typing import Any
 
 from influence.core import Metric, Notice, PathLike
 from influence.measure import JOURNAL, Journal, read_journal
-from influence.model import InfluenceRegressor
+from influence.model import Model
 from influence.optimize import Forecast, narrow
 from influence.search import Problem, with_aim
 from influence.space import Configuration, Expression, Space
@@ -33,7 +33,7 @@ class Outcome:
     title: str
     space: Space
     objectives: tuple[Metric, ...]
-    models: dict[str, InfluenceRegressor]
+    models: dict[str, Model]
     findings: list[Finding]
     notices: list[Notice]
     bounds: tuple[Expression, ...] = ()
@@ -49,7 +49,7 @@ class Outcome:
         return self.objectives[0]
 
     @property
-    def model(self) -> InfluenceRegressor:
+    def model(self) -> Model:
         return self.models[self.metric.name]
 
     @property
@@ -77,7 +77,7 @@ def load_outcome(path: PathLike) -> Outcome:
     return of_models(read_models([path]), path.stem)
 
 
-def of_models(models: dict[str, InfluenceRegressor], title: str = "") -> Outcome:
+def of_models(models: dict[str, Model], title: str = "") -> Outcome:
     model = next(iter(models.values()))
     findings, notices = predicted_findings(Problem(model.space_, (model.metric_,)), models)
     title = model.space_.name or (model.metric_.name if title in ("", "model") else title)
@@ -91,7 +91,7 @@ def _of_folder(folder: Path) -> Outcome:
 
 def of_journal(
     journal: Journal,
-    models: dict[str, InfluenceRegressor] | None,
+    models: dict[str, Model] | None,
     choices: Choices | None,
     forecasts: Sequence[Forecast],
 ) -> Outcome:
@@ -115,7 +115,7 @@ def of_journal(
 def of_runs(
     space: Space,
     objectives: tuple[Metric, ...],
-    models: dict[str, InfluenceRegressor],
+    models: dict[str, Model],
     measurements: Sequence[Trial],
     choices: Choices,
     forecasts: Sequence[Forecast] = (),

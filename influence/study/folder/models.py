@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from influence.core import InfluenceError, Notice, pick
 from influence.measure import JOURNAL, Journal, drift_notices, read_journal
-from influence.model import InfluenceRegressor, Machine, Measured, load_model
+from influence.model import Machine, Measured, Model, load_model
 from influence.study.findings.favourites import fit_models, runs_of
 from influence.study.findings.machine import machine_of
 from influence.study.folder.record import Choices, read_record
@@ -18,12 +18,12 @@ def _other(folder: Path, metric: str) -> Path:
     return folder / f"model.{quote(metric, safe='', errors='surrogatepass')[:200]}.json"
 
 
-def open_model(path: Path) -> InfluenceRegressor:
+def open_model(path: Path) -> Model:
     """A model file, or the first model of a study's folder."""
     return next(iter(read_models([path]).values()))
 
 
-def fit_journal(journal: Journal, choices: Choices) -> dict[str, InfluenceRegressor]:
+def fit_journal(journal: Journal, choices: Choices) -> dict[str, Model]:
     """A model for each metric that has values, the first objective's first."""
     metrics = (*journal.objectives, *journal.metrics)
     models = fit_models(journal.space, journal.results, metrics, choices.seed, **choices.learning)
@@ -36,7 +36,7 @@ def fit_journal(journal: Journal, choices: Choices) -> dict[str, InfluenceRegres
     return models
 
 
-def _of_folder(folder: Path) -> list[InfluenceRegressor]:
+def _of_folder(folder: Path) -> list[Model]:
     """The stored models, unless the study has gone on since they were written, or stopped before."""
     stored = list(map(load_model, model_files(folder))) if (folder / MODEL).exists() else []
     if stored and not (folder / JOURNAL).is_file():
@@ -49,7 +49,7 @@ def _of_folder(folder: Path) -> list[InfluenceRegressor]:
     return list(fit_journal(journal, read_record(folder)[0] or Choices()).values())
 
 
-def _of_file(file: Path, wanted: Iterable[str]) -> list[InfluenceRegressor]:
+def _of_file(file: Path, wanted: Iterable[str]) -> list[Model]:
     """The model, and beside a study's `model.json` those of the wanted metrics."""
     others = filter(Path.is_file, (_other(file.parent, name) for name in wanted)) if file.name == MODEL else ()
     models = list(map(load_model, (file, *others)))
@@ -59,7 +59,7 @@ def _of_file(file: Path, wanted: Iterable[str]) -> list[InfluenceRegressor]:
     return models
 
 
-def _with_journal(model: InfluenceRegressor, journal: Journal) -> InfluenceRegressor:
+def _with_journal(model: Model, journal: Journal) -> Model:
     """A study's journal has every run: those made since the model was written, and those that version 1 left out."""
     if journal.space.to_dict()["options"] != model.space_.to_dict()["options"]:
         return model
@@ -68,7 +68,7 @@ def _with_journal(model: InfluenceRegressor, journal: Journal) -> InfluenceRegre
     return model.with_measured(measured) if (measured.find(model.measured_.matrix) >= 0).all() else model
 
 
-def lost_measurements(models: Iterable[InfluenceRegressor]) -> list[Notice]:
+def lost_measurements(models: Iterable[Model]) -> list[Notice]:
     """Version 1 of the model file kept only some of many measurements."""
     return [
         Notice(
@@ -81,7 +81,7 @@ def lost_measurements(models: Iterable[InfluenceRegressor]) -> list[Notice]:
     ]
 
 
-def adjustments(models: Iterable[InfluenceRegressor]) -> list[Notice]:
+def adjustments(models: Iterable[Model]) -> list[Notice]:
     return drift_notices([model.metric_.name for model in models if model.machine_ and model.machine_.drift])
 
 
@@ -97,17 +97,15 @@ def model_files(folder: Path) -> list[Path]:
     return [*folder.glob(MODEL), *sorted(folder.glob("model.*.json"))]
 
 
-def write_models(folder: Path, models: Mapping[str, InfluenceRegressor]) -> None:
+def write_models(folder: Path, models: Mapping[str, Model]) -> None:
     paths = [_other(folder, name) if position else folder / MODEL for position, name in enumerate(models)]
     for path, model in zip(paths, models.values(), strict=True):
         model.save(path)
 
 
-def read_models(
-    paths: Sequence[Path], *, first: str | None = None, wanted: Collection[str] = ()
-) -> dict[str, InfluenceRegressor]:
+def read_models(paths: Sequence[Path], *, first: str | None = None, wanted: Collection[str] = ()) -> dict[str, Model]:
     """Models by metric, from files and study folders. Beside a study's `model.json`, `wanted` metrics are found too."""
-    models: dict[str, InfluenceRegressor] = {}
+    models: dict[str, Model] = {}
     for path in paths:
         found = _of_folder(path) if path.is_dir() else _of_file(path, filter(None, (*sorted(wanted), first)))
         if not path.is_dir() and found[0].metric_.name in models and paths[0].parent != path.parent:

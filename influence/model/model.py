@@ -1,16 +1,20 @@
-"""What the estimator knows once it is fitted. What is costly is computed when it is first asked for."""
+"""A fitted learner, and all that is known of it. What is costly is computed when it is first asked for."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
+from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from influence.core import Metric, Notice
+from influence.core import Metric, Notice, PathLike
 from influence.gp import one_thread
 from influence.model.censoring import Censoring
 from influence.model.coverage.measured import Measured
 from influence.model.coverage.neighbours import Neighbours
-from influence.model.coverage.support import Support
+from influence.model.coverage.support import Support, floor_notices
 from influence.model.explain.attribution import factors_in
 from influence.model.explain.population import Population, joined
 from influence.model.explain.ranking import Ranking, rank
@@ -19,19 +23,24 @@ from influence.model.formula import Formula, floor_of
 from influence.model.learners import Learner
 from influence.model.machine import Machine
 from influence.model.stepwise.learner import nearest_formula
+from influence.model.text import model_text
 from influence.model.training import FitSettings, Training
 from influence.model.uncertainty import cross_validation
 from influence.model.uncertainty.diagnosis import diagnose
-from influence.model.uncertainty.inference import term_rows
+from influence.model.uncertainty.inference import COLUMNS, term_rows
 from influence.model.uncertainty.intervals import Intervals
 from influence.model.uncertainty.representation import Representation
 from influence.model.uncertainty.resampling import Resamples, resample, stability
+from influence.space import Space
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-class Fitted:
-    """The estimator's fitted attributes. Its methods take encoded rows (rows, options), as from `Space.encode`."""
+class Model:
+    """Its methods take encoded rows (rows, options), as from `Space.encode`. Names follow scikit-learn's custom."""
 
-    def _set_fit(
+    def __init__(
         self,
         name: str,
         learner: Learner,
@@ -41,9 +50,8 @@ class Fitted:
         measured: Measured,
         noise_pct: float | None,
         stopped: int = 0,
+        machine: Machine | None = None,
     ) -> None:
-        for cached in vars(Fitted):
-            vars(self).pop(cached, None)
         self.learner_name_, self.learner_, self.settings_ = name, learner, settings
         self.training_, self.measured_, self.metric_ = training, measured, metric
         self._floor = floor_of(measured.values[measured.ok])
@@ -52,7 +60,7 @@ class Fitted:
         self.rows_ = len(training)  # distinct configurations; a loaded model's `training_` may hold only some
         self.stopped_ = stopped  # further ones, of which it learned a lower bound
         self.noise_pct_ = noise_pct  # the usual standard deviation between repeats, if there were any
-        self.machine_: Machine | None = None  # only a study knows it
+        self.machine_ = machine  # only a study knows it
         self.support_ = Support.of(training.space, self._censoring.matrix)
         self.outliers_ = np.isin(np.arange(len(training)), learner.outliers)  # the rows that the learner set aside
 
@@ -172,3 +180,110 @@ class Fitted:
             points = cross_validation.learning_curve(self.learner_, censoring.tested, self.settings_, censoring.part)
         curve = {rows: error * (self.space_factor_ or 1.0) for rows, error in points}
         return list((curve | {cross_validation.fold_rows(count): self._cv_error_pct}).items())
+
+    def check_codes(
+        self, matrix: np.ndarray, where: Callable[[int], str] = lambda row: f"row {row + 1}"
+    ) -> list[Notice]:
+        """The checks of `predict`. `where` names a row in an error."""
+        self.support_.require_levels(self.space_, matrix, where)
+        return self.notices_for(matrix, where)
+
+    def notices_for(self, matrix: np.ndarray, where: Callable[[int], str]) -> list[Notice]:
+        failures = self.neighbours_.check(matrix, where) if self.measured_.failed.any() else ()
+        given_out = floor_notices(self.formula_, matrix, where) if self.exact_ else ()
+        return [*failures, *self.support_.notices(self.space_, matrix, where), *given_out]
+
+    def with_measured(self, measured: Measured) -> Self:
+        """The same predictor, with a later or fuller account of what was run."""
+        model = copy(self)
+        model.measured_ = measured
+        return model
+
+    def learning_curve(self) -> pd.DataFrame:
+        """Whether more runs would help: the `error_pct` on unseen configurations, by the `rows` learned from.
+
+        Example:
+            >>> X = pd.DataFrame({"n": range(1, 13)})
+            >>> model = InfluenceRegressor().fit(X, 5 + 2 * X.n)
+            >>> model.learning_curve()["rows"].tolist()
+            [3, 6, 11]
+        """
+        import pandas as pd
+
+        return pd.DataFrame(self._learning_curve, columns=["rows", "error_pct"])
+
+    def summary(self) -> dict[str, Any]:
+        """What `influence fit --json` prints."""
+        details = self.learner_.details()
+        if "terms" not in details:
+            terms = [{column: row[column] for column in COLUMNS} for row in self.term_rows_]
+            details |= {"multiplicative": self.formula_.multiplicative, "terms": terms}
+        facts = {"metric": self.metric_.name, "goal": self.metric_.goal, "learner": self.learner_name_}
+        counts = {"rows": self.rows_, "stopped": self.stopped_, "failed": int(self.measured_.failed.sum())}
+        errors = {"cv_error_pct": self.cv_error_pct_, "noise_pct": self.noise_pct_}
+        return facts | counts | errors | details
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as versioned JSON, for `load_model` and the command line.
+
+        Args:
+            path: The file to write.
+
+        Example:
+            >>> X = pd.DataFrame({"n": range(1, 13)})
+            >>> model = InfluenceRegressor().fit(X, 5 + 2 * X.n)
+            >>> model.save("model.json")
+        """
+        from influence.model.model_file import write_model
+
+        write_model(path, self)
+
+    @property
+    def terms_(self) -> pd.DataFrame:
+        """A row for the base, then for each term by falling share.
+
+        The columns are `term`, `coefficient`, `effect` (as text), `options`, `std_error`, `low` and `high` (a 95%
+        interval), `stability` (how often resamples find it), `share` (of the explained variance) and `levels` (the
+        entries of a table of levels). A multiplicative formula's coefficients are natural logarithms.
+
+        Example:
+            >>> X = pd.DataFrame({"n": range(1, 13)})
+            >>> InfluenceRegressor().fit(X, 5 + 2 * X.n).terms_["effect"].tolist()
+            ['5', '+2']
+        """
+        import pandas as pd
+
+        return pd.DataFrame({column: [row[column] for row in self.term_rows_] for column in COLUMNS})
+
+    @property
+    def cv_error_pct_(self) -> float:
+        """The cross-validated mean relative error, in %. Each fold selects its terms anew.
+
+        With a `space`, it holds for all valid configurations in the measured ranges, also where the rows are no random
+        sample of them, as after a search. Without one, it holds for configurations like the rows.
+
+        Example:
+            >>> X = pd.DataFrame({"n": range(1, 13)})
+            >>> round(InfluenceRegressor().fit(X, 5 + 2 * X.n).cv_error_pct_, 3)
+            0.0
+        """
+        return self._cv_error_pct
+
+    @property
+    def space_(self) -> Space:
+        """The model's options and constraints.
+
+        Example:
+            >>> X = pd.DataFrame({"n": range(1, 13)})
+            >>> InfluenceRegressor().fit(X, 5 + 2 * X.n).space_.count()
+            12
+        """
+        return self.training_.space
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy finds its neighbours anew: it may be given other runs, or other names for private values."""
+        anew = ("neighbours_", "population_", "_censoring")
+        return {name: value for name, value in vars(self).items() if name not in anew}
+
+    def __str__(self) -> str:
+        return model_text(self)

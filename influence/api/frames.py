@@ -1,6 +1,6 @@
 """What callers hand to the estimator, checked and put in one shape."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
@@ -96,23 +96,6 @@ def _frame(X: Any, fewest_rows: int = 1) -> pd.DataFrame:
 
 def _numbered(frame: pd.DataFrame) -> list[str]:
     return [f"x{position}" for position in range(frame.shape[1])]
-
-
-def split_terms(terms: str | Sequence[str] | None) -> tuple[str, ...]:
-    """Analytical terms from a list, or from text that is cut at the commas outside brackets."""
-    if terms is None:
-        return ()
-    if not isinstance(terms, str):
-        if not isinstance(terms, Sequence) or not all(isinstance(term, str) for term in terms):
-            raise InfluenceError(f"terms cannot be {brief(terms)}", fix='Use text, such as "m*n*k, m*n".')
-        terms = ",".join(terms)
-    cuts, depth = [-1], 0
-    for position, character in enumerate(terms):
-        depth += (character in "([") - (character in ")]")
-        if character == "," and not depth:
-            cuts.append(position)
-    parts = (terms[start + 1 : end].strip() for start, end in zip(cuts, [*cuts[1:], len(terms)], strict=True))
-    return tuple(part for part in parts if part)
 
 
 def seed_of(random_state: Any) -> int:
