@@ -28,6 +28,11 @@ def cost(folder: Path, *arguments: object) -> str:
     return f"{usage.ru_utime + usage.ru_stime:.1f} s, {megabytes:.0f} MB"
 
 
+def planted(rows: pd.DataFrame) -> pd.Series:
+    """What the program prints."""
+    return 900 + 40 * rows.x0 + 25 * rows.x1 * rows.x2 + 7 * rows.x3**2 + 3 * rows.x4 * rows.x0
+
+
 def write_study(folder: Path, options: int) -> None:
     lines = ["[options]", *(f"x{at} = {{ min = 0, max = {7 if at % 3 == 0 else 1} }}" for at in range(options))]
     lines += ["[constraints]", *(f'rule{at} = "x{at} + x{at + 1} > 0"' for at in range(0, options, 5))]
@@ -41,10 +46,8 @@ def measure(folder: Path, rows: int, options: int) -> list[str]:
     write_study(folder, OPTIONS * options)
     sample = cost(folder, "sample", "study.toml", "--strategy", "random", "-n", MEASURED * rows, "-o", "plan.csv")
     plan = pd.read_csv(folder / "plan.csv").copy()
-    true = 900 + 40 * plan.x0 + 25 * plan.x1 * plan.x2 + 7 * plan.x3**2 + 3 * plan.x4 * plan.x0
-    plan.assign(time=true * np.random.default_rng(0).normal(1, 0.02, len(plan))).to_csv(
-        folder / "runs.csv", index=False
-    )
+    noise = np.random.default_rng(0).normal(1, 0.02, len(plan))
+    plan.assign(time=planted(plan) * noise).to_csv(folder / "runs.csv", index=False)
     plan.sample(PREDICTED * rows, replace=True, random_state=0).to_csv(folder / "many.csv", index=False)
     return [
         sample,
