@@ -148,7 +148,7 @@ def main() -> None:
     arguments.add_argument("--developed", action="store_true", help="use the stretch on which constants were chosen")
     given = arguments.parse_args()
     sections = [
-        "[The check](../docs/methods/check.md) of a winner that is unchanged, and of one that takes 50% longer in all "
+        "[The check](../docs/guides/use.md) of a winner that is unchanged, and of one that takes 50% longer in all "
         "that it does. `runs` is the mean for the unchanged one.",
         "## Under recorded noise",
         f"Each row has {given.seeds} simulated studies, with {PAIRS} repeats of the winner and of the default. A run "

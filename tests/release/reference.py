@@ -10,7 +10,7 @@ PAGE = Path(__file__).parents[2] / "docs" / "reference" / "python.md"
 MODULES = ("influence", "influence.optuna", "influence.report.export", "influence.report.plots", "influence.selective")
 MEMBERS = {
     "Space": "load from_table from_dict names default count is_valid violations complete minimal restrict",
-    "Study": "optimize ask tell best best_for front model measurements report",
+    "Study": "optimize ask limit tell best best_for front model measurements report",
     "InfluenceRegressor": "fit predict predict_interval terms_ cv_error_pct_ learning_curve shap_values space_ save",
     "SchemeChooser": "choose error",
 }

@@ -97,7 +97,7 @@ def test_bad_input_gets_one_error(cli, study, arguments, message):
 
 def test_the_help_and_the_reference_name_every_sampler(cli, request):
     text = "".join(cli("sample", "--help").out.split())
-    reference = (request.config.rootpath / "docs" / "reference" / "samplers.md").read_text()
+    reference = (request.config.rootpath / "docs" / "guides" / "sampling.md").read_text()
     assert [name for name in SAMPLERS if name not in text or f"`{name}`" not in reference] == []
 
 
