@@ -37,11 +37,18 @@ class Hyperparameter:
         return Hyperparameter(first.mean + second.mean, positions, spreads)
 
     def __call__(self, theta: np.ndarray) -> np.ndarray:
-        return self.mean + np.add.reduce(self.spreads * theta[self.positions])
+        if len(self.positions) > 1:
+            return self.mean + np.add.reduce(self.spreads * theta[self.positions])
+        return self.mean + self.spreads[0] * theta[self.positions[0]] if self.learned else self.mean
+
+    @property
+    def learned(self) -> bool:
+        return len(self.positions) > 0
 
     def backward(self, derivative: np.ndarray | float, gradient: np.ndarray) -> None:
         """Given a function's `derivative` by this vector, (k,), add its derivative by theta to `gradient`."""
-        gradient += np.bincount(self.positions.ravel(), (self.spreads * derivative).ravel(), len(gradient))
+        if self.learned:
+            gradient += np.bincount(self.positions.ravel(), (self.spreads * derivative).ravel(), len(gradient))
 
 
 class Hyperprior:

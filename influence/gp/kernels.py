@@ -13,6 +13,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from influence.gp.hyperparameters import Hyperparameter
 
 Backward = Callable[[np.ndarray, np.ndarray], None]
 """Takes a function's derivative by a Gram matrix, symmetric (n, n), and adds its derivative by theta to a gradient."""
+
+_Slope = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+"""From the derivatives by a Gram matrix and by its logarithm to that by `-d`. The shape's own go to the gradient."""
 
 _LOG_LIMITS = -36.0, 12.0  # keep a wild step of the optimizer from overflowing
 _LOG_ONE = Hyperparameter.fixed(0.0)
@@ -32,10 +36,15 @@ class Variance:
     log_level: Hyperparameter = _LOG_ONE
     slopes: Hyperparameter | None = None
 
+    def __post_init__(self) -> None:
+        if self.slopes is not None and not self.slopes.learned and not self.slopes.mean.any():
+            object.__setattr__(self, "slopes", None)
+
     def log(self, theta: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Its logarithm at each point, (n,)."""
-        trend = np.zeros(len(points)) if self.slopes is None else points @ self.slopes(theta)
-        return _clip(self.log_level(theta) + trend)
+        if self.slopes is None:
+            return np.full(len(points), min(max(self.log_level(theta)[0], _LOG_LIMITS[0]), _LOG_LIMITS[1]))
+        return _clip(self.log_level(theta) + points @ self.slopes(theta))
 
     def backward(self, points: np.ndarray, derivative: np.ndarray, gradient: np.ndarray) -> None:
         """Given a function's `derivative` by `log`, (n,), add its derivative by theta to `gradient`."""
@@ -49,7 +58,7 @@ class Kernel(ABC):
 
     @abstractmethod
     def __call__(self, theta: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        """The covariance between n and m points, (n, m). It is quickest with the larger set on the left."""
+        """The covariance between n and m points, as a new array, (n, m). The larger set is best on the left."""
 
     @abstractmethod
     def diagonal(self, theta: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -76,7 +85,9 @@ class _Sum(Kernel):
     second: Kernel
 
     def __call__(self, theta: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return self.first(theta, left, right) + self.second(theta, left, right)
+        total = self.first(theta, left, right)
+        total += self.second(theta, left, right)
+        return total
 
     def diagonal(self, theta: np.ndarray, points: np.ndarray) -> np.ndarray:
         return self.first.diagonal(theta, points) + self.second.diagonal(theta, points)
@@ -136,7 +147,7 @@ class Constant(Kernel):
     value: float = 1.0
 
     def __call__(self, theta: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(self.value, (len(left), len(right)))
+        return np.full((len(left), len(right)), self.value)
 
     def diagonal(self, theta: np.ndarray, points: np.ndarray) -> np.ndarray:
         return np.full(len(points), self.value)
@@ -152,10 +163,10 @@ class Linear(Kernel):
     log_weights: Hyperparameter
 
     def __call__(self, theta: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return _inner(left, right, _exp(self.log_weights(theta)))
+        return left @ (right * _exp(self.log_weights(theta))).T
 
     def diagonal(self, theta: np.ndarray, points: np.ndarray) -> np.ndarray:
-        return points**2 @ _exp(self.log_weights(theta))
+        return (points * points) @ _exp(self.log_weights(theta))
 
     def gram(self, theta: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, Backward]:
         weights = _exp(self.log_weights(theta))
@@ -163,83 +174,77 @@ class Linear(Kernel):
         def backward(derivative: np.ndarray, gradient: np.ndarray) -> None:
             self.log_weights.backward(weights * np.einsum("ij,ij->j", points, derivative @ points), gradient)
 
-        return _inner(points, points, weights), backward
+        return points @ (points * weights).T, backward
 
 
 @dataclass(frozen=True)
 class _Stationary(Kernel):
-    """`sqrt(variance(x) variance(x')) exp(-decay(d))`, where `d = sum(rate * (x - x')^2)` has a rate for each axis."""
+    """`sqrt(variance(x) variance(x')) correlation(d)`, where `d = sum(rate * (x - x')^2)` has a rate for each axis.
+
+    Most of a fit is spent here, so matrices are updated in place.
+    """
 
     log_rates: Hyperparameter
     variance: Variance = Variance()
 
     @abstractmethod
-    def _decay(self, theta: np.ndarray, distances: np.ndarray) -> np.ndarray: ...
-
-    @abstractmethod
-    def _decay_backward(
-        self, theta: np.ndarray, points: np.ndarray, derivative: np.ndarray, gradient: np.ndarray
-    ) -> np.ndarray:
-        """The derivative by `-d`, given that by `-decay`, both (n, n). Its own hyperparameters add to `gradient`."""
+    def _covariance(self, theta: np.ndarray, left: _Side, right: _Side) -> tuple[np.ndarray, _Slope]: ...
 
     def __call__(self, theta: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        log_scales = (self.variance.log(theta, left)[:, None] + self.variance.log(theta, right)) / 2
-        return np.exp(log_scales - self._decay(theta, self._distances(theta, left, right)))
+        rates = _exp(self.log_rates(theta))
+        return self._covariance(theta, self._side(theta, left, rates), self._side(theta, right, rates))[0]
 
     def diagonal(self, theta: np.ndarray, points: np.ndarray) -> np.ndarray:
         return np.exp(self.variance.log(theta, points))
 
     def gram(self, theta: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, Backward]:
-        gram = self(theta, points, points)
+        side = self._side(theta, points, _exp(self.log_rates(theta)))
+        gram, slope = self._covariance(theta, side, side)
 
         def backward(derivative: np.ndarray, gradient: np.ndarray) -> None:
             by_log = derivative * gram
-            self.variance.backward(points, by_log.sum(axis=1), gradient)
-            pairs = self._decay_backward(theta, points, by_log, gradient)
+            sums = np.add.reduce(by_log)
+            self.variance.backward(points, sums, gradient)
+            pairs = slope(derivative, by_log, gradient)
             # The sum of pairs[i, j] (x_i - x_j)^2 is a quadratic form, so the differences are never built.
-            pairs.flat[:: len(points) + 1] -= pairs.sum(axis=1)
-            by_rate = 2 * np.einsum("ij,ij->j", points, pairs @ points)
-            self.log_rates.backward(_exp(self.log_rates(theta)) * by_rate, gradient)
+            np.einsum("ii->i", pairs)[...] -= sums if pairs is by_log else np.add.reduce(pairs)
+            self.log_rates.backward(2 * np.einsum("ij,ij->j", side.scaled, pairs @ side.scaled), gradient)
 
         return gram, backward
 
-    def _distances(self, theta: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        rates = _exp(self.log_rates(theta))
-        return np.maximum((left**2 @ rates)[:, None] + right**2 @ rates - _inner(left, right, 2 * rates), 0)
+    def _side(self, theta: np.ndarray, points: np.ndarray, rates: np.ndarray) -> _Side:
+        scaled = points * np.sqrt(rates)
+        return _Side(scaled, np.einsum("ij,ij->i", scaled, scaled), self.variance.log(theta, points) / 2)
+
+
+class _Side(NamedTuple):
+    """Points times the roots of the rates, (n, axes), their squared lengths, and their log standard deviations."""
+
+    scaled: np.ndarray
+    squares: np.ndarray
+    log_std: np.ndarray
 
 
 class RBF(_Stationary):
     """The squared exponential, `exp(-d)`."""
 
-    def __call__(self, theta: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        # Most of a fit is spent here. The variances join the terms of `d`, and one matrix is updated in place.
-        rates = _exp(self.log_rates(theta))
-        rows = self.variance.log(theta, left) / 2 - left**2 @ rates
-        exponent = _inner(left, right, 2 * rates)
-        exponent += rows[:, None]
-        exponent += rows if right is left else self.variance.log(theta, right) / 2 - right**2 @ rates
-        return np.exp(exponent, out=exponent)
-
-    def _decay(self, theta: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        return distances
-
-    def _decay_backward(
-        self, theta: np.ndarray, points: np.ndarray, derivative: np.ndarray, gradient: np.ndarray
-    ) -> np.ndarray:
-        return derivative
+    def _covariance(self, theta: np.ndarray, left: _Side, right: _Side) -> tuple[np.ndarray, _Slope]:
+        exponent = _paired(left, right, 2, left.log_std - left.squares, right.log_std - right.squares)
+        return np.exp(exponent, out=exponent), lambda derivative, by_log, gradient: by_log
 
 
 class Matern(_Stationary):
     """The Matérn kernel of smoothness 3/2, `(1 + r) exp(-r)` with `r = sqrt(3 d)`."""
 
-    def _decay(self, theta: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        r = np.sqrt(3 * distances)
-        return r - np.log1p(r)
-
-    def _decay_backward(
-        self, theta: np.ndarray, points: np.ndarray, derivative: np.ndarray, gradient: np.ndarray
-    ) -> np.ndarray:
-        return derivative * 1.5 / (1 + np.sqrt(3 * self._distances(theta, points, points)))
+    def _covariance(self, theta: np.ndarray, left: _Side, right: _Side) -> tuple[np.ndarray, _Slope]:
+        r = _paired(left, right, -6, 3 * left.squares, 3 * right.squares)
+        np.sqrt(np.abs(r, out=r), out=r)
+        decayed = left.log_std[:, None] - r
+        decayed += right.log_std
+        np.exp(decayed, out=decayed)
+        r += 1
+        r *= decayed
+        return r, lambda derivative, by_log, gradient: 1.5 * derivative * decayed
 
 
 @dataclass(frozen=True)
@@ -248,17 +253,24 @@ class RationalQuadratic(_Stationary):
 
     log_alpha: Hyperparameter = _LOG_ONE
 
-    def _decay(self, theta: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        alpha = _exp(self.log_alpha(theta))
-        return alpha * np.log1p(distances / alpha)
+    def _covariance(self, theta: np.ndarray, left: _Side, right: _Side) -> tuple[np.ndarray, _Slope]:
+        alpha, distances = _exp(self.log_alpha(theta)), np.abs(_paired(left, right, -2, left.squares, right.squares))
+        decay = alpha * np.log1p(distances / alpha)
 
-    def _decay_backward(
-        self, theta: np.ndarray, points: np.ndarray, derivative: np.ndarray, gradient: np.ndarray
-    ) -> np.ndarray:
-        distances = self._distances(theta, points, points)
-        slope = 1 / (1 + distances / _exp(self.log_alpha(theta)))
-        self.log_alpha.backward(np.sum(derivative * (distances * slope - self._decay(theta, distances))), gradient)
-        return derivative * slope
+        def slope(derivative: np.ndarray, by_log: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+            pairs = by_log / (1 + distances / alpha)
+            self.log_alpha.backward(np.vdot(pairs, distances) - np.vdot(by_log, decay), gradient)
+            return pairs
+
+        return np.exp(left.log_std[:, None] + right.log_std - decay), slope
+
+
+def _paired(left: _Side, right: _Side, factor: float, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`factor * x @ x' + rows[i] + columns[j]` for each pair, (n, m)."""
+    pairs = left.scaled @ (factor * right.scaled).T
+    pairs += rows[:, None]
+    pairs += columns
+    return pairs
 
 
 def _clip(logarithm: np.ndarray) -> np.ndarray:
@@ -267,11 +279,3 @@ def _clip(logarithm: np.ndarray) -> np.ndarray:
 
 def _exp(logarithm: np.ndarray) -> np.ndarray:
     return np.exp(_clip(logarithm))
-
-
-def _inner(left: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """`sum(weight * x * x')` for each pair, (n, m)."""
-    if left is right:  # the product of a matrix with itself takes half the time of another
-        scaled = left * np.sqrt(weights)
-        return scaled @ scaled.T
-    return left @ (right * weights).T

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import blas, lapack
 
 from influence.gp.hyperparameters import Hyperprior
 from influence.gp.kernels import Kernel, Variance
+from influence.gp.lbfgs import minimize
 
 _CHUNK_CELLS = 1 << 18  # predictions are made in pieces that fit the processor's cache
+_LAPACK_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -38,26 +41,21 @@ class Covariance:
 
         `targets` and `weights` have the shape (n,). A singular covariance gives a very low value.
         """
-        from scipy.linalg import lapack
-
         gram, backward = self.kernel.gram(theta, points)
         noise, gradient = self.noise_variance(theta, points), np.zeros(len(theta))
         factor, singular = _cholesky(gram, noise / weights)
-        del gram  # the fewer matrices are alive at once, the less time goes to allocating memory
         if singular:
             return -1e10, gradient
         alpha = lapack.dpotrs(factor, targets, lower=True)[0]
         value = _log_density(targets, alpha, factor)
         # The derivative by the covariance K is (alpha alpha' - inverse(K)) / 2. LAPACK gives one triangle.
-        triangle = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
-        triangle.flat[:: len(points) + 1] /= 2
-        doubled = alpha[:, None] * alpha
-        doubled -= triangle
-        doubled -= triangle.T
-        del factor, triangle
-        backward(doubled, gradient)
-        self.noise.backward(points, doubled.diagonal() * (noise - self.jitter) / weights, gradient)
-        return value, gradient / 2
+        triangle = lapack.dlauum(_inverted(factor), lower=True, overwrite_c=True)[0]
+        triangle = blas.dsyr(-1.0, alpha, lower=True, a=triangle, overwrite_a=True)
+        negated = triangle + triangle.T
+        _diagonal(negated)[...] = triangle.diagonal()
+        backward(negated, gradient)
+        self.noise.backward(points, triangle.diagonal() * (noise - self.jitter) / weights, gradient)
+        return value, gradient / -2
 
 
 class GaussianProcess:
@@ -93,7 +91,7 @@ class GaussianProcess:
         self._forget()
 
     def _forget(self) -> None:
-        for stale in ("_factor", "_alpha"):
+        for stale in ("_factor", "_inverse_factor", "_alpha"):
             vars(self).pop(stale, None)
 
     def fit(self, steps: int = 40, batch_rows: int = 320, batches: int = 3) -> GaussianProcess:
@@ -101,20 +99,19 @@ class GaussianProcess:
 
         The likelihood is that of independent batches of random rows, as its cost grows with the cube of the rows.
         """
-        from scipy.optimize import minimize
-
         order = np.random.default_rng(0).permutation(len(self.y))[: batch_rows * batches]
         parts = np.array_split(order, -(-len(order) // batch_rows))
         data = [(self.points[rows], self._targets[rows], self.weights[rows]) for rows in parts]
 
         def loss(theta: np.ndarray) -> tuple[float, np.ndarray]:
-            likelihoods = [self.covariance.log_marginal_likelihood(theta, *batch) for batch in data]
-            values, gradients = zip(*likelihoods, strict=True)
-            return theta @ theta / 2 - sum(values), theta - sum(gradients)
+            value, gradient = theta @ theta / 2, theta
+            for batch in data:
+                likelihood, slope = self.covariance.log_marginal_likelihood(theta, *batch)
+                value, gradient = value - likelihood, gradient - slope
+            return value, gradient
 
         if steps:
-            limits = {"maxiter": steps, "maxfun": steps + steps // 2 + 5, "maxcor": 20, "ftol": 1e-5}
-            self.theta = minimize(loss, self.theta, jac=True, method="L-BFGS-B", options=limits).x
+            self.theta = minimize(loss, self.theta, steps)
             self._forget()
         return self
 
@@ -126,9 +123,12 @@ class GaussianProcess:
         return _cholesky(gram, noise + 1e-11 * gram.diagonal().max())[0]
 
     @cached_property
-    def _alpha(self) -> np.ndarray:
-        from scipy.linalg import lapack
+    def _inverse_factor(self) -> np.ndarray:
+        """Multiplying by it takes a third of the time of solving with the factor."""
+        return _inverted(self._factor.copy(order="F"))
 
+    @cached_property
+    def _alpha(self) -> np.ndarray:
         return lapack.dpotrs(self._factor, self._targets, lower=True)[0]
 
     def _chunks(self, matrix: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -143,12 +143,10 @@ class GaussianProcess:
 
     def predict_with_std(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the standard deviation of the true value, without the noise of measuring it, each (m,)."""
-        from scipy.linalg import solve_triangular
-
         means, variances = [], []
         for points, cross in self._chunks(matrix):
             means.append(cross @ self._alpha)
-            known = solve_triangular(self._factor, cross.T, lower=True, check_finite=False, overwrite_b=True)
+            known = blas.dtrmm(1.0, self._inverse_factor, cross.T, lower=True, overwrite_b=True)
             variances.append(self.covariance.kernel.diagonal(self.theta, points) - np.einsum("ij,ij->j", known, known))
         std = np.sqrt(np.maximum(np.concatenate(variances), 1e-12))
         return self._mean + self._scale * np.concatenate(means), self._scale * std
@@ -160,16 +158,11 @@ class GaussianProcess:
 
     def whiten(self, columns: np.ndarray) -> np.ndarray:
         """Values at the measured rows, (n, k), mixed so that least squares on them is generalised least squares."""
-        from scipy.linalg import solve_triangular
-
-        return solve_triangular(self._factor, columns, lower=True)
+        return self._inverse_factor @ columns
 
     def leave_one_out(self) -> tuple[np.ndarray, np.ndarray]:
         """Each measured row as the others predict it: the mean and the standard deviation with noise, each (n,)."""
-        from scipy.linalg import lapack
-
-        inverse_factor = lapack.dtrtri(self._factor, lower=True)[0]
-        precision = np.einsum("ij,ij->j", inverse_factor, inverse_factor)
+        precision = np.einsum("ij,ij->j", self._inverse_factor, self._inverse_factor)
         return self.y - self._scale * self._alpha / precision, self._scale / np.sqrt(precision)
 
     def description_length(self) -> float:
@@ -180,11 +173,26 @@ class GaussianProcess:
 
 def _cholesky(gram: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, int]:
     """The lower factor of `gram + diag(noise)`, and a number that is 0 unless that is singular."""
-    from scipy.linalg import lapack
-
     covariance = gram.copy()
-    covariance.flat[:: len(noise) + 1] += noise
+    _diagonal(covariance)[...] += noise
     return lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
+
+
+def _inverted(factor: np.ndarray) -> np.ndarray:
+    """The inverse of a lower triangle, which it may overwrite. By halves, most of the work is in quicker products."""
+    if len(factor) <= _LAPACK_ROWS:
+        return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+    half = len(factor) // 2
+    first, last = _inverted(factor[:half, :half]), _inverted(factor[half:, half:])
+    corner = blas.dtrmm(-1.0, first, factor[half:, :half], side=True, lower=True)
+    factor[half:, :half] = blas.dtrmm(1.0, last, corner, lower=True, overwrite_b=True)
+    factor[:half, :half], factor[half:, half:] = first, last
+    return factor
+
+
+def _diagonal(matrix: np.ndarray) -> np.ndarray:
+    """A view that can be written to."""
+    return np.einsum("ii->i", matrix)
 
 
 def _log_density(targets: np.ndarray, alpha: np.ndarray, factor: np.ndarray) -> float:

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.optimize import approx_fprime
+from scipy.optimize import approx_fprime, rosen, rosen_der
 from scipy.stats import multivariate_normal
 from sklearn.gaussian_process import kernels as reference
 
@@ -9,6 +9,7 @@ from influence.gp.coordinates import Coordinates
 from influence.gp.hints import HintedCoordinates
 from influence.gp.hyperparameters import Hyperparameter, Hyperprior
 from influence.gp.kernels import RBF, Constant, Linear, Matern, RationalQuadratic, Variance
+from influence.gp.lbfgs import minimize
 from influence.gp.process import Covariance, GaussianProcess
 from influence.model.smoother import UNEVEN, SmootherPriors
 
@@ -92,6 +93,24 @@ def test_leaving_one_out_equals_conditioning_on_the_rest(process):
     mean, deviation = process.leave_one_out()
     assert mean[0] == pytest.approx(process.y.mean() + pull @ (process.y[1:] - process.y.mean()))
     assert deviation[0] == pytest.approx(process.y.std() * np.sqrt(covariance[0, 0] - pull @ covariance[0, 1:]))
+
+
+def test_the_posterior_of_many_rows_equals_that_of_a_plain_solve():
+    rng, prior = np.random.default_rng(0), Hyperprior()
+    covariance = Covariance(np.asarray, RBF(prior.normal(1.0, 3)), Variance(prior.log_normal(0.01, 1.0)), prior)
+    process, new = GaussianProcess(covariance, rng.random((151, 3)), rng.random(151)), rng.random((5, 3))
+    cross = covariance.kernel(process.theta, new, process.matrix)
+    explained = np.diag(cross @ np.linalg.solve(covariance_of(process)[1], cross.T))
+    assert process.predict_with_std(new)[1] == pytest.approx(process.y.std() * np.sqrt(1 - explained))
+
+
+def test_the_optimizer_follows_a_curved_valley_and_backs_away_from_a_wall():
+    assert minimize(lambda x: (rosen(x), rosen_der(x)), np.array([-1.2, 1.0]), 60) == pytest.approx(1, abs=0.01)
+
+    def walled(x):
+        return (np.nan, x * np.nan) if x[0] > 0.3 else ((x[0] - 0.2) ** 2, 2 * (x - 0.2))
+
+    assert minimize(walled, np.zeros(1), 10) == pytest.approx(0.2, abs=1e-3)
 
 
 def test_it_learns_a_smooth_function_and_is_unsure_of_what_it_has_not_seen():
