@@ -12,7 +12,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from common import parser, table, write_report
 from fuzzing.progress import Progress
-from fuzzing.targets import SCRIPT_LINES, TARGETS
+from fuzzing.targets import TARGETS
+from fuzzing.typed import SCRIPT_LINES
 from fuzzing.worker import CPU_SECONDS, MEGABYTES, fuzz
 
 _METHOD = (

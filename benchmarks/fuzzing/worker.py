@@ -15,7 +15,8 @@ import psutil
 
 from fuzzing.mutation import mutate
 from fuzzing.progress import Progress
-from fuzzing.targets import TARGETS, Target
+from fuzzing.target import Target
+from fuzzing.targets import TARGETS
 from influence import InfluenceError
 
 CPU_SECONDS = 20  # an input is read twice, and may be a valid model of 10,000 options
