@@ -39,7 +39,7 @@ def calibrate(times: Path, *, launcher: str | None, tolerance: float) -> tuple[P
             cause = f"there are times between {len(np.unique(pairs)):,} ranks, not 2 to {MAX_PROCESSES:,}"
             raise InfluenceError(cause, fix="Give one row for each pair of ranks and size.")
         if (seconds[apart] == 0).any():
-            place = table.where(table.cells.index[(apart & (seconds == 0)).argmax()])
+            place = table.where_first(apart & (seconds == 0))
             raise InfluenceError("a message took no time", where=place, fix="Write more digits, or remove the row.")
         profile = fit_profile(pairs, sizes[apart], seconds[apart], tolerance)
     if pingpong.REDUCTION in table.cells:
@@ -86,8 +86,8 @@ def _in_range(values: np.ndarray) -> np.ndarray:
 def _require(table: Table, column: str, sound: np.ndarray, wanted: str) -> None:
     if not sound.all():
         row = sound.argmin()
-        cause, fix = f"{column} is {brief(table.cells[column].iloc[row])}", f"Write a plain {wanted} of 0 or more."
-        raise InfluenceError(cause, where=table.where(table.cells.index[row]), fix=fix)
+        cause, fix = f"{column} is {brief(table.cells[column][row])}", f"Write a plain {wanted} of 0 or more."
+        raise InfluenceError(cause, where=table.where(table.lines[row]), fix=fix)
 
 
 def _measure(times: Path, launcher: str) -> None:

@@ -81,7 +81,7 @@ def guard_plan(path: Path, options: Sequence[str]) -> None:
     from influence.formats import read_table
 
     try:
-        columns = set(read_table(path).cells.columns) if path.is_file() else set()
+        columns = set(read_table(path).columns) if path.is_file() else set()
     except InfluenceError:
         return
     if columns & set(options) and (added := sorted(columns - set(options))):

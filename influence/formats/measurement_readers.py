@@ -1,12 +1,14 @@
 """Read measurements and lists of configurations from a file of any supported format."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from influence.core import InfluenceError, Notice, PathLike, listed, located, one_or_many, stored_kind, within_memory
 from influence.formats.measurements import (
@@ -31,15 +33,18 @@ from influence.formats.study_file import is_study_file
 from influence.formats.tables.assembly import assemble
 from influence.formats.tables.binding import bind, match_columns
 from influence.formats.tables.cells import cell_text
+from influence.formats.tables.column import Column
 from influence.formats.tables.dataset import Dataset
 from influence.formats.tables.filters import matching_rows
 from influence.formats.tables.names import REMARK, is_named
 from influence.formats.tables.plausibility import SUFFIXES
 from influence.formats.tables.roles.assignment import ColumnHints, assign_roles
 from influence.formats.tables.table import Table
-from influence.measure import JOURNAL
 from influence.space import Space
 from influence.splconqueror.formats import list_reader, xml_reader
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # The first that recognises a file reads it, so the plain table comes last.
 READERS = {
@@ -68,9 +73,8 @@ _KNOWN = (
 
 def read_table(file: PathLike | Source | pd.DataFrame) -> Table:
     """The cells of a file of any supported format, of a study's folder or of a frame."""
-    if isinstance(file, pd.DataFrame):
-        cells = file.astype(object).where(file.notna(), None).map(cell_text).rename(columns=str)
-        return _as_its_tool_means(Table(Path("the DataFrame"), cells.set_axis(range(1, len(cells) + 1)), "row"))
+    if not isinstance(file, str | os.PathLike | Source):
+        return _as_its_tool_means(_of_frame(file))
     if not isinstance(file, Source) and os.path.isdir(file):
         return study_folder.read_folder(Path(file))
     source = file if isinstance(file, Source) else Source(file)
@@ -89,11 +93,18 @@ def read_table(file: PathLike | Source | pd.DataFrame) -> Table:
         return _as_its_tool_means(table) if reader in (csv_table, excel) else table
 
 
+def _of_frame(frame: pd.DataFrame) -> Table:
+    cells = {str(name): Column.of(list(map(cell_text, column))) for name, column in frame.items()}
+    if len(cells) < len(frame.columns):
+        raise InfluenceError("two columns have the same name", where="the DataFrame", fix="Rename or delete one.")
+    return Table(Path("the DataFrame"), cells, np.arange(1, len(frame) + 1), "row")
+
+
 def _as_its_tool_means(table: Table) -> Table:
     tool = next((tool for tool in _TABLE_WRITERS if tool.recognises_columns(table)), None)
     if tool and (remarks := [name for name in table.columns if is_named(name, REMARK)]):
         notice = Notice("unused-columns", f"{table.path}: not used, as remarks: {listed(remarks)}.")
-        table = replace(table, cells=table.cells.drop(columns=remarks), notices=(*table.notices, notice))
+        table = replace(table.without(remarks), notices=(*table.notices, notice))
     return tool.read_columns(table) if tool else table
 
 
@@ -106,10 +117,11 @@ def read_rows(file: PathLike | Source, options: Collection[str] = ()) -> Table:
 
 def _refuse_other_kinds(source: Source) -> None:
     kind = stored_kind(source.path) if source.is_json else None
-    if kind == "journal" and source.path.name != JOURNAL:
-        raise InfluenceError(
-            "a journal is read by its name", where=source.path, fix=f"Put it in a folder as {JOURNAL}."
-        )
+    if kind == "journal" and not study_folder.recognises(source):
+        from influence.measure import JOURNAL
+
+        fix = f"Put it in a folder as {JOURNAL}."
+        raise InfluenceError("a journal is read by its name", where=source.path, fix=fix)
     if kind not in (None, "journal"):
         cause = f"this is a {kind} file of Influence, not a table"
         raise InfluenceError(cause, where=source.path, fix="Check the order of the arguments.")
@@ -174,7 +186,7 @@ def read_dataset(
     if space is not None and not isinstance(space, Space):
         space, notices = read_space(space)
     hints = ColumnHints(one_or_many(metric), None if options is None else one_or_many(options), one_or_many(inputs))
-    file, attached = (path, ()) if isinstance(path, pd.DataFrame) else split_condition(path)
+    file, attached = split_condition(path) if isinstance(path, str | os.PathLike) else (path, ())
     conditions = [*attached, *one_or_many(where)]
     with within_memory(file):
         table = read_table(file)
@@ -203,22 +215,23 @@ class Configurations:
     @property
     def frame(self) -> pd.DataFrame:
         """Every column of the file, as text."""
-        return self.table.cells.reset_index(drop=True)
+        import pandas as pd
+
+        return pd.DataFrame({name: list(column) for name, column in self.table.cells.items()}, dtype=object)
 
     @property
     def notices(self) -> tuple[Notice, ...]:
         return self.table.notices
 
     def where(self, row: int) -> str:
-        return self.table.where(self.table.cells.index[row])
+        return self.table.where(self.table.lines[row])
 
 
 def read_configurations(path: PathLike, space: Space) -> Configurations:
     """Read every row as a configuration. It need not be valid, but each of its cells must make sense."""
     table = read_rows(path, space.names)
     matrix, misfits = bind(table, space)
-    configurations = Configurations(table, matrix)
     if misfits:
         first = min(misfits, key=lambda misfit: misfit.rows.argmax())
-        raise InfluenceError(first.cause, where=configurations.where(int(first.rows.argmax())), fix=first.fix)
-    return configurations
+        raise InfluenceError(first.cause, where=table.where_first(first.rows), fix=first.fix)
+    return Configurations(table, matrix)

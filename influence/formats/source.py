@@ -14,9 +14,6 @@ from pathlib import Path
 from typing import Any, NoReturn
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import DefusedXMLParser
-
 from influence.core import (
     CHUNK,
     MAX_BYTES,
@@ -118,6 +115,9 @@ class Source:
 
     @cached_property
     def xml(self) -> Element:
+        from defusedxml import DefusedXmlException
+        from defusedxml.ElementTree import DefusedXMLParser
+
         parser = DefusedXMLParser(target=_ShallowTree())
         try:
             with located(self.path):

@@ -59,7 +59,6 @@ def read_space(path: PathLike, *, study_files: bool = True) -> tuple[Space, list
         return load_model(path).space_, []
     if source and (name := model_format(source)):
         return _read_model(source, name)
-    # Only tables need pandas, which takes longer to import than most models take to read.
     from influence.formats.measurement_readers import read_rows
     from influence.formats.tables.assembly import table_space
 

@@ -23,10 +23,10 @@ from influence.core import (
     read_duration,
     read_text,
 )
-from influence.formats.source import Source
 from influence.space import Space
 
 if TYPE_CHECKING:
+    from influence.formats.source import Source
     from influence.measure import Settings
 
 VERSION = 1
@@ -145,20 +145,21 @@ def _syntax_fix(cause: str, line: str) -> str:
 
 def _space(document: dict[str, Any], path: Path) -> tuple[Space, dict[str, Any], list[Notice]]:
     """The space and the metrics. A named model or a replayed table fills in what the file leaves out."""
-    from influence.formats.measurement_readers import read_dataset
-    from influence.formats.space_readers import read_space
-    from influence.formats.tables.suite import SeveralBenchmarksError
-    from influence.formats.tables.table import UnclearTableError
-
     metrics, table = document.get("metrics", {}), document.get("run", {}).get("table")
     base: Space | None = None
     notices: list[Notice] = []
     if "space" in document:
+        from influence.formats.space_readers import read_space
+
         base, found = read_space(path.parent / document["space"], study_files=False)
         notices += found
     space = _extend(base, document) if base is not None or "options" in document or not isinstance(table, str) else None
     has_goal = any(not isinstance(raw, dict) or "goal" in raw for raw in metrics.values())
     if isinstance(table, str) and (space is None or not has_goal):
+        from influence.formats.measurement_readers import read_dataset
+        from influence.formats.tables.suite import SeveralBenchmarksError
+        from influence.formats.tables.table import UnclearTableError
+
         measured = [name for name, raw in metrics.items() if not (isinstance(raw, dict) and "expression" in raw)]
         try:
             dataset = read_dataset(path.parent / table, space=space, metric=measured or None)

@@ -36,6 +36,6 @@ if TYPE_CHECKING:
     from influence.space.sat.counting import fixed_options
     from influence.space.sat.positions import stand_ins
     from influence.space.space import MAX_OPTIONS, Space
-    from influence.space.table import with_conditions
+    from influence.space.table import option_of, with_conditions
 else:
     __getattr__ = lazy_exports(__name__)

@@ -88,7 +88,12 @@ class Space:
 
         frame = pd.DataFrame(frame)
         options = table.options_of(frame, one_or_many(inputs))
-        rows = distinct_rows(encoding.encode_frame(options, frame))
+        return cls.of_rows(options, encoding.encode_frame(options, frame))
+
+    @classmethod
+    def of_rows(cls, options: list[Option], matrix: np.ndarray) -> Self:
+        """Like `from_table`, for codes of shape (rows, options)."""
+        rows = distinct_rows(matrix)
         return cls(table.with_conditions(options, rows), groups=table.groups_of(options, rows), rows=rows)
 
     @classmethod

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -32,16 +32,20 @@ def options_of(frame: pd.DataFrame, inputs: Collection[str]) -> list[Option]:
         raise InfluenceError("the table has no rows or no columns", fix="Give one row for each configuration.")
     if unknown := [name for name in inputs if name not in names]:
         raise InfluenceError(f"no column {brief(unknown[0])}", fix=did_you_mean(unknown[0], names))
-    return [_option(name, column, name in inputs) for name, (_, column) in zip(names, frame.items(), strict=True)]
+    return [
+        option_of(name, column.unique(), is_input=name in inputs, labels=column.dtype.name == "category")
+        for name, (_, column) in zip(names, frame.items(), strict=True)
+    ]
 
 
-def _option(name: str, column: pd.Series, is_input: bool) -> Option:
-    values = [_plain(cell) for cell in column.unique() if not is_blank(_plain(cell))]
+def option_of(name: str, cells: Iterable[Any], *, is_input: bool, labels: bool = False) -> Option:
+    """The option of a column with these cells. With `labels`, numbers have no order."""
+    values = [_plain(cell) for cell in cells if not is_blank(_plain(cell))]
     if not values:
         raise InfluenceError(f"column {brief(name)} is empty", fix="Remove it, or fill it in.")
     if any(isinstance(value, float) and math.isinf(value) for value in values):
         raise InfluenceError(f"column {brief(name)} holds an infinite number", fix="Use finite numbers.")
-    labels = column.dtype.name == "category" and kind_of(values) == "numeric"
+    labels = labels and kind_of(values) == "numeric"
     kind = ChoiceOption if labels else next(kind for kind in KINDS if kind.can_hold(values))
     values = sorted({show_value(value): value for value in values}.values(), key=lambda v: (type(v) is str, v))
     return kind(name, values, role="input" if is_input else "option")

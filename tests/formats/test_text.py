@@ -124,3 +124,10 @@ def test_a_table_past_the_limits_is_refused_before_its_memory_is_spent(write):
     *refused, too_large = done.stderr.splitlines()
     assert ["past the limit" in line for line in refused] == [True] * 4, done.stderr
     assert "not enough memory" in too_large
+
+
+def test_a_plain_table_and_a_study_file_need_no_heavy_library(write, fixtures):
+    study = write(f"[run]\ntable = '{fixtures / 'runs.csv'}'\n", "replay.toml")
+    program = "import sys; from influence.formats import read_study; read_study(sys.argv[1]); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", program, study], capture_output=True, text=True, check=True)
+    assert {"pandas", "scipy", "openpyxl", "optuna", "yaml", "defusedxml"}.isdisjoint(done.stdout.split())

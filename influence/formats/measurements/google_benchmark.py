@@ -70,12 +70,11 @@ def recognises_columns(table: Table) -> bool:
 
 
 def read_columns(table: Table) -> Table:
-    known = {name: snake_case(name) for name in table.columns if snake_case(name) in _FIELDS}
-    rows = table.cells.rename(columns=known).to_dict("records")
-    items = [{key: cell for key, cell in row.items() if not is_absent(cell)} for row in rows]
+    keys = {name: snake_case(name) if snake_case(name) in _FIELDS else name for name in table.columns}
+    items = [(line, {keys[n]: cell for n, cell in row.items() if not is_absent(cell)}) for line, row in table.records()]
     # The row of a run that did not finish has no cells for the counters.
     notices = [notice for notice in table.notices if notice.kind != "short-rows"]
-    return _table(table.path, list(zip(table.cells.index, items, strict=True)), table.place, notices)
+    return _table(table.path, items, table.place, notices)
 
 
 def _table(path: Path, items: Sequence[tuple[int, Any]], place: str, notices: list[Notice]) -> Table:

@@ -8,6 +8,8 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from influence.core import InfluenceError, Metric, Notice, located
 from influence.formats.measurements import csv_table
 from influence.formats.source import Source, field
@@ -25,7 +27,7 @@ _UNITS = {"second": "s", "byte": "B"}
 _JITTER_BYTES, _JITTER_SHARE = 512 << 10, 0.01
 _HIDDEN_MEMORY = Gap(
     "this command's memory is not known: hyperfine 1 stores the highest peak so far, and it did not rise here",
-    "RawRun the commands in rising order of memory and with no large --setup, or measure with hyperfine 2.",
+    "Run the commands in rising order of memory and with no large --setup, or measure with hyperfine 2.",
 )
 
 Measured = tuple[dict[str, Any], object]
@@ -138,21 +140,21 @@ def _read_csv(table: Table) -> Table:
     metrics = {key: (columns[key], "s") for key in _SUMMARY} if columns.keys() >= set(_SUMMARY) else {}
     for metric in dict.fromkeys(statistics.values()):
         if {f"{metric}_unit", f"{metric}_mean"} <= columns.keys():
-            unit = table.cells[columns[f"{metric}_unit"]].iloc[0]
+            unit = table.cells[columns[f"{metric}_unit"]][0]
             metrics[_NAMES.get(metric, metric)] = columns[f"{metric}_mean"], _UNITS.get(unit, unit)
     if "command" not in columns or not metrics.keys() & {"mean", *_NAMES.values()}:
         return table
     results = {columns[key] for key in columns if key in ("command", *_SUMMARY) or key in statistics}
     scanned = [*filter(_PARAMETER.match, table.columns)] or [name for name in table.columns if name not in results]
     # A row with neither a command nor a measurement, such as one of units, is no result.
-    measured = table.cells[[column for column, _ in metrics.values()]].map(is_number).any(axis=1)
-    table = table.rows((measured | (table.cells[columns["command"]] != "")).to_numpy())
-    rows = table.cells.to_dict("records")
+    measured = np.any([table.cells[column].map(is_number, bool) for column, _ in metrics.values()], axis=0)
+    table = table.rows(measured | ~table.cells[columns["command"]].isin(""))
+    rows = [row for _, row in table.records()]
     given = [{_PARAMETER.sub("", name): row[name] for name in scanned} for row in rows]
     options = _options([(row[columns["command"]], parameters) for row, parameters in zip(rows, given, strict=True)])
     runs = [
         RawRun(configuration, {name: row[column] for name, (column, _) in metrics.items()}, number=line)
-        for configuration, row, line in zip(options, rows, table.cells.index, strict=True)
+        for configuration, row, line in zip(options, rows, table.lines.tolist(), strict=True)
     ]
     message = f"{table.path}: hyperfine's CSV has neither repeats nor exit codes, so failed runs do not show."
     notices = Notice("summary-only", message, "Its --export-json has both."), *table.notices

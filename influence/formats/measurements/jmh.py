@@ -70,7 +70,9 @@ def _result(number: int, item: Any) -> _Result:
 
 def recognises_columns(table: Table) -> bool:
     names = {snake_case(name): name for name in table.columns}
-    return {"mode", "score"} <= names.keys() and table.cells[names["mode"]].str.lower().isin(_GOALS).mean() > 0.5
+    if not {"mode", "score"} <= names.keys():
+        return False
+    return table.cells[names["mode"]].map(lambda mode: mode.lower() in _GOALS, bool).mean() > 0.5
 
 
 def read_columns(table: Table) -> Table:
@@ -82,7 +84,7 @@ def read_columns(table: Table) -> Table:
         if name not in own.values()
     }
     results, extras, notices = [], [], list(table.notices)
-    for line, row in zip(table.cells.index, table.cells.to_dict("records"), strict=True):
+    for line, row in table.records():
         cells = {key: row[name] for key, name in own.items()}
         benchmark, _, metric = cells.get("benchmark", "").partition(":")
         options = {option: row[name] for name, option in given.items() if row[name]}

@@ -12,9 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from influence.core import InfluenceError, Metric, Notice, brief, listed, require
+from influence.core import InfluenceError, Metric, Notice, brief, listed, located, require
 from influence.formats.measurements import csv_table
 from influence.formats.source import Source, parse_json
 from influence.formats.tables.cells import is_absent
@@ -171,40 +169,28 @@ def _exported(table: Table) -> Table:
     values = [name for name in table.columns if re.match(r"values?(_|$)", snake_case(name))]
     if not (params and values):
         return table
-    state = next((table.cells[name] for name in table.columns if name.lower() == "state"), None)
-    cells = table.cells.assign(state="COMPLETE" if state is None else state.str.upper().str.removeprefix("TRIALSTATE."))
-    if len(odd := cells[~cells["state"].isin([*_STATUS, "RUNNING", "WAITING"])]):
-        fix = f"Use one of: {listed(_STATUS)}."
-        raise InfluenceError(f"unknown state {brief(odd['state'].iloc[0])}", where=table.where(odd.index[0]), fix=fix)
-    ended = cells[cells["state"].isin(_STATUS) & (cells[params] != "").any(axis=1)]
-    infeasible = (ended["state"] == "COMPLETE") & _infeasible_rows(table)[ended.index]
-    ended = ended.assign(**{name: ended[name].where(ended["state"] == "COMPLETE", "") for name in values})
-    ended.loc[infeasible, ["state", *values]] = _INFEASIBLE
-    runs = [
-        RawRun(
-            {_PARAM.sub("", name): row[name] for name in params},
-            {name: row[name] for name in values},
-            _STATUS.get(row["state"], _INFEASIBLE),
-            line,
-        )
-        for line, row in zip(ended.index, ended.to_dict("records"), strict=True)
-    ]
-    notices = [*table.notices, *_left_out(table.path, len(table.cells) - len(ended))]
+    states = next((name for name in table.columns if name.lower() == "state"), None)
+    constraints, runs = list(filter(_CONSTRAINT.match, table.columns)), []
+    for line, row in table.records():
+        state = row[states].upper().removeprefix("TRIALSTATE.") if states else "COMPLETE"
+        with located(table.where(line)):
+            if state not in (*_STATUS, "RUNNING", "WAITING"):
+                raise InfluenceError(f"unknown state {brief(state)}", fix=f"Use one of: {listed(_STATUS)}.")
+            broken = [name for name in constraints if _is_broken(name, row[name])]
+        if state in _STATUS and any(row[name] for name in params):
+            status = _INFEASIBLE if state == "COMPLETE" and broken else _STATUS[state]
+            results = {name: {"ok": row[name], _INFEASIBLE: _INFEASIBLE}.get(status) for name in values}
+            runs.append(RawRun({_PARAM.sub("", name): row[name] for name in params}, results, status, line))
+    notices = [*table.notices, *_left_out(table.path, len(table.lines) - len(runs))]
     return table_of_runs(table.path, runs, [Metric(name) for name in values], "line", notices)
 
 
-def _infeasible_rows(table: Table) -> pd.Series:
-    infeasible = pd.Series(False, index=table.cells.index)
-    for name in filter(_CONSTRAINT.match, table.columns):
-        broken = []
-        for line, cell in table.cells[name].items():
-            try:
-                broken.append(any(value > 0 for value in _constraint_values(cell)))
-            except ValueError:
-                cause = f"{brief(cell)} in column {name!r} is not a constraint's value"
-                raise InfluenceError(cause, where=table.where(line), fix="Write it like -1.5.") from None
-        infeasible |= pd.Series(broken, index=table.cells.index)
-    return infeasible
+def _is_broken(constraint: str, cell: str) -> bool:
+    try:
+        return any(value > 0 for value in _constraint_values(cell))
+    except ValueError:
+        cause = f"{brief(cell)} in column {constraint!r} is not a constraint's value"
+        raise InfluenceError(cause, fix="Write it like -1.5.") from None
 
 
 def _constraint_values(cell: str) -> list[float]:

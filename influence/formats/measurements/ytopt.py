@@ -37,5 +37,6 @@ def read_columns(table: Table) -> Table:
     names = {snake_case(name): name for name in table.columns}
     objective = next(names[name] for name in _OBJECTIVES if name in names)
     rest = [name for key, name in names.items() if name != objective and not _BOOKKEEPING.fullmatch(key)]
-    cells = table.cells[[*(name for name in rest if not table.cells[name].map(is_absent).all()), objective]]
+    options = [name for name in rest if not all(map(is_absent, table.cells[name].distinct))]
+    cells = {name: table.cells[name] for name in [*options, objective]}
     return replace(table, cells=cells, metrics=(Metric(objective),), goals={objective: "min", **table.goals})

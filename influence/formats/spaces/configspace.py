@@ -9,6 +9,7 @@ from influence.core import InfluenceError, brief, listed, located, pick
 from influence.formats.source import Source, field, parse_yaml
 from influence.formats.spaces.feature_tree import FeatureTree, Reading
 from influence.formats.spaces.logic import check_depth
+from influence.formats.tables.cells import is_number
 from influence.space import Option, quote_name, quote_value, read_option, whole_if_possible
 
 _LISTS = {"categorical": "choices", "ordinal": "sequence"}
@@ -93,8 +94,6 @@ def _range(item: dict[str, Any], whole: bool) -> dict[str, Any]:
 
 def _number(given: Any) -> Any:
     """A number may come as text: YAML 1.1 takes `1e-5` for text, as it has no point."""
-    from influence.formats.tables.cells import is_number
-
     return whole_if_possible(float(given)) if isinstance(given, str) and is_number(given) else given
 
 

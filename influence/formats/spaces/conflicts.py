@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pysat.solvers import Solver
-
 from influence.core import InfluenceError, Notice, listed
 from influence.space import (
     BooleanOption,
@@ -64,6 +62,8 @@ class Conflicts:
 
     def _search(self, rule: Expression) -> list[Configuration] | None:
         """Find a combination that breaks the rule and is not yet forbidden, trim it, forbid it, and go on."""
+        from pysat.solvers import Solver
+
         cnf = Space(self._unbound(rule.names), {"rule": rule}).cnf
         if not cnf.exact:
             return None

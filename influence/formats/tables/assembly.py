@@ -1,10 +1,10 @@
 """From a table of text to a dataset: roles, filters, types and outcomes, in that order."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from influence.core import InfluenceError, Metric, Notice, brief, listed, located, named_metric, read_direction
 from influence.formats.tables import binding
@@ -16,15 +16,15 @@ from influence.formats.tables.roles.assignment import ColumnHints, ColumnRoles, 
 from influence.formats.tables.roles.failures import read_status, sentinels
 from influence.formats.tables.table import Table
 from influence.formats.tables.units import in_one_unit
-from influence.formats.tables.values import doubts, typed, without_slips
-from influence.space import Space
+from influence.formats.tables.values import doubts, typed, without_typos
+from influence.space import Space, option_of
 
 
 def assemble(table: Table, space: Space | None, hints: ColumnHints, where: Sequence[str]) -> Dataset:
     if space is not None:
         hints = replace(hints, space=[*binding.match_columns(table, space).values(), *table.selections])
     else:
-        table = without_slips(table, table.columns)
+        table = without_typos(table)
     roles = assign_roles(table, replace(hints, filtered=filtered_columns(table, where)))
     table = table.rows(matching_rows(table, where, roles.metrics))
     table.require(roles.metrics[: max(1, len(set(hints.metrics)))])
@@ -32,11 +32,8 @@ def assemble(table: Table, space: Space | None, hints: ColumnHints, where: Seque
     notices = [*table.notices, *roles.notices, *_about_inputs(table, roles, hints)]
     if space is None:
         # The rows that --where keeps may never use an option, such as another study's.
-        used = [name for name in roles.options if not where or name in roles.inputs or any(table.cells[name])]
-        frame = _typed_frame(table, used, notices)
-        with located(table.path):
-            space = Space.from_table(frame, inputs=roles.inputs)
-            matrix = space.encode(frame)
+        used = [name for name in roles.options if not where or name in roles.inputs or any(table.cells[name].distinct)]
+        space, matrix = _space_of(table, used, roles.inputs, notices)
         notices += _about_gaps(table, space, matrix)
     else:
         beyond = [name for name in roles.options if name not in (hints.space or ())]
@@ -57,17 +54,17 @@ def assemble(table: Table, space: Space | None, hints: ColumnHints, where: Seque
 
 
 def _about_inputs(table: Table, roles: ColumnRoles, hints: ColumnHints) -> list[Notice]:
-    varied = [name for name in roles.inputs if name not in hints.inputs and table.cells[name].nunique() > 1]
+    varied = [name for name in roles.inputs if name not in hints.inputs and len(table.cells[name].distinct) > 1]
     message = f"{table.path}: read as inputs, which are modelled but never tuned: {listed(varied)}."
     return [Notice("inputs", message, "Keep the rows of one value with --where.")] if varied else []
 
 
 def _about_gaps(table: Table, space: Space, matrix: np.ndarray) -> list[Notice]:
-    """Empty cells that no other option explains may be slips."""
+    """Empty cells that no other option explains may be mistakes."""
     notices = []
     for option, empty in zip(space.options, np.isnan(matrix).T, strict=True):
         if option.when is None and empty.any():
-            where = table.where(table.cells.index[empty.argmax()])
+            where = table.where_first(empty)
             message = f"{where}: option {option.name!r} is empty in {empty.sum():,} of the rows, so inactive there."
             notices.append(Notice("empty-cells", message, "Fill it in if it had a value."))
     return notices[:3]
@@ -75,34 +72,43 @@ def _about_gaps(table: Table, space: Space, matrix: np.ndarray) -> list[Notice]:
 
 def _without_padding(table: Table, roles: ColumnRoles) -> Table:
     """A format may list more repeats of one metric than of another. The rows that this adds are no failed runs."""
-    padding = table.cells.index.duplicated() & (table.cells[roles.metrics[0]] == "").to_numpy()
-    return table.rows(~(padding & (table.cells[table.status] == "ok").to_numpy())) if table.status else table
+    is_later = np.ones(len(table.lines), bool)
+    is_later[np.unique(table.lines, return_index=True)[1]] = False
+    return table.rows(~(is_later & table.cells[roles.metrics[0]].isin("") & table.succeeded()))
 
 
 def table_space(table: Table) -> tuple[Space, list[Notice]]:
     """The space whose valid configurations are the table's rows."""
     roles = assign_roles(table, ColumnHints(needs_metric=False))
     notices = [*table.notices, *roles.notices, *_about_inputs(table, roles, ColumnHints())]
+    return _space_of(table, roles.options, roles.inputs, notices)[0], notices
+
+
+def _space_of(
+    table: Table, columns: Sequence[str], inputs: Sequence[str], notices: list[Notice]
+) -> tuple[Space, np.ndarray]:
+    """The space of these columns' rows, and the rows as a matrix."""
+    options, matrix = [], np.empty((len(table.lines), len(columns)))
     with located(table.path):
-        return Space.from_table(_typed_frame(table, roles.options, notices), inputs=roles.inputs), notices
-
-
-def _typed_frame(table: Table, columns: Sequence[str], notices: list[Notice]) -> pd.DataFrame:
-    values = {name: typed(table.cells[name]) for name in columns}
-    notices += [notice for name in columns for notice in doubts(table, name, values[name])]
-    return pd.DataFrame(values, dtype=object).infer_objects()
+        if not columns:
+            raise InfluenceError("the rows have no value of any option", fix="Give one row for each configuration.")
+        for name, codes in zip(columns, matrix.T, strict=True):
+            values = typed(table.cells[name])
+            notices += doubts(table, name, values)
+            options.append(option_of(name, values, is_input=name in inputs))
+            codes[:] = np.array(list(map(options[-1].encode, values)))[table.cells[name].codes]
+        return Space.of_rows(options, matrix), matrix
 
 
 def _with_inputs(space: Space, table: Table, columns: list[str], notices: list[Notice]) -> Space:
     """Add the columns that the space does not know as inputs, with the values that they hold."""
-    columns = [name for name in columns if table.cells[name].nunique() > 1]
+    columns = [name for name in columns if len(table.cells[name].distinct) > 1]
     if not columns:
         return space
     if space.rows is not None:
         fix = "Leave --space out, or name the options with --options."
         raise InfluenceError(f"the space's table lacks the columns {listed(columns)}", where=table.path, fix=fix)
-    with located(table.path):
-        added = Space.from_table(_typed_frame(table, columns, notices), inputs=columns).options
+    added = _space_of(table, columns, columns, notices)[0].options
     constraints = {name: constraint.text for name, constraint in space.constraints.items()}
     return Space([*space.options, *added], constraints, groups=space.groups, name=space.name)
 
@@ -140,20 +146,20 @@ def _metric(table: Table, name: str, unit: str) -> Metric:
 def _status(table: Table, roles: ColumnRoles, values: np.ndarray, notices: list[Notice]) -> np.ndarray:
     """A run failed if a column says so, or if it has no number for the chosen metric."""
     metric, missing = roles.metrics[0], np.isnan(values)
-    status = read_status(table.cells, roles.outcomes)
+    status = read_status(table, roles.outcomes)
     if missing[status == "ok"].all() and (status == "ok").any():
-        cause = f"column {metric!r} holds no numbers; its first cell is {brief(table.cells[metric].iloc[0])}"
+        cause = f"column {metric!r} holds no numbers; its first cell is {brief(table.cells[metric][0])}"
         raise InfluenceError(cause, where=table.path, fix="Name the measured column with --metric.")
     unmeasured = missing & (status == "ok")
-    status[unmeasured] = [outcome(word).replace("ok", "failed") for word in table.cells[metric][unmeasured]]
+    status[unmeasured] = [outcome(word).replace("ok", "failed") for word in table.cells[metric].rows(unmeasured)]
     if (bad := status != "ok").any():
-        words = table.cells[metric].where(table.cells[metric] != "", status).map(lambda word: brief(word, 30))
+        failed = table.rows(bad)
+        words = [brief(cell or fate, 30) for cell, fate in zip(failed.cells[metric], status[bad], strict=True)]
         for name, meanings in reversed(roles.outcomes.items()):
-            said = table.cells[name].map(meanings).fillna("ok") != "ok"
             prefix = "" if name == table.status else f"{name} "
-            words = words.mask(said, prefix + table.cells[name].map(lambda word: brief(word, 30)))
-        counts = listed((f"{count:,} with {word}" for word, count in words[bad].value_counts().items()), 4)
-        first = f"{table.place} {table.cells.index[bad.argmax()]}"
-        message = f"{bad.sum():,} of {len(bad):,} runs count as failed ({counts}), first on {first}"
+            said = zip(words, failed.cells[name], strict=True)
+            words = [word if meanings.get(cell, "ok") == "ok" else prefix + brief(cell, 30) for word, cell in said]
+        counts = listed((f"{count:,} with {word}" for word, count in Counter(words).most_common()), 4)
+        message = f"{bad.sum():,} of {len(bad):,} runs count as failed ({counts}), first on {table.first_place(bad)}"
         notices.append(Notice("failed-runs", f"{table.path}: {message}."))
     return status

@@ -5,10 +5,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from influence.core import InfluenceError, Notice, brief, did_you_mean, listed
 from influence.formats.tables.cells import clean, is_absent
+from influence.formats.tables.column import Column
 from influence.formats.tables.names import plain_name
 from influence.formats.tables.table import Table
 from influence.space import Option, PermutationOption, Space
@@ -37,7 +37,7 @@ def match_columns(table: Table, space: Space) -> dict[str, str]:
 def bind(table: Table, space: Space) -> tuple[np.ndarray, list[Misfit]]:
     """The rows as a matrix (rows, options), and those among them that cannot be read as configurations at all."""
     columns = match_columns(table, space)
-    matrix = np.full((len(table.cells), len(space.options)), math.nan)
+    matrix = np.full((len(table.lines), len(space.options)), math.nan)
     misfits: list[Misfit] = []
     for position, option in enumerate(space.options):
         if option.name in columns:
@@ -58,12 +58,11 @@ def bind(table: Table, space: Space) -> tuple[np.ndarray, list[Misfit]]:
     return settled, misfits
 
 
-def _codes(column: pd.Series, option: Option, misfits: list[Misfit]) -> np.ndarray:
-    positions, distinct = pd.factorize(column)
-    codes = np.full(len(distinct), math.nan)
+def _codes(column: Column, option: Option, misfits: list[Misfit]) -> np.ndarray:
+    codes = np.full(len(column.distinct), math.nan)
     faults: dict[int, InfluenceError] = {}
     aliases = _aliases(option)
-    for position, cell in enumerate(distinct):
+    for position, cell in enumerate(column.distinct):
         try:
             codes[position] = option.code(option.parse(aliases.get(cell, cell)))
         except InfluenceError as error:
@@ -73,8 +72,8 @@ def _codes(column: pd.Series, option: Option, misfits: list[Misfit]) -> np.ndarr
         first = next(iter(faults.values()))
         others = f" (or one of {len(faults) - 1:,} other such values)" if len(faults) > 1 else ""
         cause = f"{option.place}: {first.cause}{others}"
-        misfits.append(Misfit(np.isin(positions, list(faults)), cause, first.fix or ""))
-    return codes[positions]
+        misfits.append(Misfit(np.isin(column.codes, list(faults)), cause, first.fix or ""))
+    return codes[column.codes]
 
 
 def _aliases(option: Option) -> dict[str, str]:
@@ -88,7 +87,7 @@ def _aliases(option: Option) -> dict[str, str]:
 def _unknown_selections(table: Table, matched: set[str]) -> list[Misfit]:
     """Rows that switch on an option which the space does not have."""
     unknown = [name for name in table.selections if name not in matched]
-    return [Misfit(table.cells[name].to_numpy() == "1", f"the space has no option {brief(name)}") for name in unknown]
+    return [Misfit(table.cells[name].isin("1"), f"the space has no option {brief(name)}") for name in unknown]
 
 
 def _fill_absent_columns(table: Table, space: Space, matrix: np.ndarray, absent: list[Option]) -> None:
@@ -171,11 +170,11 @@ def report(table: Table, misfits: list[Misfit], fate: str) -> list[Notice]:
         return []
     misfits = sorted(misfits, key=lambda misfit: -misfit.rows.sum())
     lines = [
-        f"\n  {misfit.rows.sum():,}, first on {table.place} {table.cells.index[misfit.rows.argmax()]}: {misfit.cause}."
+        f"\n  {misfit.rows.sum():,}, first on {table.first_place(misfit.rows)}: {misfit.cause}."
         + f" {misfit.fix}".rstrip()
         for misfit in misfits[:_MOST_CAUSES]
     ]
     more = f"\n  and {len(misfits) - _MOST_CAUSES:,} more causes." if len(misfits) > _MOST_CAUSES else ""
     count = np.logical_or.reduce([misfit.rows for misfit in misfits]).sum()
-    head = f"{table.path}: {count:,} of {len(table.cells):,} rows do not fit the space and are {fate}:"
+    head = f"{table.path}: {count:,} of {len(table.lines):,} rows do not fit the space and are {fate}:"
     return [Notice("misfit-rows", head + "".join(lines) + more)]

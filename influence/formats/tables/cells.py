@@ -5,7 +5,6 @@ import re
 import unicodedata
 
 import numpy as np
-import pandas as pd
 
 NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _NUMBER = re.compile(NUMBER)
@@ -55,7 +54,7 @@ def cell_text(value: object) -> str:
     """A Python value as the text of a cell."""
     if isinstance(value, str):
         return value
-    if value is None or value is pd.NA or value is pd.NaT:
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):  # by name, to spare the import of pandas
         return ""
     if isinstance(value, bool | np.bool_):
         return "1" if value else "0"

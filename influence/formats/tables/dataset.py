@@ -1,16 +1,22 @@
 """Measurements in memory, whatever file they came from."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from influence.core import Goal, Metric, Notice, located, pick, undecided
+from influence.formats.tables.column import factorize
 from influence.formats.tables.table import status_name
 from influence.space import Space, row_keys
 from influence.trials import Trial
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +45,8 @@ class Dataset:
     @cached_property
     def frame(self) -> pd.DataFrame:
         """The options, the metrics and the status of each run."""
+        import pandas as pd
+
         measured = pd.DataFrame(self.values, columns=[metric.name for metric in self.metrics])
         frame = pd.concat([self.space.frame(self.matrix), measured], axis=1)
         return pd.concat([frame, pd.Series(self.status, name=status_name(frame.columns))], axis=1)
@@ -60,8 +68,7 @@ class Dataset:
         matrix, values = self.matrix[good], values[good]
         if not good.any():
             return matrix, []
-        keys = np.array(row_keys(matrix), object)
-        groups = pd.factorize(keys)[0]
+        groups = factorize(row_keys(matrix))[0]
         order = np.argsort(groups, kind="stable")
         starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
         return matrix[order[starts]], np.split(values[order], starts[1:])

@@ -9,20 +9,20 @@ from influence.core import InfluenceError, brief, listed, located
 from influence.formats.tables.cells import is_number, truth
 from influence.formats.tables.quantities import holds_quantities, read_quantities
 from influence.formats.tables.table import Table
-from influence.formats.tables.values import map_cells, typed
+from influence.formats.tables.values import typed
 from influence.space import Expression, quote_name, quote_value
 
 
 def matching_rows(table: Table, conditions: Sequence[str], metrics: Sequence[str]) -> np.ndarray:
     """A condition may name any column, also a metric or one that is not used."""
-    keep = np.ones(len(table.cells), bool)
+    keep = np.ones(len(table.lines), bool)
     for text in conditions:
         condition = _condition(text, table)
         quoted = [node.value for node in condition.tree.walk() if node.op == "const" and isinstance(node.value, str)]
         keep &= condition.holds({name: _column(table, name, name in metrics, quoted) for name in condition.names})
         if not keep.any():
             seen = "; ".join(
-                f"{name} holds {listed(map(repr, table.cells[name].unique()), 6)}" for name in condition.names
+                f"{name} holds {listed(map(repr, table.cells[name].distinct), 6)}" for name in condition.names
             )
             fix = f"Check the condition; text needs quotes. {seen}."
             raise InfluenceError(f"no row is left after {brief(text)}", where=table.path, fix=fix)
@@ -46,16 +46,16 @@ def _spelt_out(text: str, table: Table) -> str:
     if name not in table.cells or not value or value in table.cells or (is_number(value) and "==" in text):
         return text
     is_word = "==" not in text and re.fullmatch(r"[^\W\d][\w.:/]*", value) and truth(value) is None
-    return f"{quote_name(name)} == {quote_value(value)}" if is_word or (table.cells[name] == value).any() else text
+    return f"{quote_name(name)} == {quote_value(value)}" if is_word or value in table.cells[name].distinct else text
 
 
 def _column(table: Table, name: str, is_metric: bool, quoted: list[str]) -> np.ndarray:
     cells = table.cells[name]
     if is_metric and holds_quantities(cells):
         return read_quantities(table, name).values
-    if cells.isin(quoted).any():  # `release == '2.4'` means the text, also where the column looks like numbers
-        return map_cells(cells, lambda cell: cell or None)
+    if not set(quoted).isdisjoint(cells.distinct):  # `release == '2.4'` means the text, though it looks like a number
+        return cells.map(lambda cell: cell or None)
     values = typed(cells)
     if any(isinstance(value, str) for value in values):  # `threads == 4` still holds beside `auto`
-        return np.array([float(value) if value and is_number(value) else value for value in values], object)
-    return values.astype(float)
+        return np.array([float(v) if v and is_number(v) else v for v in values], object)[cells.codes]
+    return np.array(values, float)[cells.codes]

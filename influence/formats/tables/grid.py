@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from pathlib import Path
 
-import pandas as pd
+import numpy as np
 
 from influence.core import InfluenceError, Notice, split_stated
 from influence.formats.limits import check_size
 from influence.formats.tables.cells import is_absent, truth
+from influence.formats.tables.column import Column
 from influence.formats.tables.numerals import plain_numbers
 from influence.formats.tables.plausibility import objection
 from influence.formats.tables.table import Table
@@ -49,9 +50,10 @@ def table_from_grid(path: Path, rows: list[Row], *, separator: str = "", place: 
     stated = [split_stated(name) for name in header]
     header, goals = [name for name, _ in stated], {name: goal for name, goal in stated if goal}
     cells, more = _named_columns(path, header, body, place)
-    cells, doubts = plain_numbers(cells, path, separator, place)
     named_units = {name: unit.strip("[]()") for name, unit in zip(header, units, strict=False) if unit.strip("-–—")}
-    return Table(path, cells, place, units=named_units, notices=(*notices, *more, *doubts), goals=goals)
+    lines = np.array([line for line, _ in body])
+    table = Table(path, cells, lines, place, units=named_units, notices=(*notices, *more), goals=goals)
+    return plain_numbers(table, separator)
 
 
 def _filled(cells: list[str]) -> int:
@@ -138,9 +140,11 @@ def _all_differ(body: list[Row], column: int) -> bool:
     return len({cells[column] for _, cells in body}) == len(body)
 
 
-def _named_columns(path: Path, header: list[str], body: list[Row], place: str) -> tuple[pd.DataFrame, list[Notice]]:
+def _named_columns(
+    path: Path, header: list[str], body: list[Row], place: str
+) -> tuple[dict[str, Column], list[Notice]]:
     notices = _fit_to_header(path, header, body, place)
-    columns: dict[str, list[str]] = {}
+    columns: dict[str, Column] = {}
     for position, name in enumerate(map(unprotect, header)):
         cells = [row[position] for _, row in body]
         if _UNNAMED.fullmatch(name):
@@ -150,10 +154,10 @@ def _named_columns(path: Path, header: list[str], body: list[Row], place: str) -
         elif name in columns:
             raise InfluenceError(f"two columns are named {name!r}", where=str(path), fix="Rename or delete one.")
         else:
-            columns[name] = [unprotect(cell) if cell[:1] == "'" else cell for cell in cells]
+            columns[name] = Column.of(cells).rewritten(unprotect)
     if not columns:
         raise InfluenceError("no column has a name", where=str(path), fix="Put a row of column names above the data.")
-    return pd.DataFrame(columns, index=[line for line, _ in body], dtype=object), notices
+    return columns, notices
 
 
 def _fit_to_header(path: Path, header: list[str], body: list[Row], place: str) -> list[Notice]:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
-
-import pandas as pd
+from dataclasses import replace
+from functools import partial
 
 from influence.core import InfluenceError, Notice
+from influence.formats.tables.table import Table
 
 
 def _notation(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -18,33 +18,29 @@ _NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
 _NUMERAL = re.compile(r"[+\-.,0-9][0-9.,'’\seE+-]*")
 
 
-def plain_numbers(frame: pd.DataFrame, path: Path, separator: str, place: str) -> tuple[pd.DataFrame, list[Notice]]:
+def plain_numbers(table: Table, separator: str) -> Table:
     """Rewrite every column of numbers. A cell such as `1,234` is read as the rest of the file suggests."""
-    numerals = {name: [cell for cell in frame[name].unique() if _NUMERAL.fullmatch(cell)] for name in frame.columns}
+    numerals = {name: list(filter(_NUMERAL.fullmatch, column.distinct)) for name, column in table.cells.items()}
     marked = {name: cells for name, cells in numerals.items() if not all(cell.isdigit() for cell in cells)}
     if separator != ";" and not any(re.search(r"[,'’\s]|\.[0-9]*\.", "|".join(cells)) for cells in marked.values()):
-        return frame, []
+        return table
     marks = {name: [mark for mark in ".," if _all_match(mark, cells)] for name, cells in marked.items()}
     certain = {found[0] for found in marks.values() if len(found) == 1}
-    notices = []
-    frame = frame.copy()
+    columns, notices = dict(table.cells), list(table.notices)
     for name, cells in marked.items():
         found = marks[name]
-        if found == [","] and "." in certain and name != frame.columns[-1]:
+        if found == [","] and "." in certain and name != table.columns[-1]:
             continue  # Beside decimal points, `8,16` is a label such as a block shape.
         if len(found) == 2:
             doubtful = next((cell for cell in cells if _plain(cell, ".") != _plain(cell, ",")), None)
             if len(certain) == 1:
                 found = list(certain)
             elif doubtful is not None:
-                where = f"{path}, {place} {frame.index[frame[name] == doubtful][0]}"
-                found, doubts = _guess(doubtful, str(name), where, separator)
+                found, doubts = _guess(doubtful, name, table.first(name, doubtful), separator)
                 notices += doubts
         if found:
-            changed = {cell: plain for cell in cells if (plain := _plain(cell, found[0])) != cell}
-            if changed:
-                frame[name] = [changed.get(cell, cell) for cell in frame[name]]
-    return frame, notices
+            columns[name] = columns[name].rewritten(partial(_plain, mark=found[0]))
+    return replace(table, cells=columns, notices=tuple(notices))
 
 
 def _all_match(mark: str, cells: Iterable[str]) -> bool:

@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from influence.core import SECONDS_IN, InfluenceError, brief
 from influence.formats.tables.cells import NUMBER, is_number
+from influence.formats.tables.column import Column
 from influence.formats.tables.table import Table
 
 _WITH_UNIT = re.compile(rf"({NUMBER})\s*((?![eE]$)[^\W\d_]{{1,8}}(?:/s)?|%)")
@@ -58,16 +58,16 @@ def is_nearly_a_number(cell: str) -> bool:
     return _NEARLY_A_NUMBER.match(cell) is not None
 
 
-def holds_quantities(cells: pd.Series) -> bool:
+def holds_quantities(cells: Column) -> bool:
     """Whether a column could be a metric: most of its different cells are numbers, or it has many."""
-    distinct = [cell for cell in cells.unique()[:1000] if cell]
+    distinct = [cell for cell in cells.distinct[:1000] if cell]
     numbers = sum(quantity(cell) is not None for cell in distinct)
     return numbers > 0 and (2 * numbers >= len(distinct) or numbers > 20)
 
 
 def read_quantities(table: Table, column: str) -> Quantities:
     """A word is a missing value. A damaged number, or a mix of units that cannot be converted, is an error."""
-    positions, distinct = pd.factorize(table.cells[column])
+    positions, distinct = table.cells[column].codes, table.cells[column].distinct
     parsed = [quantity(cell) for cell in distinct]
     for cell, found in zip(distinct, parsed, strict=True):
         if found is None and is_nearly_a_number(cell):

@@ -51,7 +51,7 @@ class Suite:
         good = [one for one in runs if one.metrics]
         if not good:
             raise InfluenceError(
-                f"every run of {listed(names)} failed", where=self.path, fix="Mend it, and run it again."
+                f"every run of {listed(names)} failed", where=self.path, fix="Fix it, and run it again."
             )
         default = good[0].metrics[0]
         if odd := next((one for one in good if _factor(one.metrics[0].unit, default.unit) is None), None):

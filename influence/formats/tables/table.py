@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from influence.core import Goal, InfluenceError, Metric, Notice
 from influence.formats.limits import check_size
 from influence.formats.tables.cells import cell_text, clean
+from influence.formats.tables.column import Column
 
 if TYPE_CHECKING:
     from influence.formats.tables.suite import Suite
@@ -33,10 +33,12 @@ class Gap:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of text cells, indexed by their place in the file, and what the format knows about the columns."""
+    """Columns of text cells, and what the format knows about the columns."""
 
     path: Path
-    cells: pd.DataFrame
+    cells: Mapping[str, Column]
+    lines: np.ndarray
+    """Each row's place in the file."""
     place: str = "line"
     metrics: tuple[Metric, ...] | None = None
     """The measured columns, objective first, where the format names them. All others are then options."""
@@ -59,28 +61,49 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
-        return list(self.cells.columns)
+        return list(self.cells)
 
-    def where(self, row: object) -> str:
-        return f"{self.path}, {self.place} {row}"
+    def where(self, line: object) -> str:
+        return f"{self.path}, {self.place} {line}"
+
+    def first_place(self, rows: np.ndarray) -> str:
+        """The first row of a mask, as in `line 7`."""
+        return f"{self.place} {self.lines[rows.argmax()]}"
+
+    def where_first(self, rows: np.ndarray) -> str:
+        return f"{self.path}, {self.first_place(rows)}"
+
+    def records(self) -> Iterator[tuple[int, dict[str, str]]]:
+        """Each row's line, and its cells by their columns."""
+        for line, *cells in zip(self.lines.tolist(), *self.cells.values(), strict=True):
+            yield line, dict(zip(self.cells, cells, strict=True))
+
+    def without(self, columns: Collection[str]) -> Table:
+        return replace(self, cells={name: column for name, column in self.cells.items() if name not in columns})
 
     def with_stated_goals(self) -> Table:
         """For a format that stores the goals of its metrics."""
         return replace(self, goals={metric.name: metric.goal for metric in self.metrics or ()})
 
     def rows(self, keep: np.ndarray) -> Table:
-        return self if keep.all() else replace(self, cells=self.cells[keep])
+        if keep.all():
+            return self
+        cells = {name: column.rows(keep) for name, column in self.cells.items()}
+        return replace(self, cells=cells, lines=self.lines[keep])
+
+    def succeeded(self) -> np.ndarray:
+        """The rows whose status is `ok`. None are, where the format has no status."""
+        return self.cells[self.status].isin("ok") if self.status else np.zeros(len(self.lines), bool)
 
     def first(self, column: str, cell: str) -> str:
         """Where a column first holds this text."""
-        return self.where(self.cells.index[self.cells[column] == cell][0])
+        return self.where_first(self.cells[column].isin(cell))
 
     def require(self, metrics: Sequence[str]) -> None:
         """Refuse metrics that some successful runs lack: the best may be among those."""
         for name in filter(self.gaps.__contains__, metrics):
-            lacking = self.cells.index[(self.cells[name] == "") & (self.cells[self.status] == "ok")]
-            if len(lacking):
-                raise InfluenceError(self.gaps[name].cause, where=self.where(lacking[0]), fix=self.gaps[name].fix)
+            if (lacking := self.cells[name].isin("") & self.succeeded()).any():
+                raise InfluenceError(self.gaps[name].cause, where=self.where_first(lacking), fix=self.gaps[name].fix)
 
 
 @dataclass(frozen=True)
@@ -105,13 +128,12 @@ def table_of_runs(
     check_size(path, len(runs), len(options) + len(metrics))
     if clash := [metric.name for metric in metrics if metric.name in options]:
         raise InfluenceError(f"{clash[0]!r} is both an option and a metric", where=str(path), fix="Rename one of them.")
-    columns = {name: [clean(cell_text(run.options.get(name))) for run in runs] for name in options}
-    columns |= {metric.name: [cell_text(run.metrics.get(metric.name)) for run in runs] for metric in metrics}
-    status = status_name(columns)
-    columns[status] = [run.status for run in runs]
-    index = [position if run.number is None else run.number for position, run in enumerate(runs, 1)]
-    cells = pd.DataFrame(columns, index=index, dtype=object)
-    return Table(path, cells, place, tuple(metrics), status, notices=tuple(notices))
+    cells = {name: Column.of([cell_text(run.options.get(name)) for run in runs]).rewritten(clean) for name in options}
+    cells |= {metric.name: Column.of([cell_text(run.metrics.get(metric.name)) for run in runs]) for metric in metrics}
+    status = status_name(cells)
+    cells[status] = Column.of([run.status for run in runs])
+    lines = np.array([position if run.number is None else run.number for position, run in enumerate(runs, 1)])
+    return Table(path, cells, lines, place, tuple(metrics), status, notices=tuple(notices))
 
 
 def ranked_metrics(runs: Sequence[RawRun], objectives: Sequence[str], units: Mapping[str, str]) -> list[Metric]:

@@ -7,29 +7,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from influence.core import Notice
 from influence.formats.tables.cells import is_absent, is_number, number, truth
+from influence.formats.tables.column import Column
 from influence.formats.tables.table import Table
 
 
-def map_cells(column: pd.Series, read: Callable[[str], Any], dtype: type = object) -> np.ndarray:
-    """Read each different cell once."""
-    positions, distinct = pd.factorize(column)
-    return np.array([read(cell) for cell in distinct], dtype)[positions]
-
-
-def typed(column: pd.Series) -> np.ndarray:
-    """Booleans, numbers or text, with None for an empty cell."""
-    given = [cell for cell in column.unique() if not is_absent(cell)]
+def typed(column: Column) -> list[Any]:
+    """The value of each different cell: booleans, numbers or text, with None for an empty one."""
+    given = [cell for cell in column.distinct if not is_absent(cell)]
     read: Callable[[str], Any] = str
     if all(is_number(cell) and math.isfinite(float(cell)) for cell in given):
-        read = str if _are_versions(given) else number
+        read = str if _are_versions(given) else float if any(float(cell) % 1 for cell in given) else number
     elif all(truth(cell) is not None or cell in ("0", "1") for cell in given):
         read = _boolean
-    return map_cells(column, lambda cell: None if is_absent(cell) else read(cell))
+    return [None if is_absent(cell) else read(cell) for cell in column.distinct]
 
 
 def _boolean(cell: str) -> bool:
@@ -45,13 +37,13 @@ def _are_versions(cells: list[str]) -> bool:
     )
 
 
-def doubts(table: Table, name: str, values: np.ndarray) -> list[Notice]:
-    """Point out what looks like a slip of the keyboard in a column that was read as a choice."""
-    levels = [level for level in pd.unique(values) if isinstance(level, str)]
+def doubts(table: Table, name: str, values: Sequence[Any]) -> list[Notice]:
+    """Point out what looks like a typo in a column that was read as a choice."""
+    levels = [level for level in values if isinstance(level, str)]
     words = [level for level in levels if not is_number(level) and truth(level) is None]
     if 0 < len(words) <= 2 <= len(levels) - len(words) and len(levels) > 2 * len(words):
         message = f"{table.first(name, words[0])}: {words[0]!r} makes column {name!r} a choice between labels."
-        return [Notice("mixed-column", message, "If that is a slip, correct the cell.")]
+        return [Notice("mixed-column", message, "If that is a typo, correct the cell.")]
     spellings: dict[str, str] = {}
     for level in levels:
         if len(level) > 1 and (other := spellings.setdefault(_bare(level), level)) != level:
@@ -60,20 +52,20 @@ def doubts(table: Table, name: str, values: np.ndarray) -> list[Notice]:
     return []
 
 
-def without_slips(table: Table, columns: Sequence[str]) -> Table:
+def without_typos(table: Table) -> Table:
     """A word that occurs once, and else often but for its case or a stray sign, is that word."""
-    for name in columns:
-        counts = table.cells[name].value_counts()
-        usual = {_bare(level): level for level in counts.index[counts >= 3][::-1] if level[:2].isalpha() and level[1:]}
-        rare = counts.index[counts == 1] if usual else []
-        slips = {level: usual[_bare(level)] for level in rare if _bare(level) in usual}
-        if slips:
-            slip, level = next(iter(slips.items()))
-            notice = Notice("spelling", f"{table.first(name, slip)}: {slip!r} in column {name!r} is read as {level!r}.")
-            cells = table.cells.copy()
-            cells[name] = cells[name].replace(slips)
-            table = replace(table, cells=cells, notices=(*table.notices, notice))
-    return table
+    cells, notices = dict(table.cells), list(table.notices)
+    for name, column in table.cells.items():
+        counts = column.counts()
+        words = [level for level, count in counts.most_common() if count >= 3 and level[:2].isalpha() and level[1:]]
+        usual = {_bare(level): level for level in reversed(words)}
+        rare = [level for level, count in counts.items() if count == 1] if usual else []
+        if typos := {level: usual[_bare(level)] for level in rare if _bare(level) in usual}:
+            typo, level = next(iter(typos.items()))
+            message = f"{table.first(name, typo)}: {typo!r} in column {name!r} is read as {level!r}."
+            notices.append(Notice("spelling", message))
+            cells[name] = Column.of([typos.get(cell, cell) for cell in column])
+    return replace(table, cells=cells, notices=tuple(notices))
 
 
 def _bare(level: str) -> str:

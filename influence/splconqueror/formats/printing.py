@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 
+from influence.core import InfluenceError
 from influence.formats.tables.writer import table_text
 from influence.splconqueror.formats.arithmetic import ROOT, number_text
 from influence.splconqueror.formats.layout import Binary, Numeric, OptionLayout
@@ -20,8 +20,9 @@ def configurations_csv(
 ) -> str:
     names = _ordered(layout, order)
     columns = [np.ones(len(matrix)) if name == ROOT else layout.by_name[name].values(matrix) for name in names]
-    rows = np.column_stack([*columns, *measured.values()]).astype(float)
-    return table_text(pd.DataFrame(rows, columns=[*names, *measured]), ";")
+    if clash := [name for name in measured if name in names]:
+        raise InfluenceError(f"{clash[0]!r} would be both an option and a metric", fix="Rename the metric.")
+    return table_text(dict(zip(names, columns, strict=True)) | dict(measured), ";")
 
 
 def configurations_text(

@@ -65,7 +65,7 @@ def find_column(table: Table, name: str) -> str:
 class _RoleAssigner:
     def __init__(self, table: Table, hints: ColumnHints) -> None:
         self.table, self.cells, self.hints = table, table.cells, hints
-        self.stats = ColumnStatistics(table.cells)
+        self.stats = ColumnStatistics(table.cells, len(table.lines))
         self.inputs = [find_column(table, name) for name in hints.inputs]
         self.fixed = {*self.inputs, *(hints.space or ()), *(find_column(table, n) for n in hints.options or ())}
         self.metrics = list(dict.fromkeys(find_column(table, name) for name in hints.metrics))
@@ -130,7 +130,7 @@ class _RoleAssigner:
             except UnknownCodeError:
                 outcomes[name] = {}
                 if name not in self.hints.filtered and self.hints.needs_metric:
-                    codes = self.cells[name].value_counts().index
+                    codes = [code for code, _ in self.cells[name].counts().most_common()]
                     raise UnclearTableError(
                         f"column {name!r} tells how the runs ended, but not which of {listed(codes, 6)} means success",
                         where=self.table.path,
@@ -150,7 +150,7 @@ class _RoleAssigner:
             if is_clock or bookkeeping.is_counter(self.stats, name, others):
                 self._close([name])
         kept = set(self.open)
-        unused = [name for name in before if name not in kept and any(self.cells[name])]
+        unused = [name for name in before if name not in kept and any(self.cells[name].distinct)]
         if unused and self.hints.options is None:
             self._note("unused-columns", f"not used, as labels, counters, seeds or clocks: {listed(unused)}", _OVERRIDE)
         return doubtful
@@ -177,7 +177,7 @@ class _RoleAssigner:
         if not names.sounds_measured(last) or names.sounds_like_spread(last) or names.statistic(last)[0] == "deviation":
             return
         distinct = self.stats.distinct(last)
-        has_numbers = any(map(is_number, distinct)) or 2 * sum(map(is_nearly_a_number, distinct)) > len(self.cells)
+        has_numbers = any(map(is_number, distinct)) or 2 * sum(map(is_nearly_a_number, distinct)) > self.stats.rows
         is_sparse = (
             has_numbers and not holds_quantities(self.cells[last]) and not bookkeeping.is_label(self.stats, last)
         )
@@ -258,7 +258,7 @@ class _RoleAssigner:
         if names.sounds_measured(name) or self.stats.is_many_valued(name):
             return False
         varied = not self.stats.is_determined(name, sorted(self.fixed))
-        is_few = 4 * self.stats.levels(name) <= len(self.cells)
+        is_few = 4 * self.stats.levels(name) <= self.stats.rows
         return varied and is_few and not self.stats.follows_from(name, self._rest(name))
 
     def _find_inputs(self) -> None:

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from influence.formats.tables import names
 from influence.formats.tables.cells import is_date, is_number
 from influence.formats.tables.quantities import holds_quantities
-from influence.formats.tables.roles.statistics import ColumnStatistics, correlation
+from influence.formats.tables.roles.statistics import ColumnStatistics, correlation, group_means
 
 _UNIX_TIME = (1e9, 2.5e9)  # the years 2001 to 2049
 _YEAR = 3.2e7
@@ -22,7 +21,7 @@ def is_label(stats: ColumnStatistics, name: str) -> bool:
         return True
     if all(is_date(cell) or not cell for cell in distinct) and not names.sounds_like_input(name):
         return True
-    if len(stats.cells.columns) <= 2:
+    if len(stats.cells) <= 2:
         return False
     if names.is_named(name, names.SEED) and all(is_number(cell) or not cell for cell in distinct):
         return True
@@ -32,13 +31,11 @@ def is_label(stats: ColumnStatistics, name: str) -> bool:
         return True
     is_text = not holds_quantities(column)
     is_telling = names.is_named(name, names.LABEL) or (is_text and names.is_named(name, names.MOMENT))
-    return (is_telling and bool(stats.settings(stats.cells.columns))) or (
-        is_text and len(column) > 20 and _has_repeats(stats)
-    )
+    return (is_telling and bool(stats.settings(stats.cells))) or (is_text and len(column) > 20 and _has_repeats(stats))
 
 
 def _has_repeats(stats: ColumnStatistics) -> bool:
-    return any(2 * stats.levels(name) <= stats.rows for name in stats.cells.columns)
+    return any(2 * stats.levels(name) <= stats.rows for name in stats.cells)
 
 
 def could_count(stats: ColumnStatistics, name: str) -> bool:
@@ -80,21 +77,23 @@ def _counts(stats: ColumnStatistics, name: str, others: Sequence[str]) -> bool:
 
 def _has_effect(stats: ColumnStatistics, name: str, others: Sequence[str]) -> bool:
     """Whether a measured column differs with this one, among runs that are otherwise repeats, beyond chance."""
-    from scipy.stats import f_oneway
-
     settings = stats.settings(others)
     groups = stats.groups(settings)
     for other in others:
-        values = pd.Series(stats.numbers(other))
-        if other in settings or values.nunique() < 3 or _rises(values.to_numpy()):
+        values = stats.numbers(other)
+        known = np.flatnonzero(~np.isnan(values))
+        if other in settings or len(np.unique(values[known])) < 3 or _rises(values):
             continue
-        relative = (values / values.abs().groupby(groups).transform("mean")).dropna()
-        samples = [sample for _, sample in relative.groupby(stats.codes(name)[relative.index])]
-        means = [sample.mean() for sample in samples]
+        sizes = group_means(np.abs(values[known]), groups[known])
+        relative, levels = values[known[sizes > 0]] / sizes[sizes > 0], stats.codes(name)[known[sizes > 0]]
+        fitted, firsts = group_means(relative, levels), np.unique(levels, return_index=True)[1]
+        means, spare = fitted[firsts], len(relative) - len(firsts)
         # Warming up makes the first repeat a little slower.
-        if len(relative) > len(samples) > 1 and np.ptp(means[len(means) > 2 :]) > 0.05:
-            is_exact = all(sample.nunique() == 1 for sample in samples)
-            if is_exact or f_oneway(*samples).pvalue < 0.001:
+        if spare and len(means) > 1 and np.ptp(means[len(means) > 2 :]) > 0.05:
+            from scipy.special import fdtri
+
+            between, within = ((fitted - relative.mean()) ** 2).sum(), ((relative - fitted) ** 2).sum()
+            if between / (len(means) - 1) > fdtri(len(means) - 1, spare, 0.999) * within / spare:  # one-way ANOVA
                 return True
     return False
 

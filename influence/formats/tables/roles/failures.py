@@ -1,18 +1,19 @@
 """How a table marks its failed runs: in a column of their own, or by a number that no run could give."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from influence.core import Metric, is_sentinel, is_time
 from influence.formats.tables import names
 from influence.formats.tables.cells import is_absent, truth
+from influence.formats.tables.column import Column
 from influence.formats.tables.quantities import is_failure_word, outcome, quantity
 from influence.formats.tables.roles.statistics import ColumnStatistics
-from influence.formats.tables.values import map_cells
+from influence.formats.tables.table import Table
 
 _OF = r"((is|was|has|did|run|job|task|trial|solver?|test|build|compile|result|verification|validation) )*"
 _STATUS = re.compile(_OF + r"(status|outcome|state|result|invalidity|termination|(\w+ )?reason)")
@@ -58,7 +59,7 @@ def outcomes_in(stats: ColumnStatistics, name: str, columns: Sequence[str]) -> d
     if is_code and named(_STATUS, _SHORT_EXIT_CODE):
         if "status" in names.words(name):
             return None if was_set() else _status_codes(cells[name], given)
-        is_mostly_clean = cells[name].str.fullmatch(_CLEAN_EXIT).mean() > 0.5
+        is_mostly_clean = cells[name].map(_CLEAN_EXIT.fullmatch, bool).mean() > 0.5
         return _exit_codes(given) if named(_SHORT_EXIT_CODE) and is_mostly_clean and not was_set() else None
     if is_flag:
         is_status = named(_STATUS) and not was_set() and not set(map(str.lower, given)) & {"on", "off"}
@@ -81,9 +82,9 @@ def _kind(word: str) -> str:
     return "timeout" if outcome(word) == "timeout" else "failed"
 
 
-def _is_random_setting(column: pd.Series) -> bool:
+def _is_random_setting(column: Column) -> bool:
     """A switch that was drawn at random is on about half the time, and a failure is rarer."""
-    return column.isin(("0", "0.0")).mean() + column.map(truth).eq(False).mean() < 0.6
+    return column.map(lambda cell: cell in ("0", "0.0") or truth(cell) is False, bool).mean() < 0.6
 
 
 def _exit_codes(given: list[str]) -> dict[str, str]:
@@ -95,23 +96,23 @@ def _exit_codes(given: list[str]) -> dict[str, str]:
     return {cell: "ok" if _CLEAN_EXIT.fullmatch(cell) else "timeout" if cell == "124" else "failed" for cell in given}
 
 
-def _status_codes(column: pd.Series, given: list[str]) -> dict[str, str]:
+def _status_codes(column: Column, given: list[str]) -> dict[str, str]:
     """A number for a status is an exit code or HTTP's, unless it is mostly 1, which may as well mean true."""
     if "200" in given:
         return {cell: "ok" if cell.startswith("2") else "failed" for cell in given}
     if len(given) == 1:
         return {given[0]: "ok"}
-    if column.isin(("1", "1.0")).mean() >= 0.5:
+    if column.isin("1", "1.0").mean() >= 0.5:
         raise UnknownCodeError
     return _exit_codes(given)
 
 
-def read_status(cells: pd.DataFrame, outcomes: dict[str, dict[str, str]]) -> np.ndarray:
+def read_status(table: Table, outcomes: dict[str, dict[str, str]]) -> np.ndarray:
     """A run is good if no column speaks against it. A time-out tells more than a plain failure."""
-    status = np.full(len(cells), "ok", object)
+    status = np.full(len(table.lines), "ok", object)
     for name, meanings in outcomes.items():
-        said = map_cells(cells[name], meanings.get)
-        status = np.where(pd.notna(said) & (said != "ok") & np.isin(status, ("ok", "failed")), said, status)
+        said = table.cells[name].map(defaultdict(lambda: "ok", meanings).__getitem__)
+        status = np.where((said != "ok") & np.isin(status, ("ok", "failed")), said, status)
     return status
 
 

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 
 from influence.formats.tables import names
 from influence.formats.tables.cells import is_absent
+from influence.formats.tables.column import Column
 from influence.formats.tables.quantities import holds_quantities
 from influence.formats.tables.roles.statistics import ColumnStatistics, correlation
 
 _MOST_RESULTS = 20
 
 
-def is_switch(column: pd.Series) -> bool:
-    return all(is_absent(cell) or cell in ("0", "1", "0.0", "1.0") for cell in column.unique())
+def is_switch(column: Column) -> bool:
+    return all(is_absent(cell) or cell in ("0", "1", "0.0", "1.0") for cell in column.distinct)
 
 
 class MetricFinder:
@@ -142,7 +142,7 @@ class MetricFinder:
             elif self.stats.is_precise(name):  # Sizes are often chosen to suit the other options, but are whole.
                 doubtful.append(name)
         found = set(self.metrics[known:])
-        return [name for name in self.cells.columns if name in found], doubtful
+        return [name for name in self.cells if name in found], doubtful
 
     def _take(self, name: str) -> None:
         if name in self.undecided and self.rest(name):
@@ -153,7 +153,7 @@ class MetricFinder:
     def _in_order(self) -> list[str]:
         """The columns, read from the end at which the options stand."""
         used = {*self.settings, *self.undecided, *self.metrics}
-        order = [name for name in self.cells.columns if name in used]
+        order = [name for name in self.cells if name in used]
         return order[::-1] if order[0] in self.metrics and order[-1] not in self.metrics else order
 
     def _neighbours(self) -> list[str]:

@@ -5,13 +5,13 @@ and takes a new value in almost every run.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 import numpy as np
-import pandas as pd
 
 from influence.core import LARGEST
+from influence.formats.tables.column import Column
 from influence.formats.tables.quantities import quantity
 
 _FEW_LEVELS = 32
@@ -20,29 +20,40 @@ _MOST_ROWS = 2000
 _FEWEST_ROWS = 12  # among fewer, whole numbers go with each other by chance
 
 
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Equal values share their mean rank. `scipy.stats` takes longer to import than most tables take to read."""
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - (counts - 1) / 2)[which]
+
+
+def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each row, the mean of its group."""
+    return np.bincount(groups, values)[groups] / np.bincount(groups)[groups]
+
+
 def correlation(one: np.ndarray, other: np.ndarray) -> float:
     """Spearman's, over the rows in which both have a number; 0 where it is undefined."""
-    ranks = pd.DataFrame({"one": one, "other": other}).dropna().rank()
-    return float(ranks["one"].corr(ranks["other"])) if len(ranks) > 2 and ranks.nunique().min() > 1 else 0.0
+    both = ~np.isnan(one) & ~np.isnan(other)
+    ranks = np.array([_ranks(one[both]), _ranks(other[both])])
+    return float(np.corrcoef(ranks)[0, 1]) if both.sum() > 2 and np.ptp(ranks, axis=1).all() else 0.0
 
 
 class ColumnStatistics:
     """What the values of a table's columns do. Each column is looked through once."""
 
-    def __init__(self, cells: pd.DataFrame) -> None:
-        self.cells, self.rows = cells, len(cells)
+    def __init__(self, cells: Mapping[str, Column], rows: int) -> None:
+        self.cells, self.rows = cells, rows
         self.few = min(_FEW_LEVELS, self.rows / 2)
-        self._factorized = cache(lambda name: pd.factorize(cells[name].to_numpy()))
         self._parsed = cache(
             lambda name: np.array([(quantity(cell) or (math.nan,))[0] for cell in self.distinct(name)])
         )
 
     def codes(self, name: str) -> np.ndarray:
         """Each row's level, numbered in the order of first appearance."""
-        return self._factorized(name)[0]
+        return self.cells[name].codes
 
-    def distinct(self, name: str) -> np.ndarray:
-        return self._factorized(name)[1]
+    def distinct(self, name: str) -> list[str]:
+        return self.cells[name].distinct
 
     def levels(self, name: str) -> int:
         return len(self.distinct(name))
@@ -57,10 +68,14 @@ class ColumnStatistics:
 
     def groups(self, columns: Iterable[str]) -> np.ndarray:
         """A number for each row, the same for rows that agree in these columns."""
-        groups = np.zeros(self.rows, np.int64)
+        groups, size = np.zeros(self.rows, np.int64), 1
         for name in columns:
-            groups = pd.factorize(groups * self.levels(name) + self.codes(name))[0]
-        return groups
+            if size * self.levels(name) >= 1 << 62:
+                found, groups = np.unique(groups, return_inverse=True)
+                if (size := len(found)) == self.rows:
+                    return groups
+            groups, size = groups * self.levels(name) + self.codes(name), size * self.levels(name)
+        return np.unique(groups, return_inverse=True)[1]
 
     def count(self, columns: Iterable[str]) -> int:
         """How many combinations of these columns' values occur."""
@@ -140,15 +155,17 @@ class ColumnStatistics:
 
     def explained(self, name: str, settings: Sequence[str]) -> float:
         """The share of the variance in a column's ranks that the settings explain; 0 if too few rows tell."""
-        ranks = pd.Series(self.numbers(name)).rank()
-        ranks = ranks.fillna(ranks.mean())
+        values = self.numbers(name)
+        known = ~np.isnan(values)
+        ranks = np.full(self.rows, (known.sum() + 1) / 2)
+        ranks[known] = _ranks(values[known])
         if not settings or not ranks.var() > 0:
             return 0.0
         groups = self.groups(settings)
         if (spare := self.rows - groups.max() - 1) >= max(3, self.rows / 4):
-            return float(1 - ((ranks - ranks.groupby(groups).transform("mean")) ** 2).sum() / spare / ranks.var())
+            return float(1 - ((ranks - group_means(ranks, groups)) ** 2).sum() / spare / ranks.var(ddof=1))
         stride = math.ceil(self.rows / _MOST_ROWS)
-        target = ranks.to_numpy()[::stride]
+        target = ranks[::stride]
         if 2 * sum(self.levels(setting) - 1 for setting in settings) >= len(target) or not target.var() > 0:
             return 0.0
         dummies = [self.codes(setting)[::stride, None] == np.arange(1, self.levels(setting)) for setting in settings]
