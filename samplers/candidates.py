@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from influence.space import PermutationOption
 from influence.space.rows import first_rows
 from samplers.heuristics.features import Features
 from samplers.repair import repaired
@@ -37,7 +36,7 @@ def coordinates(space: View, rows: np.ndarray) -> np.ndarray:
     """Points whose Manhattan distance is at most 1 for each factor in which two rows differ."""
     columns = []
     for factor, codes in zip(space.factors, rows.T, strict=True):
-        if isinstance(factor.option, PermutationOption):
+        if factor.option.items:
             pairs = factor.option.pairs(codes)
             columns.append(pairs / pairs.shape[1])
         elif factor.categorical:

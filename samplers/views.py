@@ -11,7 +11,7 @@ from itertools import islice
 
 import numpy as np
 
-from influence.space import Configuration, Factor, Option, PermutationOption, Space, stand_ins
+from influence.space import Configuration, Factor, Option, Space, stand_ins
 from influence.space.rows import first_rows, row_key
 
 Row = np.ndarray
@@ -89,7 +89,7 @@ class FactorView:
 
     def _describe(self, factor: Factor) -> SampledFactor:
         option, optional = factor.option, self._space.may_be_empty(factor)
-        if isinstance(option, PermutationOption) and option.complete and option.size > _MOST_LEVELS:
+        if option.any_order and option.size > _MOST_LEVELS:
             levels = stand_ins(self._space, option)
         else:
             levels = self._stand_ins(option) if option.ordered and option.size > _MOST_LEVELS else option.codes

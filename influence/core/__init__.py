@@ -26,7 +26,7 @@ if TYPE_CHECKING:
         write_versioned,
     )
     from influence.core.keys import Key, check_table, one_or_many
-    from influence.core.metric import SECONDS_IN, Goal, Metric, named_metric, objective, undecided, with_unit
+    from influence.core.metric import ACROSS, SECONDS_IN, Goal, Metric, named_metric, objective, undecided, with_unit
     from influence.core.noise import FEWEST_RUNS, MAD_TO_DEVIATION, Noise
     from influence.core.notices import InfluenceWarning, Notice
     from influence.core.version import __version__

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from influence.core.direction import Goal, read_direction
 from influence.core.errors import InfluenceError, brief
 
+ACROSS = ("each", "geomean", "total", "worst")  # how its values at several inputs are judged
+
 SECONDS_IN = {
     "s": 1.0,
     "sec": 1.0,

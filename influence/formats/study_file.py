@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import tomli_w
 
 from influence.core import (
+    ACROSS,
     SECONDS_IN,
     InfluenceError,
     Key,
@@ -52,7 +53,7 @@ TUNE_KEYS = {
     "max_terms": Key(int, "the most terms that the formula may have", minimum=1),
     "seed": Key(int, "the same seed gives the same result", minimum=0),
     "bounds": Key((list[str], str), 'conditions on metrics that the winner must meet, as in "memory < 2000"'),
-    "across": Key(str, "a winner for each input, or one for all", choices=("each", "geomean", "total", "worst")),
+    "across": Key(str, "a winner for each input, or one for all", choices=ACROSS),
     "target": Key(dict, "the one input to tune, which the others only serve, as in { size = 513 }"),
 }
 _SECTION = re.compile(r"^[ \t]*(?:\[[ \t]*(?:options|constraints|run|metrics|tune)[ \t]*[\].]|space[ \t]*=)", re.M)

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 from scipy.sparse import eye_array
 
-from influence.space import PermutationOption
-
 if TYPE_CHECKING:
     from influence.space import Factor, Space
 
@@ -41,7 +39,7 @@ class Coordinates:
         self._permutations = [
             (one.option, one.columns[0], np.flatnonzero([a.kind == "order" and a.column in one.columns for a in axes]))
             for one in factors
-            if isinstance(one.option, PermutationOption)
+            if one.option.items
         ]
         each_column = eye_array(len(space.options), format="csr")
         self._summed = each_column[self._columns[self._ranks]] @ each_column[self._columns[self._ramps]].T
@@ -84,7 +82,7 @@ def _families(factor: Factor) -> Iterator[list[_Axis]]:
         yield [_Axis("level", member, scale=0.5**0.5) for member in factor.columns]
     elif option.boolean:
         yield [_Axis("level", column)]
-    elif isinstance(option, PermutationOption):
+    elif option.items:
         yield from ([_Axis("order", column)] * family.shape[1] for family in option.axes(np.zeros(1)))
     elif option.categorical:
         yield [_Axis("level", column, code, scale=0.5**0.5) for code in range(len(option.values))]

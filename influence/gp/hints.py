@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from influence.gp.coordinates import Coordinates
-from influence.space import PermutationOption
 
 if TYPE_CHECKING:
     from influence.space import Option, Space
@@ -35,7 +34,7 @@ class HintedCoordinates(Coordinates):
             option, codes = factor.options[0], matrix[:, list(factor.columns)]
             if factor.grouped:
                 found = _by_name([member.name for member in factor.options], codes == 1)
-            elif isinstance(option, PermutationOption):
+            elif option.items:
                 continue
             elif option.categorical:
                 found = _by_name(list(map(str, option.values)), codes == np.arange(len(option.values)))

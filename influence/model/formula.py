@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from influence.space import RELATIONS, PermutationOption, Relation, Space
+from influence.space import RELATIONS, Option, Relation, Space
 
 # Each kind of block: its value on an option's codes `x` given the block's own code `c`, and how it is written.
 _KINDS: dict[str, tuple[Callable[[np.ndarray, float], np.ndarray], str]] = {
@@ -53,12 +53,12 @@ class Block:
     option: str
     kind: str
     code: float = 0.0
-    permutation: PermutationOption | None = field(default=None, compare=False, repr=False)
+    permutation: Option | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def relating(cls, space: Space, name: str, relation: Relation) -> Block:
         option = space[name]
-        if not isinstance(option, PermutationOption) or not all(0 <= at < len(option.items) for at in relation[1:]):
+        if not all(0 <= at < len(option.items) for at in relation[1:]):
             raise ValueError(f"a term is about items that {name!r} does not have")
         return cls(space.index(name), name, relation.kind, relation.code, option)
 

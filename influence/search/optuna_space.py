@@ -102,7 +102,7 @@ class InferredParams(GivenParams):
 
     def _param(self, name: str, value: Any) -> Any:
         option, distribution = self.space[name], self.distributions[name]
-        if isinstance(option, PermutationOption):
+        if option.items:
             return value
         if option.categorical:
             return distribution.choices[int(value)]
@@ -118,7 +118,7 @@ class InferredParams(GivenParams):
             if name in self.space and not self.space[name].categorical:
                 values[name] = self.space[name].parse(value)
             elif name in self.space and value in (levels := self.distributions[name].choices):
-                values[name] = value if isinstance(self.space[name], PermutationOption) else str(levels.index(value))
+                values[name] = value if self.space[name].items else str(levels.index(value))
         return values
 
 

@@ -10,8 +10,6 @@ from influence.optimize import with_metrics
 from influence.space import Configuration, Expression, Space
 from influence.trials import Result
 
-ACROSS = ("each", "geomean", "total", "worst")
-
 
 @dataclass(frozen=True)
 class Problem:

@@ -10,7 +10,6 @@ from influence.core import InfluenceError, brief, did_you_mean, located
 from influence.space.expr.expression import LOGIC, TESTS, Expression, activity
 from influence.space.expr.syntax import Node
 from influence.space.options.base import Option
-from influence.space.options.permutation import PermutationOption
 
 _CHUNK_CELLS = 1 << 24
 _OF_ORDERINGS = "Write before(order, 'i', 'k'), position(order, 'i') < 2, order[0] == 'i' or order == 'k,i,j'."
@@ -29,9 +28,7 @@ class Columns(Mapping[str, Any]):
             if name == activity(inner) and name not in self._positions:
                 return ~np.isnan(self._matrix[:, self._positions[inner]])
             owner, _, item = name.partition("\0")
-            if name not in self._positions and isinstance(
-                one := self._options[self._positions[owner]], PermutationOption
-            ):
+            if name not in self._positions and (one := self._options[self._positions[owner]]).items:
                 return one.places(self._matrix[:, self._positions[owner]])[:, one.items.index(item)]
             position = self._positions[name]
             self._known[name] = self._options[position].column(self._matrix[:, position])
@@ -174,7 +171,7 @@ def check_types(expression: Expression, options: Mapping[str, Option]) -> None:
     def is_text(node: Node) -> bool:
         if node.op == "name":
             option = options[node.value]
-            return _is_ordering(node, options) or (option.categorical and all(type(v) is str for v in option.values))
+            return bool(option.items) or (option.categorical and all(type(v) is str for v in option.values))
         return node.op == "const" and isinstance(node.value, str)
 
     def refuse(node: Node, use: str) -> None:
@@ -197,11 +194,11 @@ def check_types(expression: Expression, options: Mapping[str, Option]) -> None:
 
 
 def _is_ordering(node: Node, options: Mapping[str, Option]) -> bool:
-    return node.op == "name" and isinstance(options[node.value], PermutationOption)
+    return node.op == "name" and bool(options[node.value].items)
 
 
 def _check_item(option: Option, item: str, expression: Expression) -> None:
-    if not isinstance(option, PermutationOption):
+    if not option.items:
         cause = f"{option.name} is not a permutation in {brief(expression.text)}"
         raise InfluenceError(cause, fix='Declare it as { permutation = ["i", "j", "k"] }.')
     if item not in option.items:
@@ -212,19 +209,19 @@ def _check_item(option: Option, item: str, expression: Expression) -> None:
 def _check_orderings(test: Node, options: Mapping[str, Option], expression: Expression) -> None:
     """A permutation equals an ordering in quotes, or another of the same items. A place must be one that it has."""
     sides = [options[arg.value] if arg.op == "name" else None for arg in test.args]
-    items = {frozenset(one.items) if isinstance(one, PermutationOption) else None for one in sides}
+    items = {frozenset(one.items if one else ()) for one in sides}
     if len(items) > 1 and all(arg.op != "const" for arg in test.args):
         raise InfluenceError(f"{brief(expression.text)} misuses a permutation", fix=_OF_ORDERINGS)
     position, place = test.args
     option = options[position.args[0].value] if position.op == "position" and place.op == "const" else None
-    if isinstance(option, PermutationOption) and place.value not in range(len(option.items)):
+    if option and option.items and place.value not in range(len(option.items)):
         cause = f"{option.name} has no place {str(place.value).removesuffix('.0')} in {brief(expression.text)}"
         raise InfluenceError(cause, fix=f"Its places are 0 to {len(option.items) - 1}.")
 
 
 def _check_level(option: Option, value: object, expression: Expression) -> None:
     if value not in option.values if option.categorical else isinstance(value, str):
-        if isinstance(option, PermutationOption):
+        if option.items:
             cause = f"{option.name} is never {brief(value)} in {brief(expression.text)}"
             raise InfluenceError(cause, fix=f"It takes {option.domain}, written as {option.default!r}.")
         hint = did_you_mean(value, option.values) if option.categorical else "Give a number, unquoted."

@@ -16,7 +16,6 @@ from influence.space.expr.syntax import quote_name, quote_value
 from influence.space.factors import Factor, fold
 from influence.space.options.base import Option
 from influence.space.options.kinds import read_options, write_option
-from influence.space.options.permutation import PermutationOption
 from influence.space.options.values import Configuration, is_blank
 from influence.space.rows import distinct_rows, pack, row_keys
 from influence.space.rules import Columns, Rules
@@ -173,9 +172,9 @@ class Space:
         return Cnf(self.rules, {name: stand_ins(self, option) for name, option in self.wide_permutations.items()})
 
     @cached_property
-    def wide_permutations(self) -> dict[str, PermutationOption]:
+    def wide_permutations(self) -> dict[str, Option]:
         """Those with too many orderings to list. `cnf` has only a few of each, but the `solver` knows all."""
-        return {o.name: o for o in self.options if isinstance(o, PermutationOption) and o.wide}
+        return {o.name: o for o in self.options if o.wide}
 
     @cached_property
     def solver(self) -> Solver | Positions:

@@ -4,7 +4,6 @@ import itertools
 
 import numpy as np
 
-from influence.space import PermutationOption
 from samplers.candidates import pool
 from samplers.task import Rounds, Task
 from samplers.views import View
@@ -23,7 +22,7 @@ def terms(space: View, rows: np.ndarray, minor: float = 1.0) -> np.ndarray:
     """
     blocks, squares = [], []
     for factor, codes in zip(space.factors, rows.T, strict=True):
-        if isinstance(factor.option, PermutationOption) and factor.wide:
+        if factor.option.items and factor.wide:
             blocks.append(2 * factor.option.pairs(codes) - 1)
         elif factor.categorical:
             blocks.append(np.column_stack([codes == level for level in factor.levels]) - 1 / len(factor.levels))

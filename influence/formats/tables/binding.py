@@ -11,7 +11,7 @@ from influence.formats.tables.cells import clean, is_absent
 from influence.formats.tables.column import Column
 from influence.formats.tables.names import plain_name
 from influence.formats.tables.table import Table
-from influence.space import Option, PermutationOption, Space
+from influence.space import Option, Space
 
 _MOST_ENUMERATED = 6
 _MOST_CAUSES = 5
@@ -78,7 +78,7 @@ def _codes(column: Column, option: Option, misfits: list[Misfit]) -> np.ndarray:
 
 def _aliases(option: Option) -> dict[str, str]:
     """What the tidying of cells and numbers makes of a choice's levels, such as `8.16` of the block shape `8,16`."""
-    named = option.categorical and not (isinstance(option, PermutationOption) and option.wide)
+    named = option.categorical and not option.wide
     levels = [level for level in option.values if isinstance(level, str)] if named else []
     tidied = {alias: level for level in levels for alias in (clean(level).replace(",", "."), clean(level))}
     return tidied | {level: level for level in levels}

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from influence.core import InfluenceError, brief, did_you_mean
-from influence.space import Configuration, Option, PermutationOption, Value, flag_groups, show_value
+from influence.space import Configuration, Option, Value, flag_groups, show_value, split_items
 
 BUILD_DIR, RUN_DIR, PYTHON = "build_dir", "run_dir", "python"
 
@@ -41,8 +41,8 @@ class Slot:
         if self.members:
             return [word for member in self.members for word in Slot(member.name, member).words(values)]
         value = values.configuration[self.name]
-        if isinstance(option, PermutationOption) and self.place is not None:
-            return [option.items_of(value or option.default)[self.place]]
+        if self.place is not None:
+            return [split_items(str(value or option.default))[self.place]]
         if option.flag is None or self.format:
             # The program ignores an inactive option, but may still need an argument in its place.
             fallback = False if option.boolean else option.default
@@ -93,7 +93,7 @@ class Placeholders:
         self._groups = {name: flags for name, flags in flag_groups(options).items() if name not in self._known}
         self._known |= {name: flags[0] for name, flags in self._groups.items()}
         name = f"(?P<name>{'|'.join([*map(re.escape, self._known), _WORD])})"
-        if any(isinstance(option, PermutationOption) for option in options):
+        if any(option.items for option in options):
             name += _PLACE
         name += _FORMAT
         self._in_setting = re.compile(rf"\{{{name}\}}|\{{\{{?|\}}")
@@ -147,7 +147,7 @@ class Placeholders:
 
 
 def _check_place(slot: Slot, place: int) -> None:
-    if not isinstance(slot.option, PermutationOption):
+    if not (slot.option and slot.option.items):
         raise InfluenceError(f"{{{slot.target}}} picks an item, but {slot.name} is no permutation", fix="Remove [ ].")
     if not -(count := len(slot.option.items)) <= place < count:
         raise InfluenceError(f"{{{slot.target}}} is no item", fix=f"The places of {slot.name} are 0 to {count - 1}.")

@@ -23,7 +23,7 @@ from influence.space import Configuration
 
 if TYPE_CHECKING:
     from influence.model.model import Model
-    from influence.space import PermutationOption, Space
+    from influence.space import Space
 
 FALSE_ALARMS = 0.01  # the chance of one among all the configurations, and of one among all the terms
 _FEWEST_FREE = 5  # degrees of freedom, to tell noise from lack of fit
@@ -133,7 +133,7 @@ def _moved(term: Term, source: Space, target: Space) -> Term | None:
         if block.option not in target or target[block.option].kind != source[block.option].kind:
             return None
         option, code = target[block.option], block.code
-        if block.permutation and isinstance(option, PermutationOption):
+        if block.permutation:
             if sorted(option.items) != sorted(block.permutation.items):
                 return None
             relation = block.relation.among([option.items.index(item) for item in block.permutation.items])

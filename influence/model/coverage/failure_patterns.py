@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from influence.space import Factor, PermutationOption, Space, level_text, quote_name, quote_value, spread_out
+from influence.space import Factor, Space, level_text, quote_name, quote_value, spread_out
 
 MOST_CONDITIONS = 3
 _MOST_PATTERNS = 4
@@ -81,16 +81,12 @@ def find_patterns(space: Space, matrix: np.ndarray, kinds: Sequence[Sequence[int
 def conditions(space: Space, matrix: np.ndarray) -> Iterator[tuple[Condition, np.ndarray]]:
     """Each condition worth trying, and the rows that meet it."""
     for factor in space.factors:
-        codes = factor.codes(matrix)
-        if isinstance(option := factor.option, PermutationOption):
-            for relation in (one for one in option.relations if one.kind in ("before", "at")):
-                rule = f"(active({quote_name(option.name)}) and {relation.rule(option.name, option.items)})"
-                yield (
-                    Condition(relation.label(option.name, option.items), rule),
-                    relation.evaluate(option.places(codes)),
-                )
-            if option.complete:
-                continue
+        option, codes = factor.option, factor.codes(matrix)
+        for relation in (one for one in option.relations if one.kind in ("before", "at")):
+            rule = f"(active({quote_name(option.name)}) and {relation.rule(option.name, option.items)})"
+            yield Condition(relation.label(option.name, option.items), rule), relation.evaluate(option.places(codes))
+        if option.any_order:
+            continue
         levels = np.unique(codes[~np.isnan(codes)])
         for level in spread_out(levels, _MOST_LEVELS):
             if factor.ordered and level not in levels[[0, -1]]:

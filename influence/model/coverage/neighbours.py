@@ -10,7 +10,7 @@ import numpy as np
 from influence.core import Notice
 from influence.model.coverage.failure_patterns import Condition, Pattern, find_patterns
 from influence.model.coverage.measured import Measured
-from influence.space import Expression, PermutationOption, Space, row_keys, spread_out
+from influence.space import Expression, Space, row_keys, spread_out
 from influence.trials import FAILED
 
 _MOST_CELLS = 64  # into which the values of one number are divided
@@ -93,7 +93,7 @@ class Neighbours:
             codes = factor.codes(self.measured.matrix)
             bad, good = (codes[rows & ~np.isnan(codes)] for rows in (self.measured.failed, ~self.measured.failed))
             groups = []
-            if isinstance(factor.option, PermutationOption) and factor.option.complete:
+            if factor.option.any_order:
                 continue  # most orderings are run once, if at all
             if not factor.ordered:
                 groups = [("==", level, (bad == level).sum()) for level in np.setdiff1d(bad, good)]

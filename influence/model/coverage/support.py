@@ -12,7 +12,7 @@ import numpy as np
 from influence.core import InfluenceError, Notice, brief, listed
 from influence.model import hyperparameters as hp
 from influence.model.formula import Formula
-from influence.space import Expression, PermutationOption, Relation, Space, quote_name, quote_value, value_text
+from influence.space import Expression, Option, Relation, Space, quote_name, quote_value, value_text
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Support:
 
     def _unseen(self, space: Space, matrix: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         for name, seen in self.codes.items():
-            if space[name].categorical and not (seen and isinstance(space[name], PermutationOption)):
+            if space[name].nominal or (space[name].items and not seen):
                 column = matrix[:, space.index(name)]
                 yield name, ~np.isin(column, seen) & ~np.isnan(column)
 
@@ -92,7 +92,7 @@ class Support:
             tests = []
             if not seen:
                 tests = [f"not active({spelt})"]
-            elif isinstance(option, PermutationOption):
+            elif option.items:
                 tests = [relation.rule(name, option.items) for relation in _always(option, seen)]
             elif option.categorical and len(seen) < option.size:
                 tests = [f"{spelt} in [{', '.join(values)}]"]
@@ -107,7 +107,7 @@ class Support:
 
     def range_text(self, space: Space, name: str) -> str:
         """What was measured of an option, such as `1 to 6`."""
-        if isinstance(option := space[name], PermutationOption) and (always := _always(option, self.codes[name])):
+        if always := _always(option := space[name], self.codes[name]):
             return f"always {listed(relation.label(name, option.items)[len(name) + 2 :] for relation in always)}"
         values = map(value_text, space[name].values_of(np.array(self.codes[name])))
         return (listed(values) if space[name].categorical else " to ".join(values)) or "never"
@@ -125,7 +125,7 @@ class Support:
         outside, names = np.zeros(len(matrix), dtype=bool), []
         for name, seen in self.codes.items():
             option, column = space[name], matrix[:, space.index(name)]
-            if isinstance(option, PermutationOption):
+            if option.items:
                 kept = [relation.evaluate(option.places(column)) for relation in _always(option, seen)]
                 beyond = ~np.isnan(column) & ~np.all(kept, axis=0)
             elif option.categorical:
@@ -151,7 +151,7 @@ class Support:
         return cls(codes, frozenset(name for name, seen in stored.items() if None in seen))
 
 
-def _always(option: PermutationOption, seen: tuple[float, ...]) -> list[Relation]:
+def _always(option: Option, seen: tuple[float, ...]) -> list[Relation]:
     """The pairs of items that stood in one order in every measurement. Any other ordering is within the range."""
     places = option.places(np.array(seen, float))
     pairs = np.argwhere((places[:, :, None] < places[:, None, :]).all(axis=0)).tolist() if seen else []

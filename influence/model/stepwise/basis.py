@@ -11,7 +11,7 @@ import numpy as np
 
 from influence.model import hyperparameters as hp
 from influence.model.formula import HINGES, PLATEAUS, Block, Formula, Term
-from influence.space import Option, PermutationOption, Space
+from influence.space import Option, Space
 
 Product = tuple[int, ...]  # positions in a basis, in rising order
 
@@ -165,7 +165,7 @@ def _functions(members: list[tuple[Option, int]], factor: int, matrix: np.ndarra
     if option.boolean:
         yield BasisFunction(Block(column, option.name, "==", 1.0), factor, 0.0, plain=True)
         yield BasisFunction(Block(column, option.name, "==", 0.0), factor, hp.SEARCH.negation_cost)
-    elif isinstance(option, PermutationOption):
+    elif option.items:
         yield from _relation_functions(option, column, factor)
     elif option.categorical:
         levels = [Block(column, option.name, "==", float(code)) for code in range(len(option.values))]
@@ -225,7 +225,7 @@ def _level_functions(levels: list[Block], default: int, factor: int) -> Iterator
             )
 
 
-def _relation_functions(option: PermutationOption, column: int, factor: int) -> Iterator[BasisFunction]:
+def _relation_functions(option: Option, column: int, factor: int) -> Iterator[BasisFunction]:
     """Each costs the naming of one among those of its kind. One that the default has costs a little more."""
     counts = Counter(relation.kind for relation in option.relations)
     usual = option.places(np.array([option.code(option.default)]))

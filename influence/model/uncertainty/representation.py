@@ -11,7 +11,7 @@ from influence.model.coverage.measured import Measured
 from influence.model.smoother import EVEN
 from influence.model.stepwise.unmeasured import knows_more
 from influence.model.training import Training
-from influence.space import PermutationOption, Space
+from influence.space import Space
 
 _FEWEST_ROWS, _MOST_ROWS = 10, 400
 _FEWEST_UNMEASURED, _MOST_UNMEASURED = 20, 500
@@ -91,7 +91,7 @@ def _unmeasured(space: Space, measured: Measured, rng: np.random.Generator) -> n
         return drawn
     usable &= measured.find(rows) < 0
     for column, option in enumerate(space.options):
-        if option.categorical and not isinstance(option, PermutationOption):
+        if option.nominal:
             usable &= np.isnan(rows[:, column]) | np.isin(rows[:, column], known[:, column])
     # Moved rows gather at the ends of the ranges, so they only stand in where few lie within them by chance.
     within = usable & ~((low < high) & ((drawn < low) | (drawn > high))).any(axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from influence.model import LARGEST_EXPONENT, Block, Model
 from influence.report.document import one_line
-from influence.space import Option, PermutationOption, Space
+from influence.space import Option, Space
 
 _SHAPES = {
     "linear": "{x}",
@@ -93,7 +93,7 @@ def _preparation(option: Option, optional: bool) -> Iterator[str]:
     if optional:
         remark = f"  # must be None unless {one_line(option.when)}" if option.when else ""
         yield f"{x} = o.get({option.name!r}){remark}"
-    if isinstance(option, PermutationOption):
+    if option.items:
         yield f"if isinstance({x}, str):"
         yield f"""    {x} = [item.strip(" '\\"") for item in {x}.strip().lstrip("([").rstrip(")]").split(",")]"""
         yield f"if {f'{x} is not None and ' * optional}sorted({x}) != {sorted(option.items)!r}:"

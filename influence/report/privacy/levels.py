@@ -9,7 +9,7 @@ from dataclasses import replace
 from influence.model import Model
 from influence.report.privacy.places import Places
 from influence.report.privacy.secrets import hide_credentials
-from influence.space import Option, PermutationOption, Space, quote_value
+from influence.space import Option, Space, quote_value
 
 _QUOTED = re.compile(r"""`(?:[^`]|``)*+`|(['"])((?:(?!\1).|\1\1)*+)\1""", re.DOTALL)
 _MOST_KEPT = 4
@@ -32,9 +32,7 @@ def distinct_names(texts: Iterable[str], shown: Callable[[str, int], str]) -> di
 
 
 def choice_values(spaces: Iterable[Space]) -> list[str]:
-    options = (option for space in spaces for option in space.options if option.categorical)
-    values = (option.items if isinstance(option, PermutationOption) else option.values for option in options)
-    return [value for own in values for value in own if isinstance(value, str)]
+    return [label for space in spaces for option in space.options for label in option.labels]
 
 
 class Levels:
@@ -70,14 +68,7 @@ class Levels:
 
     def _option(self, option: Option) -> Option:
         option = replace(option, when=self.expression(option.when)) if option.when else option
-        if not option.categorical:
-            return option
-        if isinstance(option, PermutationOption):
-            items, usual = tuple(map(self.name, option.items)), self.name(str(option.default))
-            listed = () if option.complete else list(map(self.name, option.values))
-            return replace(option, items=items, values=listed, default=usual)
-        default, *values = (self.names.get(v, v) if isinstance(v, str) else v for v in (option.default, *option.values))
-        return replace(option, values=values, default=default)
+        return option.relabelled(self.name)
 
     def model(self, model: Model) -> Model:
         if not self.names:

@@ -16,7 +16,7 @@ from influence.model import EXTRAPOLATION, Formula, Model, error_pct, region_rea
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Listing, Paragraph, WhatIf
 from influence.report.wording import obtained, percent
-from influence.space import Expression, Factor, Node, Option, PermutationOption, Space, Steps, level_text
+from influence.space import Expression, Factor, Node, Option, Space, Steps, level_text
 
 _LEVEL = 0.9
 _WIDTH_PER_ERROR = NormalDist().inv_cdf((1 + _LEVEL) / 2) * math.sqrt(math.pi / 2)  # a half-width, over a mean error
@@ -76,8 +76,8 @@ def _codes(codes: np.ndarray) -> list[float | None]:
 
 def _option(option: Option) -> dict[str, Any]:
     described = {"name": option.name, "kind": option.kind, "usual": option.code(option.default), "when": option.when}
-    if isinstance(option, PermutationOption):
-        return described | {"items": option.items, "values": [] if option.complete else list(option.values)}
+    if option.items:
+        return described | {"items": option.items, "values": [] if option.any_order else list(option.values)}
     return described | ({"values": list(option.values)} if option.categorical else {})
 
 
@@ -85,7 +85,7 @@ def _factor(subject: Subject, factor: Factor) -> dict[str, Any]:
     """A menu of levels, or for a wide number its range."""
     space, option = subject.space, factor.options[0]
     described = {"name": factor.name, "title": with_unit(factor.name, option.unit), "columns": factor.columns}
-    if isinstance(option, PermutationOption) and option.complete and option.size > _LONGEST_MENU:
+    if option.any_order and option.size > _LONGEST_MENU:
         return described | {"typed": True}
     if factor.ordered and option.size > _LONGEST_MENU:
         step = option.values.step if isinstance(option.values, Steps) else None

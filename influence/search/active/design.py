@@ -11,7 +11,7 @@ from influence.model import EVEN
 from influence.optimize import Score
 from influence.search.active.variance import VarianceReduction
 from influence.search.auto.acquisition import log_probability_of_success
-from influence.space import PermutationOption, Space, distinct_rows, row_keys
+from influence.space import Space, distinct_rows, row_keys
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,7 @@ class ActiveDesign:
         self._space, self._seed = space, seed % 2**63
         self._covariance = EVEN.covariance(HintedCoordinates(space))
         self._size = int(np.clip(DESIGN.pool_cells // len(space.options), DESIGN.least_pool_rows, DESIGN.pool_rows))
-        self._choices = [
-            one for one in space.factors if not one.ordered and not isinstance(one.option, PermutationOption)
-        ]
+        self._choices = [one for one in space.factors if one.boolean or one.option.nominal]
         self._reference = space.random(self._size, np.random.default_rng([self._seed, 0, 1]))
         self._pool: tuple[object, np.ndarray] | None = None
         self._fits: dict[bytes, GaussianProcess] = {}

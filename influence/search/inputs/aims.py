@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from influence.core import InfluenceError, brief, did_you_mean, pick
+from influence.core import ACROSS, InfluenceError, brief, did_you_mean, pick
 from influence.search.inputs.settings import MOST_SETTINGS, InputSettings, all_settings
-from influence.search.problem import ACROSS, Problem
+from influence.search.problem import Problem
 from influence.space import Configuration, Space, value_text
 
 _ROLE = 'Give an option role = "input", as in size = { values = [65, 513], role = "input" }.'

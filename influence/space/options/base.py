@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -16,6 +16,8 @@ from influence.space.options.values import Value, check_value, from_numpy, kind_
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from influence.space.options.relations import Relation
 
 Entry = Mapping[str, Any]  # an option's table in a study file
 
@@ -52,6 +54,7 @@ class Option(ABC):
     role: Literal["option", "input"] = "option"
     unit: str = ""
     flag: str | Sequence[str] | None = None
+    items: tuple[str, ...] = field(default=(), init=False, repr=False)  # what each value puts in order, if anything
 
     def __post_init__(self) -> None:
         given = self.values
@@ -120,6 +123,11 @@ class Option(ABC):
     @property
     def constant(self) -> bool:
         return len(self.values) == 1 and self.when is None
+
+    @property
+    def nominal(self) -> bool:
+        """Whether its values are unrelated labels, so that a run at one says nothing about another."""
+        return self.categorical and not self.items
 
     @property
     def low(self) -> Any:
@@ -232,7 +240,49 @@ class Option(ABC):
         """The codes that a local search may step to from this one, shape (m,). They may include it."""
         return self.codes
 
+    # The order of its `items`. Most kinds have none.
+
+    @property
+    def any_order(self) -> bool:
+        """Whether it takes every ordering."""
+        return False
+
+    @property
+    def wide(self) -> bool:
+        """Whether its orderings are too many to list."""
+        return False
+
+    @property
+    def relations(self) -> tuple[Relation, ...]:
+        """What can be said of its orderings."""
+        return ()
+
+    def places(self, codes: np.ndarray) -> np.ndarray:
+        """Each item's position from 0, (n, items), or NaN."""
+        return np.empty((len(codes), 0))
+
+    def pairs(self, codes: np.ndarray) -> np.ndarray:
+        """For each pair of items, (n, pairs): 1 if they stand as in `items`, else 0, and a half for NaN."""
+        places, (first, second) = self.places(codes), np.triu_indices(len(self.items), 1)
+        return np.where(np.isnan(codes)[:, None], 0.5, places[:, first] < places[:, second])
+
+    def axes(self, codes: np.ndarray) -> list[np.ndarray]:
+        """Families of axes, each (n, axes), for the ways in which an order tends to matter."""
+        return []
+
     # Printing
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The user's own words that its values are made of."""
+        return self.items or tuple(value for value in self.values if isinstance(value, str)) if self.categorical else ()
+
+    def relabelled(self, rename: Callable[[str], str]) -> Option:
+        """The same option with each label, and each value that is text, renamed. Its codes stay."""
+        if not self.labels:
+            return self
+        default, *values = (rename(v) if isinstance(v, str) else v for v in (self.default, *self.values))
+        return replace(self, values=values, default=default)
 
     def flag_of(self, value: Value | None) -> str:
         """What the program gets for this value. A `{}` in it stands for the value."""

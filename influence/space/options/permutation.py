@@ -1,8 +1,8 @@
 """An option whose values are the orders in which some items can stand."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, permutations
 from typing import Any
@@ -39,7 +39,7 @@ class PermutationOption(Option):
 
     def _check(self) -> None:
         super()._check()
-        if not self.complete and len(self._listed) < len(self.values):
+        if not self.any_order and len(self._listed) < len(self.values):
             raise InfluenceError("lists an ordering twice", where=self.place, fix="List each once.")
 
     @classmethod
@@ -56,7 +56,7 @@ class PermutationOption(Option):
         return {"items": _checked_items(entry["permutation"]), "values": values}
 
     def write(self) -> dict[str, Any]:
-        return {"permutation": list(self.items)} | ({} if self.complete else {"values": list(self.values)})
+        return {"permutation": list(self.items)} | ({} if self.any_order else {"values": list(self.values)})
 
     @classmethod
     def can_hold(cls, values: Sequence[Value]) -> bool:
@@ -68,14 +68,12 @@ class PermutationOption(Option):
         return not others and distinct and len(items) <= MAX_ITEMS and all(map(_is_item, items))
 
     @property
-    def complete(self) -> bool:
-        """Whether it takes every ordering."""
+    def any_order(self) -> bool:
         return isinstance(self.values, Orderings)
 
     @property
     def wide(self) -> bool:
-        """Whether its orderings are too many to list."""
-        return self.complete and self.size > MAX_LISTED
+        return self.any_order and self.size > MAX_LISTED
 
     @property
     def minimal(self) -> Value | None:
@@ -95,7 +93,7 @@ class PermutationOption(Option):
 
     @cached_property
     def _listed(self) -> dict[tuple[int, ...], int]:
-        return {} if self.complete else {self._sequence(value): at for at, value in enumerate(self.values)}
+        return {} if self.any_order else {self._sequence(value): at for at, value in enumerate(self.values)}
 
     @cached_property
     def _ranks(self) -> np.ndarray:
@@ -109,7 +107,7 @@ class PermutationOption(Option):
         return ",".join(self.items[at] for at in sequence)
 
     def _own(self, value: Value) -> Value | None:
-        return value if self.complete or self._sequence(value) in self._listed else None
+        return value if self.any_order or self._sequence(value) in self._listed else None
 
     def code(self, value: Value | None) -> float:
         if value is None:
@@ -118,9 +116,6 @@ class PermutationOption(Option):
             return float(self._listed[sequence])
         return float(len(self._listed) + ranks_of(np.array([sequence]))[0])
 
-    def items_of(self, value: Value | None) -> tuple[str, ...]:
-        return split_items(str(value))
-
     def sequences(self, codes: np.ndarray) -> np.ndarray:
         """The items of n codes in their order, (n, items), as positions in `items`. NaN gives any."""
         whole, count = np.nan_to_num(codes).astype(np.int64), len(self._listed)
@@ -128,7 +123,7 @@ class PermutationOption(Option):
         return sequences_of(ranks, len(self.items))
 
     def places(self, codes: np.ndarray) -> np.ndarray:
-        """Each item's position from 0, (n, items), or NaN. The last answer is kept: each term of a formula asks."""
+        """The last answer is kept: each term of a formula asks."""
         key, (last, places) = codes.tobytes(), self.__dict__.get("_last", (None, None))
         if key != last:
             distinct, which = np.unique(codes, return_inverse=True)
@@ -162,7 +157,7 @@ class PermutationOption(Option):
 
     def levels(self, most: int) -> tuple[Value, ...]:
         """Of many: the default, and that with an item moved forward, from which the effect of each pair follows."""
-        if not self.complete or self.size <= _MOST_LEVELS:
+        if not self.any_order or self.size <= _MOST_LEVELS:
             return tuple(self.values)
         usual, count = self.sequences(np.array([self.code(self.default)]))[0], len(self.items)
         moved = [_moved(count, later, earlier) for earlier, later in combinations(range(count), 2)]
@@ -176,20 +171,14 @@ class PermutationOption(Option):
 
     def moves(self, code: float, rng: np.random.Generator) -> np.ndarray:
         """Two items swapped, or one moved to another place. From a list of orderings, any other."""
-        if not self.complete:
+        if not self.any_order:
             return self.codes
         return ranks_of(self.sequences(np.array([code]))[0][self._steps]).astype(float)
 
-    def pairs(self, codes: np.ndarray) -> np.ndarray:
-        """For each pair of items, (n, pairs): 1 if they stand as in `items`, else 0, and a half for NaN."""
-        places, (first, second) = self.places(codes), np.triu_indices(len(self.items), 1)
-        return np.where(np.isnan(codes)[:, None], 0.5, places[:, first] < places[:, second])
-
     def axes(self, codes: np.ndarray) -> list[np.ndarray]:
-        """Families of axes, each (n, axes), for the ways in which an order tends to matter.
+        """The pairs (Kendall's distance), each item's position (Spearman's), the first, the last, and the neighbours.
 
-        They are the pairs (Kendall's distance), each item's position (Spearman's), the first item, the last, and the
-        neighbours. Each way adds up to a half to the squared distance between two random orderings.
+        Each of these adds up to a half to the squared distance between two random orderings.
         """
         count, pairs, places = len(self.items), self.pairs(codes), self.places(codes)
         positions = np.nan_to_num(places / (count - 1), nan=0.5) * (3 / count) ** 0.5
@@ -203,7 +192,7 @@ class PermutationOption(Option):
 
     @cached_property
     def relations(self) -> tuple[Relation, ...]:
-        """What can be said of its orderings. Of those that say the same of all of them, the plainest."""
+        """Of relations that say the same of all its orderings, the plainest."""
         if self.wide:
             return tuple(relations_among(len(self.items)))
         found: dict[bytes, Relation] = {}
@@ -212,9 +201,13 @@ class PermutationOption(Option):
                 found.setdefault((values - values.min()).tobytes(), relation)
         return tuple(found.values())
 
+    def relabelled(self, rename: Callable[[str], str]) -> Option:
+        values = () if self.any_order else list(map(rename, self.values))
+        return replace(self, items=tuple(map(rename, self.items)), values=values, default=rename(str(self.default)))
+
     @property
     def domain(self) -> str:
-        share = "any order" if self.complete else f"{len(self.values):,} orderings"
+        share = "any order" if self.any_order else f"{len(self.values):,} orderings"
         return f"{share} of {listed(self.items, MAX_ITEMS)}"
 
 

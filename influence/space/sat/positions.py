@@ -16,9 +16,9 @@ import numpy as np
 from influence.space.expr.expression import Expression, placing
 from influence.space.expr.syntax import Node, text_of
 from influence.space.factors import Factor
+from influence.space.options.base import Option
 from influence.space.options.discrete import DiscreteOption
 from influence.space.options.orderings import ranks_of, sequences_of
-from influence.space.options.permutation import PermutationOption
 from influence.space.options.steps import Steps
 from influence.space.options.values import Configuration
 
@@ -69,7 +69,7 @@ class Positions:
         self._named[ordering.value].add(self._wide[ordering.value].items.index(item))
         return Node("name", value=placing(ordering.value, item))
 
-    def _parts(self) -> Iterator[tuple[PermutationOption, int, np.ndarray, list[int]]]:
+    def _parts(self) -> Iterator[tuple[Option, int, np.ndarray, list[int]]]:
         """Each permutation, its column, which of its items are named, and their columns."""
         for name, option in self._wide.items():
             named = np.isin(np.arange(len(option.items)), list(self._named[name]))
@@ -129,7 +129,7 @@ class Positions:
         return [name for name in self.space.solver.clash() if name in self._original.constraints]
 
 
-def stand_ins(space: Space, option: PermutationOption) -> np.ndarray:
+def stand_ins(space: Space, option: Option) -> np.ndarray:
     """The codes of the option's `levels`, in rising order. One that no configuration can have gives way to another."""
     values: Sequence = option.levels(0)
     if option.name in space.rules.mentioned:
@@ -138,7 +138,7 @@ def stand_ins(space: Space, option: PermutationOption) -> np.ndarray:
     return np.unique([option.code(value) for value in values])
 
 
-def count_orderings(option: PermutationOption, rules: Sequence[Expression]) -> int | None:
+def count_orderings(option: Option, rules: Sequence[Expression]) -> int | None:
     """By dynamic programming over the sets of items that come first.
 
     None unless the rules only put one item before another, or limit the position of one.
