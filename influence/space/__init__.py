@@ -31,12 +31,12 @@ if TYPE_CHECKING:
         whole_if_possible,
     )
     from influence.space.rows import differ, distinct_rows, matching, pack, row_key, row_keys, unpack
-    from influence.space.rules import check_types
     from influence.space.sat.circuit import TooLargeError
     from influence.space.sat.cnf import Cnf
     from influence.space.sat.counting import fixed_options
     from influence.space.sat.positions import stand_ins
     from influence.space.space import MAX_OPTIONS, Space
     from influence.space.table import option_of, with_conditions
+    from influence.space.type_check import check_types
 else:
     __getattr__ = lazy_exports(__name__)

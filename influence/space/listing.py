@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from influence.space.space import Space
 
 _MAX_CELLS = 1 << 25
+_GRID_CELLS = 1 << 21
 _MOST_PROBED = 600
 
 
@@ -39,6 +40,11 @@ def list_space(space: Space, limit: int) -> np.ndarray | None:
         empty = np.empty((0, len(space.options)))
         rows = np.vstack([empty, *space.solver.distinct(repeat(space.defaults), empty)])
     return distinct_rows(rows) if len(rows) <= limit else None
+
+
+def list_grid(space: Space) -> np.ndarray | None:
+    """Every row that the solver can find, which has wide ranges on a grid. None if they are many."""
+    return None if space.wide_permutations else _grow(space, _GRID_CELLS // len(space.options), on_grid=True)
 
 
 def _at_least(space: Space, row: np.ndarray) -> float:
@@ -69,7 +75,7 @@ def _at_least(space: Space, row: np.ndarray) -> float:
     return bound
 
 
-def _grow(space: Space, most: int) -> np.ndarray | None:
+def _grow(space: Space, most: int, on_grid: bool = False) -> np.ndarray | None:
     """Add one option at a time, dropping rows as soon as a constraint can be checked. None if they grow too many."""
     rules = space.rules
     parents = {name: rules.conditions[name].names if name in rules.conditions else () for name in space.names}
@@ -83,7 +89,7 @@ def _grow(space: Space, most: int) -> np.ndarray | None:
         option = space[name]
         active = rules.active(name, rows) if option.when is not None else np.ones(len(rows), bool)
         if active.any():
-            if option.ordered and option.size > MAX_LEVELS and name not in space.cnf.coarse:
+            if on_grid or (option.ordered and option.size > MAX_LEVELS and name not in space.cnf.coarse):
                 codes = space.cnf.codes[name][~np.isnan(space.cnf.codes[name])]
             else:
                 codes = option.codes if option.size <= most else np.empty(most + 1)

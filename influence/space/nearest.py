@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from influence.space.options.values import Configuration, Value
-from influence.space.rows import matching
+from influence.space.rows import differ, matching
 
 if TYPE_CHECKING:
     from influence.space.space import Space
+
+_FEW_OPTIONS = 40  # the solver takes up to so many as quickly together as in parts
+_FEW_PARTS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,17 +48,39 @@ def find(space: Space, partial: Mapping[str, Any], preference: Preference) -> Co
     columns = [space.index(name) for name in partial]
     target = preference.target.copy()
     target[columns] = [space[name].code(value) for name, value in partial.items()]
-    direct = matching(space.settle(target[None]), columns, target[columns])
+    direct = space.settle(target[None])
     found: np.ndarray | None
-    if len(direct) and space.valid(direct)[0]:
+    if len(matching(direct, columns, target[columns])) and space.valid(direct)[0]:
         found = direct[0]
     elif space.rows is not None:
         found = _among(space, matching(space.rows, columns, target[columns]), target, preference.costs)
-    elif preference.costs is None:
-        found = space.solver.complete(partial, target)
+    elif len(space.options) > _FEW_OPTIONS and space.parts:
+        found = _solve_parts(space, partial, target, preference.costs, direct[0])
     else:
-        found = space.solver.closest(partial, target, preference.costs)
+        found = _solve(space, partial, target, preference.costs)
     return None if found is None else space.decode(found[None])[0]
+
+
+def _solve(space: Space, partial: Configuration, target: np.ndarray, costs: np.ndarray | None) -> np.ndarray | None:
+    return space.solver.complete(partial, target) if costs is None else space.solver.closest(partial, target, costs)
+
+
+def _solve_parts(
+    space: Space, partial: Configuration, target: np.ndarray, costs: np.ndarray | None, row: np.ndarray
+) -> np.ndarray | None:
+    """Only the parts in which `row`, the settled target, is invalid or lacks a value of `partial` take the solver."""
+    wrong, given = space.rules.outside(row[None])[0], [space.index(name) for name in partial]
+    wrong[given] |= differ(row[given], target[given])
+    unfit, broken = set(np.flatnonzero(wrong).tolist()), set(space.rules.broken(row))
+    parts = [one for one in space.parts if unfit & set(one.columns) or one.space.constraints.keys() & broken]
+    if len(parts) > _FEW_PARTS:
+        return _solve(space, partial, target, costs)
+    for columns, part in parts:
+        own = {name: value for name, value in partial.items() if name in part}
+        if (found := _solve(part, own, target[columns], None if costs is None else costs[columns])) is None:
+            return None
+        row[columns] = found
+    return row
 
 
 def _among(space: Space, rows: np.ndarray, target: np.ndarray, costs: np.ndarray | None) -> np.ndarray | None:

@@ -9,7 +9,7 @@ from influence.space.options.values import whole_if_possible
 
 def _comparable(codes: np.ndarray) -> np.ndarray:
     """Equal bits for equal codes, whatever those of their NaNs and zeros."""
-    return np.where(np.isnan(codes), np.inf, codes + 0.0)
+    return np.fmin(codes + 0.0, np.inf)
 
 
 def row_key(row: np.ndarray) -> bytes:
@@ -18,7 +18,8 @@ def row_key(row: np.ndarray) -> bytes:
 
 
 def row_keys(matrix: np.ndarray) -> list[bytes]:
-    return [row.tobytes() for row in np.ascontiguousarray(_comparable(matrix))]
+    codes = np.ascontiguousarray(_comparable(matrix))
+    return codes.view(f"V{codes[0].nbytes}").ravel().tolist() if codes.size else [b""] * len(codes)
 
 
 def differ(one: np.ndarray, other: np.ndarray) -> np.ndarray:

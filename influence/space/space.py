@@ -11,14 +11,15 @@ import numpy as np
 
 from influence.core import InfluenceError, brief, did_you_mean, listed, one_or_many
 from influence.space import drawing, encoding, listing, nearest, table
-from influence.space.expr.expression import Expression
+from influence.space.expr.expression import Columns, Expression
 from influence.space.expr.syntax import quote_name, quote_value
 from influence.space.factors import Factor, fold
 from influence.space.options.base import Option
 from influence.space.options.kinds import read_options, write_option
 from influence.space.options.values import Configuration, is_blank
+from influence.space.parts import Part, split
 from influence.space.rows import distinct_rows, pack, row_keys
-from influence.space.rules import Columns, Rules
+from influence.space.rules import Rules
 from influence.space.sat import counting
 from influence.space.sat.cnf import Cnf
 from influence.space.sat.positions import Positions, stand_ins
@@ -168,6 +169,10 @@ class Space:
         return {self.names[column] for column in gaps}
 
     @cached_property
+    def parts(self) -> list[Part]:
+        return split(self)
+
+    @cached_property
     def cnf(self) -> Cnf:
         return Cnf(self.rules, {name: stand_ins(self, option) for name, option in self.wide_permutations.items()})
 
@@ -238,7 +243,7 @@ class Space:
         """Which rows of a matrix are valid, shape (rows,)."""
         if self.rows is not None:
             return np.array([key in self._row_keys for key in row_keys(matrix)], bool)
-        return ~self.rules.outside(matrix).any(axis=1) & self.rules.satisfied(matrix)
+        return self.rules.valid(matrix)
 
     def is_valid(self, configuration: Partial) -> bool:
         """Whether a configuration has only the options' own values, and breaks no constraint.
@@ -272,7 +277,7 @@ class Space:
             return []
         outside = [self.names[column] for column in np.flatnonzero(self.rules.outside(row)[0])]
         found = [f"the values of {name}" for name in outside if name not in self.gapped]
-        found += [names[at] for names, broken in self.rules.broken(row) for at in np.flatnonzero(broken[0]).tolist()]
+        found += self.rules.broken(row[0])
         return found or ["the rows of the table"]
 
     def check(self) -> None:
@@ -350,7 +355,11 @@ class Space:
 
     def random(self, n: int, rng: np.random.Generator, exclude: Iterable[Partial] | np.ndarray = ()) -> np.ndarray:
         """`n` distinct valid rows, or all that are left. Under tight constraints they are not exactly uniform."""
-        return drawing.draw(self, n, rng, exclude if isinstance(exclude, np.ndarray) else self.encode(exclude))
+        return self._drawing.distinct(n, rng, exclude if isinstance(exclude, np.ndarray) else self.encode(exclude))
+
+    @cached_property
+    def _drawing(self) -> drawing.Drawing:
+        return drawing.Drawing(self)
 
     def listing(self, limit: int) -> np.ndarray | None:
         """Every valid row, or None if there are more than `limit`."""

@@ -8,6 +8,9 @@ import numpy as np
 from influence.space.options.base import Entry
 from influence.space.options.numeric import NumericOption
 
+_EXACT_POWERS = 22  # a float holds the powers of ten up to this one exactly
+_POWERS = np.array([float(10**power) for power in range(_EXACT_POWERS + 1)])
+
 
 @dataclass(frozen=True, kw_only=True)
 class ContinuousOption(NumericOption):
@@ -48,9 +51,8 @@ class ContinuousOption(NumericOption):
         codes = super().rounded(codes)
         if self.low == self.high:
             return codes
-        scale = codes if self.log else np.full(codes.shape, self.high - self.low)
-        digits = (5 - np.floor(np.log10(np.nan_to_num(scale, nan=1.0)))).astype(int)
-        short = np.array(list(map(round, codes.ravel().tolist(), digits.ravel().tolist()))).reshape(codes.shape)
+        scale = codes if self.log else self.high - self.low
+        short = _round(codes, 5 - np.floor(np.log10(np.where(np.isnan(scale), 1.0, scale))))
         return np.where((codes == self.low) | (codes == self.high), codes, self.nearest(short))
 
     def spread(self, fractions: np.ndarray) -> np.ndarray:
@@ -59,3 +61,10 @@ class ContinuousOption(NumericOption):
     @property
     def domain(self) -> str:
         return f"any number from {self.low:g} to {self.high:g}"
+
+
+def _round(numbers: np.ndarray, digits: np.ndarray) -> np.ndarray:
+    if np.abs(digits).max(initial=0) > _EXACT_POWERS:
+        return np.vectorize(lambda number, count: round(float(number), int(count)), otypes=[float])(numbers, digits)
+    power = _POWERS[np.abs(digits).astype(int)]
+    return np.where(digits < 0, np.rint(numbers / power) * power, np.rint(numbers * power) / power)

@@ -1,7 +1,7 @@
 """An option that takes some numbers: a list of them, or a range in steps."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -58,6 +58,16 @@ class DiscreteOption(NumericOption):
     @cached_property
     def whole(self) -> bool:
         return self.values.whole if isinstance(self.values, Steps) else super().whole
+
+    def accept(self, cell: object) -> Value:
+        if type(cell) is int and self.whole and cell in self._whole_values:
+            return cell
+        return super().accept(cell)
+
+    @cached_property
+    def _whole_values(self) -> Container[int]:
+        steps = self.values
+        return range(self.low, self.high + 1, int(steps.step)) if isinstance(steps, Steps) else set(self.values)
 
     def values_of(self, codes: np.ndarray) -> list[Any]:
         spelling = float if isinstance(self.values, Steps) and not self.whole else whole_if_possible

@@ -67,6 +67,10 @@ class NumericOption(Option):
         code = np.array([self.code(value)])
         return self.values_of(self.nearest(code))[0] if self.allows(code)[0] else None
 
+    def encode(self, cell: object) -> float:
+        number = finite_number(cell) if type(cell) in (int, float) else None
+        return super().encode(cell) if number is None else number + 0.0  # no negative zero
+
     def encode_column(self, cells: pd.Series) -> np.ndarray:
         plain = isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iuf"
         if plain and not np.isinf(numbers := cells.to_numpy(float)).any():

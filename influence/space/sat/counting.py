@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import math
-import subprocess
 import sys
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from influence.space.parts import connected, subspace
 from influence.space.sat.cnf import Cnf
 from influence.space.sat.positions import Positions, count_orderings
 
@@ -39,50 +39,42 @@ print(hex(counter.count()))
 
 def count_space(space: Space) -> int | None:
     """None where an option is continuous, a constraint ties ranges that are too wide, or time runs out."""
-    free = [o for o in space.options if o.name not in space.rules.mentioned and o.when is None]
-    if any(option.continuous for option in free):
+    tied, free = _tied(space)
+    if free is None:
         return None
-    tied = _part(space, set(space.names) - {option.name for option in free})
     if tied.wide_permutations:
         counts = [_count_with_permutations(tied)]
     elif tied.cnf.exact:
         counts = [_count_models(tied.cnf)]
     else:
-        wide = _connected(tied, tied.cnf.coarse)
-        rest = _part(tied, set(tied.names) - wide).cnf
-        counts = [_count_by_trying(_part(tied, wide)), _count_models(rest) if rest.exact else None]
+        wide = connected(tied, tied.cnf.coarse)
+        rest = subspace(tied, set(tied.names) - wide).cnf
+        counts = [_count_by_trying(subspace(tied, wide)), _count_models(rest) if rest.exact else None]
     known = [count for count in counts if count is not None]
-    return math.prod(known) * math.prod(len(option.values) for option in free) if known == counts else None
+    return math.prod(known) * free if known == counts else None
+
+
+def _tied(space: Space) -> tuple[Space, int | None]:
+    """The part that rules relate, and the number of combinations of the other options."""
+    names = space.rules.mentioned | space.rules.conditions.keys()
+    sizes = [len(option.values) for option in space.options if option.name not in names]
+    return subspace(space, names), math.prod(sizes) or None
 
 
 def _count_with_permutations(space: Space) -> int | None:
     """To count orderings is hard for a model counter, so it comes last and gets little time."""
     name, option = next(iter(space.wide_permutations.items()))
-    own = _part(space, _connected(space, {name}))
+    own = subspace(space, connected(space, {name}))
     alone = len(own.options) == 1 and option.when is None
     count = count_orderings(option, list(own.constraints.values())) if alone else None
     if count is None:
         count = _count_by_trying(own, _MOST_TRIED // 100)
     if count is None:
-        numbers = Positions(own).space
-        free = [o for o in numbers.options if o.name not in numbers.rules.mentioned and o.when is None]
-        cnf = _part(numbers, set(numbers.names) - {option.name for option in free}).cnf
-        count = _count_models(cnf, _POSITION_STEPS) if cnf.exact else None
-        count = count and count * math.prod(len(option.values) for option in free)
-    rest = count_space(_part(space, set(space.names) - set(own.names)))
+        numbers, free = _tied(Positions(own).space)
+        count = _count_models(numbers.cnf, _POSITION_STEPS) if numbers.cnf.exact else None
+        count = count and free and count * free
+    rest = count_space(subspace(space, set(space.names) - set(own.names)))
     return None if count is None or rest is None else count * rest
-
-
-def _part(space: Space, names: set[str]) -> Space:
-    """Options that no rule ties to any others, with their constraints."""
-    constraints = {name: rule for name, rule in space.constraints.items() if names.issuperset(rule.names)}
-    return type(space)([option for option in space.options if option.name in names], constraints)
-
-
-def _connected(space: Space, names: set[str]) -> set[str]:
-    while (grown := names.union(*(tie for tie in space.rules.ties if tie & names))) != names:
-        names = grown
-    return names
 
 
 def _count_by_trying(space: Space, most: int = _MOST_TRIED) -> int | None:
@@ -125,6 +117,8 @@ def _count_models(cnf: Cnf, steps: int | None = None) -> int | None:
 
 def _ask_ganak(cnf: Cnf) -> int | None:
     """None if it is not installed, dies or runs out of time."""
+    import subprocess
+
     # The options' variables define the helpers, and saying so lets the counter eliminate those.
     shown = sorted({1} | {abs(literal) for selector in cnf.selectors.values() for literal in selector.equal})
     question = json.dumps([cnf.variables, cnf.clauses, shown, TIME_LIMIT])

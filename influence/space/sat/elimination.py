@@ -27,7 +27,7 @@ def forced(clauses: Clauses, variables: int, literals: set[int]) -> set[int]:
     return found
 
 
-def stand_ins(clauses: Clauses, variables: int) -> list[int]:
+def representatives(clauses: Clauses, variables: int) -> list[int]:
     """For each variable from 0 up, the first literal that it is found equal to in every model: its own, or ±ALWAYS."""
     same = list(range(variables + 1))
     with Glucose4(bootstrap_with=clauses) as solver:
@@ -46,7 +46,7 @@ def stand_ins(clauses: Clauses, variables: int) -> list[int]:
 
 
 def substitute(clauses: Clauses, same: Sequence[int]) -> list[tuple[int, ...]]:
-    """The clauses over the stand-ins, without those that always hold."""
+    """The clauses over the representatives, without those that always hold."""
     found: dict[tuple[int, ...], None] = {}
     for clause in clauses:
         literals = {same[literal] if literal > 0 else -same[-literal] for literal in clause} - {-ALWAYS}

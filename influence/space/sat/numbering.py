@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from influence.space.sat.bits import bits_of, members, unpack
-from influence.space.sat.elimination import ALWAYS, Clauses, elimination_order, stand_ins, substitute
+from influence.space.sat.elimination import ALWAYS, Clauses, elimination_order, representatives, substitute
 
 MAX_STEPS = 60_000_000  # variables visited; about a minute
 
-Part = tuple[int, int]
+Component = tuple[int, int]
 
 
 class Branch(NamedTuple):
@@ -45,7 +45,7 @@ def number_models(clauses: Clauses, variables: int, steps: int = MAX_STEPS) -> "
 
 class Numbering:
     def __init__(self, clauses: Clauses, variables: int, steps: int) -> None:
-        same = stand_ins(clauses, variables)
+        same = representatives(clauses, variables)
         reduced = substitute(clauses, same)
         order = elimination_order(reduced, [v for v in range(1, variables + 1) if same[v] == v])
         # The variable to decide first is the highest bit. One bit beyond them all is never set, and stands for false.
@@ -94,7 +94,7 @@ class _Compiler:
         self._scope = [bits_of(variable for variable, _ in clause) for clause in long]
         self._positive = [bits_of(variable for variable, value in clause if value) for clause in long]
         self._whole = (1 << variables) - 1, (1 << len(long)) - 1
-        self._known: dict[Part, Decision] = {}
+        self._known: dict[Component, Decision] = {}
         self._steps = steps
 
     def run(self) -> Branch:
@@ -107,7 +107,7 @@ class _Compiler:
                 stack.append(self._choose(needed))
         return self._join(0, *self._split(*self._whole))
 
-    def _choose(self, part: Part) -> Iterator[Part]:
+    def _choose(self, part: Component) -> Iterator[Component]:
         """Compile a part, yielding each smaller one that has to be compiled first."""
         self._steps -= part[0].bit_count()
         if self._steps < 0:
@@ -120,14 +120,14 @@ class _Compiler:
                 branches.append(self._join(left[0], free, parts))
         self._known[part] = Decision(sum(branch.total for branch in branches), tuple(branches))
 
-    def _join(self, true: int, free: int, parts: list[Part]) -> Branch:
+    def _join(self, true: int, free: int, parts: list[Component]) -> Branch:
         choices = tuple(self._known[part] for part in parts)
         total = 1 << free.bit_count()
         for choice in choices:
             total *= choice.total
         return Branch(total, true, free, choices)
 
-    def _decide(self, part: Part, variable: int, value: bool) -> tuple[int, int, int] | None:
+    def _decide(self, part: Component, variable: int, value: bool) -> tuple[int, int, int] | None:
         """Set a variable and all that follows: the true variables and the part that is left, or None on a clash."""
         variables, clauses = part
         true, false = (1 << variable, 0) if value else (0, 1 << variable)
@@ -150,7 +150,7 @@ class _Compiler:
                 return None
         return true & part[0], variables, clauses
 
-    def _split(self, variables: int, clauses: int) -> tuple[int, list[Part]]:
+    def _split(self, variables: int, clauses: int) -> tuple[int, list[Component]]:
         """The variables that no open clause holds, and the independent parts."""
         free, parts = 0, []
         near, occurs, scope = self._near, self._occurs, self._scope

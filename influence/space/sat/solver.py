@@ -10,8 +10,6 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from pysat.examples.rc2 import RC2
-from pysat.formula import WCNF
 from pysat.solvers import Glucose4
 
 from influence.space.factors import Factor
@@ -39,13 +37,16 @@ class Solver:
 
     def closest(self, partial: Configuration, target: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
         """The row whose options that differ from the target weigh least. An inactive option does not differ."""
+        from pysat.examples.rc2 import RC2
+        from pysat.formula import WCNF
+
         cnf, given = self._prepare(partial)
         problem = WCNF()
         problem.nv, problem.hard = cnf.variables, cnf.clauses + [[literal] for literal in given]
-        for name, wish, weight in zip(self._space.names, cnf.literals(target), weights.tolist(), strict=True):
+        for name, wanted, weight in zip(self._space.names, cnf.literals(target), weights.tolist(), strict=True):
             inactive = cnf.literal(name, None)
-            if name not in partial and wish != TRUE:
-                problem.append([wish] if inactive == FALSE else [wish, inactive], weight=weight)
+            if name not in partial and wanted != TRUE:
+                problem.append([wanted] if inactive == FALSE else [wanted, inactive], weight=weight)
         with RC2(problem, solver="g4", adapt=bool(self._space.groups)) as solver:
             model = solver.compute()
         return None if model is None else self._approach(cnf.row(model), partial, target)
@@ -116,9 +117,9 @@ class Solver:
 
 def _phases(cnf: Cnf, target: np.ndarray) -> list[int]:
     phases = cnf.literals(target)
-    for selector, wish in zip(cnf.selectors.values(), tuple(phases), strict=True):
+    for selector, wanted in zip(cnf.selectors.values(), tuple(phases), strict=True):
         if len(selector.equal) > 2:
-            level = selector.equal.index(wish)
-            phases += [-literal for literal in selector.equal if literal != wish]
+            level = selector.equal.index(wanted)
+            phases += [-literal for literal in selector.equal if literal != wanted]
             phases += [literal if at <= level else -literal for at, literal in enumerate(selector.from_)]
     return phases
