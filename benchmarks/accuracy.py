@@ -5,12 +5,11 @@ import time
 import warnings
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import Trials, geometric_mean, parser, table, write_report
+from common import Trials, error_pct, geometric_mean, parser, table, write_report
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
 from threadpoolctl import threadpool_limits
@@ -46,7 +45,7 @@ def trial(frame: pd.DataFrame, rows: int, draw: int, with_intervals: bool) -> li
         start = time.process_time()
         model = make().fit(known.iloc[:, :-1], known.iloc[:, -1])
         result = {"learner": name, "seconds": time.process_time() - start, "coverage": np.nan}
-        result["error"] = 100 * np.mean(np.abs(model.predict(configurations) / measured - 1))
+        result["error"] = error_pct(model.predict(configurations), measured)
         if name in OURS:
             result["terms"] = len(model.formula_.groups()) if name == "stepwise" else np.nan
         if name in OURS and with_intervals:
@@ -118,11 +117,10 @@ def coverage_sections(results: pd.DataFrame, draws: int) -> list[str]:
 
 
 def main() -> None:
-    flags = parser(__doc__)
+    flags = parser(__doc__, resume="FILE")
     flags.add_argument("--draws", type=int, default=5, help="random draws for each row")
     flags.add_argument("--large-draws", type=int, help=f"another number of draws where n is above {LARGE}")
     flags.add_argument("--interval-draws", type=int, default=2, help="how many of them also test the intervals")
-    flags.add_argument("--resume", type=Path, metavar="FILE", help="keep each trial here, and skip those it holds")
     args = flags.parse_args()
     published = pd.read_csv(args.data / "published.csv")
     # A small draw leaves some switch at one value, and testing on all other rows then extrapolates.
@@ -131,8 +129,7 @@ def main() -> None:
         results = run(args, published)
     sections = error_sections(results, published)
     sections[3:3] = coverage_sections(results, min(args.interval_draws, args.draws))
-    used = "--data DIR" + (f" --large-draws {args.large_draws}" if args.large_draws else "")
-    write_report(args.out, "accuracy", "Accuracy on unseen configurations", sections, used)
+    write_report(args.out, "accuracy", "Accuracy on unseen configurations", sections, args.flags)
 
 
 if __name__ == "__main__":

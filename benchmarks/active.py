@@ -3,13 +3,12 @@
 import argparse
 import warnings
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import Trials, geometric_mean, parser, table, write_report
-from systems import System, all_systems
+from common import Trials, error_pct, geometric_mean, parser, table, write_report
+from systems import MARK, System, all_systems, marked
 from threadpoolctl import threadpool_limits
 
 from influence import AutoStrategy, InfluenceWarning, Study
@@ -26,11 +25,11 @@ RANDOM_DRAWS = 2  # for each seed: they cost little, and every ratio rests on th
 METHOD = f"""
 ## Method
 
-Each table is replayed with a budget of {BUDGET}. `tune` is a `Study` with its defaults, the default and the check
-included. `active` and `random` have the whole budget, as in `influence evaluate`. A run that failed when the table was
-measured costs a run. The error is the mean of |predicted - measured| / measured over every row that has a value, by the
-default learner with the table's space. Errors are averaged over seeds before they are divided, and a program's inputs
-before the programs. No constant was chosen with the programs marked *left out*.
+Each table is replayed with a budget of {BUDGET}. `tune` is a `Study` with its defaults, the default and the
+verification included. `active` and `random` have the whole budget, as in `influence evaluate`. A run that failed when
+the table was measured costs a run. The error is the mean of |predicted - measured| / measured over every row that has a
+value, by the default learner with the table's space. Errors are averaged over seeds before they are divided, and a
+program's inputs before the programs. No constant was chosen with the programs marked *left out*.
 """
 
 
@@ -51,7 +50,7 @@ def tuned(system: System, strategy: str | AutoStrategy, seed: int) -> list[dict[
         asked[system.space.key(configuration)] = configuration
         if len(asked) == BUDGET:  # only repeats would follow
             break
-        study.tell(configuration, system.value(configuration))
+        study.tell(configuration, system.value(configuration), seconds=0)
     return list(asked.values())
 
 
@@ -66,7 +65,7 @@ def trial(system: System, way: str, seed: int) -> dict[str, float]:
     known = system.values > 0
     matrix, truth = space.encode(system.frame)[known], system.values[known]
     result = {
-        "error": 100 * float(np.mean(np.abs(model.predict_codes(matrix) / truth - 1))),
+        "error": error_pct(model.predict_codes(matrix), truth),
         "winner": min(value for value in values if value is not None) / system.best,
     }
     if way in ("active", "tune"):
@@ -77,7 +76,7 @@ def trial(system: System, way: str, seed: int) -> dict[str, float]:
 
 def chosen(args: argparse.Namespace) -> list[System]:
     programs: dict[str, list[System]] = {}
-    for system in all_systems(args.data).values():
+    for system in all_systems(args.data, args.developed).values():
         if not args.only or system.program in args.only:
             programs.setdefault(system.program, []).append(system)
     return [system for inputs in programs.values() for system in inputs[: args.inputs]]
@@ -91,7 +90,7 @@ def run(args: argparse.Namespace) -> pd.DataFrame:
             for seed in range(seeds):
                 place = {"system": system.name, "way": way, "seed": seed}
                 result = place | trials.result(place, partial(trial, system, way, seed))
-                found.append(result | {"program": system.program + " (left out)" * system.left_out})
+                found.append(result | {"program": marked(system.program)})
     return pd.DataFrame(found)
 
 
@@ -116,7 +115,7 @@ def section(results: pd.DataFrame, way: str) -> str:
     }
     figures = by_program(results, way).dropna(axis=1, how="all")
     columns = {key: column for key, column in columns.items() if key in figures}
-    left_out = figures.index.str.endswith("(left out)")
+    left_out = figures.index.str.endswith(MARK)
     summaries = {
         f"**{name}, geometric mean**": geometric_mean(part)
         for name, part in (("developed", figures[~left_out]), ("left out", figures[left_out]))
@@ -131,12 +130,11 @@ def section(results: pd.DataFrame, way: str) -> str:
 
 
 def main() -> None:
-    flags = parser(__doc__)
+    flags = parser(__doc__, resume="FILE", left_out=True)
     flags.add_argument("--seeds", type=int, default=5)
     flags.add_argument("--inputs", type=int, default=1, help="how many inputs of each program")
     flags.add_argument("--only", nargs="+", metavar="PROGRAM", help="only these programs")
     flags.add_argument("--ablate", action="store_true", help="also search without a share for the formula")
-    flags.add_argument("--resume", type=Path, metavar="FILE", help="keep each trial here, and skip those it holds")
     args = flags.parse_args()
     warnings.simplefilter("ignore", InfluenceWarning)
     with threadpool_limits(1):
@@ -155,8 +153,7 @@ def main() -> None:
     if args.ablate:
         sections += ["With `formula_share=0`, the formula gets runs only once the search expects no gain."]
         sections += [section(results, "no share")]
-    used = f"--data DIR --seeds {args.seeds} --inputs {args.inputs}" + " --ablate" * args.ablate
-    write_report(args.out, "active", "Runs that teach the formula", [*sections, METHOD], used)
+    write_report(args.out, "active", "Runs that teach the formula", [*sections, METHOD], args.flags)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Studies of measured tables under the recorded load of a real machine: does the answer stay the same?"""
 
-import shlex
 import warnings
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from common import Trials, parser, table, write_report
-from systems import DEVELOPED, LEFT_OUT, System, all_systems
+from systems import DEVELOPED, DEVELOPED_SHARE, LEFT_OUT, System, all_systems, stretch
 
 from influence import InfluenceWarning, Study
 from influence.model import compare_models, fit_model
@@ -21,7 +20,6 @@ from influence.trials import Purpose
 
 SYSTEMS = ("HSMGP", "HIPAcc", "VP8", "Berkeley DB", "LULESH")
 BUDGET = 60
-DEVELOPED_SHARE = 0.6  # of each recording; the rest is what this reports on
 CHANGE = 1.5
 ROWS = 3000
 
@@ -31,11 +29,10 @@ Program = Callable[[dict[str, Any]], float | None]
 
 @cache
 def recording(path: Path, developed: bool) -> np.ndarray:
-    """A factor for each two seconds. The stretch is played forwards and then backwards, so that it never jumps."""
+    """A factor for each two seconds."""
     samples = pd.read_csv(path)
-    means = samples.groupby(samples.second // 2).milliseconds.mean().to_numpy()
-    part = np.split(means, [int(DEVELOPED_SHARE * len(means))])[0 if developed else 1]
-    return np.concatenate([part, part[-2:0:-1]]) / np.median(part)
+    means = stretch(samples.groupby(samples.second // 2).milliseconds.mean().to_numpy(), developed)
+    return means / np.median(means)
 
 
 class Bench:
@@ -92,7 +89,7 @@ class Bench:
         else:
             for machine in ("busy", "busy", "quiet")[: None if self.seed % 2 else 1]:
                 outcome = self.study(lambda _: 100.0, machine)
-                gain, known = outcome.finding.speed_up, getattr(outcome.model, "machine_", None)
+                gain, known = outcome.finding.speed_up, outcome.model.machine_
                 yield {
                     "machine": machine,
                     "term": bool(outcome.model.formula_.terms),
@@ -136,15 +133,15 @@ def nothing_table(records: Sequence[Record]) -> str:
 
 
 def sections(by_kind: dict[str, list[Record]], developed: bool) -> Iterator[str]:
-    stretch = (
+    part = (
         f"first {DEVELOPED_SHARE:.0%}, on which" if developed else f"last {1 - DEVELOPED_SHARE:.0%}, on none of which"
     )
     yield (
         f"Each study is `Study.optimize` with a budget of {BUDGET}, the loop of `influence tune`. Its k-th run gives "
         "the table's value times the mean of the k-th two seconds of a recording, over their median. The recordings "
         f"are of two shared cores: `busy` beside about ten other jobs, and `quiet` beside one. These are their "
-        f"{stretch} the method was developed. A study starts at a random point, and turns back at either end, "
-        "so studies share their noise and are not independent. † marks a system left out of development."
+        f"{part} the method was developed. A study starts at a random point, and turns back at either end, "
+        "so studies share their noise and are not independent. Systems were used in development unless marked."
     )
     yield (
         "The formula's error is the mean relative error over the table, up to a common factor. *Fitted as measured* is "
@@ -167,12 +164,11 @@ def sections(by_kind: dict[str, list[Record]], developed: bool) -> Iterator[str]
 
 
 def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("--systems", nargs="+", default=SYSTEMS, metavar="NAME", help="as in systems.py")
+    arguments = parser(__doc__, resume="FILE")
+    arguments.add_argument("--systems", nargs="+", default=list(SYSTEMS), metavar="NAME", help="as in systems.py")
     arguments.add_argument("--seeds", type=int, default=4, help="for each system")
     arguments.add_argument("--only", nargs="+", choices=("busy", "quiet", "exact", "nothing"), help="these parts")
     arguments.add_argument("--developed", action="store_true", help="use the part of the recordings that was studied")
-    arguments.add_argument("--resume", type=Path, metavar="FILE", help="keep results here, and skip those it has")
     args = arguments.parse_args()
     warnings.simplefilter("ignore", InfluenceWarning)
     files = DEVELOPED | LEFT_OUT
@@ -185,10 +181,8 @@ def main() -> None:
             place = {"kind": kind, "system": system.name, "seed": seed, "developed": args.developed}
             bench = Bench(system, seed, args.data / "noise", args.developed)
             records = trials.result(place, partial(list, bench.records(kind)))
-            by_kind[kind] += [record | {"system": system.name + " †" * system.left_out} for record in records]
-    flags = f"--data DIR --seeds {args.seeds}" + " --developed" * args.developed
-    flags += f" --systems {shlex.join(args.systems)}" * (args.systems != SYSTEMS)
-    write_report(args.out, "busy", "The same answer on a busy machine", sections(by_kind, args.developed), flags)
+            by_kind[kind] += [record | {"system": system.label} for record in records]
+    write_report(args.out, "busy", "The same answer on a busy machine", sections(by_kind, args.developed), args.flags)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import shutil
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import REPORTS, influence, parser, table, write_report
+from common import REPORTS, influence, parser, table, work_folder, write_report
 from scipy import stats
 
 from influence.measure import read_journal
@@ -84,11 +83,8 @@ def rows(names: Sequence[str], outcomes: Sequence[Outcome], times: np.ndarray) -
 
 
 def main() -> None:
-    arguments = parser(__doc__, data=False)
-    arguments.add_argument("--keep", type=Path, metavar="DIR", help="keep the studies here, and resume those it has")
-    args = arguments.parse_args()
-    with nullcontext(args.keep) if args.keep else tempfile.TemporaryDirectory() as place:
-        folder = Path(place)
+    args = parser(__doc__, data=False, resume="DIR").parse_args()
+    with work_folder(args.resume) as folder:
         shutil.copytree(DEMO, folder, ignore=shutil.ignore_patterns("*.influence"), dirs_exist_ok=True)
         names = ["busy 1", "busy 2", "busy 3", "idle"]
         for seed, name in enumerate(names):

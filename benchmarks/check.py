@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import influence, parser, table, write_report
+from systems import DEVELOPED_SHARE, stretch
 
 from influence.cli.app import main as command_line
 from influence.core import Metric
@@ -23,7 +24,6 @@ from influence.study.regression.slowdown import Baseline, is_settled, judge
 from influence.trials import Trial
 
 SLOWER = 1.5
-DEVELOPED_SHARE = 0.6  # of each recording; the rest is what this reports on
 SAMPLES = 8  # of a recording in one run: two seconds
 PAIRS = 5  # of the winner and the default in the study
 PLAIN_RUNS, PLAIN_LIMIT = 5, 1.25
@@ -32,7 +32,7 @@ TIME = Metric("time", "min", "s")
 
 
 @dataclass(frozen=True)
-class Case:
+class Scenario:
     """`computes` is the program's share on an idle machine, and `pace` that of the check's processor."""
 
     label: str
@@ -45,29 +45,26 @@ class Case:
 
 
 CASES = (
-    *(Case("computes", study, check) for study in ("quiet", "busy") for check in ("quiet", "busy")),
-    Case("sleeps", "quiet", "busy", computes=0.01),
-    Case("half of each", "quiet", "quiet", computes=0.5),
-    Case("half of each", "quiet", "busy", computes=0.5),
-    Case("half of each", "busy", "quiet", computes=0.5),
-    Case("computes; another processor, 1.5 times slower", "quiet", "quiet", pace=1.5),
-    Case("computes; another processor, 1.5 times faster", "quiet", "quiet", pace=1 / 1.5),
-    Case("computes; the load inflates CPU time too", "busy", "busy", queues=False),
-    Case("computes; the study has no probe", "quiet", "quiet", probed=False),
-    Case("computes; the study has no probe", "quiet", "busy", probed=False),
+    *(Scenario("computes", study, check) for study in ("quiet", "busy") for check in ("quiet", "busy")),
+    Scenario("sleeps", "quiet", "busy", computes=0.01),
+    Scenario("half of each", "quiet", "quiet", computes=0.5),
+    Scenario("half of each", "quiet", "busy", computes=0.5),
+    Scenario("half of each", "busy", "quiet", computes=0.5),
+    Scenario("computes; another processor, 1.5 times slower", "quiet", "quiet", pace=1.5),
+    Scenario("computes; another processor, 1.5 times faster", "quiet", "quiet", pace=1 / 1.5),
+    Scenario("computes; the load inflates CPU time too", "busy", "busy", queues=False),
+    Scenario("computes; the study has no probe", "quiet", "quiet", probed=False),
+    Scenario("computes; the study has no probe", "quiet", "busy", probed=False),
 )
 
 
 @cache
 def recording(path: Path, developed: bool) -> np.ndarray:
-    """Milliseconds. The stretch is played forwards and then backwards, so that it never jumps."""
-    samples = pd.read_csv(path).milliseconds.to_numpy()
-    part = np.split(samples, [int(DEVELOPED_SHARE * len(samples))])[0 if developed else 1]
-    return np.concatenate([part, part[-2:0:-1]])
+    return stretch(pd.read_csv(path).milliseconds.to_numpy(), developed)
 
 
 class Machines:
-    def __init__(self, noise: Path, developed: bool, case: Case, seed: int) -> None:
+    def __init__(self, noise: Path, developed: bool, case: Scenario, seed: int) -> None:
         quiet, busy = (recording(noise / f"{name}.csv", developed) for name in ("quiet", "busy"))
         self.case, self.seed = case, seed
         self.quiet, self.busy = quiet / np.median(quiet), busy / np.median(quiet)
@@ -168,7 +165,7 @@ def main() -> None:
             "slowed by a larger file, and the script by a longer `sleep`. Both take 0.1 s or less when idle.",
             real(given.real),
         ]
-    write_report(given.out, "check", "The gate for CI", sections)
+    write_report(given.out, "check", "The gate for CI", sections, given.flags)
 
 
 if __name__ == "__main__":

@@ -2,12 +2,8 @@
 
 import argparse
 import json
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
 import warnings
 from functools import partial
 from itertools import accumulate, product
@@ -16,11 +12,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import Trials, geometric_mean, parser, table, write_report
-from systems import System, all_systems
+from common import Trials, error_pct, geometric_mean, parser, table, timed, write_report
+from systems import System, all_systems, replay
 from threadpoolctl import threadpool_limits
 
-from influence import InfluenceWarning, Stopped, Study, load_model
+from influence import InfluenceWarning, Study, load_model
 from influence.measure import read_journal
 
 BUDGET, TESTED, SECONDS = 30, 12, 40
@@ -45,38 +41,29 @@ REPLAYED = ("TACO SpMM", "convolution K20", "PETSc 129", "z3 w09", "lrzip", "Kri
 REPLAY_BUDGET, REPLAY_ROWS = 60, 3000
 
 
-def influence(folder: Path, *arguments: object) -> str:
-    """In a process of its own, so that its start counts too."""
-    command = [sys.executable, "-m", "influence", *map(str, arguments)]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    return sys.exit(done.stderr) if done.returncode else done.stdout
-
-
 def test_runs(folder: Path) -> list[dict[str, Any]]:
     (folder / "test.toml").write_text(STUDY)
-    influence(folder, "sample", "test.toml", "--strategy", "random", "-n", TESTED, "--seed", 99, "-o", "plan.csv")
-    influence(folder, "measure", "test.toml", "plan.csv")
+    timed("sample", "test.toml", "--strategy", "random", "-n", TESTED, "--seed", 99, "-o", "plan.csv", cwd=folder)
+    timed("measure", "test.toml", "plan.csv", cwd=folder)
     return [one.configuration | one.medians for one in read_journal(folder / "test.influence").results]
 
 
 def tuned(folder: Path, way: str, tests: pd.DataFrame) -> dict[str, Any]:
     (setting, flags), name = WAYS[way], f"study-{list(WAYS).index(way)}"
     (folder / f"{name}.toml").write_text(STUDY + setting)
-    began = time.monotonic()
-    facts = json.loads(influence(folder, "tune", f"{name}.toml", "--json", *flags))
-    took, out = time.monotonic() - began, folder / f"{name}.influence"
+    done = timed("tune", f"{name}.toml", "--json", *flags, cwd=folder)
+    facts, out = json.loads(done.out), folder / f"{name}.influence"
     model, runs = load_model(out / "model.json"), read_journal(out).measurements
     predicted = model.predict_codes(model.space_.encode(tests.drop(columns="time")))
     return {name: facts[name] for name in ("measurements", "stopped", "machine_seconds", "cv_error_pct", "final")} | {
-        "clock": took,
+        "clock": done.wall,
         "best": facts["best"]["measured"],
-        "error": 100 * float(np.mean(np.abs(predicted / tests.time - 1))),
+        "error": error_pct(predicted, tests.time),
         "runs": [(run.metrics["time"] if run.status == "ok" else None, run.cost) for run in runs],
     }
 
 
 def real_program(trials: Trials) -> list[str]:
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # as make does, or every start would compile SciPy again
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         shutil.copy(Path(__file__).with_suffix(".c"), folder)
@@ -105,16 +92,12 @@ def real_program(trials: Trials) -> list[str]:
 
 
 def replayed(system: System, cuts: bool, seed: int) -> dict[str, float]:
-    study, paid = Study(system.space, budget=REPLAY_BUDGET, seed=seed), []
-    for configuration in iter(study.ask, None):
-        value, limit = system.value(configuration), study.limit(configuration) if cuts else None
-        cut = bool(value and limit and value > limit)
-        paid.append((limit if cut else value or 0.0) / system.best)
-        study.tell(configuration, Stopped() if cut else value, seconds=paid[-1] * cuts)
+    study = Study(system.space, budget=REPLAY_BUDGET, seed=seed)
+    paid = sum(run.seconds for run in replay(study, system.value, cut=cuts, durations=cuts))
     model, frame = study.model(), system.frame[system.values > 0][:REPLAY_ROWS]
     matrix, truth = system.space.encode(frame), frame.iloc[:, -1].to_numpy()
-    error = 100 * float(np.mean(np.abs(model.predict_codes(matrix) / truth - 1)))
-    result = {"time": sum(paid), "error": error, "winner": system.value(study.best) / system.best}
+    error = error_pct(model.predict_codes(matrix), truth)
+    result = {"time": paid / system.best, "error": error, "winner": system.value(study.best) / system.best}
     if cuts:
         low, high = model.interval_codes(matrix)
         result |= {"printed": model.cv_error_pct_, "inside": 100 * float(np.mean((low <= truth) & (truth <= high)))}
@@ -122,9 +105,9 @@ def replayed(system: System, cuts: bool, seed: int) -> dict[str, float]:
 
 
 def tables(args: argparse.Namespace, trials: Trials) -> list[str]:
-    systems = [one for one in map(all_systems(args.data).get, REPLAYED) if not (args.developed and one.left_out)]
+    systems = list(filter(None, map(all_systems(args.data, args.developed).get, REPLAYED)))
     results = pd.DataFrame(
-        {"system": system.name + " (left out)" * system.left_out, "cuts": cuts}
+        {"system": system.label, "cuts": cuts}
         | trials.result({"system": system.name, "cuts": cuts, "seed": seed}, partial(replayed, system, cuts, seed))
         for system, cuts, seed in product(systems, (False, True), range(args.seeds))
     )
@@ -154,18 +137,15 @@ def tables(args: argparse.Namespace, trials: Trials) -> list[str]:
 
 
 def main() -> None:
-    flags = parser(__doc__)
+    flags = parser(__doc__, resume="FILE", left_out=True)
     flags.add_argument("--seeds", type=int, default=3, help="for each table; with 0, only the real program is tuned")
-    flags.add_argument("--developed", action="store_true", help="skip the systems that are left out of development")
-    flags.add_argument("--resume", type=Path, metavar="FILE", help="keep each trial here, and skip those it holds")
     args = flags.parse_args()
     warnings.simplefilter("ignore", InfluenceWarning)
     trials = Trials(args.resume)
     sections = real_program(trials)
     with threadpool_limits(1):
         sections += tables(args, trials) if args.seeds else []
-    used = f"--data DIR --seeds {args.seeds}" + " --developed" * args.developed
-    write_report(args.out, "clock", "Machine time", sections, used)
+    write_report(args.out, "clock", "Machine time", sections, args.flags)
 
 
 if __name__ == "__main__":

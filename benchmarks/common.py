@@ -7,21 +7,56 @@ import json
 import os
 import platform
 import re
-from collections.abc import Callable, Iterable, Sequence
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 REPORTS = Path(__file__).resolve().parent.parent / "reports"
 
+_PLACES = ("out", "resume", "cache")  # they have no effect on a report
+_STAND_INS = {"data": "DIR", "peers": "PYTHON"}
 
-def parser(description: str | None, *, data: bool = True) -> argparse.ArgumentParser:
-    """A parser with `--out` and, unless the benchmark makes its own data, `--data`."""
-    result = argparse.ArgumentParser(description=description)
+
+class _Parser(argparse.ArgumentParser):
+    def parse_args(self, *given: Any) -> argparse.Namespace:
+        """The result has `flags`: those that rebuild the same report."""
+        args, words = super().parse_args(*given), []
+        for name, value in vars(args).items():
+            if name not in _PLACES and value != self.get_default(name):
+                values = [] if value is True else value if isinstance(value, list) else [_STAND_INS.get(name, value)]
+                words += [f"--{name.replace('_', '-')}", *map(str, values)]
+        args.flags = shlex.join(words)
+        return args
+
+
+def parser(
+    description: str | None,
+    *,
+    data: bool = True,
+    resume: Literal["FILE", "DIR"] | None = None,
+    left_out: bool = False,
+    peers: str | None = None,
+) -> argparse.ArgumentParser:
+    """The shared flags. `left_out` says that some systems are, and `peers` names the file of the peers' packages."""
+    result = _Parser(description=description)
     if data:
         result.add_argument("--data", type=_folder, required=True, metavar="DIR", help="the folder of public data")
     result.add_argument("--out", type=Path, default=REPORTS, metavar="DIR", help="where the report goes")
+    if resume:
+        result.add_argument("--resume", type=Path, metavar=resume, help="keep Influence's results here, and reuse them")
+    if left_out:
+        result.add_argument("--developed", action="store_true", help="skip the systems left out of development")
+    if peers:
+        result.add_argument("--peers", metavar="PYTHON", help=f"a Python that has benchmarks/{peers}")
+        cache = REPORTS.parent / "build" / "peers"
+        result.add_argument("--cache", type=Path, default=cache, metavar="DIR", help="where the peers' results stay")
     return result
 
 
@@ -44,9 +79,24 @@ class Trials:
             self._kept[key] = run()
             print(place, flush=True)
             if self._file:
+                self._file.parent.mkdir(parents=True, exist_ok=True)
                 with self._file.open("a") as file:
                     print(json.dumps({"place": place, "result": self._kept[key]}), file=file)
         return self._kept[key]
+
+
+@contextlib.contextmanager
+def work_folder(kept: Path | None) -> Iterator[Path]:
+    """The folder of `--resume`, or a temporary one."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (kept or Path(scratch)).resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        yield folder
+
+
+def error_pct(predicted: Any, true: Any) -> float:
+    """The mean relative error."""
+    return 100 * float(np.mean(np.abs(np.asarray(predicted) / np.asarray(true) - 1)))
 
 
 def geometric_mean(values: Any) -> Any:
@@ -65,6 +115,24 @@ def influence(*arguments: object) -> dict[str, Any]:
         if ended.code:
             raise RuntimeError(f"influence {' '.join(map(str, arguments))} failed:\n{err.getvalue()}") from None
     return json.loads(out.getvalue())
+
+
+class Timed(NamedTuple):
+    out: str
+    wall: float
+    cpu: float
+
+
+def timed(*arguments: object, cwd: Path | None = None) -> Timed:
+    """Run an `influence` command in a process of its own, so that its start counts too."""
+    # As in an installation, Python may keep its bytecode. Otherwise every start would compile SciPy again.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    command = [sys.executable, "-m", "influence", *map(str, arguments)]
+    began, used = time.perf_counter(), sum(os.times()[2:4])
+    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RuntimeError(f"influence {' '.join(command[3:])} failed:\n{done.stderr}")
+    return Timed(done.stdout, time.perf_counter() - began, sum(os.times()[2:4]) - used)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

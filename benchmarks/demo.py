@@ -1,15 +1,10 @@
 """Whether the demo says the same with different seeds: its leading options, and how stable its printed terms are."""
 
-import os
 import re
-import subprocess
-import sys
-import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from common import parser, table, write_report
+from common import parser, table, timed, work_folder, write_report
 
 from influence.report import percent
 from influence.study import Outcome, load_outcome
@@ -22,14 +17,10 @@ def tune(folder: Path, seed: int, budget: int | None) -> None:
     """Run the demo, and keep what it printed. A run that has finished is not repeated."""
     if (printed := folder / f"seed-{seed}.txt").exists():
         return
-    command = [sys.executable, "-m", "influence", "tune", STUDY, "--seed", seed, "--out", folder / f"seed-{seed}"]
-    command += ["--full", *(["--budget", budget] if budget else [])]
-    start = time.monotonic()
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
-    if done.returncode:
-        sys.exit(done.stderr)
-    printed.write_text(done.stdout, encoding="utf-8")
-    print(f"seed {seed}: {time.monotonic() - start:.0f} s", flush=True)
+    flags = ["--budget", budget] if budget else []
+    done = timed("tune", STUDY, "--seed", seed, "--out", folder / f"seed-{seed}", "--full", *flags)
+    printed.write_text(done.out, encoding="utf-8")
+    print(f"seed {seed}: {done.wall:.0f} s", flush=True)
 
 
 def named(summary: str) -> list[tuple[str, str]]:
@@ -51,17 +42,13 @@ def row(seed: int, summary: str, outcome: Outcome) -> list[object]:
 
 
 def main() -> None:
-    arguments = parser(__doc__, data=False)
+    arguments = parser(__doc__, data=False, resume="DIR")
     arguments.add_argument("--seeds", type=int, default=5, help="how many, from 0")
     arguments.add_argument("--budget", type=int, help="in place of the demo's own")
     arguments.add_argument("--jobs", type=int, default=1, help="how many demos run at once")
-    arguments.add_argument("--resume", type=Path, metavar="DIR", help="keeps each study, and its summary as seed-N.txt")
     given = arguments.parse_args()
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # as make does, or every run would compile SciPy again
     seeds = range(given.seeds)
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(given.jobs) as pool:
-        folder = given.resume or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
+    with work_folder(given.resume) as folder, ThreadPoolExecutor(given.jobs) as pool:
         list(pool.map(lambda seed: tune(folder, seed, given.budget), seeds))
         summaries = [(folder / f"seed-{seed}.txt").read_text(encoding="utf-8") for seed in seeds]
         rows = [row(seed, summaries[seed], load_outcome(folder / f"seed-{seed}")) for seed in seeds]
@@ -77,9 +64,8 @@ def main() -> None:
         "term with a stability under 50%. The summary names an option only if its lead holds when the runs are "
         "resampled; the last column has the first two, whether or not it does."
     )
-    flags = " ".join([f"--budget {given.budget}"] * bool(given.budget) + [f"--jobs {given.jobs}"] * (given.jobs > 1))
     sections = [method, table([*HEADER, "model error", "largest shares in the model"], rows), agreeing]
-    write_report(given.out, "demo", "The demo with different seeds", sections, flags)
+    write_report(given.out, "demo", "The demo with different seeds", sections, given.flags)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """How much of the Pareto front each tuner finds in a few runs, on measured tables and on standard test functions."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,8 +10,8 @@ import numpy as np
 import pandas as pd
 from common import Trials, parser, table, write_report
 from fronts_peer import SAMPLERS
-from systems import DEVELOPED, LEFT_OUT
-from transfer_peer import Process
+from peer_process import PeerProcess
+from systems import LEFT_OUT, MARK, WITH_INPUTS, positions, time_and_energy
 
 from influence import Space, Study
 from influence.optimize import non_dominated
@@ -26,11 +25,11 @@ METHOD = f"""
 ## Method
 
 Each search has {BUDGET} distinct runs. Influence runs through a `Study` at its defaults, so these include the default
-configuration and the checks. The hypervolume is that of all runs, as a share of the true front's. The reference point
-lies {MARGIN:.0%} of the true front's extent behind its worst values. Tables are compared on the logarithms of their
-metrics, with a reference of at least {LEAST_FACTOR} times each best value. The gap is the additive epsilon indicator:
-how far, as a share of the way from the best values to the reference, the worst-served point of the true front is from
-being matched. It shows a stretch of the front that was missed.
+configuration and the verification. The hypervolume is that of all runs, as a share of the true front's. The reference
+point lies {MARGIN:.0%} of the true front's extent behind its worst values. Tables are compared on the logarithms of
+their metrics, with a reference of at least {LEAST_FACTOR} times each best value. The gap is the additive epsilon
+indicator: how far, as a share of the way from the best values to the reference, the worst-served point of the true
+front is from being matched. It shows a stretch of the front that was missed.
 
 The energy tables are those of the latest release. In the other tables the objectives are the times of one configuration
 on two machines or problems. ZDT1 and ZDT3 have four variables, and DTLZ2 has five, with three objectives. ZDT's front
@@ -39,8 +38,8 @@ lies at the ends of the ranges, which Influence's prior favours; DTLZ2's lies in
 Optuna 5.1 gets each option as its rank, and the logarithms of a table's metrics. A pick that is no row, or has been
 run, moves to the nearest row that has not. `GPSampler` has `deterministic_objective`, `TPESampler` is `multivariate`,
 and `NSGAIISampler` has a population of 10, as its usual 50 would never breed. As it is slow, `GPSampler` has at most
-{GP_SEEDS} seeds. Name a Python that has `benchmarks/tuning-peers.txt` with `--peers`. `--left-out` adds the systems
-that had no part in development.
+{GP_SEEDS} seeds. Name a Python that has `benchmarks/tuning-peers.txt` with `--peers`. The systems marked *left out*
+had no part in development.
 """
 
 
@@ -75,7 +74,7 @@ class Function:
         return point, self.costs(np.array([point]))[0].tolist()
 
 
-class Table:
+class TwoMetrics:
     least_extent = float(np.log(LEAST_FACTOR))
 
     def __init__(self, name: str, frame: pd.DataFrame) -> None:
@@ -84,8 +83,7 @@ class Table:
         options = frame.iloc[:, :-2].loc[:, lambda columns: columns.nunique() > 1]
         self.name, self.space, self._costs = name, Space.from_table(options), np.log(frame.iloc[:, -2:].to_numpy(float))
         self.front = self._costs[non_dominated(self._costs)]
-        configurations = self.space.decode(self.space.encode(options))
-        self._rows = {self.space.key(configuration): at for at, configuration in enumerate(configurations)}
+        self._rows = positions(self.space, options)
         self._ranks = np.column_stack([column.factorize(sort=True)[0] for _, column in options.items()])
         self.levels = (self._ranks.max(axis=0) + 1).tolist()
 
@@ -100,7 +98,7 @@ class Table:
         return self._ranks[row].tolist(), self._costs[row].tolist()
 
 
-Task = Function | Table
+Task = Function | TwoMetrics
 
 
 def zdt(points: np.ndarray, ripple: float) -> np.ndarray:
@@ -114,25 +112,17 @@ def dtlz2(points: np.ndarray) -> np.ndarray:
     return (radius * np.array([cosine * next_cosine, cosine * next_sine, sine])).T
 
 
-def energy(path: Path) -> pd.DataFrame:
-    frame = pd.read_csv(path, sep=";")
-    if "revision" in frame:
-        frame = frame[frame["revision"] == frame["revision"].iloc[-1]]
-    options = frame.drop(columns=["revision", "performance", "energy", "cpu", "fixed-energy"], errors="ignore")
-    return options.join(frame[["performance", "energy"]])
-
-
 def two_inputs(path: Path, *inputs: str) -> pd.DataFrame:
     frame = pd.read_csv(path, dtype={"input": str})
     return frame.pivot(index=list(frame.columns[:-2]), columns="input", values="time")[list(inputs)].reset_index()
 
 
-def tasks(data: Path, left_out: bool) -> Iterator[Task]:
-    yield Table("VP8, time and energy", energy(data / "splconqueror/vp8-energy/measurements.csv"))
-    yield Table("convolution, K20 and V100", two_inputs(data / DEVELOPED["convolution"], "K20", "V100"))
-    yield Table("Kripke, two sizes", two_inputs(data / "inputs/kripke.csv", "2000", "12000"))
-    for name in ("HSQLDB", "Apache") * left_out:
-        yield Table(f"{name}, time and energy (left out)", energy(data / LEFT_OUT[name]))
+def tasks(data: Path, developed: bool) -> Iterator[Task]:
+    yield TwoMetrics("VP8, time and energy", time_and_energy(data / "splconqueror/vp8-energy/measurements.csv"))
+    yield TwoMetrics("convolution, K20 and V100", two_inputs(data / WITH_INPUTS["convolution"], "K20", "V100"))
+    yield TwoMetrics("Kripke, two sizes", two_inputs(data / WITH_INPUTS["Kripke"], "2000", "12000"))
+    for name in () if developed else ("HSQLDB", "Apache"):
+        yield TwoMetrics(f"{name}, time and energy{MARK}", time_and_energy(data / LEFT_OUT[name]))
     line = np.linspace(0, 1, 500)[:, None] * [1, 0, 0, 0]
     yield Function("ZDT1", partial(zdt, ripple=0), line)
     yield Function("ZDT3", partial(zdt, ripple=1), line)
@@ -150,7 +140,7 @@ def ours(task: Task, seed: int) -> list[list[float]]:
     return found
 
 
-def theirs(peer: Process, sampler: str, task: Task, seed: int) -> list[list[float]]:
+def theirs(peer: PeerProcess, sampler: str, task: Task, seed: int) -> list[list[float]]:
     peer.call("begin", sampler, task.levels, task.front.shape[1], seed)
     taken: list[list[float]] = []
     found = []
@@ -181,20 +171,18 @@ def scores(task: Task, found: list[list[float]]) -> tuple[float, float]:
 
 
 def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("--peers", metavar="PYTHON", help="a Python that has Optuna and torch")
+    arguments = parser(__doc__, resume="FILE", left_out=True, peers="tuning-peers.txt")
     arguments.add_argument("--seeds", type=int, default=3)
-    arguments.add_argument("--left-out", action="store_true", help="also the systems that are left out of development")
-    arguments.add_argument("--resume", type=Path, metavar="FILE", help="keep finished searches here, and reuse them")
     given = arguments.parse_args()
-    trials, tuners, names, results = Trials(given.resume), {"Influence": ours}, [], []
-    with ExitStack() as stack:
+    own, cached = Trials(given.resume), Trials(given.cache / "fronts.jsonl")
+    tuners, names, results = {"Influence": ours}, [], []
+    with PeerProcess(given.peers, "fronts_peer.py") as peer:
         if given.peers:
-            peer = stack.enter_context(Process(given.peers, Path(__file__).with_name("fronts_peer.py")))
             tuners |= {f"Optuna {name.removesuffix('Sampler')}": partial(theirs, peer, name) for name in SAMPLERS}
-        for task in tasks(given.data, given.left_out):
+        for task in tasks(given.data, given.developed):
             names.append(task.name)
             for tuner, search in tuners.items():
+                trials = own if search is ours else cached
                 places = [{"task": task.name, "tuner": tuner, "seed": seed} for seed in range(given.seeds)]
                 places = places[: GP_SEEDS if tuner == "Optuna GP" else None]
                 found = [trials.result(at, partial(search, task, at["seed"])) for at in places]
@@ -206,8 +194,7 @@ def main() -> None:
         rows = [[name, *(f"{value:.1%}" for value in row)] for name, row in zip(names, means[..., at], strict=True)]
         rows.append(["mean", *(f"**{value:.1%}**" for value in means[..., at].mean(axis=0))])
         sections += [caption, table(["problem", *tuners], rows)]
-    flags = "--data DIR" + " --peers PYTHON" * bool(given.peers) + " --left-out" * given.left_out
-    write_report(given.out, "fronts", "Several objectives", [*sections, METHOD], flags)
+    write_report(given.out, "fronts", "Several objectives", [*sections, METHOD], given.flags)
 
 
 if __name__ == "__main__":

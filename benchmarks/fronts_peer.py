@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from transfer_peer import serve
+from peer_process import serve
 
 SAMPLERS: dict[str, dict[str, Any]] = {
     "GPSampler": {"deterministic_objective": True},
@@ -11,7 +11,7 @@ SAMPLERS: dict[str, dict[str, Any]] = {
 }
 
 
-class _Search:
+class _OptunaSearch:
     """`levels` has each option's number of values, or 0 for a real number from 0 to 1."""
 
     def __init__(self, sampler: str, levels: list[int], objectives: int, seed: int) -> None:
@@ -45,4 +45,4 @@ class _Search:
 
 
 if __name__ == "__main__":
-    serve(_Search)
+    serve(_OptunaSearch)

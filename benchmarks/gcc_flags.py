@@ -1,11 +1,10 @@
 """Tune gcc's flags on the protein search, against plain -O3."""
 
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import Any
 
-from common import influence, parser, table, write_report
+from common import influence, parser, table, work_folder, write_report
 
 from influence import Space
 
@@ -37,11 +36,8 @@ def changes(result: dict[str, Any], space: Space) -> str:
 
 
 def main() -> None:
-    arguments = parser(__doc__, data=False)
-    arguments.add_argument("--resume", type=Path, metavar="DIR", help="keep the study here, and go on from it")
-    options, space = arguments.parse_args(), Space.load(STUDY)
-    with tempfile.TemporaryDirectory() as name:
-        folder = options.resume or Path(name) / "tuned"
+    options, space = parser(__doc__, data=False, resume="DIR").parse_args(), Space.load(STUDY)
+    with work_folder(options.resume) as folder:
         result = influence("tune", STUDY, "--out", folder)
         influence("report", folder, "--anonymous", "-o", options.out / "gcc_flags.html")
     version = subprocess.check_output(["gcc", "-dumpfullversion"], text=True).strip()

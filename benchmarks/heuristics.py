@@ -1,12 +1,15 @@
 """The five heuristics on three multigrid and stencil codes, beside their published results."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
-from common import influence, parser, table, write_report
+from common import Trials, influence, parser, table, write_report
+from systems import DEVELOPED
 
 SEEDS = range(10)
-SYSTEMS = {"HSMGP": "hsmgp", "DUNE": "dune", "HIPAcc": "hipacc"}
+SYSTEMS = ("HSMGP", "DUNE", "HIPAcc")
 
 # Grebhahn et al., 2014, on HSMGP: measurements, mean, standard deviation and median of the error, delta, rank.
 PUBLISHED = {
@@ -27,23 +30,23 @@ over the configurations that were not measured. Delta is how much slower the pre
 and rank is its place in the table. `random` gets as many measurements as function learning took.
 
 The measurements are by Siegmund, Grebhahn, Apel and colleagues. The published figures (Grebhahn et al., 2014) are
-those of SPL Conqueror with its own way of learning, so the comparison is of sampler and learner together.
+those of SPL Conqueror with its own way of learning, so the comparison is of sampler and learner together. None of
+the systems was left out of development.
 """
 
 
-def evaluate(path: Path, strategy: str, *flags: object) -> dict:
-    score = influence("evaluate", path, "--strategy", strategy, *flags)
-    print(path.stem, strategy, *flags, [round(score[key], 2) for key in KEYS], flush=True)
-    return score
+def evaluated(trials: Trials, path: Path, strategy: str, *flags: object) -> dict:
+    place = {"system": path.stem, "strategy": strategy, "flags": flags}
+    return trials.result(place, partial(influence, "evaluate", path, "--strategy", strategy, *flags))
 
 
 def cells(count: int, error: float, spread: float, middle: float, delta: float, rank: int) -> list[object]:
     return [count, f"{error:.1f} ± {spread:.1f}", f"{middle:.1f}", f"{delta:.1f}", rank]
 
 
-def system_section(name: str, path: Path) -> str:
-    scores = {strategy: evaluate(path, strategy) for strategy in PUBLISHED}
-    scores["random"] = evaluate(path, "random", "-n", scores["function-learning"]["measurements"])
+def system_section(name: str, evaluate: Callable[..., dict]) -> str:
+    scores = {strategy: evaluate(strategy) for strategy in PUBLISHED}
+    scores["random"] = evaluate("random", "-n", scores["function-learning"]["measurements"])
     total, rows = scores["random"]["configurations"], []
     for strategy, score in scores.items():
         rows.append([strategy, *cells(*(score[key] for key in KEYS))])
@@ -52,13 +55,13 @@ def system_section(name: str, path: Path) -> str:
     parts = [f"## {name}: {total:,} configurations", table(("strategy", *HEADER), rows)]
     if name in PUBLISHED_SHARES:
         share, error = PUBLISHED_SHARES[name]
-        score = evaluate(path, "function-learning", "-n", round(share * total / 100))
+        score = evaluate("function-learning", "-n", round(share * total / 100))
         parts.append(
             f"Function learning is published at {error}% error from {share}% of this table. With that budget "
             f"({score['measurements']:,} measurements) ours has {score['mean_error_pct']:.1f}%."
         )
     else:
-        parts += [targets(scores), seeds(path)]
+        parts += [targets(scores), seeds(evaluate)]
     return "\n\n".join(parts)
 
 
@@ -75,8 +78,8 @@ def targets(scores: dict[str, dict]) -> str:
     return "### Targets\n\n" + table(("strategy", "figure", "at most", "ours", "met"), rows)
 
 
-def seeds(path: Path) -> str:
-    scores = [evaluate(path, "function-learning", "--seed", seed) for seed in SEEDS]
+def seeds(evaluate: Callable[..., dict]) -> str:
+    scores = [evaluate("function-learning", "--seed", seed) for seed in SEEDS]
     counts, errors, deltas = (
         [score[key] for score in scores] for key in ("measurements", "mean_error_pct", "delta_pct")
     )
@@ -90,8 +93,9 @@ def seeds(path: Path) -> str:
 
 
 def main() -> None:
-    args = parser(__doc__).parse_args()
-    sections = [system_section(name, args.data / "tables" / f"{file}.csv") for name, file in SYSTEMS.items()]
+    args = parser(__doc__, resume="FILE").parse_args()
+    trials, paths = Trials(args.resume), {name: args.data / DEVELOPED[name] for name in SYSTEMS}
+    sections = [system_section(name, partial(evaluated, trials, path)) for name, path in paths.items()]
     write_report(args.out, "heuristics", "The five heuristics against their published results", [METHOD, *sections])
 
 

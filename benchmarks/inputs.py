@@ -2,21 +2,19 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import transfer_peer
 from common import Trials, geometric_mean, parser, table, write_report
-from systems import DEVELOPED, LEFT_OUT, near_best
+from systems import LEFT_OUT, WITH_INPUTS, marked, near_best, positions, replay
 from transfer_peer import Peer
 
-from influence import InfluenceWarning, Space, Stopped, Study
+from influence import InfluenceWarning, Space, Study
 
 ACROSS_RUNS = 80
 TARGET_RUNS = 150
@@ -33,7 +31,7 @@ METHOD = f"""
 
 Influence runs through a `Study`, with `ask` and `tell`. A table's default is the row nearest to each option's lowest
 value. A figure for a program is the geometric mean over seeds, and the last rows are geometric means over programs.
-Programs marked * were left out while the constants were chosen.
+No constant was chosen with the programs marked *left out*.
 
 **One configuration for all inputs.** Each search has {ACROSS_RUNS} runs, where a run is one configuration on one
 input. Influence's include the default and the winner on every input, and it cuts slow runs short as `influence tune`
@@ -51,7 +49,7 @@ The peer is {transfer_peer.METHOD}
 
 
 @dataclass
-class Program:
+class InputTable:
     """`times` has a row for each of the configurations in `options`, and a column for each of the `inputs`."""
 
     name: str
@@ -60,7 +58,7 @@ class Program:
     times: np.ndarray
 
     @classmethod
-    def read(cls, name: str, path: Path) -> "Program":
+    def read(cls, name: str, path: Path) -> "InputTable":
         frame = pd.read_csv(path).sample(frac=1, random_state=0)
         names = list(frame.columns[:-2])
         frame["row"] = frame.groupby(names, dropna=False, sort=False).ngroup()
@@ -69,10 +67,10 @@ class Program:
         return cls(name, options, times.columns.tolist(), times.to_numpy())
 
     @cached_property
-    def ends(self) -> "Program":
+    def ends(self) -> "InputTable":
         """On its cheapest and its dearest input."""
         order = np.argsort(np.nanmedian(self.times, axis=0))[[0, -1]]
-        return Program(self.name, self.options, [self.inputs[at] for at in order], self.times[:, order])
+        return InputTable(self.name, self.options, [self.inputs[at] for at in order], self.times[:, order])
 
     @cached_property
     def plain(self) -> Space:
@@ -84,10 +82,18 @@ class Program:
 
     @cached_property
     def _rows(self) -> dict[tuple[Any, ...], int]:
-        return dict(zip(map(self.plain.key, self.plain.decode(self.plain.encode(self.options))), count()))
+        return positions(self.plain, self.options)
 
     def row(self, configuration: dict[str, Any]) -> int:
         return self._rows[self.plain.key(configuration)]
+
+    def column(self, configuration: dict[str, Any]) -> int:
+        """A space without inputs is at the last one."""
+        return self.inputs.index(configuration.get("input", self.inputs[-1]))
+
+    def time(self, configuration: dict[str, Any]) -> float | None:
+        time = float(self.times[self.row(configuration), self.column(configuration)])
+        return None if np.isnan(time) else time
 
     @cached_property
     def near(self) -> float:
@@ -100,31 +106,21 @@ class Program:
         return float((np.nanmax(combined) if row is None else combined[row]) / np.nanmin(combined))
 
 
-def replayed(study: Study, program: Program, *, cut: bool) -> Iterator[tuple[int, float, float]]:
-    """Each run's input, its true time, and the time that it took. A space without inputs is at the last one."""
-    for configuration in iter(study.ask, None):
-        at = program.inputs.index(configuration.get("input", program.inputs[-1]))
-        time, limit = program.times[program.row(configuration), at], study.limit(configuration) if cut else None
-        took = min(time, limit or np.inf)
-        yield at, time, took
-        study.tell(configuration, Stopped() if took < time else time, seconds=took)
-
-
-def one_for_all(program: Program, seed: int, across: str) -> float:
+def one_for_all(program: InputTable, seed: int, across: str) -> float:
     study = Study(program.space, budget=ACROSS_RUNS, seed=seed, metrics=METRICS, across=across)
-    for _ in replayed(study, program, cut=True):
+    for _ in replay(study, program.time):
         pass
     return program.excess(study.best and program.row(study.best), across)
 
 
-def on_every_input(program: Program, seed: int) -> float:
+def on_every_input(program: InputTable, seed: int) -> float:
     study = Study(program.plain, budget=ACROSS_RUNS // len(program.inputs), seed=seed, metrics=METRICS)
     for configuration in iter(study.ask, None):
         study.tell(configuration, COMBINED["geomean"](program.times[program.row(configuration)]))
     return program.excess(study.best and program.row(study.best), "geomean")
 
 
-def peer_for_all(peer: Peer, program: Program, seed: int) -> float:
+def peer_for_all(peer: Peer, program: InputTable, seed: int) -> float:
     peer.begin(program.options, seed)
     runs: list[transfer_peer.Run] = []
     while True:
@@ -134,41 +130,50 @@ def peer_for_all(peer: Peer, program: Program, seed: int) -> float:
         runs.append((task, row, float(program.times[row, task])))
 
 
-def until_near(program: Program, runs: Iterator[tuple[int, float, float]]) -> dict[str, float]:
-    """The machine time, in runs of the best configuration at the target, and the runs that were made there."""
+def until_near(program: InputTable, runs: Iterator[tuple[int, bool, float]]) -> dict[str, float]:
+    """The machine time, in runs of the best configuration at the target, and the runs that were made there.
+
+    A run is its input, whether it finished in a time that is near the target's best, and the time that it took.
+    """
     spent, there, reached = 0.0, 0, False
-    for at, time, took in runs:
+    for at, near, took in runs:
         spent, there = spent + took, there + (at == 1)
-        if reached := at == 1 and time <= program.near:
+        if reached := at == 1 and near:
             break
     return {"time": float(spent / np.nanmin(program.times[:, 1])), "there": there, "reached": bool(reached)}
 
 
-def to_target(program: Program, seed: int, *, alone: bool, cut: bool) -> dict[str, float]:
+def to_target(program: InputTable, seed: int, *, alone: bool, cut: bool) -> dict[str, float]:
     space, target = (program.plain, None) if alone else (program.space, {"input": program.inputs[1]})
     study = Study(space, budget=TARGET_RUNS, seed=seed, metrics=METRICS, target=target)
-    return until_near(program, replayed(study, program, cut=cut))
+    runs = replay(study, program.time, cut=cut)
+    return until_near(program, ((program.column(r.configuration), r.reaches(program.near), r.seconds) for r in runs))
 
 
-def peer_to_target(peer: Peer, program: Program, seed: int) -> dict[str, float]:
-    def runs() -> Iterator[tuple[int, float, float]]:
+def peer_to_target(peer: Peer, program: InputTable, seed: int) -> dict[str, float]:
+    def runs() -> Iterator[tuple[int, bool, float]]:
         made: list[transfer_peer.Run] = []
         for task in [0] * PEER_OPENING + [1] * (TARGET_RUNS - PEER_OPENING):
             row = peer.at_target(made, task)
             made.append((task, row, time := float(program.times[row, task])))
-            yield task, time, time
+            yield task, time <= program.near, time
 
     peer.begin(program.options, seed)
     return until_near(program, runs())
 
 
-Method = tuple[Callable[[Program, int], Any], int]  # with its number of seeds
+class Method(NamedTuple):
+    run: Callable[[InputTable, int], Any]
+    seeds: int
+    trials: Trials
+
+
 Results = dict[str, dict[str, list[Any]]]  # by method and program, one for each seed
 
 
-def collect(trials: Trials, part: str, programs: list[Program], methods: dict[str, Method]) -> Results:
-    def results(name: str, program: Program) -> list[Any]:
-        (method, seeds), place = methods[name], {"part": part, "method": name, "program": program.name}
+def collect(part: str, programs: list[InputTable], methods: dict[str, Method]) -> Results:
+    def results(name: str, program: InputTable) -> list[Any]:
+        (method, seeds, trials), place = methods[name], {"part": part, "method": name, "program": program.name}
         return [trials.result(place | {"seed": seed}, partial(method, program, seed)) for seed in range(seeds)]
 
     return {name: {program.name: results(name, program) for program in programs} for name in methods}
@@ -176,7 +181,7 @@ def collect(trials: Trials, part: str, programs: list[Program], methods: dict[st
 
 def rows_of(figures: Results, about: dict[str, list[object]], text: Callable[[float], str]) -> list[list[object]]:
     means = {name: np.array([geometric_mean(by[name]) for by in figures.values()]) for name in about}
-    rows = [[name + "*" * (name in LEFT_OUT), *about[name], *map(text, means[name])] for name in about]
+    rows = [[marked(name), *about[name], *map(text, means[name])] for name in about]
     blank, left_out = [None] * len(next(iter(about.values()))), [name for name in about if name in LEFT_OUT]
     for label, names in {"left out": left_out, "all": list(about)}.items():
         if names:
@@ -186,16 +191,16 @@ def rows_of(figures: Results, about: dict[str, list[object]], text: Callable[[fl
 
 
 def seeds_text(methods: dict[str, Method]) -> str:
-    return "Seeds: " + "; ".join(f"{name}, {seeds}" for name, (_, seeds) in methods.items()) + "."
+    return "Seeds: " + "; ".join(f"{name}, {one.seeds}" for name, one in methods.items()) + "."
 
 
-def across_section(trials: Trials, programs: list[Program], seeds: int, peer: Peer | None, few: int) -> str:
+def across_section(trials: Trials, programs: list[InputTable], seeds: int, few: int, peer: Method | None) -> str:
     programs = [program for program in programs if len(program.inputs) > 2]
-    methods: dict[str, Method] = {"every input": (on_every_input, seeds)}
-    methods |= {"BoTorch": (partial(peer_for_all, peer), few)} if peer else {}
-    methods |= {f"`{how}`": (partial(one_for_all, across=how), seeds if how == "geomean" else few) for how in COMBINED}
+    methods = {"every input": Method(on_every_input, seeds, trials)} | ({"BoTorch": peer} if peer else {})
+    for how in COMBINED:
+        methods[f"`{how}`"] = Method(partial(one_for_all, across=how), seeds if how == "geomean" else few, trials)
     about: dict[str, list[object]] = {one.name: [len(one.options), len(one.inputs)] for one in programs}
-    rows = rows_of(collect(trials, "across", programs, methods), about, lambda ratio: f"{100 * (ratio - 1):.1f}%")
+    rows = rows_of(collect("across", programs, methods), about, lambda ratio: f"{100 * (ratio - 1):.1f}%")
     return "\n\n".join(
         [
             "## One configuration for all inputs",
@@ -208,13 +213,13 @@ def across_section(trials: Trials, programs: list[Program], seeds: int, peer: Pe
     )
 
 
-def target_section(trials: Trials, programs: list[Program], seeds: int, peer: Peer | None, few: int) -> str:
+def target_section(trials: Trials, programs: list[InputTable], seeds: int, peer: Method | None) -> str:
     programs = [program.ends for program in programs]
-    methods: dict[str, Method] = {"BoTorch": (partial(peer_to_target, peer), few)} if peer else {}
+    methods = {"BoTorch": peer} if peer else {}
     for cut in (False, True):
         for name, alone in (("target alone", True), ("`--target`", False)):
-            methods[name + ", cut" * cut] = partial(to_target, alone=alone, cut=cut), seeds
-    results = collect(trials, "target", programs, methods)
+            methods[name + ", cut" * cut] = Method(partial(to_target, alone=alone, cut=cut), seeds, trials)
+    results = collect("target", programs, methods)
     times = {name: {key: [one["time"] for one in found] for key, found in by.items()} for name, by in results.items()}
     about: dict[str, list[object]] = {
         one.name: [f"{np.divide(*np.nanmedian(one.times, axis=0)[::-1]):,.0f}"] for one in programs
@@ -237,21 +242,22 @@ def target_section(trials: Trials, programs: list[Program], seeds: int, peer: Pe
 
 
 def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("--peer", metavar="PYTHON", help="a Python that has benchmarks/transfer-peer.txt")
+    arguments = parser(__doc__, resume="FILE", left_out=True, peers="transfer-peer.txt")
     arguments.add_argument("--seeds", type=int, default=3)
     arguments.add_argument("--few-seeds", type=int, default=1, help="for the peer, `total` and `worst`")
-    arguments.add_argument("--developed", action="store_true", help="leave out the programs that are marked *")
-    arguments.add_argument("--resume", type=Path, metavar="FILE", help="keep results here, and go on from them")
-    given = arguments.parse_args()
+    args = arguments.parse_args()
     warnings.simplefilter("ignore", InfluenceWarning)
-    files = DEVELOPED | {"Kripke": "inputs/kripke.csv"} | ({} if given.developed else LEFT_OUT)
-    programs = [Program.read(name, given.data / file) for name, file in files.items() if file.startswith("inputs/")]
-    trials = Trials(given.resume)
-    with Peer(given.peer) if given.peer else nullcontext() as peer:
-        parts = [one(trials, programs, given.seeds, peer, given.few_seeds) for one in (across_section, target_section)]
-    flags = "--data DIR" + " --peer PYTHON" * bool(given.peer) + " --developed" * given.developed
-    write_report(given.out, "inputs", "Tuning across inputs", [*parts, METHOD], flags)
+    names = [name for name in WITH_INPUTS if not (args.developed and name in LEFT_OUT)]
+    programs = [InputTable.read(name, args.data / WITH_INPUTS[name]) for name in names]
+    ours, theirs = Trials(args.resume), Trials(args.cache / "inputs.jsonl")
+    with Peer(args.peers) as peer:
+        for_all, at_target = (
+            Method(partial(run, peer), args.few_seeds, theirs) if args.peers else None
+            for run in (peer_for_all, peer_to_target)
+        )
+        across = across_section(ours, programs, args.seeds, args.few_seeds, for_all)
+        target = target_section(ours, programs, args.seeds, at_target)
+    write_report(args.out, "inputs", "Tuning across inputs", [across, target, METHOD], args.flags)
 
 
 if __name__ == "__main__":

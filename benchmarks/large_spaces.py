@@ -1,16 +1,12 @@
 """Counting, covering arrays and uniform samples on large constrained spaces."""
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import parser, table, write_report
+from common import parser, table, timed, write_report
 from pysat.formula import CNF
 from pysat.solvers import Minisat22
 
@@ -30,14 +26,10 @@ PAIR_WISE = {"HIPAcc": ("hipacc", 14), "JavaGC": ("javagc", 26)}
 
 def run(*arguments: object) -> tuple[dict, str]:
     """A command's result, and its seconds on the clock and on the processor, start-up included."""
-    began, used = time.perf_counter(), sum(os.times()[2:4])
-    command = [sys.executable, "-m", "influence", *map(str, arguments), "--json"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode:
-        raise RuntimeError(done.stderr)
-    seconds = f"{time.perf_counter() - began:.1f} ({sum(os.times()[2:4]) - used:.1f})"
+    done = timed(*arguments, "--json")
+    seconds = f"{done.wall:.1f} ({done.cpu:.1f})"
     print(*arguments[:4], seconds, flush=True)
-    return json.loads(done.stdout), seconds
+    return json.loads(done.out), seconds
 
 
 def truth_table(model: Path, plan: Path) -> np.ndarray:

@@ -4,12 +4,11 @@ import csv
 import json
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-from common import influence, parser, table, write_report
+from common import influence, parser, table, timed, write_report
 
 # It ends 10 ms after it starts, whatever the processor's speed, so any difference is the timer's.
 PROGRAM = """
@@ -78,13 +77,6 @@ def own_cost(folder: Path) -> str:
     )
 
 
-def timed(*arguments: object) -> tuple[float, float]:
-    """When a command was started, in a new process, and how long it took."""
-    began = time.time()
-    subprocess.run([sys.executable, "-m", "influence", *map(str, arguments)], capture_output=True, check=True)
-    return began, time.time() - began
-
-
 def reopening(folder: Path) -> str:
     options = {f"option_{number}": list(range(10)) for number in range(OPTIONS)}
     files = write_study(folder, "./program " + " ".join(f"{{{name}}}" for name in options), options, 1)
@@ -98,12 +90,12 @@ def reopening(folder: Path) -> str:
 
     status, resumed, whole = [], [], []
     for trial in range(1, 4):
-        status.append(timed("status", path.parent)[1])
+        status.append(timed("status", path.parent).wall)
         files[1].write_text(",".join(options) + f"\n{trial}" + ",0" * (OPTIONS - 1))
-        began, seconds = timed("measure", *files, "--out", path.parent)
+        began = time.time()
+        whole.append(timed("measure", *files, "--out", path.parent).wall)
         last = json.loads(path.read_bytes().rsplit(b"\n", 3)[-3])
         resumed.append(last["started"] - began)
-        whole.append(seconds)
     rows = [
         ("`influence status`: read, check and sum up", f"{statistics.median(status):.2f}"),
         ("`influence measure`, until its first new run starts", f"{statistics.median(resumed):.2f}"),

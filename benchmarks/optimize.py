@@ -9,7 +9,7 @@ import numpy as np
 from common import influence, parser, table, write_report
 
 from influence import Space
-from influence.core.metric import Metric
+from influence.core import Metric
 from influence.model.fitting import model_from_formula
 from influence.model.formula import Block, Formula, Term
 

@@ -2,10 +2,11 @@
 
 import itertools
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from common import parser, table, write_report
+from common import Trials, parser, table, write_report
 from threadpoolctl import threadpool_limits
 
 from influence import InfluenceRegressor
@@ -51,11 +52,13 @@ def trials(name: str, options: int, rows: int | None, noise: float) -> Iterator[
 
 
 def main() -> None:
-    args = parser(__doc__, data=False).parse_args()
-    lines = []
+    args = parser(__doc__, data=False, resume="FILE").parse_args()
+    kept, lines = Trials(args.resume), []
     with threadpool_limits(1):
-        for name, options, rows, noise in CASES:
-            true, found, reported, whole = np.sum(list(trials(name, options, rows, noise)), axis=0).tolist()
+        for case in CASES:
+            name, options, rows, noise = case
+            results = kept.result({"case": case}, partial(list, trials(*case)))
+            true, found, reported, whole = np.sum(results, axis=0).tolist()
             rates = f"{found / true:.1%} of {true}", f"{1 - found / reported:.1%} of {reported}"
             size = rows or 1 + options * (options + 1) // 2
             lines.append((name, options, size, f"{noise:.0%}", *rates, f"{whole} of {FORMULAS}"))

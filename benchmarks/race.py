@@ -61,7 +61,7 @@ def main() -> None:
         f"mean, and the other columns count studies, of {options.seeds}."
     )
     sections = [text, table(["case", "budget", *studies[0][0]], rows)]
-    write_report(options.out, "race", "The race of the leaders", sections, flags="")
+    write_report(options.out, "race", "The race of the leaders", sections, options.flags)
 
 
 if __name__ == "__main__":

@@ -1,17 +1,12 @@
 """How long `influence report` takes on 500 measurements, and how large the page is."""
 
 import json
-import os
 import statistics
-import subprocess
-import sys
-import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import influence, parser, table, write_report
+from common import influence, parser, table, timed, work_folder, write_report
 
 ROWS = 500
 OPTIONS = 200
@@ -40,31 +35,21 @@ def wide_model(work: Path) -> Path:
     return work / "wide.json"
 
 
-def timed(source: Path, page: Path) -> list[object]:
-    walls, cpus = [], []
-    for _ in range(REPEATS):
-        start, before = time.perf_counter(), sum(os.times()[2:4])
-        command = [sys.executable, "-m", "influence", "report", source, "-o", page]
-        subprocess.run(command, check=True, capture_output=True)
-        walls.append(time.perf_counter() - start)
-        cpus.append(sum(os.times()[2:4]) - before)
-    times = (f"{statistics.median(seconds):.1f}" for seconds in (walls, cpus))
+def figures(source: Path, page: Path) -> list[object]:
+    _, *seconds = zip(*(timed("report", source, "-o", page) for _ in range(REPEATS)), strict=True)
+    times = (f"{statistics.median(one):.1f}" for one in seconds)
     return [*times, page.read_text(encoding="utf-8").count("<figure"), f"{page.stat().st_size / 1e6:.2f}"]
 
 
 def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("--work", type=Path, metavar="DIR", help="keep the studies here, and reuse them")
-    args = arguments.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        work = args.work or Path(scratch)
-        work.mkdir(parents=True, exist_ok=True)
+    args = parser(__doc__, resume="DIR").parse_args()
+    with work_folder(args.resume) as work:
         sources = {
             "HSMGP study": study(args.data, work, "hsmgp"),
             "HIPAcc study": study(args.data, work, "hipacc"),
             f"model of {OPTIONS} synthetic options": wide_model(work),
         }
-        rows = [[name, *timed(source, Path(scratch) / "report.html")] for name, source in sources.items()]
+        rows = [[name, *figures(source, work / "report.html")] for name, source in sources.items()]
     method = (
         f"Each case has {ROWS} measurements; the studies replay random rows of the public tables. The time is that of "
         f"`influence report SOURCE -o report.html` as a new process, imports included: the median of {REPEATS} runs. "

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from common import Trials, parser, table, write_report
-from systems import DEVELOPED, LEFT_OUT
+from systems import LEFT_OUT, WITH_INPUTS, marked
 
 from influence import InfluenceWarning, Space, Study
 from influence.select import export_rule
@@ -39,9 +39,9 @@ class Table(NamedTuple):
         return all(pd.api.types.is_numeric_dtype(self.frame[name]) for name in self.inputs)
 
 
-def tables(data: Path, left_out: bool) -> Iterator[Table]:
-    for name, file in (DEVELOPED | LEFT_OUT | {"Kripke": "inputs/kripke.csv"}).items():
-        if file.startswith("inputs/") and (left_out or name not in LEFT_OUT):
+def tables(data: Path, developed: bool) -> Iterator[Table]:
+    for name, file in WITH_INPUTS.items():
+        if not (developed and name in LEFT_OUT):
             yield Table(name, pd.read_csv(data / file), ["input"])
     orfeo = pd.read_csv(data / "collectives/bcast_orfeo.csv")
     orfeo = orfeo[orfeo["processes"].isin([4, 8, 16, 24, 32, 48]) & (np.log2(orfeo["bytes"]) % 4 == 0)]
@@ -75,7 +75,7 @@ def fold(whole: Table, turn: int, seed: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as work:
         study = Study(Space.from_table(seen.iloc[:, :-1], inputs), budget=BUDGET, seed=seed, folder=work)
         for configuration in iter(study.ask, None):
-            study.tell(configuration, run(configuration))
+            study.tell(configuration, run(configuration), seconds=0)
         made = export_rule(Path(work), "python")
         (Path(work) / "rule.py").write_text(made.text, encoding="utf-8")
         choose = runpy.run_path(f"{work}/rule.py")["choose_configuration"]
@@ -108,14 +108,12 @@ def _nearest(whole: Table, known: pd.DataFrame, setting: np.ndarray) -> np.ndarr
 
 
 def main() -> None:
-    arguments = parser(__doc__)
+    arguments = parser(__doc__, resume="FILE", left_out=True)
     arguments.add_argument("--seeds", type=int, default=1, metavar="N")
-    arguments.add_argument("--left-out", action="store_true", help="also the tables on which nothing was chosen")
-    arguments.add_argument("--resume", type=Path, metavar="FILE", help="keep the results here, and go on from them")
     given = arguments.parse_args()
     warnings.simplefilter("ignore", InfluenceWarning)
     trials, rows, means = Trials(given.resume), [], {}
-    for one in tables(given.data, given.left_out):
+    for one in tables(given.data, given.developed):
         count = len(one.frame[one.inputs].drop_duplicates())
         results = [
             trials.result({"table": one.name, "fold": turn, "seed": seed}, partial(fold, one, turn, seed))
@@ -125,7 +123,7 @@ def main() -> None:
         values = {name: [value for result in results for value in result[name]] for name in results[0]}
         means[one.name] = {name: np.mean(values[name]) if values[name] else np.nan for name in COLUMNS}
         sizes = [count, "numbers" if one.numeric else "names", f"{np.mean(values['configurations']):.1f}"]
-        rows.append([one.name + " (left out)" * (one.name in LEFT_OUT), *sizes, *map(_loss, means[one.name].values())])
+        rows.append([marked(one.name), *sizes, *map(_loss, means[one.name].values())])
     found = pd.DataFrame(means).T
     for name, part in (("developed", ~found.index.isin(LEFT_OUT)), ("left out", found.index.isin(LEFT_OUT))):
         rows += [[f"**all {name}**", None, None, None, *map(_loss, found[part].mean(skipna=False))]] * int(part.any())
@@ -144,8 +142,7 @@ def main() -> None:
         "Leonardo has the powers of two from 256 nodes on, and the sizes and algorithms that all of them ran. The "
         "Stampede2 timings are scattered, so no input there has a known best.",
     ]
-    flags = f"--data DIR --seeds {given.seeds}" + " --left-out" * given.left_out
-    write_report(given.out, "rules", "The rule from input to configuration", sections, flags)
+    write_report(given.out, "rules", "The rule from input to configuration", sections, given.flags)
 
 
 def _loss(logarithm: float) -> str | None:

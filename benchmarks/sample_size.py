@@ -2,7 +2,8 @@
 
 from statistics import geometric_mean
 
-from common import influence, parser, table, write_report
+from common import Trials, parser, table, write_report
+from heuristics import evaluated
 
 SYSTEMS = ("hsmgp", "dune", "lrzip", "x264")
 SIZES = (30, 60, 120)
@@ -29,21 +30,20 @@ FIXED = (
 METHOD = f"""
 Each figure is the mean relative error in % of `influence evaluate` with the default learner, on the configurations
 that were not measured. On a table, `random` is the same as `uniform`. The measurements are by Siegmund, Grebhahn,
-Apel, Guo and colleagues, from the repositories of DeepPerf and DaL.
+Apel, Guo and colleagues, from the repositories of DeepPerf and DaL. None was left out of development.
 
 A figure is the geometric mean over {len(SEEDS)} seeds, so only large differences mean much.
 """
 
 
 def main() -> None:
-    args = parser(__doc__).parse_args()
+    args = parser(__doc__, resume="FILE").parse_args()
+    trials = Trials(args.resume)
 
     def score(system: str, strategy: str, *flags: object, seeds: range = SEEDS) -> tuple[int, float]:
         path = args.data / "tables" / f"{system}.csv"
-        scores = [influence("evaluate", path, "--strategy", strategy, "--seed", seed, *flags) for seed in seeds]
-        result = scores[0]["measurements"], geometric_mean(one["mean_error_pct"] for one in scores)
-        print(system, strategy, result, flush=True)
-        return result
+        scores = [evaluated(trials, path, strategy, "--seed", seed, *flags) for seed in seeds]
+        return scores[0]["measurements"], geometric_mean(one["mean_error_pct"] for one in scores)
 
     errors = {(system, name, n): score(system, name, "-n", n)[1] for system in SYSTEMS for name in SIZED for n in SIZES}
     ratios = [

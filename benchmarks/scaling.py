@@ -5,11 +5,12 @@ import pickle
 import statistics
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import influence, parser, table, write_report
+from common import Trials, influence, parser, table, write_report
 from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
 
 ROWS = 8192
@@ -59,16 +60,15 @@ def trees(train: pd.DataFrame, test: pd.DataFrame, kind: str) -> tuple[float, in
     return min((mlogq(np.exp(model.predict(asked)), test), len(pickle.dumps(model))) for model in fits)
 
 
-def accuracy(cases: dict[str, tuple[pd.DataFrame, pd.DataFrame]]) -> str:
+def accuracy(trials: Trials, cases: dict[str, tuple[pd.DataFrame, pd.DataFrame]]) -> str:
     rows, errors = [], []
     for name, (train, test) in cases.items():
-        error, size, seconds, inside = ours(train, test, "--learner", "tensor")
-        rivals = [trees(train, test, kind) for kind in TREES]
+        error, size, seconds, inside = trials.result({"set": name}, partial(ours, train, test, "--learner", "tensor"))
+        rivals = [trials.result({"set": name, "trees": kind}, partial(trees, train, test, kind)) for kind in TREES]
         errors.append((error, min(rivals)[0]))
         sizes = [f"{size / 1e3:,.0f}", f"{min(rivals)[1] / 1e3:,.0f}", f"{min(rivals)[1] / size:,.0f}"]
         scores = [f"{score:.3f}" for score in (error, *(rival[0] for rival in rivals))]
         rows.append([name, len(train), *scores, *sizes, f"{seconds:.0f}", f"{inside:.0%}"])
-        print(*rows[-1], flush=True)
     header = [
         "set",
         "rows",
@@ -84,23 +84,23 @@ def accuracy(cases: dict[str, tuple[pd.DataFrame, pd.DataFrame]]) -> str:
     return f"{table(header, rows)}\n\nGeometric mean: tensor {tensor:.3f}, the better trees {rival:.3f}."
 
 
-def extrapolation(folder: Path) -> str:
+def extrapolation(trials: Trials, folder: Path) -> str:
     rows = []
     for name, column, low, high, choices in STRETCHES:
         train, test = (pd.read_csv(folder / f"{name}_{part}.csv") for part in ("train", "test"))
         train, test = train[train[column] <= low][:ROWS], test[test[column] >= high]
         case = f"{name}: {column} up to {low:,}, tested from {high:,}"
         for flags in (("--learner", "tensor"), *(("--terms", terms) for terms in choices)):
-            error, _, _, inside = ours(train, test, *flags)
+            error, _, _, inside = trials.result({"set": case, "flags": flags}, partial(ours, train, test, *flags))
             rows.append([case, f"`{' '.join(flags)}`", f"{error:.3f}", f"{inside:.0%}"])
-            print(*rows[-1], flush=True)
-        rows.append([case, "extra trees", f"{trees(train, test, 'extra trees')[0]:.3f}", None])
+        error, _ = trials.result({"set": case, "trees": "extra trees"}, partial(trees, train, test, "extra trees"))
+        rows.append([case, "extra trees", f"{error:.3f}", None])
     return table(["case", "model", "MLogQ", "within 90%"], rows)
 
 
 def main() -> None:
-    given = parser(__doc__).parse_args()
-    folder = given.data / "scaling"
+    given = parser(__doc__, resume="FILE").parse_args()
+    trials, folder = Trials(given.resume), given.data / "scaling"
     sets = {
         name: (pd.read_csv(folder / f"{name}_train.csv")[:ROWS], pd.read_csv(folder / f"{name}_test.csv"))
         for name in SETS
@@ -114,11 +114,11 @@ def main() -> None:
         "`fit, s` is the CPU time of the whole `influence fit` command on one thread, with cross-validation and the "
         "nearest formula. `within 90%` is the share of test rows inside the 90% interval. One seed.",
         "## Stampede2 timings of Hutter and Solomonik",
-        accuracy(sets),
+        accuracy(trials, sets),
         "## Tuning spaces measured for HiPerBOt",
-        accuracy({name: (rows[:1000], rows[1000:]) for name, rows in tables.items()}),
+        accuracy(trials, {name: (rows[:1000], rows[1000:]) for name, rows in tables.items()}),
         "## Measuring small to predict large",
-        extrapolation(folder),
+        extrapolation(trials, folder),
         "All these sets were looked at while the method's defaults were designed.",
     ]
     write_report(given.out, "scaling", "Tensor and hybrid models", sections)

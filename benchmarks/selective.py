@@ -39,7 +39,7 @@ POLICIES = ("conditional", "local", "online", "apriori")
 TOLERANCES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 
 
-class Case(NamedTuple):
+class Factorization(NamedTuple):
     algorithm: str
     variant: str
     tile: int
@@ -50,14 +50,16 @@ class Sweep:
     """The wall time of everything that a sweep did, and the time that it found for each configuration."""
 
     wall: float = 0.0
-    times: dict[Case, float] = field(default_factory=dict)
+    times: dict[Factorization, float] = field(default_factory=dict)
 
 
-def interleave(tiles: tuple[int, ...], ways: Mapping[Hashable, Callable[[Case], float]]) -> dict[Hashable, Sweep]:
+def interleave(
+    tiles: tuple[int, ...], ways: Mapping[Hashable, Callable[[Factorization], float]]
+) -> dict[Hashable, Sweep]:
     """Take each configuration in every way before going to the next, in a shuffled order."""
     sweeps = {name: Sweep() for name in ways}
     shuffled = random.Random(0)
-    cases = [Case(*values) for values in itertools.product(ALGORITHMS, VARIANTS, tiles)]
+    cases = [Factorization(*values) for values in itertools.product(ALGORITHMS, VARIANTS, tiles)]
     for case in shuffled.sample(cases, len(cases)):
         print(*case, file=sys.stderr)
         for name in shuffled.sample(list(ways), len(ways)):
@@ -93,7 +95,7 @@ def score(estimates: Sweep, first: Sweep, second: Sweep) -> dict[str, float]:
     }
 
 
-def through_measure(folder: Path, size: int, skipping: bool) -> Callable[[Case], float]:
+def through_measure(folder: Path, size: int, skipping: bool) -> Callable[[Factorization], float]:
     """Each run is an `influence measure` of the case study: a new process, a journal entry and a profile update."""
     study = tomllib.loads((CASE_STUDY / "study.toml").read_text())
     study["options"]["size"] = {"values": [size], "role": "input"}
@@ -104,7 +106,7 @@ def through_measure(folder: Path, size: int, skipping: bool) -> Callable[[Case],
     folder.mkdir()
     (folder / "study.toml").write_text(tomli_w.dumps(study))
 
-    def run(case: Case) -> float:
+    def run(case: Factorization) -> float:
         row = [*case, 32 if case.algorithm == "qr" else "", size]
         (folder / "plan.csv").write_text(f"algorithm,variant,tile,inner,size\n{','.join(map(str, row))}\n")
         influence("measure", folder / "study.toml", folder / "plan.csv", "--out", folder / "out")
@@ -118,7 +120,7 @@ def largest_size() -> int:
     """The most rows at which the benchmark ends in five minutes here. The trial also imports Influence, once."""
     with tempfile.TemporaryDirectory() as scratch:
         trial = through_measure(Path(scratch, "trial"), TRIAL_SIZE, False)
-        one_variant = sum(trial(Case(algorithm, "left", tile)) for algorithm in ALGORITHMS for tile in TILES)
+        one_variant = sum(trial(Factorization(algorithm, "left", tile)) for algorithm in ALGORITHMS for tile in TILES)
     seconds = 2 * len(VARIANTS) * one_variant
     step = 2 * math.lcm(*TILES)
     return step * max(1, int(TRIAL_SIZE * (FULL_SWEEPS_SECONDS / seconds) ** (1 / 3) / step))
@@ -136,10 +138,10 @@ def curves() -> dict[tuple[str, float], dict[str, float]]:
     sys.path.insert(0, str(CASE_STUDY))
     from factorize import factorize
 
-    def full(case: Case) -> float:
+    def full(case: Factorization) -> float:
         return factorize(case.algorithm, case.variant, CURVE_SIZE, case.tile)[0]
 
-    def skipping(policy: str, tolerance: float, case: Case) -> float:
+    def skipping(policy: str, tolerance: float, case: Factorization) -> float:
         with selective.tuning(tolerance, policy=policy, profile=Path(scratch, f"{policy}-{tolerance}.json")):
             return full(case)
 
@@ -261,7 +263,7 @@ def main() -> None:
         scores = curves()
         plot(scores, options.out / "selective.svg")
         sections = [default_section(sweeps, each, figures), curve_section(scores)]
-        write_report(options.out, "selective", "Selective execution", sections, flags="")
+        write_report(options.out, "selective", "Selective execution", sections, options.flags)
 
 
 if __name__ == "__main__":

@@ -6,12 +6,11 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import Trials, parser, table, write_report
+from common import Trials, error_pct, parser, table, write_report
 from threadpoolctl import threadpool_limits
 
 from influence import InfluenceRegressor, InfluenceWarning, Space
@@ -45,10 +44,6 @@ TABLES = [
 ]
 
 
-def error(predicted: Any, true: Any) -> float:
-    return float(100 * np.mean(np.abs(np.asarray(predicted) / np.asarray(true) - 1)))
-
-
 def grid(**values: Any) -> pd.DataFrame:
     return pd.DataFrame(itertools.product(*values.values()), columns=list(values))
 
@@ -62,7 +57,7 @@ def plateaus(args: argparse.Namespace) -> Iterator[Row]:
             rng = np.random.default_rng(draw)
             knot = rng.uniform(40, 120)
             model = InfluenceRegressor().fit(known, truth(known.p, known.n, knot) * rng.normal(1, noise, len(known)))
-            errors = [error(model.predict(rows), truth(rows.p, rows.n, knot)) for rows in (between, beyond)]
+            errors = [error_pct(model.predict(rows), truth(rows.p, rows.n, knot)) for rows in (between, beyond)]
             found.append([*errors, len(model.formula_.groups())])
         inside, outside, terms = np.transpose(found)
         figures = inside.mean(), np.median(outside), outside.max(), terms.mean()
@@ -78,7 +73,7 @@ def extrapolated(name: str, frame: pd.DataFrame, size: str, above: float, space:
     held = np.mean((low <= measured) & (measured <= high))
     chosen = measured[predicted.argmin()] / measured.min()
     width = np.median(np.sqrt(high / low))
-    return [name, len(known), f"{error(predicted, measured):.1f}", f"{held:.0%}", f"{width:.2f}", f"{chosen:.2f}"]
+    return [name, len(known), f"{error_pct(predicted, measured):.1f}", f"{held:.0%}", f"{width:.2f}", f"{chosen:.2f}"]
 
 
 def power_laws(args: argparse.Namespace) -> Iterator[Row]:
@@ -135,7 +130,7 @@ def many_levels(args: argparse.Namespace) -> Iterator[Row]:
         model = InfluenceRegressor().fit(known.drop(columns="time"), known.time)
         model.summary()  # all that `influence fit` works out: cross-validation and stability too
         seconds, formula = time.process_time() - start, model.formula_
-        missed = error(model.predict(unseen.drop(columns="time")), unseen.time)
+        missed = error_pct(model.predict(unseen.drop(columns="time")), unseen.time)
         counts = len(formula.groups()), len(formula.terms)
         yield [" and ".join(map(str, levels)), rows, how, f"{missed:.2f}", *counts, f"{seconds:.1f}"]
 
@@ -170,10 +165,9 @@ PARTS = {
 
 
 def main() -> None:
-    flags = parser(__doc__)
+    flags = parser(__doc__, resume="FILE")
     flags.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="the parts to run")
     flags.add_argument("--draws", type=int, default=5, help="fits for each planted plateau")
-    flags.add_argument("--resume", type=Path, metavar="FILE", help="keep each part here, and skip those it holds")
     args = flags.parse_args()
     trials = Trials(args.resume)
     warnings.simplefilter("ignore", InfluenceWarning)
@@ -181,9 +175,9 @@ def main() -> None:
     for name in args.only:
         run, heading, method, header = PARTS[name]
         with threadpool_limits(1):
-            rows = trials.result({"part": name}, partial(list, run(args)))
+            rows = trials.result({"part": name, "draws": args.draws}, partial(list, run(args)))
         sections += [heading, method.format(draws=args.draws), table(header, rows)]
-    write_report(args.out, "shapes", "Plateaus, power laws and many levels", sections)
+    write_report(args.out, "shapes", "Plateaus, power laws and many levels", sections, args.flags)
 
 
 if __name__ == "__main__":

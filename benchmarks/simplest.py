@@ -4,7 +4,6 @@ import math
 import time
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from common import Trials, parser, table, write_report
@@ -39,7 +38,7 @@ CASES = {
 }
 
 
-def study(case: Case, seed: int, strategy: object = "auto") -> dict[str, float]:
+def study(case: Case, seed: int) -> dict[str, float]:
     rng, names = np.random.default_rng(seed), [f"f{at}" for at in range(case.flags)]
     values = [False, True] if case.states == 2 else ["default", "on", "off"]
     space = Space.from_dict({"options": dict.fromkeys(names, values)})
@@ -52,7 +51,7 @@ def study(case: Case, seed: int, strategy: object = "auto") -> dict[str, float]:
         return math.prod(1 - gain * one for gain, one in zip(case.gains, on, strict=True)) * 1.04**harm
 
     problem = Problem(space, (Metric("time"),), budget=case.budget, seed=seed, repeatable=True)
-    search, runs, started = Search(problem, strategy), [], time.process_time()
+    search, runs, started = Search(problem, "auto"), [], time.process_time()
     while trial := search.propose(group_runs(runs)):
         value = truth(trial.configuration) * math.exp(case.noise * rng.normal())
         runs.append(replace(trial, id=len(runs) + 1, status="ok", metrics={"time": value}))
@@ -74,9 +73,8 @@ def study(case: Case, seed: int, strategy: object = "auto") -> dict[str, float]:
 
 
 def main() -> None:
-    arguments = parser(__doc__, data=False)
+    arguments = parser(__doc__, data=False, resume="FILE")
     arguments.add_argument("--seeds", type=int, default=10, help="studies of each case")
-    arguments.add_argument("--resume", type=Path, metavar="FILE", help="keep results here, and go on from them")
     options, rows = arguments.parse_args(), []
     trials = Trials(options.resume)
     for name, case in CASES.items():
@@ -89,14 +87,14 @@ def main() -> None:
     text = (
         "Three flags save 20%, 10% and 5% of a planted time, and the others nothing, unless the case says that some "
         "cost 4% each. The *leader* is the search's fastest run, and the *winner* is what is left of it after "
-        "[the check, the ablation and the race](../docs/methods/search.md#the-simplest-winner). `just the three` and "
-        f"`truly slower` count studies, of {options.seeds}; the other columns are means. `regret` is the winner's true "
-        "time over the optimum, `ablated` the configurations that the ablation ran, and `CPU s` the tuner's own time."
+        "[the verification, the ablation and the race](../docs/methods/search.md#the-simplest-winner). "
+        f"`just the three` and `truly slower` count studies, of {options.seeds}; the other columns are means. `regret` "
+        "is the winner's true time over the optimum, `ablated` the configurations that the ablation ran, and `CPU s` "
+        "the tuner's own time."
     )
     header = ["case", "budget", "leader's changes", "winner's changes", "just the three", "truly slower"]
     header += ["regret", "ablated", "runs", "CPU s"]
-    flags = f"--seeds {options.seeds}"
-    write_report(options.out, "simplest", "The simplest winner", [text, table(header, rows)], flags=flags)
+    write_report(options.out, "simplest", "The simplest winner", [text, table(header, rows)], options.flags)
 
 
 if __name__ == "__main__":

@@ -3,13 +3,12 @@
 import json
 import os
 import shutil
-import tempfile
 import tomllib
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from common import influence, parser, table, write_report
+from common import influence, parser, table, work_folder, write_report
 
 from influence import Space, load_model
 
@@ -112,9 +111,9 @@ def speed_ups(result: dict[str, Any]) -> str:
 
 
 def main() -> None:
-    reports = parser(__doc__, data=False).parse_args().out
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(shutil.copytree(CASE, Path(name) / "stencil", ignore=shutil.ignore_patterns("*.influence")))
+    args = parser(__doc__, data=False, resume="DIR").parse_args()
+    with work_folder(args.resume) as folder:
+        shutil.copytree(CASE, folder, ignore=shutil.ignore_patterns("*.influence"), dirs_exist_ok=True)
         study, out = folder / "study.toml", folder / "tuned"
         result = influence("tune", study, "--out", out)
         sections = [
@@ -127,9 +126,9 @@ def main() -> None:
             f"## The formula\n\n```\n{load_model(out / 'model.json')}\n```",
             story(study, out),
         ]
-        influence("report", out, "--anonymous", "-o", reports / "stencil.html")
+        influence("report", out, "--anonymous", "-o", args.out / "stencil.html")
         title = tomllib.loads(study.read_text())["name"]
-    write_report(reports, "stencil", title, filter(None, sections), flags="")
+    write_report(args.out, "stencil", title, filter(None, sections), flags="")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """Runs until near the best on a new machine or workload, from studies of the others and from misleading sources."""
 
 import warnings
+import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -12,13 +12,12 @@ import numpy as np
 import pandas as pd
 import transfer_peer
 from common import Trials, geometric_mean, parser, table, write_report
-from systems import LEFT_OUT, System, all_systems
+from systems import LEFT_OUT, WITH_INPUTS, System, all_systems, marked, replay
 
-from influence import InfluenceWarning, Stopped, Study
-from influence.space import row_key, row_keys
+from influence import InfluenceWarning, Study
 
 BUDGET = 60
-CHECKS = 3  # the end of a budget, whose fits would take most of the benchmark's time
+VERIFIED = 3  # the end of a budget, whose fits would take most of the benchmark's time
 PEER_CAP = 40
 GPUS = ("convolution", "pnpoly")
 OTHERS = ("x264", "z3", "dconvert", "PETSc", "Kripke", "syr2k")
@@ -34,11 +33,11 @@ Run = tuple[int, float, str]  # a position in the system's table, the value or i
 METHOD = f"""
 ## Method
 
-Tables are replayed through a `Study` for {BUDGET} runs; the {CHECKS} checks that would end its budget are left off.
-A run is cut short at the limit that the study gives. A search ends at its first run that is within 5% of the table's
-best or among its ten best rows. One that has none is charged {BUDGET} runs, which favours the searches from nothing.
-The default configuration counts as a run. Figures are geometric means over systems and seeds, and intervals are
-bootstraps over the seeds of each system.
+Tables are replayed through a `Study` for {BUDGET} runs; the {VERIFIED} verification runs that would end it are left
+off. A run is cut short at the limit that the study gives. As only runs count here, it is told no durations. A search
+ends at its first run that is within 5% of the table's best or among its ten best rows. One that has none is charged
+{BUDGET} runs, which favours the searches from nothing. The default configuration counts as a run. Figures are geometric
+means over systems and seeds, and intervals are bootstraps over the seeds of each system.
 
 | start | the sources |
 |---|---|
@@ -48,7 +47,7 @@ bootstraps over the seeds of each system.
 | unrelated | {BUDGET} random rows of a made-up program, in which each value of each option has a random effect |
 
 Each GPU has {GPU_STUDIES} studies to draw from, and each other system one. Of a program's workloads the first
-{MOST_WORKLOADS} are used. `--left-out` adds the programs that had no part in choosing the constants.
+{MOST_WORKLOADS} are used. No constant was chosen with the programs marked *left out*.
 
 The peer is {transfer_peer.METHOD} It has the same sources, but with the true values of the runs that were cut short,
 and it need not run the default. As it is slow, it has one seed and the GPUs alone, and is charged at most {PEER_CAP}
@@ -62,19 +61,11 @@ def as_frame(system: System, runs: Sequence[Run]) -> pd.DataFrame:
 
 
 def search(system: System, earlier: list[pd.DataFrame], seed: int, *, whole: bool = False) -> list[Run]:
-    space, near = system.space, system.goal
-    rows = {key: at for at, key in enumerate(row_keys(space.encode(system.frame)))}
-    study, runs = Study(space, budget=BUDGET + CHECKS, seed=seed, metrics={"time": "min"}, earlier=earlier), []
-    for configuration in islice(iter(study.ask, None), BUDGET):
-        row, limit = rows[row_key(space.encode([configuration])[0])], study.limit(configuration)
-        value = float(system.values[row])
-        if limit and value > limit:
-            runs.append((row, limit, "stopped"))
-            study.tell(configuration, Stopped())
-        else:
-            runs.append((row, value, "failed" if np.isnan(value) else "ok"))
-            study.tell(configuration, None if np.isnan(value) else value)
-        if value <= near and not whole:
+    study, runs = Study(system.space, budget=BUDGET + VERIFIED, seed=seed, metrics={"time": "min"}, earlier=earlier), []
+    for run in islice(replay(study, system.value, durations=False), BUDGET):
+        status = "stopped" if run.stopped else "failed" if run.value is None else "ok"
+        runs.append((system.row(run.configuration), np.nan if status == "failed" else run.seconds, status))
+        if run.reaches(system.goal) and not whole:
             break
     return runs
 
@@ -101,7 +92,7 @@ class Program:
 
     def __init__(self, name: str, systems: list[System], trials: Trials) -> None:
         self.name, self.systems, self._trials = name, systems, trials
-        self.label = name + " (left out)" * (name in LEFT_OUT)
+        self.label = marked(name)
         self._studies = GPU_STUDIES if name in GPUS else 1
 
     def needed(self, system: System, start: str, seed: int) -> int:
@@ -112,14 +103,15 @@ class Program:
             runs = self._study(system, seed)
         else:
             runs = self._trials.result({"system": system.name, "start": start, "seed": seed}, run)
-        near = (at for at, (row, _, _) in enumerate(runs, 1) if system.values[row] <= system.goal)
+        near = (at for at, (_, value, status) in enumerate(runs, 1) if status == "ok" and value <= system.goal)
         return next(near, BUDGET)
 
-    def peer_needed(self, peer: transfer_peer.Peer, system: System, start: str) -> int:
-        def run() -> int:
-            return peer_search(peer, system, self.earlier(system, start, 0, censored=False))
-
-        return self._trials.result({"system": system.name, "start": start, "tuner": "BoTorch"}, run)
+    def peer_needed(self, peer: transfer_peer.Peer, trials: Trials, system: System, start: str) -> int:
+        """A kept result holds only for the same sources, which may be Influence's own studies."""
+        earlier = self.earlier(system, start, 0, censored=False)
+        sources = zlib.crc32(str([frame.index.tolist() for frame in earlier]).encode())
+        place = {"system": system.name, "start": start, "sources": sources}
+        return trials.result(place, partial(peer_search, peer, system, earlier))
 
     def earlier(self, system: System, start: str, seed: int, *, censored: bool = True) -> list[pd.DataFrame]:
         rng = np.random.default_rng(self._seed(system, seed))
@@ -145,11 +137,11 @@ class Program:
         return 100 * seed + self.systems.index(system)
 
 
-def programs(data: Path, trials: Trials, left_out: bool) -> Iterator[Program]:
-    known = list(all_systems(data).values())
-    known += [System("Kripke", data / "inputs/kripke.csv", size) for size in ("2000", "12000")]
+def programs(data: Path, trials: Trials, developed: bool) -> Iterator[Program]:
+    known = list(all_systems(data, developed).values())
+    known += [System("Kripke", data / WITH_INPUTS["Kripke"], size) for size in ("2000", "12000")]
     for name in (*GPUS, *OTHERS):
-        if left_out or name not in LEFT_OUT:
+        if not (developed and name in LEFT_OUT):
             systems = [one for one in known if one.program == name and one.path.parent.name == "inputs"]
             yield Program(name, systems if name in GPUS else systems[:MOST_WORKLOADS], trials)
 
@@ -175,28 +167,25 @@ def targets(counts: dict[Program, np.ndarray]) -> str:
     return table(header + [f"times as many from a source that is {start} (aim: 1.2)" for start in MISLEADING], rows)
 
 
-def beside_peer(counts: dict[Program, np.ndarray], peer: transfer_peer.Peer) -> str:
+def beside_peer(counts: dict[Program, np.ndarray], peer: transfer_peer.Peer, trials: Trials) -> str:
     rows: list[list[Any]] = []
     for program in (one for one in counts if one.name in GPUS):
         for start, most in (("all others", None), ("nothing", PEER_ALONE), ("upside down", PEER_ALONE)):
-            theirs = [program.peer_needed(peer, system, start) for system in program.systems[:most]]
+            theirs = [program.peer_needed(peer, trials, system, start) for system in program.systems[:most]]
             ours = counts[program][STARTS.index(start), :most]
             rows.append([program.label, start, len(theirs), *(f"{geometric_mean(one):.1f}" for one in (ours, theirs))])
     return table(["program", "from", "GPUs", "Influence", "BoTorch"], rows)
 
 
 def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("--peers", metavar="PYTHON", help="a Python that has BoTorch")
+    arguments = parser(__doc__, resume="FILE", left_out=True, peers="transfer-peer.txt")
     arguments.add_argument("--seeds", type=int, default=3)
-    arguments.add_argument("--left-out", action="store_true", help="also the programs that are left out of development")
-    arguments.add_argument("--resume", type=Path, metavar="FILE", help="keep finished searches here, and reuse them")
     given = arguments.parse_args()
     warnings.simplefilter("ignore", InfluenceWarning)
     seeds = range(given.seeds)
     counts = {
         one: np.array([[[one.needed(system, start, at) for at in seeds] for system in one.systems] for start in STARTS])
-        for one in programs(given.data, Trials(given.resume), given.left_out)
+        for one in programs(given.data, Trials(given.resume), given.developed)
     }
     rows = [
         [one.label, len(one.systems), *(f"{geometric_mean(part):.1f}" for part in runs)] for one, runs in counts.items()
@@ -207,12 +196,11 @@ def main() -> None:
         "The runs themselves, by what the search starts from:",
         table(["program", "systems", *STARTS], rows),
     ]
-    with ExitStack() as stack:
-        if given.peers:
-            peer = stack.enter_context(transfer_peer.Peer(given.peers))
-            sections += ["## Beside a multi-task model", beside_peer(counts, peer)]
-    flags = "--data DIR" + " --peers PYTHON" * bool(given.peers) + " --left-out" * given.left_out
-    write_report(given.out, "transfer", "A new machine", [*sections, METHOD], flags)
+    if given.peers:
+        with transfer_peer.Peer(given.peers) as peer:
+            theirs = Trials(given.cache / "transfer.jsonl")
+            sections += ["## Beside a multi-task model", beside_peer(counts, peer, theirs)]
+    write_report(given.out, "transfer", "A new machine", [*sections, METHOD], given.flags)
 
 
 if __name__ == "__main__":

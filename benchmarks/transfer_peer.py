@@ -1,23 +1,19 @@
 """A tuner that can transfer: BoTorch's multi-task Gaussian process, choosing among the rows of a table.
 
-`Peer` starts this file with another Python, which has BoTorch and needs no Influence, and talks to it in lines of
-JSON. A run is (task, row, value): a task is a machine or an input, counted from 0, and a failed run has no value.
+A run is (task, row, value): a task is a machine or an input, counted from 0, and a failed run has no value.
 """
 
-import json
-import os
-import subprocess
-import sys
-import warnings
-from collections.abc import Callable, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from peer_process import PeerProcess, serve
 
 STARTS = 5
 RANK = 2
 FIRST_STEPS = 60
 LATER_STEPS = 10
+_ASYMPTOTIC = 1e5  # so many deviations short of the best, the improvement falls with their square
 
 METHOD = f"""BoTorch 0.18's `MultiTaskGP` with its default priors and a task covariance of rank {RANK}, on the logarithm
 of the metric. It gets each number as its rank and each choice one-hot, and takes the row with the highest log expected
@@ -28,29 +24,9 @@ steps of L-BFGS, and each later one {LATER_STEPS} more."""
 Run = tuple[int, int, float | None]
 
 
-class Process:
-    """A script that another Python runs, and that answers calls. It serves any number of searches."""
-
-    def __init__(self, python: str, script: str | os.PathLike[str] = __file__) -> None:
-        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        self._process = subprocess.Popen([python, script], env=os.environ | {"OMP_NUM_THREADS": "1"}, **pipes)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._process.communicate()
-
-    def call(self, *message: Any) -> Any:
-        assert self._process.stdin and self._process.stdout
-        print(json.dumps(message, default=np.generic.item), file=self._process.stdin, flush=True)
-        if not (answer := self._process.stdout.readline()):
-            sys.exit("the peer has stopped; its Python needs the packages that the report's method names")
-        return json.loads(answer)
-
-
-class Peer(Process):
-    """The multi-task model."""
+class Peer(PeerProcess):
+    def __init__(self, python: str | None) -> None:
+        super().__init__(python, "transfer_peer.py")
 
     def begin(self, options: Any, seed: int) -> None:
         """Start a search. `options` is a DataFrame with a row for each configuration, and NaN where one is inactive."""
@@ -77,7 +53,7 @@ def _points(options: Any) -> np.ndarray:
     return np.column_stack([axis for axis in axes if axis.min() != axis.max()]).astype(float)
 
 
-class _Search:
+class _MultiTaskSearch:
     def __init__(self, points: list[list[float]], seed: int) -> None:
         import torch
 
@@ -161,20 +137,16 @@ class _Search:
 
 
 def _log_improvement(mean: np.ndarray, std: np.ndarray, best: Any) -> np.ndarray:
-    import torch
-    from botorch.acquisition.analytic import _log_ei_helper
+    """The logarithm of the expected improvement, also where that underflows (Ament et al., 2023)."""
+    from scipy import special, stats
 
-    return _log_ei_helper(torch.tensor((best - mean) / std)).numpy() + np.log(std)
-
-
-def serve(begin: Callable[..., Any]) -> None:
-    """Answer a `Process`: "begin" makes a search, and any other call is one of its methods."""
-    warnings.simplefilter("ignore")
-    for name, *arguments in map(json.loads, sys.stdin):
-        if name == "begin":
-            search = begin(*arguments)
-        print(json.dumps(None if name == "begin" else getattr(search, name)(*arguments)), flush=True)
+    gain = (best - mean) / std
+    near, far = np.maximum(gain, -1), np.clip(gain, -_ASYMPTOTIC, -1)
+    direct = np.log(stats.norm.pdf(near) + near * special.ndtr(near))
+    over_density = np.log1p(far * np.sqrt(np.pi / 2) * special.erfcx(-far / np.sqrt(2)))
+    over_density -= 2 * np.log(np.minimum(gain, -1) / far)
+    return np.where(gain > -1, direct, stats.norm.logpdf(gain) + over_density) + np.log(std)
 
 
 if __name__ == "__main__":
-    serve(_Search)
+    serve(_MultiTaskSearch)

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import tuning_checks
-from common import geometric_mean, parser, table, write_report
-from tuning_peers import CAP, PEERS, cached, run_path
-from tuning_systems import System, load_systems
+from common import Trials, geometric_mean, parser, table, write_report
+from tuning_peers import CAP, PEERS, run_path
+from tuning_systems import VariedSystem, load_systems
 
 HERE = Path(__file__).parent
 TPE = "Optuna TPE"
@@ -63,7 +63,7 @@ class Searches:
     reached: np.ndarray
 
 
-def run_peers(python: str, cache: Path, groups: dict[str, list[System]]) -> None:
+def run_peers(python: str, cache: Path, groups: dict[str, list[VariedSystem]]) -> None:
     for group, systems in groups.items():
         for system in systems:
             path, folded = cache / f"{system.stem}.table.json", system.folded()
@@ -75,18 +75,17 @@ def run_peers(python: str, cache: Path, groups: dict[str, list[System]]) -> None
     subprocess.run([python, HERE / "tuning_peers.py", cache], check=True, env=settings)
 
 
-def collect(cache: Path, systems: Sequence[System], tuner: str, seeds: int) -> Searches:
+def collect(trials: Trials, cache: Path, systems: Sequence[VariedSystem], tuner: str, seeds: int) -> Searches:
     """Influence's searches are made here, and those of the peers read from the cache."""
     found = []
     for system in systems:
         if tuner in PEERS:
             paths = [run_path(cache, system.stem, tuner, seed) for seed in range(seeds)]
-            if not all(map(Path.exists, paths)):
-                sys.exit(f"{cache} lacks searches by {tuner} on {system.name}: add --peers PYTHON")
             values = json.loads((cache / f"{system.stem}.table.json").read_text())["values"]
             traces = [[(values[at], values[at] or 0.0) for at in json.loads(path.read_text())] for path in paths]
         else:
-            traces = [cached(cache, system.stem, tuner, s, partial(system.search, tuner, s)) for s in range(seeds)]
+            place = {"system": system.name, "tuner": tuner}
+            traces = [trials.result(place | {"seed": s}, partial(system.search, tuner, s)) for s in range(seeds)]
         found.append([(len(t), sum(paid for _, paid in t) / system.best, system.reached(t[-1][0])) for t in traces])
     return Searches(*np.moveaxis(np.array(found), -1, 0))
 
@@ -104,15 +103,14 @@ def lead(ours: np.ndarray, theirs: np.ndarray) -> str:
     return f"{overall(theirs) / overall(ours):.2f} (95% interval {low:.2f} to {high:.2f})"
 
 
-def comparison(systems: Sequence[System], spent: dict[str, np.ndarray], what: str) -> str:
+def comparison(systems: Sequence[VariedSystem], spent: dict[str, np.ndarray], what: str) -> str:
     """A table of the runs or the time, and how `auto` stands to the best other tuner."""
 
     def cell(number: float) -> str:
         return f"{number:,.{int(number < 100)}f}"
 
     rows: list[list[object]] = [
-        [system.name + " (left out)" * system.left_out, *(cell(each[at].mean()) for each in spent.values())]
-        for at, system in enumerate(systems)
+        [system.label, *(cell(each[at].mean()) for each in spent.values())] for at, system in enumerate(systems)
     ]
     out = np.array([system.left_out for system in systems])
     for label, which in [("developed", ~out), ("left out", out)] * bool(out.any()) + [("all", out | ~out)]:
@@ -126,7 +124,7 @@ def comparison(systems: Sequence[System], spent: dict[str, np.ndarray], what: st
     )
 
 
-def report(groups: dict[str, list[System]], found: dict[str, dict[str, Searches]]) -> list[str]:
+def report(groups: dict[str, list[VariedSystem]], found: dict[str, dict[str, Searches]]) -> list[str]:
     def runs(group: str) -> str:
         return comparison(groups[group], {tuner: one.runs for tuner, one in found[group].items()}, "runs")
 
@@ -155,7 +153,7 @@ def report(groups: dict[str, list[System]], found: dict[str, dict[str, Searches]
     ]
 
 
-def plot(groups: dict[str, list[System]], found: dict[str, dict[str, Searches]], path: Path) -> None:
+def plot(groups: dict[str, list[VariedSystem]], found: dict[str, dict[str, Searches]], path: Path) -> None:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
     from matplotlib.ticker import NullLocator
@@ -169,7 +167,7 @@ def plot(groups: dict[str, list[System]], found: dict[str, dict[str, Searches]],
             style = {"color": "black", "linewidth": 2.2, "zorder": 3} if tuner == "auto" else {"linewidth": 1.1}
             axes.step(steps, 100 * (needed <= steps[:, None]).mean(axis=1), where="post", label=tuner, **style)
         axes.set(xscale="log", xlim=(1, CAP))
-        axes.set_title(system.name + " (left out)" * system.left_out, fontsize=10)
+        axes.set_title(system.label, fontsize=10)
         axes.set_xticks([1, 3, 10, 30, CAP], ["1", "3", "10", "30", str(CAP)])
         axes.xaxis.set_minor_locator(NullLocator())
     figure.supxlabel("distinct runs")
@@ -180,31 +178,23 @@ def plot(groups: dict[str, list[System]], found: dict[str, dict[str, Searches]],
 
 
 def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument(
-        "--peers", metavar="PYTHON", help="a Python that has the peers; without it, their cached searches"
-    )
-    arguments.add_argument("--cache", type=Path, default=Path("build/tuning"), help="where finished searches are kept")
-    arguments.add_argument("--resume", action="store_true", help="keep Influence's finished searches, too")
-    arguments.add_argument("--developed", action="store_true", help="skip the systems that are left out of development")
+    arguments = parser(__doc__, resume="FILE", left_out=True, peers="tuning-peers.txt")
     given = arguments.parse_args()
+    if not given.peers:
+        arguments.error("the report compares with other tuners: name their Python with --peers")
     given.cache.mkdir(parents=True, exist_ok=True)
-    for path in [] if given.resume else list(given.cache.glob("*.run.json")):
-        if path.name.split(".")[1] not in PEERS:
-            path.unlink()
+    trials = Trials(given.resume)
     groups = {
         group: [system for system in systems if not (given.developed and system.left_out)]
         for group, systems in load_systems(given.data).items()
     }
-    if given.peers:
-        run_peers(given.peers, given.cache, groups)
+    run_peers(given.peers, given.cache, groups)
     found = {
-        group: {tuner: collect(given.cache, systems, tuner, seeds) for tuner, seeds in SEEDS[group].items()}
+        group: {tuner: collect(trials, given.cache, systems, tuner, seeds) for tuner, seeds in SEEDS[group].items()}
         for group, systems in groups.items()
     }
-    checks = tuning_checks.sections(given.data, given.cache, {system.name: system for system in groups["ten"]})
-    flags = "--data DIR --peers PYTHON" + " --developed" * given.developed
-    write_report(given.out, "tuning", "Runs and machine time", [*report(groups, found), *checks, METHOD], flags)
+    checks = tuning_checks.sections(given.data, trials, {system.name: system for system in groups["ten"]})
+    write_report(given.out, "tuning", "Runs and machine time", [*report(groups, found), *checks, METHOD], given.flags)
     plot(groups, found, given.out / "tuning.svg")
 
 

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import influence, table
-from tuning_peers import cached
-from tuning_systems import System
+from common import Trials, error_pct, influence, table
+from tuning_systems import VariedSystem
 
 from influence import Space, Study, load_model
 
@@ -22,7 +21,7 @@ MEASURED = 200
 TIMED = 5
 
 
-def noisy_winner(system: System, seed: int) -> list[float]:
+def noisy_winner(system: VariedSystem, seed: int) -> list[float]:
     """How far the winner's true value is above the optimum, in percent, and the runs made with repeats."""
     study, rng, runs = Study(system.space, budget=BUDGET, seed=seed, repeatable=True), np.random.default_rng(seed), 0
     for configuration in iter(study.ask, None):
@@ -31,13 +30,13 @@ def noisy_winner(system: System, seed: int) -> list[float]:
     return [100 * (system.value(study.best) / system.best - 1), runs]
 
 
-def formula_error(system: System, seed: int) -> list[float]:
+def formula_error(system: VariedSystem, seed: int) -> list[float]:
     with tempfile.TemporaryDirectory() as name:
         study, out = Path(name) / "study.toml", Path(name) / "out"
         study.write_text(f"[run]\ntable = {json.dumps(str(system.path.resolve()))}\n")
         influence("tune", study, "--budget", BUDGET, "--seed", seed, "--out", out)
         predicted = load_model(out / "model.json").predict(system.frame.iloc[:, :-1])
-    return [100 * float(np.mean(np.abs(predicted / system.values - 1)))]
+    return [error_pct(predicted, system.values)]
 
 
 def proposal_seconds(space: Space) -> float:
@@ -61,9 +60,10 @@ def proposal_seconds(space: Space) -> float:
     return float(np.median(seconds[1:]))
 
 
-def sections(data: Path, cache: Path, systems: dict[str, System]) -> list[str]:
-    def each_seed(system: System, label: str, run: Callable[[System, int], list[Any]]) -> list[list[Any]]:
-        return [cached(cache, system.stem, label, seed, partial(run, system, seed)) for seed in range(SEEDS)]
+def sections(data: Path, trials: Trials, systems: dict[str, VariedSystem]) -> list[str]:
+    def each_seed(system: VariedSystem, label: str, run: Callable[[VariedSystem, int], list[Any]]) -> list[list[Any]]:
+        place = {"system": system.name, "check": label}
+        return [trials.result(place | {"seed": seed}, partial(run, system, seed)) for seed in range(SEEDS)]
 
     hsmgp = systems["HSMGP"]
     gaps, runs = np.array(each_seed(hsmgp, "noisy", noisy_winner)).T

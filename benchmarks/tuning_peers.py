@@ -219,17 +219,6 @@ def run_path(cache: Path, system: str, tuner: str, seed: int) -> Path:
     return cache / f"{system}.{tuner}.{seed}.run.json"
 
 
-def cached(cache: Path, system: str, tuner: str, seed: int, run: Callable[[], list[Any]]) -> list[Any]:
-    """The result of one search, which is made only if the cache does not hold it."""
-    path = run_path(cache, system, tuner, seed)
-    if not path.exists():
-        started, result = time.process_time(), run()
-        print(f"{system}, {tuner}, seed {seed}: {len(result)} in {time.process_time() - started:.1f} s", flush=True)
-        path.with_suffix(".tmp").write_text(json.dumps(result))
-        path.with_suffix(".tmp").replace(path)
-    return json.loads(path.read_text())
-
-
 def search(peer: str, table: dict[str, Any], seed: int) -> list[int]:
     """The positions in the table of the rows that it ran."""
     replay = Replay(table)
@@ -244,7 +233,11 @@ def main(cache: Path) -> None:
     tables = {path.name.partition(".")[0]: json.loads(path.read_text()) for path in sorted(cache.glob("*.table.json"))}
     wanted = [(seed, name, peer) for name in tables for peer, n in tables[name]["seeds"].items() for seed in range(n)]
     for seed, name, peer in sorted(wanted):
-        cached(cache, name, peer, seed, partial(search, peer, tables[name], seed))
+        if not (path := run_path(cache, name, peer, seed)).exists():
+            started, rows = time.process_time(), search(peer, tables[name], seed)
+            print(f"{name}, {peer}, seed {seed}: {len(rows)} in {time.process_time() - started:.1f} s", flush=True)
+            path.with_suffix(".tmp").write_text(json.dumps(rows))
+            path.with_suffix(".tmp").replace(path)
 
 
 if __name__ == "__main__":

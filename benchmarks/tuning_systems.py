@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import systems
+from systems import DEVELOPED, LEFT_OUT, System, replay
 from tuning_peers import CAP
 
-from influence import InfluenceWarning, Stopped, Study
+from influence import InfluenceWarning, Study
 
 _FILES = (
-    systems.DEVELOPED
-    | systems.LEFT_OUT
+    DEVELOPED
+    | LEFT_OUT
     | {
         "convolution A100": "tuning/convolution_A100.json.gz",
         "convolution MI250X": "tuning/convolution_MI250X_T4.json.gz",
@@ -40,7 +40,7 @@ _VARIED = ("HSMGP", "lrzip", "Kripke", "mm", "convolution MI250X")
 
 
 @dataclass
-class System(systems.System):
+class VariedSystem(System):
     """In the `variant` "moved", no number is best at an end of its range. In "relabelled", its values are shuffled."""
 
     variant: str = ""
@@ -55,7 +55,7 @@ class System(systems.System):
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        frame = systems.System(self.program, self.path, self.input).frame
+        frame = System(self.program, self.path, self.input).frame
         best, rng = frame.iloc[np.nanargmin(frame.iloc[:, -1])], np.random.default_rng(zlib.crc32(self.name.encode()))
         for name, column in frame.iloc[:, :-1].select_dtypes("number").items() if self.variant else ():
             if len(values := np.unique(column)) > 2:
@@ -68,13 +68,10 @@ class System(systems.System):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", InfluenceWarning)
             study, runs = Study(self.space, strategy, CAP, seed), []
-        for configuration in iter(study.ask, None):
-            value, limit = self.value(configuration), study.limit(configuration)
-            stopped = value is not None and limit is not None and value > limit
-            runs.append([None, limit] if stopped else [value, value or 0.0])
-            if self.reached(runs[-1][0]):
+        for run in replay(study, self.value):
+            runs.append([run.value, run.seconds])
+            if run.reaches(self.goal):
                 break
-            study.tell(configuration, Stopped() if stopped else value, seconds=runs[-1][1])
         return runs
 
     def reached(self, value: float | None) -> bool:
@@ -127,10 +124,12 @@ def _condition(rows: np.ndarray, active: np.ndarray) -> list[Any] | None:
     return [parent, np.unique(rows[active, parent]).tolist()]
 
 
-def load_systems(data: Path) -> dict[str, list[System]]:
+def load_systems(data: Path) -> dict[str, list[VariedSystem]]:
     """By the group in which they are reported."""
     return {
-        "ten": [System(name, data / _FILES[name]) for name in _TEN],
-        "rugged": [System(name, data / _FILES[name], on) for name, on in _RUGGED],
-        "varied": [System(name, data / _FILES[name], "", how) for how in ("moved", "relabelled") for name in _VARIED],
+        "ten": [VariedSystem(name, data / _FILES[name]) for name in _TEN],
+        "rugged": [VariedSystem(name, data / _FILES[name], on) for name, on in _RUGGED],
+        "varied": [
+            VariedSystem(name, data / _FILES[name], "", how) for how in ("moved", "relabelled") for name in _VARIED
+        ],
     }

@@ -3,14 +3,13 @@
 import warnings
 from functools import partial
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from accuracy import LEARNERS, OURS
 from common import Trials, geometric_mean, parser, table, write_report
-from systems import System, all_systems
+from systems import MARK, System, all_systems, marked
 from threadpoolctl import threadpool_limits
 
 from influence import InfluenceWarning
@@ -18,7 +17,6 @@ from influence import InfluenceWarning
 SIZES = (30, 60, 120)
 TESTED = 2000
 TREES = [name for name in LEARNERS if name not in OURS]
-LEFT_OUT = " (left out)"
 
 
 def split(system: System, rows: int, draw: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -66,9 +64,9 @@ def sections(results: pd.DataFrame, draws: int) -> list[str]:
     programs = figures[["stepwise", "blend"]].groupby("program", sort=False).agg(geometric_mean)
     summary = []
     for name, left_out in (("developed", False), ("left out", True)):
-        part = figures[figures.index.get_level_values("program").str.endswith(LEFT_OUT) == left_out]
+        part = figures[figures.index.get_level_values("program").str.endswith(MARK) == left_out]
         if len(part):
-            means = geometric_mean(programs[programs.index.str.endswith(LEFT_OUT) == left_out])
+            means = geometric_mean(programs[programs.index.str.endswith(MARK) == left_out])
             numbers = (
                 means.stepwise,
                 geometric_mean(part.stepwise),
@@ -78,7 +76,7 @@ def sections(results: pd.DataFrame, draws: int) -> list[str]:
             summary.append((name, len(part), *(f"{number:.2f}" for number in numbers)))
     styles = ".1f", ".2f", ".2f", ".2f", ".1f", ".2f", ".1f", ".1f"
     rows = [
-        (system + LEFT_OUT * program.endswith(LEFT_OUT), *map(format, row, styles))
+        (system + MARK * program.endswith(MARK), *map(format, row, styles))
         for (program, system), row in figures.iterrows()
     ]
     return [
@@ -108,20 +106,21 @@ def sections(results: pd.DataFrame, draws: int) -> list[str]:
 
 
 def main() -> None:
-    flags = parser(__doc__)
+    flags = parser(__doc__, resume="FILE", left_out=True)
     flags.add_argument("--draws", type=int, default=3, help="random draws for each system and size")
     flags.add_argument("--only", nargs="+", metavar="PROGRAM", help="these programs alone")
-    flags.add_argument("--resume", type=Path, metavar="FILE", help="keep each trial here, and skip those it holds")
     args = flags.parse_args()
     warnings.simplefilter("ignore", InfluenceWarning)  # of rows beyond the range of a small draw
     trials, found = Trials(args.resume), []
-    systems = [one for one in all_systems(args.data).values() if not args.only or one.program in args.only]
+    known = all_systems(args.data, args.developed).values()
+    systems = [one for one in known if not args.only or one.program in args.only]
     with threadpool_limits(1):
         for draw, system, rows in product(range(args.draws), systems, SIZES):
             place = {"system": system.name, "n": rows, "draw": draw}
             results = trials.result(place, partial(trial, system, rows, draw))
-            found += [place | one | {"program": system.program + LEFT_OUT * system.left_out} for one in results]
-    write_report(args.out, "unseen", "Accuracy on further systems", sections(pd.DataFrame(found), args.draws))
+            found += [place | one | {"program": marked(system.program)} for one in results]
+    parts = sections(pd.DataFrame(found), args.draws)
+    write_report(args.out, "unseen", "Accuracy on further systems", parts, args.flags)
 
 
 if __name__ == "__main__":
