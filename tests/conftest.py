@@ -34,6 +34,12 @@ class Call:
         return json.loads(self.out)
 
 
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """What a command says must not depend on how busy the machine is."""
+    monkeypatch.setattr("influence.core.progress.TICK", 1000.0)
+
+
 @pytest.fixture
 def cli(capsys):
     """Run the command line in this process."""

@@ -14,9 +14,8 @@ from time import time as now
 from typing import TYPE_CHECKING, Any
 
 from influence.api import arguments
-from influence.core import InfluenceError, PathLike, brief, named_metric, pick
+from influence.core import InfluenceError, PathLike, brief, named_metric, pick, progress_bar
 from influence.measure import FunctionRunner, Interrupted, JournalWriter, ProgramChanged, Runner, told_trials
-from influence.report import progress_bar
 from influence.search import Problem, StrategyLike, needs_budget
 from influence.space import Configuration, Space
 from influence.study import (
@@ -33,13 +32,13 @@ from influence.study import (
     best_predicted,
     fit_models,
     forecasts_of,
+    keep_outcome,
     of_journal,
     pose,
     read_record,
     search_for,
     standings,
     tune,
-    write_models,
     write_record,
 )
 from influence.trials import Trial
@@ -193,9 +192,8 @@ class Study:
                     self._keep_choices()
                     make_search = partial(search_for, self._loop, self._problem, self._strategy, self._choices)
                     tune(execution, partial(make_search, reports=bool(self._setup.folder)), progress, trusted=trusted)
-                    if (folder := self._setup.folder) and self._loop.succeeded:
-                        write_models(folder, self.outcome().models)
-                        write_record(folder, self._choices, self.outcome().forecasts, self.outcome().agreements)
+                    if self._setup.folder and self._loop.succeeded:
+                        keep_outcome(self._setup, self._choices, self._problem, self.outcome)
                 return
             except ProgramChanged as change:
                 setup, trusted = self._setup.reread(), change.measured

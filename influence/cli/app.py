@@ -1,5 +1,6 @@
 """The `influence` program: finds the commands, and turns bad input into one message and exit status 2."""
 
+import gc
 import importlib
 import pkgutil
 import sys
@@ -40,7 +41,8 @@ def _root(
     """
 
 
-def build_app() -> typer.Typer:
+def build_app(wanted: str | None = None) -> typer.Typer:
+    """With only the `wanted` command, if there is one of that name."""
     app = typer.Typer(
         name="influence",
         no_args_is_help=True,
@@ -50,17 +52,20 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_root)
     found = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    found = [wanted] if wanted in found else found
     for name in sorted(found, key=lambda name: (_ORDER.index(name) if name in _ORDER else len(_ORDER), name)):
         app.command(name, cls=Command)(importlib.import_module(f"{commands.__name__}.{name}").command)
     return app
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    gc.set_threshold(20_000, 20, 50)  # by default, a tenth of the start-up goes into searching new modules for garbage
+    words = sys.argv[1:] if arguments is None else arguments
     with warnings.catch_warnings():
         warnings.simplefilter("default", InfluenceWarning)
         warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
         try:
-            build_app()(args=arguments, prog_name="influence")
+            build_app(next(iter(words), None))(args=arguments, prog_name="influence")
         except InfluenceError as error:
             say(f"error: {error}")
             sys.exit(2)

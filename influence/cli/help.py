@@ -1,9 +1,11 @@
-"""A command's help, in the words of the manual. Typer's own shows Python types and ranges."""
+"""What every command has: progress, and help in the words of the manual. Typer's own shows Python types."""
 
 import textwrap
 from typing import Any
 
 from typer.core import TyperCommand
+
+from influence.core import showing_progress
 
 
 class Command(TyperCommand):
@@ -25,6 +27,10 @@ class Command(TyperCommand):
     def rows(self) -> list[tuple[str, str]]:
         """How each argument and flag is spelt, and what it means."""
         return [(_spelling(parameter), _meaning(parameter)) for parameter in self.params]
+
+    def invoke(self, ctx: Any) -> Any:
+        with showing_progress(str(self.name)):
+            return super().invoke(ctx)
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         needed = (parameter for parameter in self.params if parameter.required or not _is_flag(parameter))

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from influence.core import InfluenceError, Notice, printable, say
+from influence.core import InfluenceError, Notice, printable, say, terminal
 
 
 class Output:
@@ -32,7 +32,7 @@ class Output:
             return
         if self.as_json:
             notices = [asdict(notice) for notice in self.notices]
-            _print(json.dumps(_plain({**facts, "notices": notices}), allow_nan=False))
+            _print(json.dumps(plain_data({**facts, "notices": notices}), allow_nan=False))
         elif is_file and not sys.stdout.isatty():
             if isinstance(sys.stdout, io.TextIOWrapper):
                 sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -44,7 +44,8 @@ class Output:
 def _print(text: str) -> None:
     encoding = sys.stdout.encoding or "utf-8"
     try:
-        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+        with terminal.writing():
+            print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
     except OSError as error:
         # Python would try the rest of the buffer again on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -54,13 +55,14 @@ def _print(text: str) -> None:
             raise InfluenceError(cause, where="standard output", fix="Check the free space.") from None
 
 
-def _plain(value: Any) -> Any:
+def plain_data(value: Any) -> Any:
+    """As JSON can hold it."""
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain_data(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain_data(item) for item in value]
     if hasattr(value, "tolist"):
-        return _plain(value.tolist())
+        return plain_data(value.tolist())
     if isinstance(value, float) and not math.isfinite(value):
         return None
     return str(value) if isinstance(value, Path) else value

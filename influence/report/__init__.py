@@ -12,9 +12,15 @@ if TYPE_CHECKING:
     from influence.report.plots.canvas import RULE, SERIES, SMALL, canvas, legend_above
     from influence.report.plots.lettering import label
     from influence.report.privacy.levels import Levels, choice_values
-    from influence.report.privacy.places import Places
-    from influence.report.progress import progress_bar
+    from influence.report.privacy.places import Places, writer_facts
     from influence.report.render.text import render_text
+    from influence.report.targets import (
+        FORMULA_SUFFIXES,
+        HTML_SUFFIXES,
+        MARKDOWN_SUFFIXES,
+        check_targets,
+        figures_folder,
+    )
     from influence.report.terminal.brief import brief
     from influence.report.terminal.check import check_facts, check_text
     from influence.report.terminal.compare import comparison_facts, comparison_text
@@ -26,6 +32,6 @@ if TYPE_CHECKING:
     from influence.report.terminal.status import status_text
     from influence.report.terminal.tune import outcome_facts, summary
     from influence.report.wording import amount, assignments, better, counted, figure, percent, series, times
-    from influence.report.write import FORMULA_SUFFIXES, check_targets, write_document, write_reports
+    from influence.report.write import write_document, write_reports
 else:
     __getattr__ = lazy_exports(__name__)

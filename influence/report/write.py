@@ -1,24 +1,24 @@
-"""Writing reports, figures and exported formulas. A file's suffix says what it is to hold."""
+"""Writing reports, figures and exported formulas."""
 
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from influence.core import InfluenceError, Notice, listed, write_atomic
+from influence.core import Notice, listed, write_atomic
 from influence.report.analysis.subject import Subject
 from influence.report.document import Document, Section, code
 from influence.report.export import to_latex
 from influence.report.export.python import python_source
 from influence.report.plots.lettering import unprintable
-from influence.report.privacy import public_outcome
+from influence.report.privacy.outcome import public_outcome
 from influence.report.render.html import render_html
 from influence.report.render.images import Images, draw_figures
 from influence.report.render.markdown import render_markdown
+from influence.report.targets import FORMULA_SUFFIXES, MARKDOWN_SUFFIXES, figures_folder
 from influence.report.wording import better, counted
 from influence.study import Outcome
 
-_HTML, _MARKDOWN = (".html", ".htm"), (".md", ".markdown")
-_LATEX, _PYTHON = FORMULA_SUFFIXES = (".tex", ".py")
+_LATEX, _PYTHON = FORMULA_SUFFIXES
 
 # A module of influence.report.sections, and its title.
 SECTIONS = {
@@ -41,15 +41,8 @@ SECTIONS = {
 }
 
 
-def check_targets(paths: Sequence[Path]) -> None:
-    for path in paths:
-        if path.suffix.lower() not in (*_HTML, *_MARKDOWN, *FORMULA_SUFFIXES):
-            fix = "End it in .html or .md for the report, or in .tex or .py for the formula."
-            raise InfluenceError("the name does not say what to write", where=path, fix=fix)
-
-
 def write_reports(
-    outcome: Outcome, paths: Sequence[Path], figures: Path | None = None, *, anonymous: bool = False
+    outcome: Outcome, paths: Sequence[Path], figures: Path | None = None, anonymous: bool = False
 ) -> list[Notice]:
     """Each figure is drawn once, however many files show it. `figures` is a folder for them as SVG and PDF."""
     outcome, renamed = public_outcome(outcome, anonymous=anonymous)
@@ -84,8 +77,8 @@ def build_document(outcome: Outcome) -> Document:
 def write_document(document: Document, paths: Sequence[Path], figures: Path | None = None) -> list[Notice]:
     images = draw_figures(document.figures)
     for path in paths:
-        if path.suffix.lower() in _MARKDOWN:
-            folder = path.with_name(f"{path.stem}-figures")
+        if path.suffix.lower() in MARKDOWN_SUFFIXES:
+            folder = figures_folder(path)
             _save_svg(images, folder)
             write_atomic(path, render_markdown(document, images, folder.name))
         else:

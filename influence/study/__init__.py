@@ -14,14 +14,9 @@ if TYPE_CHECKING:
     from influence.study.findings.finding import Finding, Loss
     from influence.study.findings.leaders import Standings, standings
     from influence.study.findings.outcome import Outcome, forecasts_of, load_outcome, of_journal, of_models
-    from influence.study.folder.models import (
-        adjustments,
-        lost_measurements,
-        machine_in,
-        open_model,
-        read_models,
-        write_models,
-    )
+    from influence.study.finished import is_finished, keep_outcome
+    from influence.study.folder.memo import Memo
+    from influence.study.folder.models import adjustments, lost_measurements, machine_in, open_model, read_models
     from influence.study.folder.record import Choices, read_record, study_bounds, write_record
     from influence.study.folder.status import Best, Flight, StudyStatus, read_status, summarise
     from influence.study.loop.clock import Clock

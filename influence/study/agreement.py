@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from influence.optimize import rows_with
 from influence.study.earlier import Earlier
 
 if TYPE_CHECKING:
@@ -47,6 +46,7 @@ def compared_at(findings: Sequence[Finding]) -> Finding:
 def agreements(problem: Problem, results: Sequence[Result], findings: Sequence[Finding]) -> list[Agreement]:
     """One for each source that the user gave, in the first objective."""
     from influence.gp import one_thread
+    from influence.optimize import rows_with
     from influence.search import AutoStrategy
 
     if not problem.earlier:

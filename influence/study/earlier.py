@@ -1,5 +1,7 @@
 """Measurements from elsewhere or from before, carried over to a space whose options may differ."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -9,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from influence.core import InfluenceError, Metric, Notice
 from influence.measure import Journal
-from influence.search import Problem
 from influence.space import Option, Space, show_value
 from influence.trials import Result, Trial, group_runs, identity, problem_of
 
 if TYPE_CHECKING:
     from influence.formats import Dataset
+    from influence.search import Problem
 
 MOST_SOURCES = 64
 _MOST_PARTS = 16
@@ -27,7 +29,7 @@ class Earlier(tuple[Result, ...]):
     name = ""
 
     @classmethod
-    def called(cls, name: str, results: Iterable[Result]) -> "Earlier":
+    def called(cls, name: str, results: Iterable[Result]) -> Earlier:
         source = cls(results)
         source.name = name
         return source
@@ -69,7 +71,7 @@ def _names(sources: Sequence[Any]) -> list[str]:
     return ["/".join(path[-depth:]) or f"DataFrame {at}" for at, path in enumerate(paths, 1)]
 
 
-def _read(source: Any, space: Space, metrics: Sequence[Metric]) -> "Dataset":
+def _read(source: Any, space: Space, metrics: Sequence[Metric]) -> Dataset:
     """With the study's metrics and options as far as it has them, and else with its own."""
     from influence.formats import read_dataset
 
@@ -85,7 +87,7 @@ def _read(source: Any, space: Space, metrics: Sequence[Metric]) -> "Dataset":
     raise misfits[-1]
 
 
-def _as_objectives(dataset: "Dataset", metrics: Sequence[Metric], name: str, *, tell: bool) -> list[Trial]:
+def _as_objectives(dataset: Dataset, metrics: Sequence[Metric], name: str, *, tell: bool) -> list[Trial]:
     """Where it has none of the objectives, its own first metric stands for the first."""
     own, wanted = dataset.metrics[0], metrics[0]
     if {metric.name for metric in metrics} & {metric.name for metric in dataset.metrics}:

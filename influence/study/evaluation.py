@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from influence.core import Goal, InfluenceError, Metric, Notice, located
+from influence.core import Goal, InfluenceError, Metric, Notice, located, stage
 from influence.formats import Dataset
 from influence.measure import FunctionRunner, Settings, told_trials
 from influence.search import ACTIVE, Problem, is_sampler
@@ -50,7 +49,6 @@ def evaluate(
     goal: Goal | None = None,
     learner: str = "stepwise",
     seed: int = 0,
-    on_run: Callable[[int], None] = lambda done: None,
 ) -> tuple[Score, list[Notice]]:
     """The score, and what was noticed on the way. The strategy sees a value only after it has asked for its row."""
     objective = Metric(dataset.metrics[0].name, dataset.objective(goal).goal)
@@ -73,9 +71,9 @@ def evaluate(
 
     setup = Setup(table, Settings.of_function([objective], max_failures=0, reference_every=0), None, seed)
     runner = FunctionRunner(look_up, partial(told_trials, objectives=[name], bounded=()))
-    with setup.execute(runner=runner) as execution:
+    with setup.execute(runner=runner) as execution, stage("replaying", budget) as update:
         try:
-            execution.run(search.propose, lambda _: on_run(len(asked)))
+            execution.run(search.propose, lambda _: update(len(asked)))
         except InfluenceError:
             if not asked or execution.loop.succeeded:
                 raise

@@ -1,13 +1,16 @@
 """Everything that defines a study, from a study file or from Python, checked before a run is spent."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from influence import model, optimize, search  # each name is imported when used, and a finished study uses none
 from influence.core import InfluenceError, Notice, listed, located, pick
 from influence.formats import StudyFile, read_dataset, read_study, split_condition
 from influence.measure import (
@@ -26,18 +29,17 @@ from influence.measure import (
     unused_options,
     with_stored_program,
 )
-from influence.model import LEARNERS, MOST_TERMS
-from influence.optimize import narrow
-from influence.search import STRATEGIES, Problem, check_strategy, is_sampler, needs_budget, with_aim
 from influence.space import Space
 from influence.study.earlier import read_earlier
 from influence.study.folder.archive import archive, withdraw
 from influence.study.folder.record import Choices, read_record
 from influence.study.folder.table import write_measurements
-from influence.study.loop.clock import Clock
-from influence.study.loop.execution import Execution, executing
-from influence.study.loop.state import Loop
 from influence.trials import Trial
+
+if TYPE_CHECKING:
+    from influence.search import Problem
+    from influence.study.loop.clock import Clock
+    from influence.study.loop.execution import Execution
 
 DEFAULT_BUDGET = 60
 
@@ -56,13 +58,13 @@ class Setup:
     notify: Callable[[Notice], None] = Notice.warn
 
     @classmethod
-    def of_file(cls, study: StudyFile, folder: Path, **how: Any) -> "Setup":
+    def of_file(cls, study: StudyFile, folder: Path, **how: Any) -> Setup:
         if study.settings is None:
             fix = 'Add it with command = "./program {option}", or give tune the runs that you made with --from FILE.'
             raise InfluenceError("there is no [run] that says how to run a configuration", where=study.path, fix=fix)
         return cls(study.space, study.settings, Path(folder), file=study, **how)
 
-    def reread(self) -> "Setup":
+    def reread(self) -> Setup:
         """As the study file is now: a template may be what was edited."""
         assert self.file and self.folder
         kept = {name: getattr(self, name) for name in ("seed", "jobs", "retry_failed", "notify")}
@@ -112,6 +114,9 @@ class Setup:
         clock: Clock | None = None,
     ) -> Iterator[Execution]:
         """Open the study with the given runner, or else that of its file."""
+        from influence.study.loop.execution import executing
+        from influence.study.loop.state import Loop
+
         with self.open(writer) as session:
             for notice in unused_options(self.settings, self.space):
                 session.tell(notice)
@@ -138,15 +143,16 @@ def choose(study: StudyFile, out: Path, flags: Mapping[str, Any]) -> Choices:
     if gone and "earlier" not in given:
         Notice("earlier", f"The search goes on without {listed(gone)}.", "If it has moved, name it with --from.").warn()
     kept: dict[str, Any] = {"fix": {}, "earlier": [path for path in before.earlier if path not in gone]}
-    if before.strategy not in STRATEGIES and not is_sampler(before.strategy):  # an object, given in Python
-        kept["strategy"] = Choices.strategy
+    if (name := before.strategy) != Choices.strategy and name not in search.STRATEGIES and not search.is_sampler(name):
+        kept["strategy"] = Choices.strategy  # it was an object, given in Python
     choices = before.ending_anew(from_file, given).under(kept).under(from_file).under(given)
     choices = replace(choices, where=list(dict.fromkeys([*study.tune["bounds"], *given.get("where", [])])))
     # The learner would complain only once the budget is spent. `hybrid` needs terms.
-    pick({name: None for name in LEARNERS if name != "hybrid"}, choices.learner, "learner")
-    if (choices.max_terms or 0) > MOST_TERMS:
-        raise InfluenceError(f"a formula cannot have {choices.max_terms:,} terms", fix=f"Allow at most {MOST_TERMS}.")
-    if choices.budget is None and choices.time is None and needs_budget(choices.strategy):
+    if choices.learner != Choices.learner:
+        pick({name: None for name in model.LEARNERS if name != "hybrid"}, choices.learner, "learner")
+    if choices.max_terms and choices.max_terms > (most := model.MOST_TERMS):
+        raise InfluenceError(f"a formula cannot have {choices.max_terms:,} terms", fix=f"Allow at most {most}.")
+    if choices.budget is None and choices.time is None and search.needs_budget(choices.strategy):
         return replace(choices, budget=DEFAULT_BUDGET)
     return choices
 
@@ -155,15 +161,18 @@ def pose(setup: Setup, choices: Choices) -> Problem:
     """The problem of a study file."""
     assert setup.file
     study, objectives = setup.file, setup.settings.objectives
-    check_strategy(choices.strategy, len(objectives))
+    search.check_strategy(choices.strategy, len(objectives))
     with located(study.path):
-        space, bounds = narrow(study.space, (m.name for m in setup.settings.metrics), choices.fix, choices.where)
+        space, bounds = optimize.narrow(
+            study.space, (m.name for m in setup.settings.metrics), choices.fix, choices.where
+        )
     earlier = read_earlier(choices.earlier, study.space, objectives)
-    problem = Problem(space, objectives, bounds, choices.budget, choices.seed, earlier, setup.settings.table is None)
+    repeatable = setup.settings.table is None
+    problem = search.Problem(space, objectives, bounds, choices.budget, choices.seed, earlier, repeatable)
     if choices.time and setup.settings.table and not replayed_time(setup.settings):
         fix = f'Give {objectives[0].name!r} unit = "s" or "ms" under [metrics] if it is a time, or use --budget.'
         raise InfluenceError("the table does not say how long its runs take", where=study.path, fix=fix)
     if build := setup.settings.program and setup.settings.program.build:
         problem = replace(problem, build_options=tuple(sorted(build.whole.options)))
     with located(study.path):
-        return with_aim(problem, choices.across, choices.target)
+        return search.with_aim(problem, choices.across, choices.target)

@@ -30,7 +30,7 @@ def edit(path, change):
 def test_the_record_of_tuning(tmp_path, change):
     written = Choices(budget=5, fix={"a": 1}, where=["a > 0"]), [Forecast({"a": 1, "b": None}, 2, None, 2.5)]
     write_record(tmp_path, *written)
-    assert read_record(tmp_path) == written
+    assert read_record(tmp_path)[:2] == written
     edit(tmp_path / FILE, change)
     with pytest.raises(InfluenceError, match=r"tune\.json: damaged"):
         read_record(tmp_path)

@@ -1,4 +1,3 @@
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,6 @@ from typer import Argument, Option
 from influence.cli import flags
 from influence.cli.output import Output
 from influence.core import InfluenceError
-from influence.report import progress_bar
 
 
 def command(
@@ -45,7 +43,6 @@ def command(
     if budget is None and needs_budget(strategy):
         raise InfluenceError(f"{strategy} has no size of its own", fix="Give it a budget, as in -n 100.")
     data = read_dataset(table, space=space, metric=metric, where=where or (), options=flags.read_names(options) or None)
-    with progress_bar(budget, "evaluate", shown=sys.stderr.isatty()) as update:
-        score, notices = evaluate(data, strategy, budget, goal=goal, learner=learner, seed=seed, on_run=update)
+    score, notices = evaluate(data, strategy, budget, goal=goal, learner=learner, seed=seed)
     screen.note(*data.notices, *notices)
     screen.result({"strategy": strategy, "learner": learner, **asdict(score)}, score_text(score, strategy))

@@ -6,7 +6,7 @@ from typer import Option
 from influence.cli import flags
 from influence.cli.guard import guard_result
 from influence.cli.output import Output
-from influence.core import located, say
+from influence.core import located, say, stage
 
 
 def command(
@@ -47,11 +47,13 @@ def command(
     table = runs.space, runs.matrix, runs.values[:, :1], runs.objective(goal)
     machine = machine_in(data, runs.metrics[0].name)
     learning: dict[str, Any] = {"learner": learner, "max_terms": max_terms, "terms": terms, "seed": seed}
-    with located(data):
+    with located(data), stage("learning the formula"):
         model = fit_model(*table, status=runs.status, machine=machine, **learning)
     screen.note(*runs.notices, *model.notices_)
+    with stage("testing the formula"):
+        facts, text = model.summary() | ranking_facts(model), fit_text(model, all_terms=all_terms)
     if output:
         model.save(output)
-    screen.result(model.summary() | ranking_facts(model) | {"output": output}, fit_text(model, all_terms=all_terms))
+    screen.result(facts | {"output": output}, text)
     if output:
         say(f"Wrote the model to {output}")

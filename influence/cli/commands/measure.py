@@ -6,7 +6,7 @@ from typer import Argument
 
 from influence.cli import flags
 from influence.cli.output import Output
-from influence.report import progress_bar
+from influence.core import progress_bar
 
 
 def command(

@@ -6,6 +6,7 @@ from typer import Argument, Option
 from influence.cli import flags
 from influence.cli.guard import guard_output
 from influence.cli.output import Output
+from influence.cli.reuse import write_pages
 from influence.core import InfluenceError, stored_kind
 
 _OUTPUT = (
@@ -27,9 +28,7 @@ def command(
 
     Example: influence report study.influence -o report.html -o formula.tex --figures figures
     """
-    from influence.report import FORMULA_SUFFIXES, check_targets, write_document, write_reports
-    from influence.select import selector_document
-    from influence.study import load_outcome
+    from influence import report, select, study
 
     paths = output or [source / "report.html" if source.is_dir() else source.with_suffix(".html")]
     for path in paths:
@@ -37,15 +36,17 @@ def command(
     if source.suffix == ".toml":
         fix = f"Name the folder that tune wrote, such as {source.with_suffix('.influence')}."
         raise InfluenceError("a study file holds no results", where=source, fix=fix)
-    check_targets(paths)
+    report.check_targets(paths)
     if figures and figures.exists() and not figures.is_dir():
         raise InfluenceError("this is a file", where=figures, fix="Give --figures a folder.")
     screen = Output(as_json)
-    if stored_kind(source) != "selector":
-        screen.note(*write_reports(load_outcome(source), paths, figures, anonymous=anonymous))
-    elif export := next((path for path in paths if path.suffix.lower() in FORMULA_SUFFIXES), None):
+    if source.is_dir() and not figures:
+        screen.note(*write_pages(study.Memo(source), lambda: study.load_outcome(source), paths, anonymous=anonymous))
+    elif stored_kind(source) != "selector":
+        screen.note(*report.write_reports(study.load_outcome(source), paths, figures, anonymous=anonymous))
+    elif export := next((path for path in paths if path.suffix.lower() in report.FORMULA_SUFFIXES), None):
         raise InfluenceError("a selector has no formula", where=export, fix="`influence export` writes it as code.")
     else:
-        screen.note(*write_document(selector_document(source, anonymous=anonymous), paths, figures))
+        screen.note(*report.write_document(select.selector_document(source, anonymous=anonymous), paths, figures))
     lines = [f"Wrote {path}" for path in paths] + ([f"Wrote the figures to {figures}"] if figures else [])
     screen.result({"files": paths, "figures": figures}, "\n".join(lines))

@@ -1,16 +1,23 @@
 import os
 import re
-from functools import partial
+import shutil
+from collections.abc import Callable
+from dataclasses import astuple
+from functools import cache, partial
+from itertools import starmap
 from pathlib import Path
 from time import time as now
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from influence.cli import flags
-from influence.cli.output import Output
-from influence.core import InfluenceError, read_duration, say
-from influence.report import progress_bar
+from influence.cli.output import Output, plain_data
+from influence.cli.reuse import write_pages
+from influence.core import InfluenceError, Notice, progress_bar, read_duration, say, stage
+
+if TYPE_CHECKING:
+    from influence.study import Choices, Outcome, Setup
 
 _OPTION = "An option of the command, such as level=1..19, tile=8..512:x2 or method=cg,gmres."
 _METRIC = "With --option: time (the default), peak_memory, NAME=PATTERN or NAME=file_size:FILE. NAME:max sets a goal."
@@ -33,7 +40,7 @@ def command(
             "--budget",
             metavar="N",
             min=1,
-            help="Distinct configurations, the check included. Default: 60, or as --time allows.",
+            help="Distinct configurations, with the default and the verification. Default: 60, or as --time allows.",
         ),
     ] = None,
     time: Annotated[
@@ -80,11 +87,9 @@ def command(
     Example: influence tune study.toml --budget 80
     """
     began = now()
-    from influence.api import Study
-    from influence.formats import going_on, read_study, study_of_line, write_new
+    from influence.formats import going_on, read_study, study_of_line
     from influence.measure import default_folder
-    from influence.report import brief, outcome_facts, summary, write_reports
-    from influence.study import Setup, advise, choose, commands_of, first_runs
+    from influence.study import Memo, Setup, choose
 
     _check_line(study, bool(option), bool(metric or run))
     loaded, is_new = study_of_line(study, option, metric or (), run or ()) if option else (read_study(study), False)
@@ -105,32 +110,71 @@ def command(
         "earlier": [str(path) for path in earlier or ()],
     }
     choices = choose(loaded, out, given)
-    report, plan = out / "report.html", None
+    report = out / "report.html"
+    pages, plan = [report, report.with_suffix(".md")], None
     if loaded.settings is None and earlier and not dry_run:
-        outcome, plan = advise(loaded, out, choices, batch=jobs, notify=screen.note)
+        from influence.report import write_reports
+        from influence.study import advise
+
+        advice, plan = advise(loaded, out, choices, batch=jobs, notify=screen.note)
+        _show(screen, _answer(advice, full, as_json), loaded.path, report, plan)
+        with stage("writing the report"):
+            write_reports(advice, pages)
     else:
         setup = Setup.of_file(loaded, out, seed=choices.seed, jobs=jobs, retry_failed=retry_failed, notify=screen.note)
         if dry_run:
-            commands = commands_of(setup, first_runs(setup, choices))
-            say("These runs come first. Later ones depend on what they measure.")
-            screen.result({"commands": commands}, "\n".join(commands))
+            _dry_run(screen, setup, choices)
             return
-        tuning = Study.of_file(setup, choices)
-        if is_new:
-            write_new(loaded)
-        if option:
-            opening = "Wrote the study to" if is_new else "The same study is in"
-            say(f"{opening} {loaded.path}. To go on from it: {again}")
-        tuning.run(partial(progress_bar, label="tune"), began=began)
-        outcome = tuning.outcome()
-    if as_json:  # otherwise the summary shows them
-        screen.note(*outcome.notices)
-    text = "" if as_json else summary(outcome) if full else brief(outcome)
-    screen.result(outcome_facts(outcome) | {"study": loaded.path, "report": report, "next": plan}, text)
-    write_reports(outcome, [report, report.with_suffix(".md")])
+        outcome = _tune(setup, choices, began, is_new, again if option else None)
+        memo, question = Memo(out), ("tune", out, full, as_json, shutil.get_terminal_size())
+        if (answer := memo.recall(*question)) is None:
+            memo.keep(answer := _answer(outcome(), full, as_json), *question)
+        _show(screen, answer, loaded.path, report, plan)
+        write_pages(memo, outcome, pages)
     say(f"\nWrote the report to {report}{'' if full or as_json else ' (--full prints more of it here)'}")
     if plan:
         say(f"Wrote the configurations to run next to {plan}")
+
+
+def _dry_run(screen: Output, setup: "Setup", choices: "Choices") -> None:
+    from influence.study import commands_of, first_runs
+
+    commands = commands_of(setup, first_runs(setup, choices))
+    say("These runs come first. Later ones depend on what they measure.")
+    screen.result({"commands": commands}, "\n".join(commands))
+
+
+def _tune(setup: "Setup", choices: "Choices", began: float, is_new: bool, again: str | None) -> Callable[[], "Outcome"]:
+    """Make what runs are left. The outcome of a study that had none is loaded only if it is asked for."""
+    from influence import api, study
+    from influence.formats import write_new
+
+    folder = setup.folder
+    assert setup.file and folder
+    tuning = None if not is_new and study.is_finished(setup, choices) else api.Study.of_file(setup, choices)
+    if is_new:
+        write_new(setup.file)
+    if again:
+        opening = "Wrote the study to" if is_new else "The same study is in"
+        say(f"{opening} {setup.file.path}. To go on from it: {again}")
+    if tuning is None:
+        return cache(lambda: study.load_outcome(folder))
+    tuning.run(partial(progress_bar, label="tune"), began=began)
+    return tuning.outcome
+
+
+def _answer(outcome: "Outcome", full: bool, as_json: bool) -> dict[str, Any]:
+    from influence.report import brief, outcome_facts, summary
+
+    with stage("ranking the options"):
+        if as_json:  # otherwise the text has the notices
+            return {"facts": plain_data(outcome_facts(outcome)), "notices": list(map(astuple, outcome.notices))}
+        return {"text": summary(outcome) if full else brief(outcome)}
+
+
+def _show(screen: Output, answer: dict[str, Any], study: Path, report: Path, plan: Path | None) -> None:
+    screen.note(*starmap(Notice, answer.get("notices", ())))
+    screen.result(answer.get("facts", {}) | {"study": study, "report": report, "next": plan}, answer.get("text", ""))
 
 
 def _check_line(study: str, has_options: bool, has_more: bool) -> None:

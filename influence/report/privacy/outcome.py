@@ -18,7 +18,7 @@ from influence.model import Model
 from influence.optimize import Candidate
 from influence.report.privacy.levels import Levels, choice_values, distinct_names
 from influence.report.privacy.places import Places
-from influence.report.privacy.secrets import CREDENTIAL, Secrets
+from influence.report.privacy.secrets import Secrets, inherited_credentials
 from influence.report.privacy.variables import EnvironmentVariables, from_environment
 from influence.space import Expression, Space, show_value
 from influence.study import Agreement, Outcome
@@ -60,8 +60,7 @@ class _Redactor:
         self._commands = variables.hide(facts.get("commands", {}))
         for study in {header["study"] for header in headers[1:] if "study" in header}:
             variables.hide(_parsed(study).get("run", {}))
-        inherited = [(name, value) for name, value in os.environ.items() if CREDENTIAL.search(name)]
-        self._secrets = Secrets([*variables.found, *inherited], words)
+        self._secrets = Secrets([*variables.found, *inherited_credentials()], words)
         self._output = cache(self._hidden_output)
 
     def part(self, part: Any) -> Any:

@@ -7,8 +7,13 @@ import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from zlib import crc32
+
+from influence.report.privacy.secrets import HIDDEN, inherited_credentials
 
 HOST, USER, FOLDERS = "(host)", "(user)", "..."
+
+MARKS = (HIDDEN, HOST, USER, f"{FOLDERS}/")  # what stands where something was left out
 
 _LETTER = r"""[^\s\x00-\x1f'"`:;,=()<>|&\[\]\\‘’“”]"""
 _OPENS_WORD = r"(?:(?<![\w./<})\]*~])|(?<=\W-[A-Za-z])|(?<=^-[A-Za-z])|(?<=file://))"
@@ -89,6 +94,12 @@ def _spellings(folder: str | Path) -> list[PurePosixPath]:
     """As it is written and with its links followed: a program may print either."""
     paths = dict.fromkeys(map(PurePosixPath, (os.path.abspath(folder), os.path.realpath(folder))))
     return [path for path in paths if path.name]
+
+
+def writer_facts() -> list[object]:
+    """What a report leaves out because of who writes it. A credential's 16 bits show a change, but not its value."""
+    credentials = [(name, crc32(os.fsencode(value)) & 0xFFFF) for name, value in inherited_credentials()]
+    return [os.path.expanduser("~"), platform.node(), _users(), credentials]
 
 
 def _users() -> list[str]:

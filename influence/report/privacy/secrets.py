@@ -1,5 +1,6 @@
 """Hidden values, where a program or a scheduler has repeated them."""
 
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 
@@ -20,6 +21,10 @@ _USUAL = ("true", "false", "none", "auto", "close", "spread", "cores", "threads"
 # What `env` and `set -x` print. It may come from the user's shell, of which the study knows nothing.
 _DUMPED = re.compile(r"(?m)^((?:\++ |declare -x |export )*[A-Z][A-Z0-9_]{2,}=)(?![-+.\d]+(?:\s|$))(\S.*)")
 _ASSIGNED = re.compile(r"""(?<![\w-])([\w-]++)(["']?=["']?|["']: ["'])(?![$({])([^\s"']+)""")
+
+
+def inherited_credentials() -> list[tuple[str, str]]:
+    return sorted((name, value) for name, value in os.environ.items() if CREDENTIAL.search(name))
 
 
 class Secrets:

@@ -19,7 +19,7 @@ from influence.report.document import (
     code,
     strong,
 )
-from influence.report.privacy import MARKS
+from influence.report.privacy.places import MARKS
 from influence.report.sections import across, changes, spending, winner
 from influence.report.sections.machine import adjustment, nothing_matters
 from influence.report.sections.trust import trust_sentences

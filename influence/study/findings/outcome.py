@@ -19,7 +19,7 @@ from influence.study.agreement import Agreement
 from influence.study.findings.favourites import fit_models
 from influence.study.findings.finding import Finding, measured_findings, predicted_findings
 from influence.study.folder.models import fit_journal, read_models
-from influence.study.folder.record import Choices, read_agreements, read_record
+from influence.study.folder.record import Choices, read_record
 from influence.trials import Purpose, Result, Trial, group_runs
 
 
@@ -85,8 +85,9 @@ def of_models(models: dict[str, Model], title: str = "") -> Outcome:
 
 
 def _of_folder(folder: Path) -> Outcome:
-    outcome = of_journal(read_journal(folder), read_models([folder]), *read_record(folder))
-    return replace(outcome, agreements=read_agreements(folder, len(outcome.results)))
+    choices, forecasts, agreements = read_record(folder)
+    outcome = of_journal(read_journal(folder), read_models([folder]), choices, forecasts)
+    return replace(outcome, agreements=[one for one in agreements if one.tried == len(outcome.results)])
 
 
 def of_journal(

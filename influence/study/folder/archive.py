@@ -7,8 +7,7 @@ from pathlib import Path
 
 from influence.core import Notice
 from influence.measure import MEASUREMENTS, PROFILE, Journal
-from influence.study.folder.models import model_files
-from influence.study.folder.record import read_record, write_record
+from influence.study.folder.record import model_files, read_record, write_record
 from influence.study.folder.table import write_measurements
 
 REVISIONS = "revisions"
@@ -47,6 +46,6 @@ def _answers(out: Path) -> list[Path]:
 
 
 def _drop_forecasts(out: Path) -> None:
-    choices, forecasts = read_record(out)
+    choices, forecasts, _ = read_record(out)
     if choices and forecasts:
         write_record(out, choices, [])

@@ -9,9 +9,7 @@ from influence.measure import JOURNAL, Journal, drift_notices, read_journal
 from influence.model import Machine, Measured, Model, load_model
 from influence.study.findings.favourites import fit_models, runs_of
 from influence.study.findings.machine import machine_of
-from influence.study.folder.record import Choices, read_record
-
-MODEL = "model.json"
+from influence.study.folder.record import MODEL, Choices, model_files, read_record
 
 
 def _other(folder: Path, metric: str) -> Path:
@@ -91,10 +89,6 @@ def machine_in(path: Path, metric: str) -> Machine | None:
         return None
     journal = read_journal(path)
     return machine_of(journal.space, journal.results, metric)
-
-
-def model_files(folder: Path) -> list[Path]:
-    return [*folder.glob(MODEL), *sorted(folder.glob("model.*.json"))]
 
 
 def write_models(folder: Path, models: Mapping[str, Model]) -> None:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -13,7 +13,7 @@ from influence.optimize import Forecast
 from influence.space import Expression
 from influence.study.agreement import Agreement
 
-FILE = "tune.json"
+FILE, MODEL = "tune.json", "model.json"
 VERSION = 2
 _SINCE_2: dict[str, Any] = {"across": "each", "target": {}, "time": None}  # version 1 meant these
 
@@ -48,6 +48,14 @@ class Choices:
         return {"learner": self.learner, "max_terms": self.max_terms}
 
 
+class Record(NamedTuple):
+    """There are no choices for a folder that only `measure` has filled."""
+
+    choices: Choices | None
+    forecasts: list[Forecast]
+    agreements: list[Agreement]
+
+
 def write_record(
     folder: Path, choices: Choices, forecasts: Sequence[Forecast], agreements: Sequence[Agreement] = ()
 ) -> None:
@@ -62,17 +70,8 @@ def write_record(
     write_versioned(folder / FILE, "tuning", VERSION, body)
 
 
-def read_agreements(folder: Path, tried: int) -> list[Agreement]:
-    """Those that still hold after `tried` configurations. The sources themselves may be gone."""
-    stored = read_versioned(folder / FILE, "tuning", VERSION) if (folder / FILE).exists() else {}
-    try:
-        return [one for one in msgspec.convert(stored.get("agreements", []), list[Agreement]) if one.tried == tried]
-    except msgspec.ValidationError as error:
-        raise _damaged(folder, error) from None
-
-
-def _damaged(folder: Path, error: Exception) -> InfluenceError:
-    return InfluenceError(f"damaged ({error})", where=folder / FILE, fix="Delete it and run tune again.")
+def model_files(folder: Path) -> list[Path]:
+    return [*folder.glob(MODEL), *sorted(folder.glob("model.*.json"))]
 
 
 def study_bounds(folder: Path, metrics: Collection[str], given: Iterable[str]) -> list[str]:
@@ -82,10 +81,9 @@ def study_bounds(folder: Path, metrics: Collection[str], given: Iterable[str]) -
     return [text for text in choices.where if not free.isdisjoint(Expression(text).names)] if choices else []
 
 
-def read_record(folder: Path) -> tuple[Choices | None, list[Forecast]]:
-    """There are no choices for a folder that only `measure` has filled."""
+def read_record(folder: Path) -> Record:
     if not (folder / FILE).exists():
-        return None, []
+        return Record(None, [], [])
     stored = read_versioned(folder / FILE, "tuning", VERSION)
     try:
         choices = msgspec.convert({name: (_SINCE_2 | stored)[name] for name in Choices.__dataclass_fields__}, Choices)
@@ -95,6 +93,7 @@ def read_record(folder: Path) -> tuple[Choices | None, list[Forecast]]:
         if choices.time is not None and not 0 < choices.time < 1e9:
             raise ValueError("the time is out of range")
         earlier = [os.path.normpath(folder.resolve() / path) for path in choices.earlier]
-        return replace(choices, earlier=earlier), forecasts
+        agreements = msgspec.convert(stored.get("agreements", []), list[Agreement])
+        return Record(replace(choices, earlier=earlier), forecasts, agreements)
     except (KeyError, ValueError, msgspec.ValidationError) as error:
-        raise _damaged(folder, error) from None
+        raise InfluenceError(f"damaged ({error})", where=folder / FILE, fix="Delete it and run tune again.") from None

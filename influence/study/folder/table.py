@@ -8,8 +8,6 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import pandas as pd
-
 from influence.core import Notice, decode, read_text, write_atomic
 from influence.formats import table_text
 from influence.measure import MEASUREMENTS, Journal
@@ -20,7 +18,7 @@ _FLAGS = re.compile("outlier|retry| ")
 
 def write_measurements(journal: Journal, notify: Callable[[Notice], None]) -> None:
     """A table that holds anything which the new one lacks, such as the user's own notes, is kept beside it."""
-    path, text = journal.path.with_name(MEASUREMENTS), table_text(_frame(journal, journal.revision.judged))
+    path, text = journal.path.with_name(MEASUREMENTS), table_text(_columns(journal, journal.revision.judged))
     if path.is_file() and _holds_more(read_text(path), text, journal):
         kept = path.rename(_free_name(path))
         notify(Notice("table-kept", f"{MEASUREMENTS} held edits or runs that the journal lacks, so it is now {kept}."))
@@ -37,7 +35,7 @@ def _holds_more(old: str, new: str, journal: Journal) -> bool:
     if (new := _as_read(new)).startswith(old):
         return False
     try:
-        as_journaled = table_text(_frame(journal, journal.revision.runs))
+        as_journaled = table_text(_columns(journal, journal.revision.runs))
         return bool(_rows(old) - _rows(new) - _rows(_as_read(as_journaled)))
     except csv.Error:
         return True
@@ -55,7 +53,7 @@ def _rows(text: str) -> set[frozenset[tuple[str, str]]]:
     }
 
 
-def _frame(journal: Journal, runs: Sequence[Trial]) -> pd.DataFrame:
+def _columns(journal: Journal, runs: Sequence[Trial]) -> dict[str, list[object]]:
     options, metrics = journal.space.names, [metric.name for metric in journal.metrics]
     objectives = [metric.name for metric in journal.objectives]
     repeated = (result for result in journal.results if len(result.runs) > 1)
@@ -64,7 +62,7 @@ def _frame(journal: Journal, runs: Sequence[Trial]) -> pd.DataFrame:
         [*map(run.configuration.get, options), *map(run.metrics.get, metrics), *_bookkeeping(run, run.id in outliers)]
         for run in runs
     ]
-    return pd.DataFrame(rows, columns=[*options, *metrics, *RUN_COLUMNS], dtype=object)
+    return {name: [row[at] for row in rows] for at, name in enumerate((*options, *metrics, *RUN_COLUMNS))}
 
 
 def _bookkeeping(run: Trial, outlier: bool) -> tuple[object, ...]:
