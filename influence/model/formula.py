@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from influence.space import RELATIONS, Option, Relation, Space
 
 # Each kind of block: its value on an option's codes `x` given the block's own code `c`, and how it is written.
-_KINDS: dict[str, tuple[Callable[[np.ndarray, float], np.ndarray], str]] = {
+_KINDS: dict[str, tuple[Callable[[np.ndarray, Any], np.ndarray], str]] = {
     "==": (lambda x, c: x == c, "{name} == {value}"),
     "!=": (lambda x, c: x != c, "{name} != {value}"),
     ">=": (lambda x, c: x >= c, "{name} >= {value}"),
@@ -37,6 +38,7 @@ _KINDS: dict[str, tuple[Callable[[np.ndarray, float], np.ndarray], str]] = {
 PLATEAUS = ("min", "inverse_min", "log_min")  # flat from their knot on
 HINGES = (*PLATEAUS, "excess", "log_excess")
 COMPARISONS = ("==", "!=", ">=", "<")
+_INDICATORS = frozenset([*COMPARISONS, "active", "inactive", "before", "next", "at"])
 LARGEST_EXPONENT = 700.0  # exp() of more overflows a float
 _FLOOR = 1e-3  # of the least measured value
 
@@ -69,16 +71,15 @@ class Block:
     @property
     def indicator(self) -> bool:
         """Whether the block is only ever 0 or 1."""
-        return self.kind in (*COMPARISONS, "active", "inactive", "before", "next", "at")
+        return self.kind in _INDICATORS
 
     def evaluate(self, codes: np.ndarray) -> np.ndarray:
         """The block's value for each code of its option, as in a column of `Space.encode`."""
         codes = np.asarray(codes, dtype=float)
         if self.permutation:
             values = self.relation.evaluate(self.permutation.places(codes.ravel())).reshape(codes.shape).astype(float)
-        else:
-            values = np.asarray(_KINDS[self.kind][0](codes, self.code), dtype=float)
-        return values if self.indicator else np.where(np.isnan(values), 0.0, values)
+            return values if self.indicator else np.where(np.isnan(values), 0.0, values)
+        return np.asarray(_values(self.kind, codes, self.code), dtype=float)
 
     def label(self, space: Space) -> str:
         """The block in the user's names, such as `not simd`, `smoother == gs` or `log2(cores)`."""
@@ -92,6 +93,32 @@ class Block:
         if self.kind == "excess" and self.code < 0:
             text, value = text.replace("-", "+"), f"{-self.code:.12g}"
         return text.format(name=self.option, value=value)
+
+
+class Blocks:
+    """Many blocks, of which all of one kind are evaluated at once."""
+
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self._blocks, kinds = blocks, defaultdict(list)
+        for position, block in enumerate(blocks):
+            kinds[block.kind].append(position)
+        self._relations = [position for kind in RELATIONS for position in kinds.pop(kind, ())]
+        columns, codes = np.array([block.column for block in blocks]), np.array([[block.code] for block in blocks])
+        self._kinds = [(kind, np.array(own), columns[own], codes[own]) for kind, own in kinds.items()]
+
+    def evaluate(self, matrix: np.ndarray) -> np.ndarray:
+        """(blocks, rows), for encoded rows (rows, options)."""
+        values = np.empty((len(self._blocks), len(matrix)))
+        for kind, positions, columns, codes in self._kinds:
+            values[positions] = _values(kind, matrix.T[columns], codes)
+        for position in self._relations:
+            values[position] = self._blocks[position].evaluate(matrix[:, self._blocks[position].column])
+        return values
+
+
+def _values(kind: str, codes: np.ndarray, own: np.ndarray | float) -> np.ndarray:
+    values = _KINDS[kind][0](codes, own)
+    return values if kind in _INDICATORS else np.where(np.isnan(values), 0.0, values)
 
 
 def product(blocks: Iterable[Block], matrix: np.ndarray) -> np.ndarray:

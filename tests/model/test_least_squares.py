@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from influence.model.stepwise.function_values import FunctionValues
 from influence.model.stepwise.least_squares import LeastSquares, outlier
 
 
@@ -15,7 +16,7 @@ def test_updates_agree_with_fitting_afresh(seed):
     rng = np.random.default_rng(seed)
     functions = np.vstack([rng.random((3, 40)) < 0.4, rng.random((3, 40))])
     y, scale = rng.random(40), rng.uniform(0.5, 2, 40)
-    fit = LeastSquares(functions, y, scale)
+    fit = LeastSquares(FunctionValues(functions), y, scale)
     fit.add_parents([(), (0,), (3,)])
     for product in [(0,), (1, 4), outlier(7), (5,), (2, 3)]:
         assert fit.add(product)
@@ -40,6 +41,6 @@ def test_updates_agree_with_fitting_afresh(seed):
 
 def test_a_column_that_is_already_spanned_is_refused():
     on = np.array([0.0, 1, 1, 0, 1])
-    fit = LeastSquares(np.array([on, 1 - on]), np.arange(5.0), np.ones(5))
+    fit = LeastSquares(FunctionValues(np.array([on, 1 - on])), np.arange(5.0), np.ones(5))
     assert fit.add((0,))
     assert not fit.add((1,))

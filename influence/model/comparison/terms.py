@@ -15,6 +15,7 @@ import numpy as np
 from influence.core import InfluenceError
 from influence.model.forms import ABSOLUTE, Form, form_of
 from influence.model.formula import Block, Term, product
+from influence.model.stepwise.function_values import FunctionValues
 from influence.model.stepwise.least_squares import LeastSquares
 from influence.model.training import Training
 from influence.model.uncertainty.cross_validation import FEWEST_ROWS, log_errors
@@ -153,7 +154,8 @@ def _independent(pairs: list[_TermPair], samples: list[Training]) -> list[_TermP
     for side, sample in enumerate(samples):
         columns = [product(term.blocks if (term := pair[side]) else (), sample.matrix) for pair in pairs]
         values = np.array(columns).reshape(len(pairs), len(sample))
-        sides.append((LeastSquares(values, np.zeros(len(sample)), np.ones(len(sample))), np.ptp(values, axis=1) > 0))
+        fit = LeastSquares(FunctionValues(values), np.zeros(len(sample)), np.ones(len(sample)))
+        sides.append((fit, np.ptp(values, axis=1) > 0))
     kept: list[_TermPair] = []
     for position, pair in enumerate(pairs):
         fits = [fit for fit, varies in sides if varies[position]]

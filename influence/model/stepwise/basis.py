@@ -6,11 +6,13 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from influence.model import hyperparameters as hp
-from influence.model.formula import HINGES, PLATEAUS, Block, Formula, Term
+from influence.model.formula import HINGES, PLATEAUS, Block, Blocks, Formula, Term
 from influence.space import Option, Space
 
 Product = tuple[int, ...]  # positions in a basis, in rising order
@@ -49,6 +51,9 @@ class Basis:
         self.cost = np.array([function.cost for function in functions]) + math.log(max(len(space.factors), 2))
         self.plain = np.array([function.plain for function in functions], dtype=bool)
         self.degree = np.array([_DEGREES.get(function.block.kind, 0) for function in functions], dtype=int)
+        self.column = np.array([function.block.column for function in functions], dtype=int)
+        self._costs_with: dict[Product, np.ndarray] = {}
+        self._for_form: dict[bool, Basis] = {}
         self._positions = {function.block: position for position, function in enumerate(functions)}
 
     def __len__(self) -> int:
@@ -57,28 +62,35 @@ class Basis:
     @classmethod
     def of(cls, space: Space, matrix: np.ndarray) -> Basis:
         """Every block that varies over these rows."""
-        functions = []
+        functions: list[BasisFunction] = []
         for position, factor in enumerate(space.factors):
-            for function in _functions([(space[space.names[c]], c) for c in factor.columns], position, matrix):
-                with np.errstate(over="ignore", invalid="ignore"):
-                    spread = np.ptp(function.block.evaluate(matrix[:, function.block.column]))
-                if 0 < spread < 1e60:
-                    functions.append(function)
-        return cls(space, functions)
+            functions += _functions([(space.options[column], column) for column in factor.columns], position, matrix)
+        with np.errstate(over="ignore", invalid="ignore"):
+            spreads = np.ptp(Blocks([function.block for function in functions]).evaluate(matrix), axis=1)
+        return cls(space, list(compress(functions, (spreads > 0) & (spreads < 1e60))))
 
     def only(self, factors: Iterable[int]) -> Basis:
         kept = set(factors)
-        return Basis(self.space, [function for function in self.functions if function.factor in kept])
+        return self._with([function for function in self.functions if function.factor in kept])
+
+    def _with(self, functions: Sequence[BasisFunction]) -> Basis:
+        """Some of the functions, or all and more. An unchanged basis keeps what it has worked out."""
+        return self if len(functions) == len(self) else Basis(self.space, functions)
 
     def for_form(self, multiplicative: bool) -> Basis:
         """The functions that suit the form. In a product, a size has those that grow as a power beyond the range."""
+        if multiplicative not in self._for_form:
+            self._for_form[multiplicative] = Basis(self.space, self._suited(multiplicative))
+        return self._for_form[multiplicative]
+
+    def _suited(self, multiplicative: bool) -> list[BasisFunction]:
         if not multiplicative:
-            return Basis(self.space, [one for one in self.functions if one.block.kind != "log_excess"])
+            return [one for one in self.functions if one.block.kind != "log_excess"]
         kinds: dict[int, set[str]] = {}
         for function in self.functions:
             kinds.setdefault(function.block.column, set()).add(function.block.kind)
         suited = (_in_exponent(one, kinds[one.block.column]) for one in self.functions)
-        return Basis(self.space, list({one.block: one for one in suited if one}.values()))
+        return list({one.block: one for one in suited if one}.values())
 
     def outgrown(self, matrix: np.ndarray, y: np.ndarray) -> bool:
         """Whether `y` (rows,) grows faster than a size that has two measured values, so that no sum can follow it."""
@@ -102,7 +114,7 @@ class Basis:
         dearest = {one.block.column: one for one in sorted(self.functions, key=lambda one: one.cost)}
         missing = sorted({block for block in blocks if block not in self._positions and block.column in dearest})
         added = [replace(dearest[block.column], block=block, levels=0, plain=False) for block in missing]
-        return Basis(self.space, [*self.functions, *added])
+        return self._with([*self.functions, *added])
 
     def finer(self, products: Iterable[Product], matrix: np.ndarray) -> Basis:
         """The same functions, then more thresholds on both sides of each threshold in use."""
@@ -119,12 +131,44 @@ class Basis:
                 for code in _thresholds(np.unique(codes[(codes >= below) & (codes <= above)])):
                     finer = Block(block.column, block.option, block.kind, code)
                     functions.setdefault(finer, replace(function, block=finer))
-        return Basis(self.space, list(functions.values()))
+        return self._with(list(functions.values()))
 
     def values(self, matrix: np.ndarray) -> np.ndarray:
         """Each function on each of the encoded rows: (rows, options) gives (functions, rows)."""
-        rows = [function.block.evaluate(matrix[:, function.block.column]) for function in self.functions]
-        return np.array(rows).reshape(len(rows), len(matrix))
+        return self._blocks.evaluate(matrix)
+
+    @cached_property
+    def _blocks(self) -> Blocks:
+        return Blocks([function.block for function in self.functions])
+
+    def cost_of(self, product: Product) -> float:
+        """The nats that it takes to name a product as a term of its own."""
+        return self._cost(product, len(product))
+
+    def costs_with(self, parent: Product) -> np.ndarray:
+        """The same for the parent times each function, (functions,). It is infinite for the parent's own."""
+        if parent not in self._costs_with:
+            costs = self._costs_with[parent] = self._cost(parent, len(parent) + 1) + self.cost
+            for factor, degree in self._degrees(parent).items():
+                over = np.maximum(self.degree + degree - max(degree, hp.SEARCH.max_degree), 0)
+                costs += hp.SEARCH.degree_cost * over * (self.factor == factor)
+            costs[list(parent)] = np.inf
+        return self._costs_with[parent]
+
+    def _cost(self, functions: Product, order: int) -> float:
+        # The order of a product's functions says nothing, which is worth a discount.
+        cost = sum(map(self.cost.item, functions)) - math.lgamma(order + 1) / 2
+        over = sum(max(degree - hp.SEARCH.max_degree, 0) for degree in self._degrees(functions).values())
+        return cost + hp.SEARCH.degree_cost * over
+
+    def _degrees(self, functions: Product) -> dict[int, int]:
+        """The power of each factor in a product. A high one imitates a bend within the range, and is wild beyond."""
+        degrees: dict[int, int] = {}
+        for position in functions:
+            if degree := self.degree.item(position):
+                factor = self.functions[position].factor
+                degrees[factor] = degrees.get(factor, 0) + degree
+        return degrees
 
     def find(self, blocks: Iterable[Block]) -> Product | None:
         positions = [self._positions.get(block, -1) for block in blocks]

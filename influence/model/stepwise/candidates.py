@@ -15,6 +15,7 @@ from influence.model.stepwise.description_length import outlier_cost
 from influence.model.stepwise.direct import ScoredFormula, best_formula, restarted
 from influence.model.stepwise.distillation import Teacher, distil, misfit
 from influence.model.stepwise.ensemble import Ensemble, limits_of
+from influence.model.stepwise.function_values import FunctionValues
 from influence.model.stepwise.search import StepwiseSearch, rules_for
 from influence.model.stepwise.unmeasured import Unmeasured, is_designed, varies_base
 from influence.model.training import USUAL_TERMS, FitSettings, Training
@@ -155,12 +156,13 @@ class CandidateModels:
         training, basis, rng = self.smoothed, self.basis, np.random.default_rng(self.seed)
         if len(training) > (_MOST_BAGGED_ROWS if self.thorough else MOST_RESTARTED):
             return []
-        functions, size, bag = basis.values(training.matrix), round(hp.ENSEMBLE.bag_share * len(training)), []
+        functions, bag = FunctionValues.of(basis, training.matrix), []
+        size = round(hp.ENSEMBLE.bag_share * len(training))
         rules = rules_for(size, USUAL_TERMS, hp.ENSEMBLE.bag_strictness, patience=4)
         for form in forms_for(training.y) * hp.ENSEMBLE.bag_runs * (1 + self.thorough):
             rows = rng.choice(len(training), size, replace=False)
             target, scale = form.target(training.y)[rows], form.scale(training.y, training.weights)[rows]
-            found = StepwiseSearch(basis, functions[:, rows], target, scale, rules, rng).run()
+            found = StepwiseSearch(basis, functions.take(rows), target, scale, rules, rng).run()
             bag.append(found.formula(form.multiplicative))
         return bag
 

@@ -66,7 +66,7 @@ class DescriptionLength:
 
     def cost(self, product: Product) -> float:
         """That of a product as a term of its own."""
-        return self._strictness * self._cost(product, len(product))
+        return self._strictness * self._basis.cost_of(product)
 
     def saving(self, product: Product) -> float:
         """About what removing a product would save."""
@@ -77,13 +77,7 @@ class DescriptionLength:
 
     def candidate_costs(self, parents: Sequence[Product]) -> np.ndarray:
         """The cost of each parent times each function, as a term of its own: (parents, functions)."""
-        own = np.array([self._cost(parent, len(parent) + 1) for parent in parents])
-        costs, basis = own[:, None] + self._basis.cost, self._basis
-        for row, parent in enumerate(parents):
-            for factor, degree in self._degrees(parent).items():
-                over = np.maximum(basis.degree + degree - max(degree, hp.SEARCH.max_degree), 0)
-                costs[row] += hp.SEARCH.degree_cost * over * (basis.factor == factor)
-        return self._strictness * costs
+        return self._strictness * np.array([self._basis.costs_with(parent) for parent in parents])
 
     def is_whole(self, product: Product) -> bool:
         """Whether the product is an entry of a table that has most of its many levels, and comes and goes as one."""
@@ -121,20 +115,5 @@ class DescriptionLength:
 
     def _group_and_cost(self, product: Product) -> tuple[Group, float]:
         if product not in self._known:
-            self._known[product] = self._basis.group(product), self._cost(product, len(product))
+            self._known[product] = self._basis.group(product), self._basis.cost_of(product)
         return self._known[product]
-
-    def _cost(self, functions: Product, order: int) -> float:
-        # The order of a product's functions says nothing, which is worth a discount.
-        cost = float(sum(self._basis.cost[position] for position in functions)) - math.lgamma(order + 1) / 2
-        over = sum(max(degree - hp.SEARCH.max_degree, 0) for degree in self._degrees(functions).values())
-        return cost + hp.SEARCH.degree_cost * over
-
-    def _degrees(self, functions: Product) -> dict[int, int]:
-        """The power of each factor in a product. A high one imitates a bend within the range, and is wild beyond."""
-        degrees: dict[int, int] = {}
-        for position in functions:
-            if degree := int(self._basis.degree[position]):
-                factor = self._basis.functions[position].factor
-                degrees[factor] = degrees.get(factor, 0) + degree
-        return degrees

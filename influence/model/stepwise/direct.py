@@ -10,6 +10,7 @@ from influence.model import hyperparameters as hp
 from influence.model.forms import ABSOLUTE, Form, form_of, forms_for
 from influence.model.formula import Block, Formula
 from influence.model.stepwise.basis import Basis, Product
+from influence.model.stepwise.function_values import FunctionValues
 from influence.model.stepwise.knots import Knots
 from influence.model.stepwise.search import SearchRules, StepwiseSearch, rules_for
 from influence.model.stepwise.unmeasured import is_designed
@@ -71,7 +72,7 @@ def _clear_form(training: Training, basis: Basis, max_terms: int) -> ScoredFormu
     for form in forms:
         suited, rules = basis.for_form(form.multiplicative), rules_for(len(training), _SKETCH_TERMS, patience=2)
         target, scale = form.target(training.y), form.scale(training.y, training.weights)
-        search = StepwiseSearch(suited, suited.values(training.matrix), target, scale, rules).sketch()
+        search = StepwiseSearch(suited, FunctionValues.of(suited, training.matrix), target, scale, rules).sketch()
         sketches.append((search.score() + form.optimism(training.y, search.fit.residual, len(training)), search, form))
     scores = [score for score, _, _ in sketches]
     _, best, form = sketches[int(np.argmin(scores))]
@@ -140,7 +141,7 @@ def _through_every_row(training: Training, basis: Basis, max_terms: int) -> list
         rows, max_terms, rows - 1 if saturated else rows - 2, floor=1e-20, outliers=False, seeds=hp.SEARCH.seeds
     )
     found = StepwiseSearch(
-        plain, plain.values(training.matrix), training.y, form.scale(training.y, training.weights), rules
+        plain, FunctionValues.of(plain, training.matrix), training.y, form.scale(training.y, training.weights), rules
     )
     if not found.run().polish(hp.SEARCH.sweeps).exact:
         return []
@@ -161,9 +162,8 @@ def find_formula(
     sweeps = hp.SEARCH.sweeps if sweeps is None else sweeps
 
     def select(functions: Basis, start: Iterable[Product], rules: SearchRules = rules) -> StepwiseSearch:
-        return (
-            StepwiseSearch(functions, functions.values(training.matrix), target, scale, rules).run(start).polish(sweeps)
-        )
+        values = FunctionValues.of(functions, training.matrix)
+        return StepwiseSearch(functions, values, target, scale, rules).run(start).polish(sweeps)
 
     basis = basis.for_form(form.multiplicative).including(sketch.blocks if sketch else ())
     best = select(basis, [basis.find(term.blocks) or () for term in sketch.terms] if sketch else ())

@@ -10,6 +10,7 @@ from influence.model import hyperparameters as hp
 from influence.model.forms import Form, forms_for
 from influence.model.formula import Formula
 from influence.model.stepwise.basis import Basis, Product
+from influence.model.stepwise.function_values import FunctionValues
 from influence.model.stepwise.least_squares import LeastSquares
 from influence.model.stepwise.search import StepwiseSearch, rules_for
 from influence.model.stepwise.unmeasured import Unmeasured, varies_base
@@ -113,11 +114,11 @@ class _Student:
     def _new_search(self) -> tuple[StepwiseSearch, np.ndarray]:
         """A search on the rows with weight, and what each function was divided by to fit single precision."""
         rows, count = np.flatnonzero(self._weights), len(self._teacher.measured)
-        functions, y = self._basis.values(self._matrix[rows]), self._y[rows]
-        sizes = np.abs(functions).max(axis=1, keepdims=True, initial=1e-300)
-        measured_fit = LeastSquares(functions[:, :count], np.zeros(count), np.ones(count))
+        functions, y = FunctionValues.of(self._basis, self._matrix[rows]), self._y[rows]
+        sizes = np.abs(functions.values).max(axis=1, initial=1e-300)
+        measured_fit = LeastSquares(functions.take(slice(count)), np.zeros(count), np.ones(count))
         target, scale = self.form.target(y), self.form.scale(y, self._weights[rows])
-        scaled = (functions / sizes).astype(np.float32)
+        scaled = functions.single(sizes)
         return StepwiseSearch(self._basis, scaled, target, scale, self._rules, measured_fit=measured_fit), sizes
 
     def _formula(self) -> Formula:

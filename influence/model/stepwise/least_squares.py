@@ -1,10 +1,12 @@
 """A least-squares fit that gains and loses columns, and always knows what every candidate column would gain."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from influence.model.stepwise.basis import Product
+from influence.model.stepwise.function_values import FunctionValues
 
 _DEPENDENT = 1e-9  # a column with less than this part of its square outside the fit adds nothing to it
 _ROUGHLY_DEPENDENT = 2e-4
@@ -19,8 +21,28 @@ def is_outlier(product: Product) -> bool:
     return bool(product) and product[0] < 0
 
 
+def _unit(vector: np.ndarray) -> np.ndarray:
+    return vector / math.sqrt(vector @ vector)
+
+
+class _Stack:
+    """A matrix that gains rows without being copied each time."""
+
+    def __init__(self, width: int, dtype: np.dtype) -> None:
+        self._room = np.empty((32, width), dtype)
+        self.rows = self._room[:0]
+
+    def push(self, rows: np.ndarray) -> None:
+        start, end = len(self.rows), len(self.rows) + len(rows)
+        if end > len(self._room):
+            self._room = np.empty((2 * end, rows.shape[1]), self._room.dtype)
+            self._room[:start] = self.rows
+        self._room[start:end] = rows
+        self.rows = self._room[:end]
+
+
 class LeastSquares:
-    """The fit of `y` (rows,) by products of `functions` (functions, rows), with residuals times `scale` (rows,).
+    """The fit of `y` (rows,) by products of `functions`, with residuals times `scale` (rows,).
 
     A candidate is a parent times a function. Candidates are never formed: their products with a direction are one
     matrix product of parents and functions, which is all that it takes to follow a change of the fit. Single
@@ -28,24 +50,22 @@ class LeastSquares:
     candidate's variation that must lie outside the fit, which keeps out terms that nearly cancel each other.
     """
 
-    def __init__(self, functions: np.ndarray, y: np.ndarray, scale: np.ndarray, novelty: float = 0.0) -> None:
-        self._functions, self._squares, self._scale = functions, functions * functions, scale
-        self._dtype, self._novelty = functions.dtype, novelty
+    def __init__(self, functions: FunctionValues, y: np.ndarray, scale: np.ndarray, novelty: float = 0.0) -> None:
+        self._functions, self._scale, self._level = functions, scale, scale[None] / np.linalg.norm(scale)
+        self._dtype, self._novelty = functions.values.dtype, novelty
+        self._tiny = np.finfo(self._dtype).tiny
         self._shrink = 2.0 ** -np.frexp(scale.max(initial=0))[1]  # keeps parents within single precision
-        self._dependent = _DEPENDENT if functions.dtype == np.float64 else _ROUGHLY_DEPENDENT
+        self._dependent = _DEPENDENT if self._dtype == np.float64 else _ROUGHLY_DEPENDENT
         self.products: list[Product] = []
         self.parents: dict[Product, int] = {}
         self.residual = y * scale
+        self.rss = float(self.residual @ self.residual)
         self._leverage = np.zeros(len(y))
-        self._orthonormal = np.empty((0, len(y)))  # (products, rows)
+        self._orthonormal = _Stack(len(y), np.dtype(float))  # (products, rows)
         self._solve = np.empty((0, 0))  # turns coordinates in that basis into weights
         self._coordinates = np.empty(0)
         self.forget_parents()
         self.add(())
-
-    @property
-    def rss(self) -> float:
-        return float(self.residual @ self.residual)
 
     @property
     def weights(self) -> np.ndarray:
@@ -56,45 +76,48 @@ class LeastSquares:
             return 1.0 * (np.arange(len(self._scale)) == -1 - product[0])
         column = self._scale
         for position in product:
-            column = column * self._functions[position]
+            column = column * self._functions.values[position]
         return column
 
     def forget_parents(self) -> None:
         self.parents = {}
-        self._parents = np.empty((0, len(self._scale)), dtype=self._dtype)
+        self._parents = _Stack(len(self._scale), self._dtype)
         # For each candidate: its product with the residual, its square outside the fit, and the least that counts.
-        self._along, self._outside, self._least = (np.empty((0, len(self._functions))) for _ in range(3))
+        self._candidates = [_Stack(len(self._functions.values), self._dtype) for _ in range(3)]
+        self._along, self._outside, self._least = (stack.rows for stack in self._candidates)
 
     def add_parents(self, parents: Iterable[Product]) -> list[Product]:
         """Make candidates of these parents. Returns those that are new."""
         new = [parent for parent in dict.fromkeys(parents) if parent not in self.parents]
         if not new:
             return new
-        columns = np.array([self.column(parent) * self._shrink for parent in new], dtype=self._dtype)
-        orthonormal = self._orthonormal.astype(self._dtype, copy=False)
-        whole = (columns * columns) @ self._squares.T
-        inside = np.empty_like(whole)
+        columns = (np.array([self.column(parent) for parent in new]) * self._shrink).astype(self._dtype, copy=False)
+        vectors = np.concatenate([self.residual[None], self._level, self._orthonormal.rows], dtype=self._dtype)
+        whole = (columns * columns) @ self._functions.squares.T
+        along, level, inside = np.empty((3, *whole.shape), self._dtype)
         for position, column in enumerate(columns):
-            rows = np.flatnonzero(column)
-            if 3 * len(rows) < len(column):
-                parts = (orthonormal[:, rows] * column[rows]) @ self._functions[:, rows].T
-            else:
-                parts = (orthonormal * column) @ self._functions.T
-            inside[position] = np.einsum("ij,ij->j", parts, parts)
+            parts = self._functions.inner(vectors, column)
+            along[position], level[position], parts = parts[0], parts[1], parts[2:]
+            inside[position] = np.vecdot(parts.T, parts.T)
+        least = np.maximum(self._dependent * whole, self._novelty * (whole - level * level))
+        least[least < self._tiny] = np.inf
         self.parents |= {parent: len(self.parents) + position for position, parent in enumerate(new)}
-        self._parents = np.concatenate([self._parents, columns])
-        self._along = np.concatenate([self._along, (columns * self.residual.astype(self._dtype)) @ self._functions.T])
-        self._outside = np.concatenate([self._outside, whole - inside])
-        least = self._dependent * whole.astype(float) + 1e-300
-        if self._novelty:
-            level = (columns * (self._scale / np.linalg.norm(self._scale)).astype(self._dtype)) @ self._functions.T
-            least = np.maximum(least, self._novelty * (whole - level * level))
-        self._least = np.concatenate([self._least, least])
+        self._parents.push(columns)
+        for stack, rows in zip(self._candidates, (along, whole - inside, least), strict=True):
+            stack.push(rows)
+        self._along, self._outside, self._least = (stack.rows for stack in self._candidates)
         return new
 
     def gains(self) -> np.ndarray:
         """How far each candidate would lower the squared error: (parents, functions)."""
-        return self._along**2 * (self._outside > self._least) / np.maximum(self._outside, self._least)
+        return self._gains(self._along, self._outside)
+
+    def _gains(self, along: np.ndarray, outside: np.ndarray) -> np.ndarray:
+        gains = np.maximum(outside, self._least)
+        np.divide(along, gains, out=gains)
+        gains *= along
+        gains *= outside > self._least
+        return gains
 
     def effects(self, parent: int, functions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of a parent times each function, if added alone: the weight, up to a common unit, and what that weighs.
@@ -116,7 +139,7 @@ class LeastSquares:
 
     def losses(self) -> np.ndarray:
         """How far the squared error would rise without each product: (products,)."""
-        return self.weights**2 / np.einsum("ij,ij->i", self._solve, self._solve)
+        return self.weights**2 / np.vecdot(self._solve, self._solve)
 
     def joint_loss(self, positions: Sequence[int]) -> float:
         part = self._supplied(positions) @ self._coordinates
@@ -124,7 +147,7 @@ class LeastSquares:
 
     def replaced(self, dropped: Sequence[Sequence[int]], columns: np.ndarray) -> np.ndarray:
         """The squared error with each of `columns` (count, rows) in place of each set of products: (sets, count)."""
-        inside, whole = self._orthonormal @ columns.T, np.einsum("ij,ij->i", columns, columns)
+        inside, whole = self._orthonormal.rows @ columns.T, np.einsum("ij,ij->i", columns, columns)
         along, outside = columns @ self.residual, whole - np.einsum("ij,ij->j", inside, inside)
         errors = []
         for positions in dropped:
@@ -137,7 +160,7 @@ class LeastSquares:
 
     def replaced_by_pair(self, dropped: Sequence[int], columns: np.ndarray) -> np.ndarray:
         """The squared error with any two of `columns` (count, rows) in place of these products: (count, count)."""
-        inside, supplied = self._orthonormal @ columns.T, self._supplied(dropped)
+        inside, supplied = self._orthonormal.rows @ columns.T, self._supplied(dropped)
         amounts, shared = supplied @ self._coordinates, supplied @ inside
         whole, along = columns @ columns.T, columns @ self.residual + amounts @ shared
         left = whole - inside.T @ inside + shared.T @ shared
@@ -154,22 +177,23 @@ class LeastSquares:
 
     def add(self, product: Product) -> bool:
         """Add a column, unless the fit already spans it."""
-        column = self.column(product)
-        inside = self._orthonormal @ column
-        rest = column - inside @ self._orthonormal
-        again = self._orthonormal @ rest  # a second pass keeps the rows orthogonal
-        rest -= again @ self._orthonormal
+        column, orthonormal = self.column(product), self._orthonormal.rows
+        inside = orthonormal @ column
+        rest = column - inside @ orthonormal
+        again = orthonormal @ rest  # a second pass keeps the rows orthogonal
+        rest -= again @ orthonormal
         square = rest @ rest
         if not square > _DEPENDENT / 2 * (column @ column):
             return False
-        length, size = np.sqrt(square), len(self.products)
+        length, size = math.sqrt(square), len(self.products)
         solve = np.zeros((size + 1, size + 1))
         solve[:size, :size] = self._solve
         solve[:size, size] = self._solve @ (inside + again) / -length
         solve[size, size] = 1 / length
         direction = rest / length
-        amount = direction @ self.residual
-        self._solve, self._orthonormal = solve, np.concatenate([self._orthonormal, direction[None]])
+        amount = float(direction @ self.residual)
+        self._solve = solve
+        self._orthonormal.push(direction[None])
         self._coordinates = np.concatenate([self._coordinates, [amount]])
         self.products.append(product)
         self._move(direction, amount, 1)
@@ -177,34 +201,33 @@ class LeastSquares:
 
     def remove(self, position: int) -> None:
         # A reflection turns the direction that this column alone supplies into the last orthonormal row.
-        mirror = self._solve[position] / np.linalg.norm(self._solve[position])
+        mirror, orthonormal = _unit(self._solve[position]), self._orthonormal.rows
         mirror[-1] += 1.0 if mirror[-1] >= 0 else -1.0
-        mirror *= np.sqrt(2 / (mirror @ mirror))
-        orthonormal = self._orthonormal - mirror[:, None] * (mirror @ self._orthonormal)
+        mirror *= math.sqrt(2 / (mirror @ mirror))
+        orthonormal -= mirror[:, None] * (mirror @ orthonormal)
         coordinates = self._coordinates - mirror * (mirror @ self._coordinates)
         solve = self._solve - (self._solve @ mirror)[:, None] * mirror
-        self._orthonormal, self._coordinates = orthonormal[:-1], coordinates[:-1]
+        self._orthonormal.rows, self._coordinates = orthonormal[:-1], coordinates[:-1]
         self._solve = np.concatenate([solve[:position, :-1], solve[position + 1 :, :-1]])
         del self.products[position]
-        self._move(orthonormal[-1], coordinates[-1], -1)
+        self._move(orthonormal[-1], float(coordinates[-1]), -1)
 
     def without(self, position: int) -> tuple[float, np.ndarray]:
         """The squared error if one product were removed, and the gains of the candidates in its place."""
         amount, shared = self._own(position)
-        outside = self._outside + shared * shared
-        gains = (self._along + amount * shared) ** 2 * (outside > self._least) / np.maximum(outside, self._least)
-        return self.rss + amount * amount, gains
+        return self.rss + amount * amount, self._gains(self._along + amount * shared, self._outside + shared * shared)
 
     def _own(self, position: int) -> tuple[float, np.ndarray]:
         """How much of y and of each candidate lies along the direction that this product alone supplies."""
-        own = self._solve[position] / np.linalg.norm(self._solve[position])
-        return own @ self._coordinates, self._along_direction(own @ self._orthonormal)
+        own = _unit(self._solve[position])
+        return float(own @ self._coordinates), self._along_direction(own @ self._orthonormal.rows)
 
     def _along_direction(self, direction: np.ndarray) -> np.ndarray:
-        return (self._parents * direction.astype(self._dtype, copy=False)) @ self._functions.T
+        return self._functions.inner(self._parents.rows, direction.astype(self._dtype, copy=False))
 
     def _move(self, direction: np.ndarray, amount: float, sign: int) -> None:
         self.residual = self.residual - sign * amount * direction
+        self.rss = float(self.residual @ self.residual)
         self._leverage += sign * direction * direction
         if not self.parents:
             return

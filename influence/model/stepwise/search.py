@@ -13,6 +13,7 @@ from influence.model import hyperparameters as hp
 from influence.model.formula import Formula
 from influence.model.stepwise.basis import Basis, Product
 from influence.model.stepwise.description_length import DescriptionLength, Group, is_dense
+from influence.model.stepwise.function_values import FunctionValues
 from influence.model.stepwise.least_squares import LeastSquares, is_outlier, outlier
 
 _EXACT = 1e-19  # a smaller part of the variation left over is rounding
@@ -53,7 +54,7 @@ def rules_for(rows: int, max_terms: int, strictness: float = 1.0, patience: int 
 class StepwiseSearch:
     """The search for the formula of least description length.
 
-    `functions` (functions, rows) has the values of the basis; `y` and `scale` are (rows,), as in `LeastSquares`.
+    `functions` has the values of the basis; `y` and `scale` are (rows,), as in `LeastSquares`.
     With `rng`, near ties between candidates are decided by chance. `measured_fit` is a fit to other rows, on which
     the terms must be independent too.
     """
@@ -61,7 +62,7 @@ class StepwiseSearch:
     def __init__(
         self,
         basis: Basis,
-        functions: np.ndarray,
+        functions: FunctionValues,
         y: np.ndarray,
         scale: np.ndarray,
         rules: SearchRules,
@@ -74,7 +75,7 @@ class StepwiseSearch:
         self._total = max(self.fit.rss, 1e-9 * float((y * scale) @ (y * scale)), 1e-280)
         self._floor = rules.floor + _EXACT * self._total
         self._costs = np.empty((0, len(basis)), dtype=np.float32)
-        self._many = np.unique(basis.factor[self._length.many]).tolist()
+        self._many = sorted(set(basis.factor[self._length.many].tolist()))
         self._refused: set[Group] = set()  # whole tables that have been tried and dropped
 
     @property
@@ -113,10 +114,10 @@ class StepwiseSearch:
     @property
     def singles(self) -> list[int]:
         """The positions in the fit of the products that come and go alone: all but the base and whole tables."""
-        products = self.fit.products
-        return [
-            at for at in range(1, len(products)) if not (self._length.whole and self._length.is_whole(products[at]))
-        ]
+        products, positions = self.fit.products, range(1, len(self.fit.products))
+        return (
+            [at for at in positions if not self._length.is_whole(products[at])] if self._length.whole else [*positions]
+        )
 
     @property
     def size(self) -> int:
@@ -336,17 +337,19 @@ class StepwiseSearch:
         """The candidate that leaves the least score, and that score but for what all candidates share."""
         if self._measured_fit:
             gains *= self._measured_fit.independent(without)
-        least = self._left(rss, gains.max())
+        least, useless = self._left(rss, gains.max()), gains <= 0
         # Single precision is enough once the contenders are near 1.
-        scores = np.log(np.maximum((rss + self._floor - gains) / least, 1), dtype=np.float32) * self._half_rows()
-        scores[gains <= 0] = np.inf
+        scores = np.log(np.maximum((rss + self._floor - gains) / least, 1), dtype=np.float32)
+        scores *= self._half_rows()
+        np.putmask(scores, useless, np.inf)
         totals = scores + (self._costs if len(self._length.groups) < max_terms else np.inf)
-        for shared, levels in self._length.entries():
-            if (row := self.fit.parents.get(shared)) is not None:
-                totals[row, levels] = scores[row, levels] + self._length.as_entries(self._costs[row, levels])
+        parents, width = self.fit.parents, len(self.basis)
+        if entries := [levels + parents[one] * width for one, levels in self._length.entries() if one in parents]:
+            at = np.concatenate(entries)
+            totals.put(at, scores.take(at) + self._length.as_entries(self._costs.take(at)))
         parent, function = divmod(int(totals.argmin()), totals.shape[1])
         score = float(totals[parent, function]) + self._half_rows() * math.log(least)
-        return tuple(sorted((*list(self.fit.parents)[parent], function))), score
+        return tuple(sorted((*list(parents)[parent], function))), score
 
     def _left(self, rss: float, gain: float) -> float:
         return max(rss - float(gain), 1e-7 * rss) + self._floor
@@ -408,8 +411,6 @@ class StepwiseSearch:
         costs = self._length.candidate_costs(new)
         if self._rng is not None:
             costs -= self._rng.gumbel(size=costs.shape)
-        for row, parent in enumerate(new):
-            costs[row, list(parent)] = np.inf
         self._costs = np.concatenate([self._costs, costs.astype(np.float32)])
 
 

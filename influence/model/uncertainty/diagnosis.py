@@ -7,6 +7,7 @@ import numpy as np
 from influence.core import Notice, listed
 from influence.model.formula import Block, Formula, Term, product, product_label
 from influence.model.stepwise.basis import Basis, Product
+from influence.model.stepwise.function_values import FunctionValues
 from influence.model.stepwise.least_squares import LeastSquares
 from influence.model.stepwise.unmeasured import knows_more
 from influence.model.text import number_text
@@ -58,7 +59,7 @@ def _aliases(formula: Formula, training: Training) -> Iterator[Notice]:
     products = [basis.find(term.blocks) or () for term in formula.terms]
     # With the formula's own values as the target, a rival that gains all that a term loses is aliased with it.
     rows = training.matrix[training.some(_SCREENED_ROWS)]
-    fit = LeastSquares(basis.values(rows), formula.linear(rows), np.ones(len(rows)))
+    fit = LeastSquares(FunctionValues.of(basis, rows), formula.linear(rows), np.ones(len(rows)))
     if not products or len(products) + 1 >= len(training):
         return
     spanning = [term for term, one in zip(formula.terms, products, strict=True) if fit.add(one)]

@@ -13,6 +13,7 @@ import numpy as np
 from influence.core import InfluenceError, brief
 from influence.model.formula import Formula
 from influence.model.stepwise.basis import Basis
+from influence.model.stepwise.function_values import FunctionValues
 from influence.model.stepwise.search import StepwiseSearch, rules_for
 from influence.model.training import Training
 from influence.model.uncertainty.cross_validation import log_errors
@@ -107,5 +108,5 @@ def _spread(space: Space, matrix: np.ndarray, errors: np.ndarray) -> Formula:
     functions = Basis.of(space, matrix).functions
     basis = Basis(space, [replace(function, levels=0) for function in functions if function.block.indicator])
     rules = replace(rules_for(len(errors), terms, patience=2), outliers=False)
-    search = StepwiseSearch(basis, basis.values(matrix), np.log(errors), np.ones(len(errors)), rules)
+    search = StepwiseSearch(basis, FunctionValues.of(basis, matrix), np.log(errors), np.ones(len(errors)), rules)
     return search.run().polish(1).formula(multiplicative=True)

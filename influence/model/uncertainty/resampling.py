@@ -9,6 +9,7 @@ from influence.model.explain.population import Population
 from influence.model.forms import form_of
 from influence.model.formula import Formula
 from influence.model.stepwise.basis import Basis
+from influence.model.stepwise.function_values import FunctionValues
 from influence.model.stepwise.search import StepwiseSearch, rules_for
 from influence.model.stepwise.unmeasured import is_designed
 from influence.model.training import FitSettings, Training
@@ -50,7 +51,7 @@ def resample(formula: Formula, training: Training, settings: FitSettings, noise_
         return Resamples()
     size = min(round(_PART * rows), _MOST_ROWS)
     basis = Basis.of(training.space, training.matrix).including(formula.blocks)
-    functions, form = basis.values(training.matrix), form_of(formula.multiplicative, training.y)
+    functions, form = FunctionValues.of(basis, training.matrix), form_of(formula.multiplicative, training.y)
     target, scale = form.target(training.y), form.scale(training.y, training.weights)
     rules = rules_for(size, len(formula.groups()) + _SLACK, _LENIENT, patience=2)
     rules = replace(rules, max_weights=min(rules.max_weights, len(formula.terms) + 3 * _SLACK), seeds=_SEEDS)
@@ -59,7 +60,7 @@ def resample(formula: Formula, training: Training, settings: FitSettings, noise_
     start = list(filter(None, real))[: rules.max_weights]
     formulas = []
     for kept in (rng.choice(rows, size, replace=False) for _ in range(_RESAMPLES)):
-        search = StepwiseSearch(basis, functions[:, kept], target[kept], scale[kept], rules)
+        search = StepwiseSearch(basis, functions.take(kept), target[kept], scale[kept], rules)
         formulas.append(search.run(start).formula(formula.multiplicative))
     return Resamples(tuple(formulas), math.sqrt(_FROM_THE_RUNS * size / (rows - size)))
 
