@@ -36,9 +36,11 @@ MULTIPLICATIVE = Form(multiplicative=True, relative=True)
 ABSOLUTE = Form(multiplicative=False, relative=False)
 
 
-def forms_for(y: np.ndarray) -> tuple[Form, ...]:
-    """The forms that these values allow, the plainest first."""
-    return (ADDITIVE, MULTIPLICATIVE) if (y > 0).all() else (ABSOLUTE,)
+def forms_for(y: np.ndarray, multiplicative: bool | None = None) -> tuple[Form, ...]:
+    """The forms that these values allow, the plainest first. `multiplicative` settles the choice, if there is one."""
+    if not (y > 0).all():
+        return (ABSOLUTE,)
+    return tuple(form for form in (ADDITIVE, MULTIPLICATIVE) if multiplicative in (None, form.multiplicative))
 
 
 def form_of(multiplicative: bool, y: np.ndarray) -> Form:

@@ -58,7 +58,7 @@ def _expand(text: str) -> list[tuple[str, str]]:
 def _check(term: CostTerm, space: Space) -> None:
     term.expression.check_names(dict.fromkeys(space.names), "option")
     tree = term.expression.tree
-    compared = {id(arg) for node in tree.walk() if node.op in ("==", "!=", "active") for arg in node.args}
+    compared = {id(arg) for node in tree.walk() if node.op in ("==", "!=", "active", "position") for arg in node.args}
     for node in tree.walk():
         if node.op == "name" and id(node) not in compared and isinstance(level := space[node.value].default, str):
             raise InfluenceError(

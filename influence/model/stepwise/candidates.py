@@ -18,7 +18,7 @@ from influence.model.stepwise.ensemble import Ensemble, limits_of
 from influence.model.stepwise.function_values import FunctionValues
 from influence.model.stepwise.search import StepwiseSearch, rules_for
 from influence.model.stepwise.unmeasured import Unmeasured, is_designed, varies_base
-from influence.model.training import USUAL_TERMS, FitSettings, Training
+from influence.model.training import USUAL_TERMS, Training
 
 FEWEST_SMOOTHED = 5
 MOST_RESTARTED = 400  # rows; with more, the first search seldom ends in a poor local optimum
@@ -30,12 +30,16 @@ _MOST_SMOOTHED_ROWS = 3000
 
 @dataclass(eq=False)
 class CandidateModels:
-    """Each model is fitted when it is first needed. `thorough` is passed to `Smoother.fit`."""
+    """Each model is fitted when it is first needed. `thorough` is passed to `Smoother.fit`.
+
+    `multiplicative` is the form of the direct and the distilled formula, where that has been settled.
+    """
 
     training: Training
     max_terms: int
     seed: int
     thorough: bool = False
+    multiplicative: bool | None = None
 
     @cached_property
     def _full_basis(self) -> Basis:
@@ -43,12 +47,16 @@ class CandidateModels:
 
     @cached_property
     def direct(self) -> ScoredFormula:
-        return best_formula(self.training, self._full_basis, self.max_terms)
+        return best_formula(self.training, self._full_basis, self.max_terms, self.multiplicative)
 
     def restart(self, start: Formula) -> bool:
         """Search for the direct formula again from these terms, and say whether that gave a better one."""
+        if len(self.training) > MOST_RESTARTED:
+            return False
         first = self.direct
         self.direct = restarted(first, start, self.training, self.basis, self.max_terms)
+        if self.direct is not first:
+            vars(self).pop("_teacher", None)
         return self.direct is not first
 
     @cached_property
@@ -211,7 +219,8 @@ class CandidateModels:
 
     def stray(self) -> float:
         """The direct formula's mean misfit to the ensemble on unmeasured rows, on the scale of `Training.levelled`."""
-        predicted, expected = (one.predict(self.unmeasured.rows) for one in (self.direct.formula, self.ensemble()))
+        predicted = self.direct.formula.predict(self.unmeasured.rows)
+        expected = self._teacher.transfer_set[1][len(self._teacher.measured) :]
         return float(np.mean(misfit(predicted, expected) if self.training.positive else np.abs(predicted - expected)))
 
     def _interpolates(self) -> bool:
@@ -231,9 +240,12 @@ class CandidateModels:
         """Whether the direct formula is exact, and not by chance."""
         return self.direct.certain and not self.runs_away()
 
-    def distilled(self) -> Formula:
+    @cached_property
+    def _teacher(self) -> Teacher:
+        return Teacher(self.ensemble().predict, self.error, self.smoothed, self.unmeasured)
+
+    def distilled(self, *, polish: bool = True) -> Formula:
         """The formula closest to the ensemble."""
         # The direct search's preference between the forms counts half, since a poor local optimum overstates it.
-        penalty, settings = self.direct.sum_ahead / 2, FitSettings(self.max_terms, seed=self.seed)
-        teacher = Teacher(self.ensemble().predict, self.error, self.smoothed, self.unmeasured)
-        return distil(teacher, self.basis, settings, penalty)
+        student = distil(self._teacher, self.basis, self.max_terms, self.direct.sum_ahead / 2, self.multiplicative)
+        return student.polished() if polish else student.formula()

@@ -1,7 +1,7 @@
 """The direct formula: stepwise regression on the measurements themselves."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,12 +41,12 @@ class ScoredFormula:
     tabled: bool = False  # see `StepwiseSearch.tabled`
 
 
-def best_formula(training: Training, basis: Basis, max_terms: int) -> ScoredFormula:
+def best_formula(training: Training, basis: Basis, max_terms: int, multiplicative: bool | None = None) -> ScoredFormula:
     """The best of the forms. Of exact ones the shorter, and then the sum."""
+    forms = forms_for(training.y, multiplicative)
     if len(training) > _MANY_ROWS or (len(set(basis.factor)) > _MANY_FACTORS and len(training) > _SKETCH_ROWS / 4):
-        return _from_sketch(training, basis, max_terms)
-    forms = forms_for(training.y)
-    if (basis.levels >= hp.SEARCH.long_table).any() and (clear := _clear_form(training, basis, max_terms)):
+        return _from_sketch(training, basis, forms, max_terms)
+    if (basis.levels >= hp.SEARCH.long_table).any() and (clear := _clear_form(training, basis, forms, max_terms)):
         return clear
     found = [find_formula(training, basis, forms[0], max_terms)]
     if not (found[0].exact and len(found[0].formula.terms) <= 1):
@@ -63,12 +63,12 @@ def best_formula(training: Training, basis: Basis, max_terms: int) -> ScoredForm
     return replace(best, sum_ahead=found[-1].score - found[0].score)
 
 
-def _clear_form(training: Training, basis: Basis, max_terms: int) -> ScoredFormula | None:
+def _clear_form(training: Training, basis: Basis, forms: Sequence[Form], max_terms: int) -> ScoredFormula | None:
     """The formula of the form that is clearly ahead after a few terms, if there is one and it is `tabled`.
 
     The wrong form would go on to add table after table, which takes ten times as long as the right one.
     """
-    sketches, forms = [], forms_for(training.y)
+    sketches = []
     for form in forms:
         suited, rules = basis.for_form(form.multiplicative), rules_for(len(training), _SKETCH_TERMS, patience=2)
         target, scale = form.target(training.y), form.scale(training.y, training.weights)
@@ -101,12 +101,12 @@ def restarted(first: ScoredFormula, start: Formula, training: Training, basis: B
     )
 
 
-def _from_sketch(training: Training, basis: Basis, max_terms: int) -> ScoredFormula:
+def _from_sketch(training: Training, basis: Basis, forms: Sequence[Form], max_terms: int) -> ScoredFormula:
     """Search among some rows and the likeliest factors, then go on from there with all of them."""
     some = training.take(training.some(_SKETCH_ROWS))
     centred = some.levelled - np.median(some.levelled)
     likely = basis.only(basis.ranked(some.matrix, centred)[:_SKETCH_FACTORS])
-    sketches = [find_formula(some, likely, form, max_terms, sweeps=1) for form in forms_for(training.y)]
+    sketches = [find_formula(some, likely, form, max_terms, sweeps=1) for form in forms]
     # A sketch that lacks a factor may misjudge the form, so only a clear loser is dropped.
     limit = min(sketch.score for sketch in sketches) + hp.SEARCH.sketch_loss * len(some)
     found = [

@@ -1,5 +1,7 @@
 """Distillation: the short formula closest to a better predictor, over the whole space."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +16,7 @@ from influence.model.stepwise.function_values import FunctionValues
 from influence.model.stepwise.least_squares import LeastSquares
 from influence.model.stepwise.search import StepwiseSearch, rules_for
 from influence.model.stepwise.unmeasured import Unmeasured, varies_base
-from influence.model.training import FitSettings, Training
+from influence.model.training import Training
 
 _FEWEST_ROWS = 500
 _MOST_MEASURED = 1500
@@ -46,16 +48,18 @@ class Teacher:
         return matrix, self.predict(matrix)
 
 
-def distil(teacher: Teacher, basis: Basis, settings: FitSettings, product_penalty: float = 0.0) -> Formula:
+def distil(
+    teacher: Teacher, basis: Basis, max_terms: int, product_penalty: float = 0.0, multiplicative: bool | None = None
+) -> Student:
     """The formula closest to the teacher. Detail far below the teacher's error is left out.
 
     Only terms that the measured rows can tell apart are used, so each has a standard error. A product has to be
     `product_penalty` nats better than a sum.
     """
-    forms = forms_for(np.append(teacher.transfer_set[1], teacher.training.y))
+    forms = forms_for(np.append(teacher.transfer_set[1], teacher.training.y), multiplicative)
     forms = forms[-1:] if basis.outgrown(*teacher.transfer_set) else forms
-    students = [_Student(teacher, form, basis, settings.max_terms) for form in forms]
-    return min(students, key=lambda one: one.select() + product_penalty * one.form.multiplicative).polished()
+    students = [Student(teacher, form, basis, max_terms) for form in forms]
+    return min(students, key=lambda one: one.select() + product_penalty * one.form.multiplicative)
 
 
 def misfit(predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -68,7 +72,7 @@ def misfit(predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.where(ratio > 1, ratio - 1, -np.log(ratio))
 
 
-class _Student:
+class Student:
     """The formula of one form. Its terms are selected on a part of the transfer set, and judged on all of it."""
 
     def __init__(self, teacher: Teacher, form: Form, basis: Basis, max_terms: int) -> None:
@@ -92,7 +96,7 @@ class _Student:
         for _ in range(_ROUNDS):
             self._search, self._sizes = self._new_search()
             start = self._search.run(start).products
-            misfits, residuals = self._judge(self._formula())
+            misfits, residuals = self._judge(self.formula())
             wild = np.argsort(-misfits, kind="stable")[:_ADDED_ROWS]
             wild = wild[misfits[wild] > hp.DISTILLATION.wild_misfit + self._error]
             if not len(wild) or not self.form.relative:
@@ -106,10 +110,10 @@ class _Student:
 
     def polished(self) -> Formula:
         """The formula after exchanging single terms, unless that makes it worse where they were not selected."""
-        selected = self._formula()
+        selected = self.formula()
         self._search.polish(1)
-        before, after = (np.mean(self._judge(formula)[0] ** 2) for formula in (selected, self._formula()))
-        return self._formula() if after <= before + self._rules.floor / self._count / 2 else selected
+        before, after = (np.mean(self._judge(formula)[0] ** 2) for formula in (selected, self.formula()))
+        return self.formula() if after <= before + self._rules.floor / self._count / 2 else selected
 
     def _new_search(self) -> tuple[StepwiseSearch, np.ndarray]:
         """A search on the rows with weight, and what each function was divided by to fit single precision."""
@@ -121,7 +125,7 @@ class _Student:
         scaled = functions.single(sizes)
         return StepwiseSearch(self._basis, scaled, target, scale, self._rules, measured_fit=measured_fit), sizes
 
-    def _formula(self) -> Formula:
+    def formula(self) -> Formula:
         search = self._search
         weights = search.weights / [1, *(self._sizes[list(product)].prod() for product in search.products)]
         return search.basis.formula(search.products, weights, self.form.multiplicative)

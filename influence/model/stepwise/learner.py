@@ -30,8 +30,8 @@ class Stepwise(Learner):
 
     formula: Formula
 
-    def __init__(self, formula: Formula, outliers: tuple[int, ...] = ()) -> None:
-        self.formula, self.outliers = formula, outliers
+    def __init__(self, formula: Formula, outliers: tuple[int, ...] = (), *, distilled: bool = False) -> None:
+        self.formula, self.outliers, self._distilled = formula, outliers, distilled
 
     @classmethod
     def fit(cls, training: Training, settings: FitSettings) -> Self:
@@ -39,22 +39,44 @@ class Stepwise(Learner):
             middle = float(np.average(training.levelled, weights=training.weights))
             return cls(Formula(math.exp(middle) if training.positive else middle))
         candidates = CandidateModels(training, settings.max_terms, settings.seed)
-        uncertain = not candidates.certain and FEWEST_SMOOTHED <= len(training) <= _MOST_DISTILLED
-        if uncertain and not _table_suffices(candidates) and (distilled := _distilled(candidates)):
-            formula, outliers = distilled, candidates.outliers
-        else:
-            formula, outliers = candidates.direct.formula, candidates.direct.outliers
-        return cls(by_share(tidy(formula), np.delete(training.matrix, list(outliers), axis=0)), outliers)
+        distilled = _distilled(candidates) if _may_distil(candidates) else None
+        formula, outliers = (
+            (distilled, candidates.outliers) if distilled else (candidates.direct.formula, candidates.direct.outliers)
+        )
+        formula = by_share(tidy(formula), np.delete(training.matrix, list(outliers), axis=0))
+        return cls(formula, outliers, distilled=distilled is not None)
+
+    def refit(self, training: Training, settings: FitSettings) -> Learner:
+        """Only the form is kept, and the last refinements are left out. That moves the error by about 1% of itself."""
+        if not settings.max_terms:
+            return self.fit(training, settings)
+        candidates = CandidateModels(
+            training, settings.max_terms, settings.seed, multiplicative=self.formula.multiplicative
+        )
+        if _may_distil(candidates) and not _direct_wins(candidates):
+            distilled = candidates.distilled(polish=False)
+            if self._distilled or not (candidates.restart(distilled) and _direct_wins(candidates)):
+                return Stepwise(distilled)
+        return Stepwise(tidy(candidates.direct.formula))
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         return self.formula.predict(matrix)
 
     def to_dict(self) -> dict[str, Any]:
-        return self.formula.to_dict()
+        return self.formula.to_dict() | {"distilled": self._distilled}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any], space: Space) -> Self:
-        return cls(Formula.from_dict(stored, space))
+        return cls(Formula.from_dict(stored, space), distilled=bool(stored.get("distilled")))
+
+
+def _may_distil(candidates: CandidateModels) -> bool:
+    uncertain = not candidates.certain and FEWEST_SMOOTHED <= len(candidates.training) <= _MOST_DISTILLED
+    return uncertain and not _table_suffices(candidates)
+
+
+def _direct_wins(candidates: CandidateModels) -> bool:
+    return candidates.certain or (_direct_suffices(candidates) and not _is_wild(candidates))
 
 
 def _distilled(candidates: CandidateModels) -> Formula | None:
@@ -62,11 +84,9 @@ def _distilled(candidates: CandidateModels) -> Formula | None:
     distilled = None
     if len(candidates.training) <= MOST_RESTARTED:
         distilled = candidates.distilled()
-        if candidates.restart(distilled):
-            distilled = None  # it followed the formula that has just been replaced
-    if candidates.certain or (_direct_suffices(candidates) and not _is_wild(candidates)):
-        return None
-    return distilled or candidates.distilled()
+        if candidates.restart(distilled) and candidates.lead() > 0:
+            distilled = None  # the new direct formula weighs much in the ensemble
+    return None if _direct_wins(candidates) else distilled or candidates.distilled()
 
 
 def _table_suffices(candidates: CandidateModels) -> bool:
@@ -109,5 +129,7 @@ def nearest_formula(learner: Learner, training: Training, settings: FitSettings)
     misses = np.abs(learner.predict(some.matrix) - some.y) / (some.y if some.positive else 1)
     error = float(np.median(misses)) if learner.rough_error is None else learner.rough_error
     basis = CandidateModels(some, settings.max_terms, settings.seed).relevant_basis
-    formula = distil(Teacher(learner.predict, error, some, Unmeasured(some, settings.seed)), basis, settings)
+    formula = distil(
+        Teacher(learner.predict, error, some, Unmeasured(some, settings.seed)), basis, settings.max_terms
+    ).polished()
     return by_share(tidy(formula), training.matrix)
