@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
+from msgspec import convert
 
 from influence.gp import (
     RBF,
@@ -22,7 +23,7 @@ from influence.gp import (
     Variance,
 )
 from influence.model.training import Training
-from influence.space import pack, unpack
+from influence.space import Space, pack, unpack
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,11 @@ _LEAST_TRUST = 1e-6
 _UNEXPLAINED = 0.25
 
 
+@lru_cache(maxsize=4)  # every fold asks for the same ones
+def _covariance(space: Space, factors: tuple[int, ...], priors: SmootherPriors) -> Covariance:
+    return priors.covariance(HintedCoordinates(space, factors))
+
+
 @dataclass(frozen=True, eq=False)
 class Smoother:
     """Models `y ** power`, where 0 stands for the logarithm. Errors are relative if the metric is positive.
@@ -112,7 +118,10 @@ class Smoother:
         return replace(first, trust=trust)._tuned(_LATER_STEPS, *last)
 
     def _tuned(self, steps: int, batch_rows: int, batches: int) -> Smoother:
-        return replace(self, theta=self._new_process().fit(steps, batch_rows, batches).theta)
+        process = self._new_process().fit(steps, batch_rows, batches)
+        tuned = replace(self, theta=process.theta)
+        vars(tuned)["_process"] = process
+        return tuned
 
     def _robust_trust(self) -> np.ndarray:
         """Weights that add noise to each row, as far as its leave-one-out error exceeds the outlier score."""
@@ -139,8 +148,7 @@ class Smoother:
         if self.power:
             logarithms, targets = targets, np.expm1(self.power * targets) / self.power
             weights = weights * np.exp(-2 * self.power * logarithms) * targets.var() / logarithms.var()
-        covariance = self.priors.covariance(HintedCoordinates(space, self.factors))
-        return GaussianProcess(covariance, matrix, targets, weights, self.theta)
+        return GaussianProcess(_covariance(space, self.factors, self.priors), matrix, targets, weights, self.theta)
 
     def _levelled(self, targets: np.ndarray) -> np.ndarray:
         if self.power:
@@ -175,7 +183,7 @@ class Smoother:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any], training: Training) -> Smoother:
         trust, theta = unpack(stored["trust"]).reshape(len(training)), unpack(stored["settings"])
-        factors, priors = tuple(map(int, stored["factors"])), SmootherPriors(**stored["priors"])
+        factors, priors = tuple(map(int, stored["factors"])), convert(stored["priors"], SmootherPriors)
         if not (np.array([*trust, *priors.reach, *priors.variance, priors.noise], dtype=float) > 0).all():
             raise ValueError("a weight or a variance of the Gaussian process is not above 0")
         smoother = cls(training, factors, priors, float(stored["power"]), trust, theta)

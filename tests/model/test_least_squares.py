@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+from influence.model.stepwise.basis import Basis
 from influence.model.stepwise.function_values import FunctionValues
 from influence.model.stepwise.least_squares import LeastSquares, outlier
+from influence.space import Space
 
 
 def refit(fit, products, y):
@@ -44,3 +46,28 @@ def test_a_column_that_is_already_spanned_is_refused():
     fit = LeastSquares(FunctionValues(np.array([on, 1 - on])), np.arange(5.0), np.ones(5))
     assert fit.add((0,))
     assert not fit.add((1,))
+
+
+def test_inner_products_through_the_generators_equal_the_plain_ones():
+    options = {
+        "on": [False, True],
+        "tile": {"values": [1, 8, 64, 512, 4096, 32768], "when": "on"},
+        "steps": [0, 1, 2, 3, 4],
+        "kind": ["a", "b", "c", "d"],
+        "order": {"permutation": ["i", "j", "k"]},
+        "rate": {"min": 0.1, "max": 2.0},
+    }
+    rng = np.random.default_rng(0)
+    for names in (list(options)[:-1], [*options, *(f"n{at}" for at in range(6))]):
+        space = Space.from_dict({"options": {name: options.get(name, options["steps"]) for name in names}})
+        matrix = space.random(600, rng)
+        basis = Basis.of(space, matrix)
+        plain = np.array([one.block.evaluate(matrix[:, one.block.column]) for one in basis.functions])
+        values, sizes = FunctionValues.of(basis, matrix), np.abs(plain).max(axis=1)
+        assert np.array_equal(values.values, plain)
+        assert len(values.generators) < len(plain)
+        for count, share in [(3, 1.0), (300, 1.0), (3, 0.1)]:
+            vectors, factor = rng.random((count, 400)), 1.0 * (rng.random(400) < share)
+            some, expected = values.take(np.arange(400)), (vectors * factor) @ plain[:, :400].T
+            assert np.allclose(some.inner(vectors, factor) / sizes, expected / sizes, rtol=0, atol=1e-11)
+            assert np.allclose(some.single(sizes).inner(vectors, factor), expected / sizes, rtol=0, atol=1e-4)

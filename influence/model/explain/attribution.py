@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -52,33 +51,41 @@ def factors_in(formula: Formula, space: Space) -> set[int]:
     return {at for at, factor in enumerate(space.factors) if columns.intersection(factor.columns)}
 
 
+def levelled(predictions: np.ndarray, floor: float | None) -> np.ndarray:
+    """With a floor, their logarithms, of which none is below that of the floor."""
+    return predictions if floor is None else np.log(np.maximum(predictions, floor))
+
+
 def split(
     model: Model,
     matrix: np.ndarray,
     background: np.ndarray,
     weights: np.ndarray | None = None,
-    scale: Callable[[np.ndarray], np.ndarray] | None = None,
+    floor: float | None = None,
 ) -> Attribution:
-    """Attribute the predictions of encoded rows, or their `scale`, against a background with these weights."""
+    """Attribute the predictions of encoded rows, `levelled` by the floor, against a background with these weights."""
     space, formula, population = model.training_.space, model.formula_, model.population_
-    rescaled = scale or np.asarray
     varies = differ(np.vstack([matrix, background]), background[0]).sum(axis=0)
     varied = {at for at, factor in enumerate(space.factors) if varies[list(factor.columns)].any()}
     used = varied & factors_in(formula, space)
 
     def near(rows: np.ndarray) -> np.ndarray:
-        return rescaled(formula.predict(rows))
+        return levelled(formula.predict(rows), floor)
 
     def predict(rows: np.ndarray) -> np.ndarray:
-        return rescaled(model.predict_codes(rows))
+        return levelled(model.predict_codes(rows), floor)
 
     def among(function: shapley.Predict, chosen: set[int], budget: int) -> np.ndarray:
         budget = min(budget, _MOST_CELLS // matrix.shape[1])
         return shapley.of_function(function, population, sorted(chosen), matrix, background, budget, weights)
 
-    is_sum = not (formula.multiplicative or formula.at_floor(np.vstack([matrix, background])).any())
-    if is_sum and scale is None and weights is None and shapley.are_free(population, used):
-        values = shapley.of_sum(formula, matrix, background, [factor.columns for factor in space.factors])
+    both = np.vstack([matrix, background])
+    if floor is None:
+        is_sum = not (formula.multiplicative or formula.at_floor(both).any())
+    else:
+        is_sum = formula.multiplicative and bool(formula.predict(both).min() > floor)
+    if is_sum and shapley.are_free(population, used):
+        values = shapley.of_sum(formula, matrix, background, [factor.columns for factor in space.factors], weights)
     else:
         values = among(near, used, _FORMULA_BUDGET)
     if not model.exact_:

@@ -9,7 +9,7 @@ import numpy as np
 
 from influence.gp import one_thread
 from influence.model.explain import shapley
-from influence.model.explain.attribution import Attribution, factors_in, split
+from influence.model.explain.attribution import Attribution, factors_in, levelled, split
 from influence.model.explain.population import joined
 from influence.model.uncertainty.resampling import is_exhaustive, tamed
 
@@ -82,12 +82,8 @@ def floor_of(model: Model, rows: np.ndarray) -> float | None:
 def rank(model: Model) -> Ranking:
     rows, weights = model.population_.sample(_SAMPLE)
     floor = floor_of(model, rows)
-
-    def levelled(values: np.ndarray) -> np.ndarray:
-        return values if floor is None else np.log(np.maximum(values, floor))
-
     with one_thread():
-        found = split(model, rows, rows, weights, levelled)
+        found = split(model, rows, rows, weights, floor)
         groups = [sorted(group) for group in joined([*model.inseparable_, *({at} for at in range(len(found.names)))])]
         for group in groups:
             found.values[:, group] = found.values[:, group].mean(axis=1, keepdims=True)
@@ -96,7 +92,7 @@ def rank(model: Model) -> Ranking:
         order = np.argsort(-sizes, kind="stable")
         groups, count = [groups[at] for at in order], int((sizes > least).sum())
         shares = sizes[order] / (sizes.sum() or 1.0)
-        others = _resampled(model, groups, levelled) if count else None
+        others = _resampled(model, groups, floor) if count else None
     spreads = np.zeros(len(groups)) if others is None else others.std(axis=1)
     credits = [
         Credit(
@@ -114,16 +110,18 @@ def _sizes(values: np.ndarray, groups: list[list[int]], weights: np.ndarray) -> 
     return np.array([np.average(np.abs(values[:, group].sum(axis=1)), axis=0, weights=weights) for group in groups])
 
 
-def _resampled(model: Model, groups: list[list[int]], levelled: shapley.Predict) -> np.ndarray | None:
+def _resampled(model: Model, groups: list[list[int]], floor: float | None) -> np.ndarray | None:
     """The shares (groups, resamples) that other studies of this size might give, around the resamples' own mean."""
     resamples, population = model.resamples_, model.population_
     if not resamples.formulas:
         return None
     rows, weights = population.sample(_RESAMPLED_ROWS)
-    usual = levelled(model.formula_.predict(np.vstack([rows, model.training_.matrix])))
+    usual = levelled(model.formula_.predict(np.vstack([rows, model.training_.matrix])), floor)
 
     def predict(matrix: np.ndarray) -> np.ndarray:
-        return tamed(levelled(np.column_stack([formula.predict(matrix) for formula in resamples.formulas])), usual)
+        return tamed(
+            levelled(np.column_stack([formula.predict(matrix) for formula in resamples.formulas]), floor), usual
+        )
 
     used = set[int]().union(*(factors_in(formula, model.training_.space) for formula in resamples.formulas))
     followed = sorted(used.intersection(population.followed))

@@ -26,7 +26,9 @@ def are_free(population: Population, used: Collection[int]) -> bool:
     return set(used) <= set(population.followed) and not any(one.intersection(used) for one in population.components)
 
 
-def of_sum(formula: Formula, matrix: np.ndarray, background: np.ndarray, players: Players) -> np.ndarray:
+def of_sum(
+    formula: Formula, matrix: np.ndarray, background: np.ndarray, players: Players, weights: np.ndarray | None = None
+) -> np.ndarray:
     """Exact values for the sum of a formula's terms, each of which is a small game of its own. The players are free."""
     owner = {column: player for player, columns in enumerate(players) for column in columns}
     values = np.zeros((len(matrix), len(players)))
@@ -36,7 +38,7 @@ def of_sum(formula: Formula, matrix: np.ndarray, background: np.ndarray, players
         for present in _coalitions(len(involved)):
             given = [block for block in term.blocks if present[involved.index(owner[block.column])]]
             rest = [block for block in term.blocks if block not in given]
-            worth.append(term.weight * product(given, matrix) * product(rest, background).mean())
+            worth.append(term.weight * product(given, matrix) * np.average(product(rest, background), weights=weights))
         values[:, involved] += np.transpose(worth) @ _shares(len(involved))
     return values
 

@@ -109,8 +109,8 @@ class Hybrid(Learner):
 
     @property
     def verdict(self) -> str:
-        mended = "A learned correction removes part of that, and fades beyond the measured range."
-        ending = mended if self.shape else "No learned correction did better on held-out rows."
+        helped = "A learned correction removes part of that, and fades beyond the measured range."
+        ending = helped if self.shape else "No learned correction did better on held-out rows."
         return f"The terms miss the measurements by {np.expm1(self.misfit):.1%} on average. {ending}"
 
     def _notices(self) -> tuple[Notice, ...]:
