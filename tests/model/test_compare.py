@@ -38,6 +38,11 @@ def scaled(frame, where, factor):
 WINNER = "workers == 8 and block == 16 and fuse == 1"
 
 
+def test_the_winners_of_two_releases_are_compared(compare, runs):
+    result, _ = compare(runs(0).assign(release="v1"), scaled(runs(1), WINNER, 10).assign(release="v2"))
+    assert result["changed"] == ["best configuration"]
+
+
 @pytest.mark.parametrize("factor", [10, 1.3])
 def test_a_slower_winner_is_a_change(compare, runs, factor):
     result, text = compare(runs(0), scaled(runs(1), WINNER, factor))

@@ -28,6 +28,13 @@ def test_planted_weights_come_back_and_hold_far_outside(cli, tmp_path):
     assert load_model(tmp_path / "model.json").predict(grid(m=[1e4], n=[1e4], k=[1e4])) == pytest.approx(2005, rel=1e-3)
 
 
+def test_a_cost_term_may_ask_about_an_ordering():
+    X = grid(n=[8, 32, 128], order=[",".join(order) for order in itertools.permutations("ijk")])
+    late = X.order.str.index("k") < X.order.str.index("j")
+    model = InfluenceRegressor(terms="n, before(order, 'k', 'j') * n").fit(X, 1 + 2 * X.n + 5 * late * X.n)
+    assert list(weights(model).values()) == pytest.approx([1, 2, 5], rel=1e-3)
+
+
 def test_weights_stay_non_negative_where_least_squares_would_not():
     rows = grid(n=range(1, 6))
     found = weights(InfluenceRegressor(terms="n*n, n").fit(rows, rows["n"] ** 2 - 0.8 * rows["n"]))

@@ -116,7 +116,7 @@ def compare_runs(first: Model, second: Model, shared: np.ndarray, excused: float
 
     shifts = gaps(old.values, new.values)
     size = 1.0 if relative else float(np.median(np.abs(old.values[valued]))) if valued.any() else 0.0
-    inputs = [name for name in first.space_.inputs if name in second.space_]
+    inputs = [name for name in first.space_.inputs if name in second.space_ and name in _varied(first, second)]
     winners = [_winners(model, inputs, first.metric_.sign) for model in (first, second)]
     variance = sum(_own_noise(model, relative).variance for model in (first, second))
     fallback = Noise(relative, variance, first.rows_ + second.rows_)
@@ -145,13 +145,18 @@ def compare_runs(first: Model, second: Model, shared: np.ndarray, excused: float
     )
 
 
-def shared_rows(first: Model, second: Model) -> np.ndarray:
-    """The two positions of each configuration that both ran. An option that varies on neither side is a label."""
+def _varied(first: Model, second: Model) -> set[str]:
+    """An option that varies on neither side is a label, such as the release."""
     varied: set[str] = set()
     for model in (first, second):
         codes = np.nan_to_num(model.measured_.matrix, nan=np.inf)
         varied.update(name for name, own in zip(model.space_.names, codes.T, strict=True) if (own != own[:1]).any())
-    names = sorted(varied)
+    return varied
+
+
+def shared_rows(first: Model, second: Model) -> np.ndarray:
+    """The two positions of each configuration that both ran."""
+    names = sorted(_varied(first, second))
     if not all(name in model.space_ for name in names for model in (first, second)):
         return np.empty((0, 2), int)
     sides = (model.space_.decode(model.measured_.matrix) for model in (first, second))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from influence.core import tracked
 from influence.model.learners import Learner
 from influence.model.training import FitSettings, Training
 
@@ -43,7 +44,7 @@ def held_out(learner: Learner, training: Training, settings: FitSettings, part: 
     """Each row as it is predicted by a model that has not seen it: (rows,)."""
     predicted = np.full(len(training), np.nan)
     if len(training) >= FEWEST_ROWS:
-        for kept, left in _folds(len(training), settings.seed):
+        for kept, left in tracked(_folds(len(training), settings.seed), "cross-validating"):
             predicted[left] = learner.refit(part(np.sort(kept)), settings).predict(training.matrix[left])
     return predicted
 
@@ -51,7 +52,8 @@ def held_out(learner: Learner, training: Training, settings: FitSettings, part: 
 def learning_curve(learner: Learner, training: Training, settings: FitSettings, part: Part) -> list[tuple[int, float]]:
     """The error on unseen rows when learning from parts of the measurements."""
     rng, curve = np.random.default_rng(settings.seed), []
-    for size in sorted({round(share * len(training)) for share in _CURVE} - set(range(FEWEST_ROWS))):
+    sizes = {round(share * len(training)) for share in _CURVE} - set(range(FEWEST_ROWS))
+    for size in tracked(sorted(sizes), "learning curve"):
         errors = []
         for _ in range(min(-(-_CURVE_ROWS // size), 4)):
             kept, left = np.split(rng.permutation(len(training)), [size])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from influence.core import tracked
 from influence.model.explain.population import Population
 from influence.model.forms import form_of
 from influence.model.formula import Formula
@@ -59,7 +60,7 @@ def resample(formula: Formula, training: Training, settings: FitSettings, noise_
     real = [basis.find(term.blocks) for term in np.array(formula.terms, object)[_plainly_real(formula, training)]]
     start = list(filter(None, real))[: rules.max_weights]
     formulas = []
-    for kept in (rng.choice(rows, size, replace=False) for _ in range(_RESAMPLES)):
+    for kept in tracked([rng.choice(rows, size, replace=False) for _ in range(_RESAMPLES)], "resampling"):
         search = StepwiseSearch(basis, functions.take(kept), target[kept], scale[kept], rules)
         formulas.append(search.run(start).formula(formula.multiplicative))
     return Resamples(tuple(formulas), math.sqrt(_FROM_THE_RUNS * size / (rows - size)))
