@@ -135,6 +135,15 @@ def test_a_guessed_decimal_comma_is_told(write):
     assert "could mean 1234 or 1.234" in str(dataset.notices[0])
 
 
+def test_a_point_before_three_digits_is_never_guessed_in_silence_beside_decimal_commas(write):
+    german = read_dataset(write("n\ttime\n500\t1,5\n1.000\t2,5\n"))
+    assert german.matrix[:, 0].tolist() == [500, 1000] and "it is read as 1000" in str(german.notices[0])
+    shapes = read_dataset(write("block\tomega\ttime\n8,16\t0.5\t1.250\n16,8\t0.5\t2.500\n"))
+    assert shapes.values[:, 0].tolist() == [1.25, 2.5] and "it is read as 1.250" in str(shapes.notices[0])
+    with pytest.raises(InfluenceError, match=r"line 3: 1\.000 in column 'n' could mean 1\.000 or 1000"):
+        read_dataset(write("n\tomega\ttime\n500\t0.75\t1,5\n1.000\t0.5\t2,5\n"))
+
+
 def test_words_in_the_metric_are_failed_runs_and_equal_rows_are_repeats(write):
     dataset = read_dataset(write("n,time\n2,5\n2,7\n3,NA\n4,segfault\n5,timeout\n6,\n7,1\n7,#DIV/0!\n8,3\n9,4\n"))
     assert list(dataset.status[:8]) == ["ok", "ok", "failed", "failed", "timeout", "failed", "ok", "failed"]

@@ -127,6 +127,16 @@ def test_jmh_in_a_locale_with_decimal_commas_and_with_too_few_digits(fixtures, w
     assert "six decimals" in said(read_dataset(write(text.replace("20,500000", "0,000002"))))
 
 
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize("load", ["0.75", "1"])
+def test_jmh_with_decimal_commas_does_not_guess_what_a_point_means(write, separator, load):
+    lines = ["Benchmark;Mode;Score;Unit;Param: n;Param: load", f'a;avgt;"2,500000";ns/op;100;{load}']
+    text = "\n".join([*lines, f'a;avgt;"9,250000";ns/op;1.000;{load}']).replace(";", separator)
+    with pytest.raises(InfluenceError, match=r"line 3: 1\.000 in column 'Param: n' could mean 1\.000 or 1000\. Save"):
+        read_dataset(write(text))
+    assert rows(read_dataset(write(text.replace("1.000", "1000"))))[1] == (1000, float(load), 9.25)
+
+
 def test_pytest_benchmark(fixtures):
     path = fixtures / "pytest-benchmark.json"
     means = [entry["stats"]["mean"] for entry in json.loads(path.read_text())["benchmarks"]]

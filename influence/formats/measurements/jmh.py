@@ -11,6 +11,7 @@ from influence.core import Goal, InfluenceError, Metric, Notice, brief, located,
 from influence.formats.source import Source, field
 from influence.formats.tables.cells import cell_text, is_number
 from influence.formats.tables.names import snake_case
+from influence.formats.tables.numerals import AMBIGUOUS
 from influence.formats.tables.suite import BenchmarkRun, Suite
 from influence.formats.tables.table import RawRun, Table
 
@@ -77,6 +78,9 @@ def recognises_columns(table: Table) -> bool:
 
 def read_columns(table: Table) -> Table:
     """A profiler's result is a row of its own, named `benchmark:metric`. Any unknown column is a parameter."""
+    # JMH writes scores in the user's locale and parameters as they were typed, so neither tells how to read the other.
+    if doubt := next((notice for notice in table.notices if notice.kind == AMBIGUOUS), None):
+        raise InfluenceError(doubt.message.rpartition(";")[0], fix=f"{doubt.advice} Or use -rf json.")
     own = {snake_case(name): name for name in table.columns if _OWN_COLUMN.fullmatch(snake_case(name))}
     given = {
         name: "Threads" if name.lower() == "threads" and "benchmark" in own else _PARAMETER.sub("", name)
@@ -90,7 +94,7 @@ def read_columns(table: Table) -> Table:
         options = {option: row[name] for name, option in given.items() if row[name]}
         with located(table.where(line)):
             pick(_GOALS, mode := cells["mode"].lower(), "mode")
-        # Scores follow the locale, but a parameter such as 0.75 does not.
+        # Beside a parameter such as 0.75, the table has kept the decimal commas.
         score = re.sub(r"^([0-9]+),([0-9]{6})$", r"\1.\2", cells["score"])
         result = _Result(line, benchmark, mode, options, [score], cells.get("unit", cells.get("units", "")), {})
         if metric:

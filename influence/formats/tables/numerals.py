@@ -14,6 +14,9 @@ def _notation(decimal: str, thousands: str) -> re.Pattern[str]:
     return re.compile(rf"[+-]?(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?")
 
 
+AMBIGUOUS = "ambiguous-number"
+
+_FIX = "Save the table without thousands separators and with decimal points."
 _NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
 _NUMERAL = re.compile(r"[+\-.,0-9][0-9.,'’\seE+-]*")
 
@@ -25,21 +28,21 @@ def plain_numbers(table: Table, separator: str) -> Table:
     if separator != ";" and not any(re.search(r"[,'’\s]|\.[0-9]*\.", "|".join(cells)) for cells in marked.values()):
         return table
     marks = {name: [mark for mark in ".," if _all_match(mark, cells)] for name, cells in marked.items()}
-    certain = {found[0] for found in marks.values() if len(found) == 1}
+    shown = {found[0] for found in marks.values() if len(found) == 1}
+    # Beside decimal points, `8,16` is a label such as a block shape.
+    labels = {name for name in table.columns[:-1] if marks.get(name) == [","] and "." in shown}
+    certain = {found[0] for name, found in marks.items() if len(found) == 1 and name not in labels}
     columns, notices = dict(table.cells), list(table.notices)
-    for name, cells in marked.items():
-        found = marks[name]
-        if found == [","] and "." in certain and name != table.columns[-1]:
-            continue  # Beside decimal points, `8,16` is a label such as a block shape.
-        if len(found) == 2:
-            doubtful = next((cell for cell in cells if _plain(cell, ".") != _plain(cell, ",")), None)
-            if len(certain) == 1:
-                found = list(certain)
-            elif doubtful is not None:
-                found, doubts = _guess(doubtful, name, table.first(name, doubtful), separator)
-                notices += doubts
-        if found:
-            columns[name] = columns[name].rewritten(partial(_plain, mark=found[0]))
+    for name in (name for name in marked if marks[name] and name not in labels):
+        mark = marks[name][0]
+        if marks[name][1:] and (cell := next((c for c in marked[name] if _plain(c, ".") != _plain(c, ",")), None)):
+            where = table.first(name, cell)
+            doubt = f"{cell} in column {name!r} could mean {_plain(cell, '.')} or {_plain(cell, ',')}"
+            if not (mark := _likely_mark(cell, certain, separator)):
+                raise InfluenceError(doubt, where=where, fix=_FIX)
+            if ("." in cell and "," in shown) or (separator == ";" and not certain):
+                notices.append(Notice(AMBIGUOUS, f"{where}: {doubt}; it is read as {_plain(cell, mark)}", _FIX))
+        columns[name] = columns[name].rewritten(partial(_plain, mark=mark))
     return replace(table, cells=columns, notices=tuple(notices))
 
 
@@ -53,13 +56,8 @@ def _plain(cell: str, mark: str) -> str:
     return re.sub(rf"[^0-9eE+\-{mark}]", "", cell).replace(",", ".")
 
 
-def _guess(cell: str, name: str, where: str, separator: str) -> tuple[list[str], list[Notice]]:
-    """Settle a column in which every mark is followed by three digits, and nothing else in the file decides."""
-    mark = "," if "," in cell else "."
-    doubt = f"{cell} in column {name!r} could mean {_plain(cell, '.')} or {_plain(cell, ',')}"
-    fix = "Save the table without thousands separators and with decimal points."
-    if separator == ";":
-        return [mark], [Notice("ambiguous-number", f"{where}: {doubt}; it is read as {_plain(cell, mark)}", fix)]
-    if mark == ",":
-        raise InfluenceError(doubt, where=where, fix=fix)
-    return ["."], []
+def _likely_mark(cell: str, certain: set[str], separator: str) -> str:
+    """The decimal mark of a column in which three digits follow every mark, or nothing if the file does not tell."""
+    if certain:
+        return "" if len(certain) > 1 else next(iter(certain))
+    return "." if "," not in cell else "," if separator == ";" else ""
