@@ -1,6 +1,7 @@
 """Turn a space, a table or a formula into another format."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -85,8 +86,8 @@ def _write_space(writer: Callable[[Space], tuple[str, list[Notice]]], job: Conve
 
 
 def _run_settings(study: Path) -> list[Notice]:
-    text = read_text(study)
-    sections = [section for section in ("[run]", "[metrics]", "[tune]") if section in text]
+    found = re.findall(r"^[ \t]*\[[ \t]*(run|metrics|tune)[ \t]*[\].]", read_text(study), re.MULTILINE)
+    sections = [f"[{name}]" for name in dict.fromkeys(found)]
     return [lost(f"only the space is written, not {', '.join(sections)}.")] if sections else []
 
 

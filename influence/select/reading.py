@@ -15,6 +15,7 @@ from influence.space import Space, show_value
 
 MAX_ALGORITHMS = 500
 MAX_INPUTS = 32
+MAX_PAIRS = 10_000_000  # of a setting of the inputs and an algorithm, measured or not
 
 _COUNT_NAME = re.compile(r"(n_?|num_?|mpi_?)?(proc(s|ess(es|ors))|ranks?|nodes?|tasks|p|comm_?size)(_?count)?", re.I)
 _UNLIKE_REPEATS = 1.5
@@ -52,6 +53,9 @@ def read_timings(path: PathLike, roles: SelectorColumns, where: Sequence[str]) -
         names = [show_value(value) for value in data.space[roles.choice].values_of(codes[:, 0])]
         algorithms, which, default = _algorithms(names, roles, notices)
         keys, cell = np.unique(np.nan_to_num(codes[:, 1:], nan=np.inf), axis=0, return_inverse=True)
+        if len(keys) * len(algorithms) > MAX_PAIRS:
+            cause = f"{len(keys):,} inputs times {len(algorithms):,} algorithms are past the limit of {MAX_PAIRS:,}"
+            raise InfluenceError(cause, fix="Keep some of them with --where.")
         logs, failed, metric = _tabulate(data, roles, cell.ravel(), which, notices)
         space = input_space(data.space, roles.inputs)
         count = count_column(space, roles.leave_out)

@@ -187,7 +187,7 @@ WHOLE = {"parameter_type": "integer", "values": [1, 3]}
         (PCS + "{n" + " + n" * 50_000 + " > 1}\n", "line 3: a condition may have"),
         (IRACE + 'b "" x (1, 2)\n', "line 3: .* is no parameter"),
         (IRACE + 'b "" i (1, 2) | system("ls")\n', "line 3: the function 'system'"),
-        (IRACE + 'b "" i (1, 2) | n %in% 1:999999999\n', "line 3: a list has more"),
+        (IRACE + 'b "" i (1, 2) | n %in% 1:999999999\n', "line 3: the file's sequences"),
         (IRACE + 'b "" i (1, 2) | n == c(1, 2)\n', "line 3: a list of values"),
         (IRACE + 'b "" i (1, "c")\nc "" i (1, "b")\n', "line 3: .* circle"),
         (IRACE + 'b "" i (1, "a")\n', "line 3: unknown numeric parameter 'a'"),

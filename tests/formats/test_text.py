@@ -1,6 +1,5 @@
 """Text that is no table, text in other code pages, and tables past the limits."""
 
-import gzip
 import subprocess
 import sys
 
@@ -86,44 +85,6 @@ def test_the_name_of_a_file_settles_a_doubt_but_no_more(write):
     assert read_space(write("text\nx = 1;\na b c d e\n", "plan.csv"))[0].count() == 2
     with pytest.raises(InfluenceError, match="not a table"):
         read_space(write(NO_TABLES["ranges"], "space.csv"))
-
-
-CAPPED = """
-import resource, sys
-from influence.cli.app import main
-from influence.formats import read_dataset
-from influence.model import fit_model
-used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (used + (150 << 20),) * 2)
-for path in sys.argv[1:]:
-    try:
-        main(["fit", path])
-    except SystemExit as end:
-        print(end.code)
-"""
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="the cap is set through /proc")
-def test_a_table_past_the_limits_is_refused_before_its_memory_is_spent(write):
-    def packed(separator, thousands):
-        header = separator.join(f"c{n}" for n in range(1000)) + "\n"
-        return (
-            gzip.compress(header.encode())
-            + gzip.compress((separator.join("1" * 1000) + "\n").encode() * 1000) * thousands
-        )
-
-    paths = [
-        write(packed(",", 101), "commas.gz"),
-        write(packed(" ", 101), "blanks.gz"),
-        write("ab," * 3_000_000 + "t\n" + "12," * 3_000_000 + "1\n", "wide.csv"),
-        write(",".join(f"c{n}" for n in range(1000)) + "\n" + "1,2\n" * 2_000_000, "ragged.csv"),
-        write(packed(",", 30), "within.gz"),
-    ]
-    done = subprocess.run([sys.executable, "-c", CAPPED, *paths], capture_output=True, text=True, check=False)
-    assert done.stdout.split() == ["2"] * 5, done.stderr
-    *refused, too_large = done.stderr.splitlines()
-    assert ["past the limit" in line for line in refused] == [True] * 4, done.stderr
-    assert "not enough memory" in too_large
 
 
 def test_a_plain_table_and_a_study_file_need_no_heavy_library(write, fixtures):

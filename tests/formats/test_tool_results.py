@@ -177,6 +177,8 @@ def test_gptune(fixtures, write):
     assert read_space(fixtures / "gptune.json")[0].count() == 3
     bare = json.loads((fixtures / "gptune.json").read_text())["func_eval"]
     assert rows(read_dataset(write(json.dumps(bare)))) == rows(dataset)
+    unstarted = {"tuning_parameter": 1, "evaluation_result": {"time": None}}
+    assert rows(read_dataset(write(json.dumps([*bare, unstarted])))) == rows(dataset)
 
 
 def test_ytopt(fixtures, write):

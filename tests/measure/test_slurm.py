@@ -138,6 +138,7 @@ def test_a_stuck_job_from_before_the_resources_were_mended_is_replaced(site):
         ("ReqNodeNotAvail, UnavailableNodes:n[1-4]", "", True, False),
         ("PartitionNodeLimit", "Partition=long NumNodes=8-8 TimeLimit=00:05:00", True, False),  # nodes are down
         ("PartitionNodeLimit", "Partition=long NumNodes=9-9 TimeLimit=00:05:00", True, True),
+        pytest.param("PartitionNodeLimit", f"Partition=long NumNodes={'9' * 5000}", True, True, id="5000 digits"),
         ("PartitionTimeLimit", "Partition=short,long NumNodes=1 TimeLimit=1-00:00:00", True, False),
         ("PartitionTimeLimit", "Partition=short,long NumNodes=1 TimeLimit=3-00:00:00", True, True),
     ],

@@ -5,6 +5,7 @@ from itertools import zip_longest
 from typing import Any
 
 from influence.core import Metric, Notice, located, named_metric
+from influence.formats.limits import check_size
 from influence.formats.source import Source, field
 from influence.formats.tables.cells import cell_text, is_number
 from influence.formats.tables.table import RawRun, Table, table_of_runs
@@ -21,6 +22,8 @@ def read(source: Source) -> Table:
     runs, circumstances, pending = [], [], 0
     tasks: dict[str, Any] = {}
     objectives: dict[str, Any] = {}
+    columns: set[str] = set()
+    tuned: set[str] = set()
     for number, item in enumerate(evaluations, 1):
         with located(f"evaluation {number}"):
             task, results = field(item, "task_parameter", dict, {}), field(item, "evaluation_result", dict)
@@ -28,10 +31,16 @@ def read(source: Source) -> Table:
                 pending += 1
                 continue
             options = task | field(item, "tuning_parameter", dict)
-            repeats = [RawRun(options, values, number=number) for values in _repeats(item, results)]
-            runs += repeats
-            circumstances += [_circumstances(item)] * len(repeats)
+            repeats, fixed = _repeats(item, results), _circumstances(item)
+            extra = field(item, "additional_output", dict, {})
+            numbers = {name: value for name, value in extra.items() if is_number(str(value)) and name not in options}
+            columns.update(options, results, numbers, fixed)
+            check_size(source.path, len(runs) + max(map(len, repeats)), len(columns))
+            for values in zip_longest(*repeats):
+                runs.append(RawRun(options, numbers | dict(zip(results, values, strict=True)), number=number))
+                circumstances.append(fixed)
             tasks |= task
+            tuned.update(item["tuning_parameter"])
             objectives |= results
     keys = dict.fromkeys(key for one in circumstances for key in one)
     varied = [key for key in keys if len({cell_text(one.get(key)) for one in circumstances}) > 1]
@@ -46,20 +55,13 @@ def read(source: Source) -> Table:
     table = table_of_runs(
         source.path, runs, metrics, "evaluation", [Notice("unfinished-trials", message)] * bool(pending)
     )
-    tuned = {name for item in evaluations for name in item.get("tuning_parameter") or ()}
     return replace(table.with_stated_goals(), inputs=tuple(name for name in (*varied, *tasks) if name not in tuned))
 
 
-def _repeats(item: Any, results: dict[str, Any]) -> list[dict[str, Any]]:
-    """Each value of an objective, where the result is their average."""
+def _repeats(item: Any, results: dict[str, Any]) -> list[list[Any]]:
+    """The values of each objective, where its result is their average."""
     details = field(item, "evaluation_detail", dict, {})
-    columns = [
-        field(field(details, name, dict, {}), "evaluations", list, []) or [result] for name, result in results.items()
-    ]
-    given = field(item, "task_parameter", dict, {}) | field(item, "tuning_parameter", dict)
-    extra = field(item, "additional_output", dict, {})
-    numbers = {name: value for name, value in extra.items() if is_number(str(value)) and name not in given}
-    return [numbers | dict(zip(results, values, strict=True)) for values in zip_longest(*columns)]
+    return [field(field(details, name, dict, {}), "evaluations", list, []) or [mean] for name, mean in results.items()]
 
 
 def _circumstances(item: Any) -> dict[str, Any]:

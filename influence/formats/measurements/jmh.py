@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from influence.core import Goal, InfluenceError, Metric, Notice, brief, located, named_metric, pick
+from influence.formats.limits import check_size
 from influence.formats.source import Source, field
 from influence.formats.tables.cells import cell_text, is_number
 from influence.formats.tables.names import snake_case
@@ -117,6 +118,8 @@ def read_columns(table: Table) -> Table:
 
 def _table(path: Path, results: Sequence[_Result], place: str, notices: Sequence[Notice]) -> Table:
     """Each mode of a benchmark measures something else, so it counts as a benchmark of its own."""
+    columns = {name for result in results for name in (*result.options, *result.secondary)}
+    check_size(path, sum(len(result.scores) for result in results), len(columns))
     modes = Counter(benchmark for benchmark, _ in {(result.benchmark, result.mode) for result in results})
     runs = []
     for result in results:

@@ -1,7 +1,6 @@
 """ConfigSpace's JSON and YAML, as SMAC uses them."""
 
 import json
-import operator
 import re
 from typing import Any
 
@@ -9,6 +8,7 @@ from influence.core import InfluenceError, brief, listed, located, pick
 from influence.formats.source import Source, field, parse_yaml
 from influence.formats.spaces.feature_tree import FeatureTree, Reading
 from influence.formats.spaces.logic import check_depth
+from influence.formats.spaces.parameters import COMPARE, check_pairs
 from influence.formats.tables.cells import is_number
 from influence.space import Option, quote_name, quote_value, read_option, whole_if_possible
 
@@ -16,10 +16,8 @@ _LISTS = {"categorical": "choices", "ordinal": "sequence"}
 _RANGES = [f"{prior}_{kind}" for prior in ("uniform", "normal", "beta") for kind in ("int", "float")]
 _TESTS = {"EQ": "==", "EQUALS": "==", "NEQ": "!=", "LT": "<", "LESS": "<", "LE": "<=", "GT": ">", "GREATER": ">"}
 _TESTS |= {"GE": ">=", "IN": "in"}
-_ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_COMPARE = _ORDER | {"==": operator.eq, "!=": operator.ne}
+_ORDER = ("<", "<=", ">", ">=")
 _MIRRORED = str.maketrans("<>", "><")
-_MAX_PAIRS = 100_000
 
 
 def recognises(source: Source) -> bool:
@@ -114,7 +112,7 @@ def _test(item: Any, options: dict[str, Option], depth: int) -> str:
     value = _value(option, field(item, "value"))
     if op in _ORDER and option.categorical:
         at = option.code(value)
-        return _one_of(option, [level for place, level in enumerate(option.values) if _ORDER[op](place, at)])
+        return _one_of(option, [level for place, level in enumerate(option.values) if COMPARE[op](place, at)])
     if op == "!=":  # in the configurations that ConfigSpace draws, an inactive parent differs from every value
         return f"(not active({quote_name(option.name)}) or {quote_name(option.name)} != {quote_value(value)})"
     return _holds(f"{quote_name(option.name)} {op} {quote_value(value)}", option)
@@ -126,14 +124,13 @@ def _value(option: Option, given: Any) -> Any:
 
 def _relation(left: Option, op: str, right: Option) -> str:
     """ConfigSpace compares the two values themselves, so text goes by the alphabet even in an ordinal."""
-    if op not in _COMPARE:
+    if op not in COMPARE:
         raise InfluenceError(f"a relation cannot be {brief(op)}", fix="Use LT, LE, EQ, GT or GE.")
     if not (left.categorical or right.categorical):
         return _holds(f"{quote_name(left.name)} {op} {quote_name(right.name)}", left, right)
     if not left.categorical:
         return _relation(right, op.translate(_MIRRORED), left)
-    if left.size * (right.size if right.categorical else 1) > _MAX_PAIRS:
-        raise InfluenceError(f"it relates more than the limit of {_MAX_PAIRS:,} pairs of levels", fix="Use fewer.")
+    check_pairs(left.size * (right.size if right.categorical else 1))
     others = right.values if right.categorical else [right.low]
     if op in _ORDER and len({isinstance(value, str) for value in (*left.values, *others)}) > 1:
         cause = f"{brief(left.name)} and {brief(right.name)} mix text and numbers, which have no order"
@@ -141,7 +138,7 @@ def _relation(left: Option, op: str, right: Option) -> str:
     cases = []
     for level in left.values:
         if right.categorical:
-            partner = _one_of(right, [other for other in others if _COMPARE[op](level, other)])
+            partner = _one_of(right, [other for other in others if COMPARE[op](level, other)])
         elif isinstance(level, str):
             partner = f"active({quote_name(right.name)})" if op == "!=" else "false"
         else:

@@ -8,10 +8,9 @@ from influence.formats.source import Source, field
 from influence.formats.spaces.feature_tree import Reading
 from influence.formats.spaces.infix import Grammar, signs
 from influence.formats.spaces.parameters import Parameters, number
-from influence.space import Node, quote_name, whole_if_possible
+from influence.space import MAX_ITEMS, Node, quote_name, whole_if_possible
 
 _TYPES = dict.fromkeys(("real", "integer", "ordinal", "categorical", "permutation"))
-_MOST_ITEMS = 1000  # a permutation has a lower limit of its own
 _NUMEXPR = Grammar(
     (
         signs("== != < <= > >="),
@@ -69,8 +68,9 @@ def _declare(parameters: Parameters, place: str, name: str, item: Any) -> None:
 
 
 def _permutation(sizes: list[Any], default: Any) -> dict[str, Any]:
-    if len(sizes) != 1 or type(sizes[0]) is not int or not 0 < sizes[0] <= _MOST_ITEMS:
-        raise InfluenceError("its values must be the number of items to order", fix="Write them like [5].")
+    if len(sizes) != 1 or type(sizes[0]) is not int or not 0 < sizes[0] <= MAX_ITEMS:
+        cause = f"its values must be the number of items to order, within the limit of {MAX_ITEMS}"
+        raise InfluenceError(cause, fix="Write them like [5].")
     order = ",".join(map(str, default)) if isinstance(default, list) else default
     return {"permutation": list(range(sizes[0]))} | ({} if default is None else {"default": order})
 

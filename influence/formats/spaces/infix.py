@@ -7,11 +7,10 @@ from typing import NoReturn
 
 from influence.core import InfluenceError, brief, did_you_mean
 from influence.formats.spaces.logic import check_depth
+from influence.formats.tables.cells import UNSIGNED
 from influence.space import COMPARISONS, Node
 
 MAX_CONDITION = 100_000
-
-NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class _Parser:
         self._infixes = {sign: (op, rank) for sign, op, rank in ranked if op not in ("not", "neg")}
         known = "|".join(map(re.escape, sorted({*self._prefixes, *self._infixes}, key=len, reverse=True)))
         pattern = (
-            rf"(?P<number>{NUMBER})L?(?![\w.])|(?P<name>{grammar.name})"
+            rf"(?P<number>{UNSIGNED})L?(?![\w.])|(?P<name>{grammar.name})"
             rf"""|(?P<text>"[^"]*"|'[^']*')|(?P<sign>{known}|\S)"""
         )
         found = [(str(match.lastgroup), match[match.lastgroup or 0]) for match in re.finditer(pattern, text)]

@@ -12,18 +12,11 @@ from influence.core import InfluenceError, brief, located, pick
 from influence.formats.source import Source
 from influence.formats.spaces.feature_tree import Reading
 from influence.formats.spaces.infix import Grammar, signs
-from influence.formats.spaces.parameters import (
-    COMPARE,
-    Parameters,
-    forbidding,
-    is_number,
-    number,
-    starts_with,
-    statements,
-)
+from influence.formats.spaces.parameters import COMPARE, Parameters, forbidding, number, starts_with, statements
+from influence.formats.tables.cells import is_finite_number
 from influence.space import MAX_DEPTH, Node, quote_name, whole_if_possible
 
-MAX_SEQUENCE = 10_000
+MAX_LISTED = 100_000  # values in all of a file's sequences, such as 1:10
 
 _COMMENT = re.compile(r'("[^"]*+")|#.*')
 _START = r'(?P<name>[\w.]++)\s++"(?P<switch>[^"]*+)"\s++(?P<type>[ir],log|[cior])\s*+\('
@@ -92,7 +85,7 @@ def read(source: Source) -> Reading:
             if found := _SECTION.fullmatch(line):
                 section = found[1]
             elif section == "forbidden":
-                parameters.require(place, forbidding(_parse(line)))
+                parameters.require(place, forbidding(parameters.parse(line)))
             elif section == "global" and (found := re.fullmatch(r"digits\s*=\s*([0-9]{1,2})", line)):
                 digits = int(found[1])
             elif not section and (found := _PARAMETER.fullmatch(line)):
@@ -103,31 +96,6 @@ def read(source: Source) -> Reading:
                 raise InfluenceError(cause, fix=f"Write it like `{example}`.")
     parameters.set_ranges(digits)
     return parameters.finish()
-
-
-def _parse(text: str) -> Node:
-    return _with_lists(_R.parse(text))
-
-
-def _with_lists(node: Node) -> Node:
-    if node.op == "in":
-        return Node("in", (_with_lists(node.args[0]), *_items(node.args[1])))
-    if node.op == "call" and node.value == "c":
-        return Node("sequence")
-    return replace(node, args=tuple(map(_with_lists, node.args)))
-
-
-def _items(node: Node) -> list[Node]:
-    if node.op == "call" and node.value == "c":
-        items = list(itertools.islice(itertools.chain.from_iterable(map(_items, node.args)), MAX_SEQUENCE + 1))
-    elif node.op == "sequence" and all(arg.op == "number" and type(number(arg.value)) is int for arg in node.args):
-        low, high = sorted(int(number(arg.value)) for arg in node.args)
-        items = [Node("number", value=str(value)) for value in range(low, high + 1)[: MAX_SEQUENCE + 1]]
-    else:
-        return [_with_lists(node)]
-    if len(items) > MAX_SEQUENCE:
-        raise InfluenceError(f"a list has more than the limit of {MAX_SEQUENCE:,} values", fix="Compare with its ends.")
-    return items
 
 
 def _values(text: str) -> list[str]:
@@ -146,6 +114,29 @@ class _Parameters(Parameters):
         super().__init__(grammar)
         self._ends: dict[str, tuple[str, bool, list[Node]]] = {}
         self._ranges: dict[str, Interval] = {}
+        self._listed = 0
+
+    def parse(self, text: str) -> Node:
+        return self._with_lists(_R.parse(text))
+
+    def _with_lists(self, node: Node) -> Node:
+        if node.op == "in":
+            return Node("in", (self._with_lists(node.args[0]), *self._items(node.args[1])))
+        if node.op == "call" and node.value == "c":
+            return Node("sequence")
+        return replace(node, args=tuple(map(self._with_lists, node.args)))
+
+    def _items(self, node: Node) -> list[Node]:
+        if node.op == "call" and node.value == "c":
+            return [item for arg in node.args for item in self._items(arg)]
+        if node.op != "sequence" or not all(a.op == "number" and type(number(a.value)) is int for a in node.args):
+            return [self._with_lists(node)]
+        low, high = sorted(int(number(arg.value)) for arg in node.args)
+        self._listed += high - low + 1
+        if self._listed > MAX_LISTED:
+            cause = f"the file's sequences are past the limit of {MAX_LISTED:,} values"
+            raise InfluenceError(cause, fix="Compare with their ends.")
+        return [Node("number", value=str(value)) for value in range(low, high + 1)]
 
     def declare(self, place: str, parts: re.Match[str]) -> None:
         name, kind, values = parts["name"], parts["type"], _values(parts["values"])
@@ -159,9 +150,9 @@ class _Parameters(Parameters):
             raise InfluenceError(f"{brief(name)} needs a lowest and a highest value", fix="Write them like (1, 10).")
         else:
             self.add(place, name, entry | {"log": "log" in kind})
-            self._ends[name] = place, kind[0] == "i", list(map(_parse, values))
+            self._ends[name] = place, kind[0] == "i", list(map(self.parse, values))
         if parts["condition"] is not None:
-            self.activate(place, name, _parse(parts["condition"]))
+            self.activate(place, name, self.parse(parts["condition"]))
 
     def set_ranges(self, digits: int | None) -> None:
         """An end that depends on other parameters becomes the widest that it can be, and a constraint."""
@@ -236,7 +227,7 @@ class _Parameters(Parameters):
     def in_order(self, name: str, op: str, left: str, right: str) -> bool:
         """R holds levels as text, so it compares them by the alphabet, even those of an ordinal."""
         answer = COMPARE[op](*((text.casefold(), text.swapcase()) for text in (left, right)))
-        both_numbers = is_number(left) and is_number(right)
+        both_numbers = is_finite_number(left) and is_finite_number(right)
         is_meant = both_numbers or (name in self.ordinals and {left, right} <= self.levels[name].keys())
         if is_meant and answer != super().in_order(name, op, left, right):
             advice = f"Write as.numeric({name}) to compare numbers." if both_numbers else "List the levels with %in%."

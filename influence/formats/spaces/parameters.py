@@ -4,7 +4,6 @@ A comparison with an inactive parameter neither activates nor forbids, which is 
 """
 
 import itertools
-import math
 import operator
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +11,8 @@ from typing import Any
 
 from influence.core import InfluenceError, brief, did_you_mean, located, pick
 from influence.formats.spaces.feature_tree import FeatureTree, Reading
-from influence.formats.spaces.infix import NUMBER, Grammar
+from influence.formats.spaces.infix import Grammar
+from influence.formats.tables.cells import is_finite_number
 from influence.space import MAX_LENGTH, MAX_OPTIONS, MAX_WHOLE, Node, Value, quote_name, quote_value, read_option
 
 MAX_PAIRS = 100_000
@@ -35,14 +35,15 @@ Spelt = tuple[str, int]
 """An expression in our language, and how tightly its outermost operator binds."""
 
 
-def is_number(text: str) -> bool:
-    return re.fullmatch(rf"[-+]?{NUMBER}", text) is not None and math.isfinite(float(text))
-
-
 def number(text: str) -> int | float:
-    if not is_number(text):
+    if not is_finite_number(text):
         raise InfluenceError(f"{brief(text)} is not a finite number", fix="Write it like 10 or 0.5.")
     return int(float(text)) if text.lstrip("+-").isdigit() and abs(float(text)) <= MAX_WHOLE else float(text)
+
+
+def check_pairs(count: float) -> None:
+    if count > MAX_PAIRS:
+        raise InfluenceError(f"it relates more than the limit of {MAX_PAIRS:,} pairs of levels", fix="Use fewer.")
 
 
 def statements(text: str, comment: re.Pattern[str]) -> Iterator[tuple[str, str]]:
@@ -121,7 +122,7 @@ class Parameters:
     def _type_levels(self, name: str, is_computed_with: bool) -> None:
         """Levels become numbers if they are used as such, or if a program would get the same text either way."""
         levels, entry = list(self.levels[name]), self.entries[name]
-        numbers = [number(level) for level in levels if is_number(level)]
+        numbers = [number(level) for level in levels if is_finite_number(level)]
         all_numbers = len(set(numbers)) == len(levels)
         is_scale = all_numbers and name in self.ordinals and numbers == sorted(numbers)
         as_numbers = is_scale or (all_numbers and (is_computed_with or list(map(str, numbers)) == levels))
@@ -146,7 +147,7 @@ class Parameters:
         places = self.levels[name]
         if name in self.ordinals and left in places and right in places:
             return COMPARE[op](places[left], places[right])
-        if not (is_number(left) and is_number(right)):
+        if not (is_finite_number(left) and is_finite_number(right)):
             cause = f"{brief(left)} and {brief(right)} have no order"
             raise InfluenceError(cause, fix=f"Compare {brief(name)} with == or !=, or make it an ordinal with both.")
         return COMPARE[op](float(left), float(right))
@@ -219,8 +220,7 @@ class Parameters:
         names = [side.value for side in (left, right) if self._is_listed(side)]
         if not names or not all(self._is_listed(s) or s.op in ("number", "text", "truth") for s in (left, right)):
             return f"{self._enclosed(left, _SUM)} {op} {self._enclosed(right, _SUM)}", _TEST
-        if len(sides[0]) * len(sides[1]) > MAX_PAIRS:
-            raise InfluenceError(f"it relates more than the limit of {MAX_PAIRS:,} pairs of levels", fix="Use fewer.")
+        check_pairs(len(sides[0]) * len(sides[1]))
 
         def holds(one: str, other: str) -> bool:
             return _same(one, other) == (op == "==") if op in ("==", "!=") else self.in_order(names[0], op, one, other)
@@ -250,7 +250,7 @@ def forbidding(clause: Node) -> Node:
 
 
 def _key(text: str) -> object:
-    return float(text) if is_number(text) else text
+    return float(text) if is_finite_number(text) else text
 
 
 def _same(one: str, other: str) -> bool:

@@ -1,12 +1,14 @@
 """What the text in one cell of a table means."""
 
 import json
+import math
 import re
 import unicodedata
 
 import numpy as np
 
-NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+UNSIGNED = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+NUMBER = rf"[+-]?{UNSIGNED}"
 _NUMBER = re.compile(NUMBER)
 _DATE = re.compile(r"(?:19|20)[0-9]{2}-[01][0-9]-[0-3][0-9](?:[T ][0-9]{2}:[0-9]{2}.*)?")
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff]")
@@ -25,6 +27,10 @@ def clean(text: str) -> str:
 
 def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None
+
+
+def is_finite_number(text: str) -> bool:
+    return is_number(text) and math.isfinite(float(text))
 
 
 def is_date(text: str) -> bool:

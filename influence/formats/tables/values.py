@@ -1,6 +1,5 @@
 """Give the columns of a table their types, where no space says what they are."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -8,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from influence.core import Notice
-from influence.formats.tables.cells import is_absent, is_number, number, truth
+from influence.formats.tables.cells import is_absent, is_finite_number, is_number, number, truth
 from influence.formats.tables.column import Column
 from influence.formats.tables.table import Table
 
@@ -17,7 +16,7 @@ def typed(column: Column) -> list[Any]:
     """The value of each different cell: booleans, numbers or text, with None for an empty one."""
     given = [cell for cell in column.distinct if not is_absent(cell)]
     read: Callable[[str], Any] = str
-    if all(is_number(cell) and math.isfinite(float(cell)) for cell in given):
+    if all(map(is_finite_number, given)):
         read = str if _are_versions(given) else float if any(float(cell) % 1 for cell in given) else number
     elif all(truth(cell) is not None or cell in ("0", "1") for cell in given):
         read = _boolean

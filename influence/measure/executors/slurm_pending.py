@@ -63,4 +63,4 @@ def _limit_passed(request: Mapping[str, str], partition: Mapping[str, str]) -> s
 
 
 def _count(text: str | None, otherwise: float) -> float:
-    return int(text) if text and text.isdecimal() else otherwise
+    return float(text) if text and text.isdecimal() else otherwise

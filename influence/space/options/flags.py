@@ -12,9 +12,28 @@ FLAG_KEYS = {
     "on": Key(str, 'how one of the flags is switched on, such as "-XX:+{}"; without it, as it is written'),
     "off": Key(str, 'how one of the flags is switched off, such as "-XX:-{}"; without it, with "no-" put in'),
 }
+MAX_FLAGS = 10_000
+MAX_FLAG_TEXT = 4_000_000
 _STATES = ("default", "on", "off")
 _SHARED = ("when", "default")
 _NEGATABLE = re.compile(r"(--|-[fmW])(?:no-)?(\w[^\s='\"\\]*)")
+
+
+def check_flags(groups: Mapping[str, Mapping[str, Any]]) -> None:
+    """Each flag repeats its group's name, patterns and condition, so their size is told before they are written out."""
+    count = size = 0
+    for group, entry in groups.items():
+        flags, shared = _flags(entry), "".join(str(entry.get(key, "")) for key in ("on", "off", *_SHARED))
+        count += len(flags)
+        size += len(flags) * len(f"{group}{shared}") + sum(map(len, flags)) * (1 + shared.count("{}"))
+        if count > MAX_FLAGS or size > MAX_FLAG_TEXT:
+            cause = f"the flags are past the limit of {MAX_FLAGS:,}, or of {MAX_FLAG_TEXT:,} characters written out"
+            raise InfluenceError(cause, where=f"option {brief(group)}", fix="List fewer.")
+
+
+def _flags(entry: Mapping[str, Any]) -> list[str]:
+    """One past the limit at most, of a text."""
+    return entry["flags"].split(maxsplit=MAX_FLAGS) if isinstance(entry["flags"], str) else entry["flags"]
 
 
 def flag_entries(group: str, entry: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
@@ -24,8 +43,7 @@ def flag_entries(group: str, entry: Mapping[str, Any]) -> dict[str, dict[str, An
     patterns = [entry[key] for key in ("on", "off") if key in entry]
     if len(patterns) == 1 or any("{}" not in pattern for pattern in patterns):
         raise InfluenceError("on and off each need a pattern with {}", fix='Write on = "-XX:+{}", off = "-XX:-{}".')
-    flags = entry["flags"].split() if isinstance(entry["flags"], str) else entry["flags"]
-    if not flags:
+    if not (flags := _flags(entry)):
         raise InfluenceError("has no flags", fix='List them, as in flags = ["-funroll-loops", "-fivopts"].')
     entries = {}
     for flag in flags:

@@ -11,7 +11,7 @@ from influence.space.options.boolean import BooleanOption
 from influence.space.options.choice import ChoiceOption
 from influence.space.options.continuous import ContinuousOption
 from influence.space.options.discrete import DiscreteOption
-from influence.space.options.flags import FLAG_KEYS, flag_entries
+from influence.space.options.flags import FLAG_KEYS, check_flags, flag_entries
 from influence.space.options.permutation import PermutationOption
 from influence.space.options.values import from_numpy
 
@@ -43,12 +43,16 @@ OPTION_KEYS = {name: key for kind in KINDS for name, key in kind.keys.items()} |
 
 def read_options(entries: Mapping[str, object]) -> list[Option]:
     """An option for each entry, or for each of its `flags`."""
+    groups = {
+        name: check_table(_builtin(raw), OPTION_KEYS, f"option {brief(name)}")
+        for name, raw in entries.items()
+        if isinstance(raw, Mapping) and "flags" in raw
+    }
+    check_flags(groups)
     options = []
     for name, raw in entries.items():
-        found = {name: raw}
-        if isinstance(raw, Mapping) and "flags" in raw:
-            with located(f"option {brief(name)}"):
-                found = dict(flag_entries(name, check_table(_builtin(raw), OPTION_KEYS, None)))
+        with located(f"option {brief(name)}"):
+            found: Mapping[str, object] = flag_entries(name, groups[name]) if name in groups else {name: raw}
         options += [read_option(*pair) for pair in found.items()]
     return options
 

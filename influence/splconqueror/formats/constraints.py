@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 from influence.core import InfluenceError, brief, located, pick
 from influence.formats.spaces.feature_tree import FeatureTree, clause
 from influence.formats.spaces.logic import translate_logic
+from influence.formats.tables.names import plain_name
 from influence.space import quote_name
 from influence.splconqueror.formats import arithmetic
 from influence.splconqueror.formats.arithmetic import ROOT
@@ -38,7 +39,7 @@ def _logic(text: str, tree: FeatureTree) -> str:
 
 
 def _literal(word: str, tree: FeatureTree) -> str:
-    name = arithmetic.plain_name(word)
+    name = plain_name(word)
     if not name:
         raise InfluenceError(f"unexpected {brief(word.strip())}", fix="Join options with | or &, and negate with !.")
     return "true" if name == ROOT else quote_name(binary_option(name, tree))
@@ -60,9 +61,7 @@ def _attributes(element: Element) -> tuple[str, str]:
 
 def _plain_names(text: str, tree: FeatureTree) -> str:
     """`block-size` is one option if the model declares it so, and else a difference."""
-    return re.sub(
-        r"\w+(?:[-.]\w+)*", lambda m: name if (name := arithmetic.plain_name(m[0])) in tree.options else m[0], text
-    )
+    return re.sub(r"\w+(?:[-.]\w+)*", lambda m: name if (name := plain_name(m[0])) in tree.options else m[0], text)
 
 
 def _comparison(text: str, element: Element, tree: FeatureTree) -> str:

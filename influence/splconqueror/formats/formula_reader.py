@@ -16,6 +16,7 @@ from influence.splconqueror.formats.arithmetic import ROOT, Factor, Product, Sum
 from influence.splconqueror.formats.layout import Binary, OptionLayout
 
 MAX_TERMS = 10_000
+MAX_FACTORS = 100
 _MOST_TABULATED = 256
 
 Polynomial = dict[tuple[Block, ...], float]
@@ -58,7 +59,8 @@ def _times(left: Polynomial, right: Polynomial) -> Polynomial:
     for one, first in left.items():
         for other, second in right.items():
             blocks = tuple(sorted([*one, *(block for block in other if not (block.indicator and block in one))]))
-            _check_size(len(blocks) * 100)
+            if len(blocks) > MAX_FACTORS:
+                raise InfluenceError(f"a term has more than {MAX_FACTORS} factors", fix="Shorten it.")
             _add(total, {blocks: first * second})
     return total
 

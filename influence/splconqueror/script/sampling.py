@@ -11,8 +11,7 @@ from influence.core import InfluenceError, brief, did_you_mean
 from influence.search import draw
 from influence.space import Space, distinct_rows
 from samplers import Recipe
-
-MAX_ROWS = 1_000_000
+from samplers.task import MAX_ROWS
 
 
 @dataclass(frozen=True)

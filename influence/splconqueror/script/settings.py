@@ -55,7 +55,7 @@ _UNUSED = {
 }
 _REASONS = {key: reason for reason, defaults in _UNUSED.items() for key in defaults}
 _DEFAULTS = _FOLLOWED | {key: value for defaults in _UNUSED.values() for key, value in defaults.items()}
-LOSSES = ("RELATIVE", "LEASTSQUARES", "ABSOLUTE")
+_LOSSES = ("RELATIVE", "LEASTSQUARES", "ABSOLUTE")
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def ignored_settings(names: Iterable[str]) -> Iterator[str]:
 
 def _check(key: str, value: str) -> None:
     if key == "lossFunction":
-        fits, wanted = value.upper() in LOSSES, f"one of {', '.join(LOSSES)}"
+        fits, wanted = value.upper() in _LOSSES, f"one of {', '.join(_LOSSES)}"
     elif _FOLLOWED[key] in ("True", "False"):
         fits, wanted = value.lower() in ("true", "false"), "true or false"
     else:
