@@ -17,8 +17,7 @@ if TYPE_CHECKING:
     from influence.space.options.discrete import DiscreteOption
     from influence.space.options.flags import flag_groups
     from influence.space.options.kinds import OPTION_KEYS, read_option
-    from influence.space.options.orderings import split_items
-    from influence.space.options.orderings import MAX_ITEMS
+    from influence.space.options.orderings import MAX_ITEMS, split_items
     from influence.space.options.permutation import PermutationOption
     from influence.space.options.relations import RELATIONS, Relation
     from influence.space.options.steps import Steps

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 
 from influence.core import InfluenceError
@@ -53,10 +54,10 @@ def _rows(source: Source) -> tuple[list[Row], str]:
         source.path, sum(1 for _ in _LINE.finditer(text)) if widest * text.count("\n") > MAX_CELLS else 1, widest
     )
     rows: list[Row] = []
-    cleaned: dict[str, str] = {}
+    cleaned = cache(clean)
     try:
         for line, cells in _split(text, separator):
-            rows.append((line, [cleaned.get(cell) or cleaned.setdefault(cell, clean(cell)) for cell in cells]))
+            rows.append((line, list(map(cleaned, cells))))
     except csv.Error as error:
         raise InfluenceError(
             f"this cannot be read as a table ({error})",

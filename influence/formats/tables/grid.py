@@ -20,6 +20,7 @@ Row = tuple[int, list[str]]
 
 HEADER_WITHIN = 100
 _NUMERIC = re.compile(r"[+-]?[.,]?[0-9][0-9.,'\s]*(?:[eE][+-]?[0-9]+)?")
+_RULE = re.compile(r"[-:=+ ]{3,}|")
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+")
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 _UNIT = re.compile(r"[-–—]?|[\[(].*[\])]|[nuµμm]?s|secs?|seconds|min|h|%|[kKMGT]?(i?B|Hz|J|W|FLOPS?)(/s)?")
@@ -27,7 +28,7 @@ _UNIT = re.compile(r"[-–—]?|[\[(].*[\])]|[nuµμm]?s|secs?|seconds|min|h|%|[
 
 def table_from_grid(path: Path, rows: list[Row], *, separator: str = "", place: str = "line") -> Table:
     """Make a table of the rows; anything left out that could be data is named in a notice."""
-    rows = [row for row in rows if any(row[1]) and not all(re.fullmatch(r"[-:=+ ]{3,}|", cell) for cell in row[1])]
+    rows = [row for row in rows if not all(map(_RULE.fullmatch, row[1]))]
     if not rows:
         raise InfluenceError("the file is empty", where=path, fix="Check that it was saved.")
     start = _header_position(path, rows, place)

@@ -26,6 +26,16 @@ def _ranks(values: np.ndarray) -> np.ndarray:
     return (np.cumsum(counts) - (counts - 1) / 2)[which]
 
 
+def _renumbered(numbers: np.ndarray, size: int) -> tuple[np.ndarray, int]:
+    """Numbers below `size` without the gaps between them, and how many differ. Marking them is faster than sorting."""
+    if size > _FEW_LEVELS * len(numbers):
+        found, numbers = np.unique(numbers, return_inverse=True)
+        return numbers, len(found)
+    present = np.zeros(size, bool)
+    present[numbers] = True
+    return (np.cumsum(present) - 1)[numbers], int(present.sum())
+
+
 def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """For each row, the mean of its group."""
     return np.bincount(groups, values)[groups] / np.bincount(groups)[groups]
@@ -44,6 +54,7 @@ class ColumnStatistics:
     def __init__(self, cells: Mapping[str, Column], rows: int) -> None:
         self.cells, self.rows = cells, rows
         self.few = min(_FEW_LEVELS, self.rows / 2)
+        self._count = cache(lambda columns: int(self.groups(columns).max(initial=-1)) + 1)
         self._parsed = cache(
             lambda name: np.array([(quantity(cell) or (math.nan,))[0] for cell in self.distinct(name)])
         )
@@ -70,16 +81,16 @@ class ColumnStatistics:
         """A number for each row, the same for rows that agree in these columns."""
         groups, size = np.zeros(self.rows, np.int64), 1
         for name in columns:
-            if size * self.levels(name) >= 1 << 62:
-                found, groups = np.unique(groups, return_inverse=True)
-                if (size := len(found)) == self.rows:
-                    return groups
+            if size > self.rows:
+                groups, size = _renumbered(groups, size)
+                if size == self.rows:
+                    break
             groups, size = groups * self.levels(name) + self.codes(name), size * self.levels(name)
-        return np.unique(groups, return_inverse=True)[1]
+        return _renumbered(groups, size)[0]
 
     def count(self, columns: Iterable[str]) -> int:
         """How many combinations of these columns' values occur."""
-        return int(self.groups(columns).max(initial=-1)) + 1
+        return self._count(frozenset(columns))
 
     def is_many_valued(self, name: str) -> bool:
         return self.numeric_levels(name) > max(2, self.rows / 2)
