@@ -16,11 +16,13 @@ from fuzzing.targets import TARGETS
 from fuzzing.typed import SCRIPT_LINES
 from fuzzing.worker import CPU_SECONDS, MEGABYTES, fuzz
 
+_AIM = 300
 _METHOD = (
-    "Each input is a good file with one to four random changes to its bytes, words, lines or JSON values. It must "
-    "be read, or refused with an `InfluenceError`. What is read is used, written and read again, and must not change; "
-    f"for an expression, the solver and the evaluator must agree. All of that may take {CPU_SECONDS} CPU seconds and "
-    f"{MEGABYTES:,} MB. A script is cut to {SCRIPT_LINES} lines, since each line may ask for real work, such as a fit. "
+    "Each input is a good file with one to four random changes to its bytes, words or lines, or to a value of its "
+    "JSON, TOML or XML. It must be read, or refused with an `InfluenceError`. What is read is used. Where it can be "
+    "written, it is read again and must not change (of spaces and tables, one in four); for an expression, the solver "
+    f"and the evaluator must agree. All of that may take {CPU_SECONDS} CPU seconds and {MEGABYTES:,} MB. A script is "
+    f"cut to {SCRIPT_LINES} lines, since each line may ask for real work. "
     "A misreading that survives such a round trip is left to the tests. CPU time counts only reading and "
     "checking. With `--keep DIR`, a later run tries the inputs that failed again and goes on from where this one "
     "stopped, so the counts may span fixes, and the faults are those that remain."
@@ -32,21 +34,28 @@ def _fuzz(name: str, args: argparse.Namespace) -> None:
 
 
 def _report(args: argparse.Namespace, parsers: list[Progress]) -> None:
-    header = ["parser", "inputs", "accepted", "CPU s", "slowest input, CPU s", "kinds of fault"]
+    header = ["parser", "reads", "CPU s", "inputs", "accepted", "slowest input, CPU s", "kinds of fault"]
     rows = [
-        [p.name, p.counts.tried, p.counts.accepted, int(p.counts.cpu), f"{p.counts.slowest:.2f}", len(p.faults())]
+        [p.name, TARGETS[p.name].reads, int(c.cpu), c.tried, c.accepted, f"{c.slowest:.2f}", len(p.faults())]
         for p in parsers
+        for c in [p.counts]
     ]
+    seconds = [int(progress.counts.cpu) for progress in parsers]
+    summary = (
+        f"{sum(spent >= _AIM for spent in seconds)} of the {len(parsers)} parsers have had {_AIM} CPU seconds or more. "
+        f"The least that one has had is {min(seconds)}, and all together have had {sum(seconds) // 60} minutes."
+    )
     faults = [[progress.name, fault] for progress in parsers for fault in progress.faults()]
-    sections = [_METHOD, table(header, rows), table(["parser", "fault"], faults) if faults else "No fault remains."]
-    write_report(args.out, "fuzz", "Fuzzing the parsers", sections, f"--seconds {args.seconds} --seed {args.seed}")
+    found = table(["parser", "fault"], faults) if faults else "No fault remains."
+    sections = [summary, _METHOD, table(header, rows), found]
+    write_report(args.out, "fuzz", "Fuzzing the parsers", sections, f"--seconds {min(seconds)} --seed {args.seed}")
 
 
 def main() -> None:
     arguments = parser(__doc__, data=False)
     arguments.add_argument("targets", nargs="*", metavar="PARSER", help=f"any of {', '.join(TARGETS)}; all by default")
     arguments.add_argument(
-        "--seconds", type=int, default=600, help="CPU seconds for each parser, earlier runs' included"
+        "--seconds", type=int, default=_AIM, help="CPU seconds for each parser, earlier runs' included; 0 only reports"
     )
     arguments.add_argument("--jobs", type=int, default=1, help="how many parsers are fuzzed at a time")
     arguments.add_argument("--seed", type=int, default=0)

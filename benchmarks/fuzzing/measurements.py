@@ -124,6 +124,11 @@ def _study_runs(folder: Path) -> list[bytes]:
     return [(folder / "measurements.csv").read_bytes()]
 
 
+def _observed(path: Path) -> None:
+    """No round trip: a study has judged its runs, and a plain table may take a time of 0 for a failure."""
+    read_dataset(path).observed()
+
+
 def _configurations(path: Path) -> None:
     read_configurations(path, Space.load(FIXTURES / "press.xml")) if is_sampled(path) else read_table(path)
 
@@ -147,7 +152,7 @@ def _ping_pong(path: Path) -> None:
 TARGETS = {
     "csv": Target("any table as text, with its units and roles", texts(*_TABLES), _table),
     "excel": Target("a sheet's XML", _sheet, _workbook),
-    "study-runs": Target("`measurements.csv` beside its journal", _study_runs, _table),
+    "study-runs": Target("`measurements.csv` beside its journal", _study_runs, _observed),
     "kernel-tuner": Target("its cache", fixtures("cache*.json"), _table),
     "t4": Target("results", fixtures("*-t4.json"), _table),
     "google-benchmark": Target("JSON, CSV and the names of runs", fixtures("gbench*"), _results),

@@ -1,10 +1,16 @@
-"""Random changes to a file: to its bytes, words, lines and JSON values."""
+"""Random changes to a file: to its bytes, words and lines, and to the values of JSON, TOML and XML."""
 
+import copy
 import json
 import re
+import tomllib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from random import Random
 from typing import Any
+from xml.etree import ElementTree
+
+import tomli_w
 
 _WORD = re.compile(rb"[-+]?[0-9][0-9.]*|\w+|\s+|.", re.DOTALL)
 _NUMBERS = ["0", "-1", "1", "2", "0.5", "-0.0", "1e308", "1e-320", "1e999", "nan", "inf", "1,5", "1000000000000"]
@@ -33,7 +39,7 @@ _LARGEST = 1 << 18
 
 def mutate(data: bytes, others: Sequence[bytes], rng: Random) -> bytes:
     for _ in range(rng.choice((1, 1, 1, 2, 2, 4))):
-        change = rng.choice((_bytes, _word, _word, _word, _line, _json, _json))
+        change = rng.choice((_bytes, _word, _word, _word, _line, _tree, _tree, _tree))
         data = change(data or b" ", rng.choice(others) or b" ", rng)[:_LARGEST]
     return data
 
@@ -67,22 +73,54 @@ def _line(data: bytes, other: bytes, rng: Random) -> bytes:
     return b"\n".join([*lines[:at], *added, *lines[at:]])
 
 
-def _json(data: bytes, other: bytes, rng: Random) -> bytes:
-    """Change one value, in the whole file or in one of its lines."""
-    for text in (data, rng.choice(data.split(b"\n"))):
-        try:
-            document = json.loads(text)
-            places = list(_places(document))
-            holder, key = rng.choice(places)
-            if rng.random() < 0.25:
-                del holder[key]
-            else:
-                source, name = rng.choice(places)
-                holder[key] = json.loads(json.dumps(rng.choice([*_VALUES, *[source[name]] * 5])))
-            return data.replace(text, json.dumps(document).encode(), 1)
-        except (ValueError, IndexError, RecursionError):
-            continue
+def _tree(data: bytes, other: bytes, rng: Random) -> bytes:
+    """Change one value and keep the syntax, so that the change gets past the library that reads that."""
+    for change in (_xml,) if data.startswith(b"<") else (_json, _json_line, _toml):
+        with suppress(ValueError, TypeError, IndexError, OverflowError, RecursionError, ElementTree.ParseError):
+            return change(data, rng)
     return _word(data, other, rng)
+
+
+def _json(data: bytes, rng: Random) -> bytes:
+    return json.dumps(_changed(json.loads(data), rng)).encode()
+
+
+def _json_line(data: bytes, rng: Random) -> bytes:
+    line = rng.choice(data.splitlines())
+    return data.replace(line, _json(line, rng), 1)
+
+
+def _toml(data: bytes, rng: Random) -> bytes:
+    return tomli_w.dumps(_changed(tomllib.loads(data.decode()), rng)).encode()
+
+
+def _changed(document: Any, rng: Random) -> Any:
+    places = list(_places(document))
+    holder, key = rng.choice(places)
+    alike = [source[name] for source, name in places if type(source[name]) is type(holder[key])]
+    if type(holder[key]) in (int, float):
+        alike += [holder[key] + 1, holder[key] - 1, -holder[key], holder[key] * 1000] * len(alike)
+    if rng.random() < 0.2:
+        del holder[key]
+    else:
+        source, name = rng.choice(places)
+        holder[key] = copy.deepcopy(rng.choice(rng.choice((_VALUES, _VALUES, alike, alike, [source[name]]))))
+    return document
+
+
+def _xml(data: bytes, rng: Random) -> bytes:
+    root = ElementTree.fromstring(data)
+    parent = rng.choice([element for element in root.iter() if len(element)])
+    element, source = rng.choice(parent), rng.choice(list(root.iter()))
+    if (kind := rng.randrange(5)) == 0:
+        parent.remove(element)
+    elif kind == 1:
+        parent.append(copy.deepcopy(source))
+    elif kind == 2 and element.attrib:
+        element.set(rng.choice(list(element.attrib)), rng.choice([*source.attrib.values(), rng.choice(_NUMBERS)]))
+    else:
+        element.text = _word((element.text or "x").encode(), data, rng).decode() if kind == 3 else source.text
+    return ElementTree.tostring(root)
 
 
 def _places(item: Any) -> Iterator[tuple[Any, Any]]:

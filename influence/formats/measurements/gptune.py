@@ -19,7 +19,8 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Table:
     is_bare = isinstance(source.json, list)
     evaluations = source.json if is_bare else field(source.json, "func_eval", list)
-    runs, circumstances, pending = [], [], 0
+    runs: list[RawRun] = []
+    circumstances, pending = [], 0
     tasks: dict[str, Any] = {}
     objectives: dict[str, Any] = {}
     columns: set[str] = set()

@@ -12,6 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from influence.core import InfluenceError, Metric, Notice, brief, listed, located, require
 from influence.formats.measurements import csv_table
 from influence.formats.source import Source, parse_json
@@ -144,11 +146,21 @@ def _stored_studies(source: Source) -> list[OptunaStudy]:
                 copy.write_text(journal, encoding="utf-8")
                 storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(copy)))
             names = optuna.get_all_study_names(storage)
-            return [OptunaStudy.of(optuna.load_study(study_name=name, storage=storage)) for name in names]
+            return [_checked(OptunaStudy.of(optuna.load_study(study_name=name, storage=storage))) for name in names]
         except Exception as error:  # a damaged storage raises whatever its database layer does
             cause = f"Optuna cannot read this storage ({type(error).__name__}: {brief(str(error), 200)})"
             fix = "Copy it again." if journal else "Copy it again, or run `optuna storage upgrade` on it."
             raise InfluenceError(cause, fix=fix) from None
+
+
+def _checked(study: OptunaStudy) -> OptunaStudy:
+    """Optuna takes a journal's values as they stand."""
+    msgspec.convert([study.name, *(metric.name for metric in study.objectives)], list[str])
+    for trial in study.trials:
+        msgspec.convert(violation(trial.system_attrs), float | None)
+        if trial.state.name == "COMPLETE" and len(msgspec.convert(trial.values, list[float])) != len(study.objectives):
+            raise ValueError(f"trial {trial.number} has not one value for each objective")
+    return study
 
 
 def _whole_lines(journal: str) -> str:

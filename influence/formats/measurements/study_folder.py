@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from influence.core import InfluenceError
 from influence.formats.measurements import csv_table
 from influence.formats.source import Source
 from influence.formats.tables.cells import is_number
@@ -64,6 +65,9 @@ def _read_runs(source: Source) -> Table:
             pairs = zip(cells[name], scaled.tolist(), strict=True)
             cells[name] = Column.of([cell if math.isnan(value) else str(value) for cell, value in pairs])
     counts = ~known | np.isin(ids, [run.id for result in journal.results for run in result.counted])
+    if not counts.any():
+        fix = "Name the study's folder, which has the runs that do."
+        raise InfluenceError("none of these runs counts in the journal beside them", fix=fix)
     return replace(study, path=table.path, cells=cells, lines=table.lines, place=table.place, notices=()).rows(counts)
 
 

@@ -1,0 +1,31 @@
+"""Inputs on which fuzzing found a crash."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from influence import InfluenceError
+from influence.formats import read_dataset
+
+STORED = Path(__file__).parents[1] / "release" / "stored"
+
+
+@pytest.mark.parametrize("values", [[None], ["1"], [1, 2], None])
+def test_an_optuna_journal_with_a_damaged_value(tmp_path, values):
+    optuna = pytest.importorskip("optuna")
+    path = tmp_path / "journal.log"
+    storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(path)))
+    optuna.create_study(storage=storage).optimize(lambda trial: trial.suggest_int("n", 1, 2), n_trials=1)
+    *lines, last = path.read_text().splitlines()
+    path.write_text("\n".join([*lines, json.dumps(json.loads(last) | {"values": values})]))
+    with pytest.raises(InfluenceError, match="Optuna cannot read this storage"):
+        read_dataset(path)
+
+
+def test_a_studys_table_of_which_no_run_counts(tmp_path):
+    shutil.copy(STORED / "0.2.0" / "revised" / "folder" / "journal.jsonl", tmp_path)
+    (tmp_path / "measurements.csv").write_text("n,time,status,run_id,run_purpose\n3,60,ok,9,default\n")
+    with pytest.raises(InfluenceError, match="none of these runs counts"):
+        read_dataset(tmp_path / "measurements.csv")
