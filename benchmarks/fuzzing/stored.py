@@ -26,6 +26,7 @@ from influence.study.folder.status import read_status, summarise
 
 _STORED = TESTS / "release" / "stored"
 _MIXED = {"options": {"processes": [2, 64], "bytes": [1, 4096], "net": ["ib", "tcp"], "pinned": [False, True]}}
+_AGREEMENT = {"name": "old.csv", "size": 6, "tried": 12, "usable": True, "concordance": 0.5, "status": "ok", "place": 1}
 _BRANCH = {"if": ["net", "==", 1], "then": "ring", "else": {"if": ["pinned", "==", 0], "then": "ring", "else": "tree"}}
 
 
@@ -65,7 +66,7 @@ def _ticket(path: Path) -> None:
 
 
 def _tuning(path: Path) -> None:
-    read_record(path.parent), read_agreements(path.parent, 8)
+    read_record(path.parent), read_agreements(path.parent, 12)
     if is_sampled(path):
         read_status(path.parent)
         load_outcome(path.parent)
@@ -77,7 +78,7 @@ def _tunings(folder: Path) -> list[bytes]:
     configuration = {"order": "k,j,i", "unroll": "on", "size": 2}
     forecast = {"configuration": configuration, "predicted": 2.5, "low": None, "high": 3.0}
     aimed = json.loads(seeds[0]) | {"across": "each", "target": {"size": 2}, "fix": {"unroll": "on"}}
-    aimed |= {"where": ["steps < 100"], "earlier": ["../old.csv"], "forecasts": [forecast]}
+    aimed |= {"where": ["steps < 100"], "agreements": [_AGREEMENT], "earlier": ["../old.csv"], "forecasts": [forecast]}
     first = {key: value for key, value in aimed.items() if key not in ("across", "target", "time", "agreements")}
     return [*seeds, json.dumps(aimed).encode(), json.dumps(first | {"version": 1}).encode()]
 
@@ -93,7 +94,7 @@ def _model(path: Path) -> None:
 
 
 def _selectors(folder: Path) -> list[bytes]:
-    seeds = _examples("selector.json")(folder)
+    seeds = _examples("selector*.json")(folder)
     selector = json.loads(seeds[0])
     selector |= {"space": _MIXED, "tree": {"if": ["processes", "power of two", 0], "then": _BRANCH, "else": "tree"}}
     measured = {"points": [[2, 1, 0, 0], [64, 4096, 1, 1]], "losses": [[0.5, 0], [0, "failed"]], "margin": 0.05}
@@ -136,7 +137,9 @@ def _kernels(path: Path) -> None:
 _MODELS = ("*model.json", "stepwise.json", "blend.json", "tensor.json", "hybrid.json")
 TARGETS = {
     "journal": Target("`journal.jsonl`", _journals, _journal, JOURNAL),
-    "ticket": Target("a run in flight", _examples("pending/*.json", beside="0.1.0/in-flight/folder"), _ticket),
+    "ticket": Target(
+        "a run in flight", _examples("pending/*.json", "ticket.json", beside="0.1.0/in-flight/folder"), _ticket
+    ),
     "tuning": Target("`tune.json`", _tunings, _tuning, "tune.json"),
     "model": Target("a saved model of each learner", _examples(*_MODELS), _model),
     "selector": Target("a selector, with its exports", _selectors, _selector),
