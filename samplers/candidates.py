@@ -20,14 +20,14 @@ def pool(task: Task) -> np.ndarray:
     if (rows := space.listing(min(task.limit, max(_LISTED, 2 * task.size)))) is not None:
         return rng.permutation(rows)
     count = min(task.limit, max(_LEAST, _PER_ROW * task.size))
-    # Random rows nearly all have half of their features on, so each wish gets a density of its own.
+    # Random rows nearly all have half of their features on, so each point gets a density of its own.
     density = rng.random(count)
-    wishes = [
+    columns = [
         rng.random(count) < density if factor.boolean else factor.option.spread(rng.random(count))
         for factor in space.factors
     ]
     features = Features(space)
-    found = [row for row in repaired(space, np.column_stack(wishes).astype(float), exact=False) if row is not None]
+    found = [row for row in repaired(space, np.column_stack(columns).astype(float), exact=False) if row is not None]
     rows = first_rows(np.array([features.base, features.maximal, *found]))
     return np.vstack([rows, space.random(max(0, task.size - len(rows)), rng, rows)])
 

@@ -1,4 +1,4 @@
-"""Every row, and rows by chance."""
+"""Every row, and random rows."""
 
 from collections.abc import Iterator
 

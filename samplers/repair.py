@@ -1,4 +1,4 @@
-"""Turn wished-for points into valid rows."""
+"""Turn a design's points into valid rows."""
 
 from collections.abc import Iterator, Sequence
 

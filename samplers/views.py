@@ -89,13 +89,13 @@ class FactorView:
 
     def _describe(self, factor: Factor) -> SampledFactor:
         option, optional = factor.option, self._space.may_be_empty(factor)
-        if option.any_order and option.size > _MOST_LEVELS:
-            levels = stand_ins(self._space, option)
+        if option.size <= _MOST_LEVELS or not (option.ordered or option.any_order):
+            levels = option.codes
         else:
-            levels = self._stand_ins(option) if option.ordered and option.size > _MOST_LEVELS else option.codes
+            levels = self._spread(option) if option.ordered else stand_ins(self._space, option)
         return SampledFactor(factor.name, factor.options, factor.columns, tuple(levels.tolist()), optional)
 
-    def _stand_ins(self, option: Option) -> np.ndarray:
+    def _spread(self, option: Option) -> np.ndarray:
         """Values spread over a wide range. One that no configuration can have gives way to a near one that can."""
         space, values = self._space, option.grid(_WIDE_LEVELS)
         codes = np.array(values, float)

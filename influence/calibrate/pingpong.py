@@ -78,12 +78,11 @@ def main(path: str) -> None:
     pairs = world.bcast(_samples(world.size, rows) if world.rank == 0 else None)
     rows += _in_turn(world, pairs, _SIZES[1:])
     if world.rank == 0:
-        import pandas as pd
-
         from influence.core import write_atomic
         from influence.formats import table_text
 
-        write_atomic(path, table_text(pd.DataFrame(rows, columns=list(COLUMNS)).assign(**{REDUCTION: _addition()})))
+        columns = dict(zip(COLUMNS, zip(*rows, strict=True), strict=True))
+        write_atomic(path, table_text(columns | {REDUCTION: [_addition()] * len(rows)}))
 
 
 if __name__ == "__main__":

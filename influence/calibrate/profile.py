@@ -22,7 +22,7 @@ _LEAST_ERROR = 0.1  # the textbook costs ignore contention, so they are never be
 
 
 @dataclass(frozen=True)
-class Level:
+class MachineLevel:
     """`groups` are lists of ranks, each made of at most `width` groups of the level below, or single processes."""
 
     groups: tuple[tuple[int, ...], ...]
@@ -39,7 +39,7 @@ class Level:
 class Profile:
     """The levels of a machine, innermost first, and the seconds that adding up one byte takes (0 if unknown)."""
 
-    levels: tuple[Level, ...]
+    levels: tuple[MachineLevel, ...]
     reduce_per_byte: float = 0.0
 
     def costs(self, collective: str, size: float, *, level: int = -1, processes: int | None = None) -> dict[str, float]:
@@ -110,10 +110,10 @@ def load_profile(path: PathLike) -> Profile:
     return profile
 
 
-def _read_level(stored: dict[str, Any]) -> Level:
+def _read_level(stored: dict[str, Any]) -> MachineLevel:
     pieces = tuple(Piece(*(float(piece[name]) for name in Piece._fields)) for piece in stored["pieces"])
     groups = tuple(tuple(map(int, group)) for group in stored["groups"])
-    level = Level(groups, int(stored["width"]), pieces, float(stored["error"]))
+    level = MachineLevel(groups, int(stored["width"]), pieces, float(stored["error"]))
     in_range = all(0 <= number < _LARGEST for number in (level.error, *sum(pieces, ())))
     if not (pieces and in_range and 1 <= level.width <= max(map(len, groups))):
         raise ValueError("a level's numbers are out of range")
@@ -147,6 +147,6 @@ def fit_profile(pairs: np.ndarray, sizes: np.ndarray, seconds: np.ndarray, toler
         error = float(np.expm1(np.abs(np.log(fitted / own["seconds"])).groupby(own["size"]).mean().mean()))
         members = [group == label for label in range(group.max() + 1)]
         width = max(len(np.unique(below[inside])) for inside in members)
-        levels.append(Level(tuple(tuple(ranks[inside].tolist()) for inside in members), width, pieces, error))
+        levels.append(MachineLevel(tuple(tuple(ranks[inside].tolist()) for inside in members), width, pieces, error))
         below = group
     return Profile(tuple(levels))

@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import Any
 
-from influence.calibrate.profile import Level, Profile, describe_profile
+from influence.calibrate.profile import MachineLevel, Profile, describe_profile
 from influence.model import COSTS
 from influence.report import counted, figure, percent
 
@@ -39,7 +39,7 @@ def machine_text(profile: Profile) -> str:
     return "\n".join(lines)
 
 
-def _groups(level: Level, at: int) -> str:
+def _groups(level: MachineLevel, at: int) -> str:
     sizes = sorted({len(group) for group in level.groups})
     span = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else str(sizes[0])
     joins = f", joining up to {level.width} groups of level {at - 1}" if at else ""

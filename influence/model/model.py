@@ -16,7 +16,7 @@ from influence.model.coverage.measured import Measured
 from influence.model.coverage.neighbours import Neighbours
 from influence.model.coverage.support import Support, floor_notices
 from influence.model.explain.attribution import factors_in
-from influence.model.explain.population import Population, joined
+from influence.model.explain.population import Population
 from influence.model.explain.ranking import Ranking, rank
 from influence.model.explain.twins import twins
 from influence.model.formula import Formula, floor_of
@@ -31,7 +31,7 @@ from influence.model.uncertainty.inference import COLUMNS, term_rows
 from influence.model.uncertainty.intervals import Intervals
 from influence.model.uncertainty.representation import Representation
 from influence.model.uncertainty.resampling import Resamples, resample, stability
-from influence.space import Space
+from influence.space import Space, joined
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,7 +10,7 @@ import pandas as pd
 
 from influence.core import Goal, InfluenceError, Metric, Notice, PathLike, brief, did_you_mean, listed, located
 from influence.formats import Dataset, read_dataset
-from influence.select.timings import Timings
+from influence.select.timings import Timings, numeric_column
 from influence.space import Space, show_value
 
 MAX_ALGORITHMS = 500
@@ -123,11 +123,9 @@ def _tabulate(
 
 def count_column(space: Space, name: str | None = None) -> int | None:
     """The named input; else one that is called like a process count; else the number with the fewest values."""
-    numeric = {option.name: at for at, option in enumerate(space.options) if option.ordered}
     if name is not None:
-        if name not in numeric:
-            raise InfluenceError(f"--leave-out {brief(name)} is not a numeric input", fix=did_you_mean(name, numeric))
-        return numeric[name]
+        return numeric_column(space, name, "--leave-out")
+    numeric = {option.name: at for at, option in enumerate(space.options) if option.ordered}
     sizes = {name: len(space[name].values) for name in numeric}
     named = [name for name in numeric if _COUNT_NAME.fullmatch(name)]
     if named:

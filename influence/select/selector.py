@@ -67,6 +67,12 @@ def leaves(tree: Tree, path: Path = ()) -> Iterator[tuple[Path, str]]:
         yield path, tree
 
 
+def renamed(tree: Tree, name: Callable[[str], str]) -> Tree:
+    if isinstance(tree, Split):
+        return Split(tree.test, renamed(tree.yes, name), renamed(tree.no, name))
+    return name(tree)
+
+
 @dataclass(frozen=True)
 class Validation:
     """Geometric means over inputs that were left out. `unmeasured` counts choices that had no time there."""
@@ -181,8 +187,7 @@ def _with_timings(selector: Selector, stored: _StoredTimings) -> Selector:
     failed = cells == "failed"
     losses = np.where(failed, np.nan, cells).astype(float)
     for option, codes in zip(space.options, points.T, strict=True):
-        known = [option.code(value) for value in option.values]
-        fits = (option.low <= codes) & (codes <= option.high) if option.ordered else np.isin(codes, known)
+        fits = (option.low <= codes) & (codes <= option.high) if option.ordered else option.allows(codes)
         if not fits.all():
             raise ValueError("a measurement lies outside its inputs")
     if (np.abs(losses) > _LARGEST_LOSS).any() or not 0 <= stored.margin <= _LARGEST_LOSS:
@@ -203,7 +208,7 @@ def _read_tree(stored: Any, space: Space, algorithms: tuple[str, ...], depth: in
     if option.ordered:
         fits = kind in TESTS and kind != "==" and math.isfinite(code)
     else:
-        fits = kind == "==" and code in [option.code(value) for value in option.values]
+        fits = kind == "==" and bool(option.allows(np.array([float(code)]))[0])
     if not fits or depth >= MAX_DEPTH:
         raise ValueError(f"a rule has a test that makes no sense, or lies more than {MAX_DEPTH} deep")
     branches = (_read_tree(stored[key], space, algorithms, depth + 1) for key in ("then", "else"))

@@ -7,11 +7,20 @@ from functools import cached_property
 
 import numpy as np
 
+from influence.core import InfluenceError, brief, did_you_mean
 from influence.space import Space
 
 
 def is_power_of_two(numbers: np.ndarray) -> np.ndarray:
     return (np.frexp(numbers)[0] == 0.5) & (numbers >= 1)
+
+
+def numeric_column(inputs: Space, name: str | None, flag: str) -> int | None:
+    """That of the input which a flag names."""
+    numeric = {option.name: at for at, option in enumerate(inputs.options) if option.ordered}
+    if name is not None and name not in numeric:
+        raise InfluenceError(f"{flag} {brief(name)} is not a numeric input", fix=did_you_mean(name, numeric))
+    return None if name is None else numeric[name]
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ MAX_SIGNATURES = 10_000
 _UNKNOWN = Entry()
 
 
-class Path(NamedTuple):
+class CriticalPath(NamedTuple):
     """The length of a chain of dependent work, and the calls and seconds of each signature on it."""
 
     seconds: float
@@ -95,13 +95,13 @@ class Run:
         record.path_calls += 1
         record.path_seconds += seconds
 
-    def path(self) -> Path:
+    def path(self) -> CriticalPath:
         self.catch_up()
         seconds = self.now()
         own = {name: (r.path_calls, r.path_seconds) for name, r in self.records.items() if r.path_calls}
-        return Path(seconds, self.inherited_path | own, self.tainted)
+        return CriticalPath(seconds, self.inherited_path | own, self.tainted)
 
-    def join(self, seconds: float, other: Path) -> float:
+    def join(self, seconds: float, other: CriticalPath) -> float:
         """Continue from the longer of this path, which is `seconds` long, and another rank's. Returns its length."""
         self.tainted |= other.tainted
         if other.seconds <= seconds:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from influence.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from influence.space.expr.expression import Expression, numbers_of, value_of
+    from influence.space.expr.expression import LOGIC, TESTS, Expression, activity, numbers_of, placing, value_of
     from influence.space.expr.syntax import COMPARISONS, MAX_DEPTH, MAX_LENGTH, Node, conjuncts, quote_name, quote_value
     from influence.space.factors import Factor, level_text, shared_stem, spread_out
     from influence.space.inputs import input_settings
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         value_text,
         whole_if_possible,
     )
+    from influence.space.parts import joined
     from influence.space.rows import differ, distinct_rows, matching, pack, row_key, row_keys, unpack
     from influence.space.sat.circuit import TooLargeError
     from influence.space.sat.cnf import Cnf

@@ -1,6 +1,7 @@
 """Small steps from one valid configuration to others."""
 
 import math
+from itertools import accumulate
 
 import numpy as np
 
@@ -12,11 +13,16 @@ from influence.space.space import Space
 def single_moves(space: Space, row: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The rows that differ from `row` in one factor, valid or not."""
     current = row.tolist()
-    changes = [(factor, codes) for factor in space.factors for codes in _alternatives(factor, current, rng)]
-    trials = np.tile(row, (len(changes), 1))
-    changed = [at for at, (_, codes) in enumerate(changes) for _ in codes]
-    columns = [column for factor, _ in changes for column in factor.columns]
-    trials[changed, columns] = [code for _, codes in changes for code in codes]
+    moves = [_alternatives(factor, current, rng) for factor in space.factors]
+    codes = np.concatenate([np.empty(0), *moves])
+    counts = list(map(len, moves))
+    trials = np.tile(row, (len(codes), 1))
+    trials[np.arange(len(codes)), np.repeat([factor.columns[0] for factor in space.factors], counts).astype(int)] = (
+        codes
+    )
+    for factor, end, count in zip(space.factors, accumulate(counts), counts, strict=True):
+        if factor.grouped:
+            trials[end - count : end, factor.columns] = codes[end - count : end, None] == np.arange(len(factor.columns))
     return space.settle(trials)
 
 
@@ -31,10 +37,12 @@ def repaired(space: Space, row: np.ndarray, trials: np.ndarray, keep: Configurat
     return space.encode(configuration for configuration in found if configuration is not None)
 
 
-def _alternatives(factor: Factor, row: list[float], rng: np.random.Generator) -> list[list[float]]:
-    """Other codes for the factor's columns."""
+def _alternatives(factor: Factor, row: list[float], rng: np.random.Generator) -> np.ndarray:
+    """The factor's other codes. That of a group is the member that is on, or their number if none is."""
     now = [row[column] for column in factor.columns]
     if all(map(math.isnan, now)):
-        return []
-    codes = np.eye(len(now) + 1)[:, :-1] if factor.grouped else factor.option.moves(now[0], rng)[:, None]
-    return [other for other in codes.tolist() if other != now]
+        return np.empty(0)
+    if factor.grouped:
+        return np.flatnonzero((np.eye(len(now) + 1, len(now)) != now).any(axis=1))
+    codes = factor.options[0].moves(now[0], rng)
+    return codes[codes != now[0]]

@@ -4,36 +4,41 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
     from influence.space.expr.expression import Expression
     from influence.space.space import Space
 
+T = TypeVar("T", int, str)
+
 _LARGEST = 0.9  # of all options
 
 
-class Part(NamedTuple):
+class IndependentPart(NamedTuple):
     columns: list[int]
     space: Space
 
 
-def components(space: Space) -> dict[str, set[str]]:
-    """For each option, those that rules and groups tie it to, itself included. The members of one share their set."""
-    found = {name: {name} for name in space.names}
-    for names in (*filter(None, space.rules.ties), *space.groups):
-        largest = max((found[name] for name in names), key=len)
-        for name in names:
-            if (smaller := found[name]) is not largest:
+def joined(sets: Iterable[Collection[T]]) -> list[set[T]]:
+    """The sets, with those that overlap made one, in the order of their least members."""
+    found: dict[T, set[T]] = {}
+    for members in filter(None, sets):
+        largest = max((found.setdefault(member, {member}) for member in members), key=len)
+        for member in members:
+            if (smaller := found[member]) is not largest:
                 largest |= smaller
                 found |= dict.fromkeys(smaller, largest)
-    return found
+    return sorted({id(one): one for one in found.values()}.values(), key=min)
 
 
-def connected(space: Space, names: Iterable[str]) -> set[str]:
+def _components(space: Space) -> list[set[str]]:
+    return joined([*space.rules.ties, *space.groups])
+
+
+def connected(space: Space, names: set[str]) -> set[str]:
     """These options, and all that are tied to them."""
-    found = components(space)
-    return set().union(*(found[name] for name in names))
+    return names.union(*(tied for tied in _components(space) if tied & names))
 
 
 def subspace(space: Space, names: Collection[str]) -> Space:
@@ -43,26 +48,27 @@ def subspace(space: Space, names: Collection[str]) -> Space:
     return type(space)([option for option in space.options if option.name in names], constraints, groups=groups)
 
 
-def split(space: Space) -> list[Part]:
+def split(space: Space) -> list[IndependentPart]:
     """A part for each set of constraints that are tied together, and one for all other options.
 
-    None at all where one set holds nearly every option, since the whole space is then as quick.
+    None at all where one set holds nearly every option, since the whole space is then as quick, or where a constraint
+    names no option.
     """
-    found = components(space)
-    # A part goes by its first option. A constraint that names no option may go anywhere.
-    first = {id(found[name]): name for name in reversed(space.names)}
-    constraints: dict[str, dict[str, Expression]] = defaultdict(dict)
+    components = _components(space)
+    place = {name: at for at, tied in enumerate(components) for name in tied}
+    constraints: dict[int | None, dict[str, Expression]] = defaultdict(dict)
     for name, rule in space.constraints.items():
-        constraints[first[id(found[(rule.names or space.names)[0]])]][name] = rule
-    if not constraints or max(len(found[name]) for name in constraints) > _LARGEST * len(space.names):
+        constraints[place[rule.names[0]] if rule.names else None][name] = rule
+    sizes = [len(components[at]) for at in constraints if at is not None]
+    if not sizes or None in constraints or max(sizes) > _LARGEST * len(space.names):
         return []
-    owner = {name: key if (key := first[id(tied)]) in constraints else "" for name, tied in found.items()}
+    owner = {name: at for name, at in place.items() if at in constraints}
     columns, groups = defaultdict(list), defaultdict(list)
     for column, name in enumerate(space.names):
-        columns[owner[name]].append(column)
+        columns[owner.get(name)].append(column)
     for group in space.groups:
-        groups[owner[group[0]]].append(group)
+        groups[owner.get(group[0])].append(group)
     return [
-        Part(own, type(space)([space.options[at] for at in own], constraints[key], groups=groups[key]))
+        IndependentPart(own, type(space)([space.options[at] for at in own], constraints[key], groups=groups[key]))
         for key, own in columns.items()
     ]

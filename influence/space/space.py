@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -17,7 +18,7 @@ from influence.space.factors import Factor, fold
 from influence.space.options.base import Option
 from influence.space.options.kinds import read_options, write_option
 from influence.space.options.values import Configuration, is_blank
-from influence.space.parts import Part, split
+from influence.space.parts import IndependentPart, split
 from influence.space.rows import distinct_rows, pack, row_keys
 from influence.space.rules import Rules
 from influence.space.sat import counting
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from influence.space.sat.solver import Solver
 
 MAX_OPTIONS = 100_000
+_MOST_KEPT = 1024
 Partial = Mapping[str, Any]
 
 # A whole study file may be passed, so its other sections are let through.
@@ -70,6 +72,7 @@ class Space:
             raise InfluenceError("a group holds booleans that are in no other group", where="groups", fix="Mend it.")
         self.rows = None if rows is None else distinct_rows(rows[self.rules.satisfied(rows)])
         self._listed: tuple[int, np.ndarray | None] = (-1, None)
+        self._closest: dict[str, Configuration | None] = {}
 
     @classmethod
     def from_table(cls, frame: pd.DataFrame, inputs: str | Iterable[str] = ()) -> Self:
@@ -169,7 +172,7 @@ class Space:
         return {self.names[column] for column in gaps}
 
     @cached_property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[IndependentPart]:
         return split(self)
 
     @cached_property
@@ -305,7 +308,14 @@ class Space:
 
     def closest(self, partial: Partial, to: Partial | None = None) -> Configuration | None:
         """The valid configuration that holds `partial` and differs from `to`, or the defaults, in fewest options."""
-        return nearest.find(self, partial, nearest.prefer_values(self, to, exact=True))
+        if to is not None:
+            return nearest.find(self, partial, nearest.prefer_values(self, to, exact=True))
+        # A study asks for the default at each input after every run.
+        if (key := repr(dict(partial))) not in self._closest:
+            if len(self._closest) >= _MOST_KEPT:
+                self._closest.clear()
+            self._closest[key] = self.closest(partial, {})
+        return copy(self._closest[key])
 
     def complete(self, partial: Partial, prefer: Partial | None = None) -> Configuration | None:
         """A valid configuration that holds `partial`, or None if there is none.

@@ -16,7 +16,7 @@ def check_types(expression: Expression, options: Mapping[str, Option]) -> None:
     def is_text(node: Node) -> bool:
         if node.op == "name":
             option = options[node.value]
-            return bool(option.items) or (option.categorical and all(type(v) is str for v in option.values))
+            return bool(option.items) or (option.nominal and len(option.labels) == option.size)
         return node.op == "const" and isinstance(node.value, str)
 
     def refuse(node: Node, use: str) -> None:

@@ -1,15 +1,19 @@
 """Which settings can hold together, asked of a solver or of a list of rows."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
-from pysat.solvers import Glucose4
 
 from influence.core import InfluenceError
 from samplers.views import FactorCnf, SampledFactor, View
+
+if TYPE_CHECKING:
+    from pysat.solvers import Glucose4
 
 MAX_SETTINGS = 16_000
 
@@ -53,6 +57,8 @@ def oracle_for(space: View, levels: int | None, rng: np.random.Generator) -> Ite
         assert rows is not None, "a space without clauses is a list"
         yield Listed(space.factors, rng.permutation(rows), levels)
     else:
+        from pysat.solvers import Glucose4
+
         with Glucose4(bootstrap_with=cnf.clauses) as solver:
             yield Solved(space.factors, cnf, solver, levels, rng)
 

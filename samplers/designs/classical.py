@@ -138,7 +138,7 @@ def sobol(task: Task) -> Rounds:
 
 
 def _filled(task: Task, rows: Iterator[Row | None]) -> Iterator[Row]:
-    """Exactly `size` rows if the space has them: points that fell on the same row are made up for by chance."""
+    """Exactly `size` rows if the space has them: points that fell on the same row are replaced by random ones."""
     found: dict[bytes, Row] = {}
     for row in rows:
         if row is not None and found.setdefault(row_key(row), row) is row:

@@ -48,7 +48,7 @@ def function_learning(task: Task) -> Rounds:
     candidates, leading = pool(task), max(1, int(_LEADING * len(first)))
     tying = int(_TYING * len(first))
     spare = tying if budget is None else budget - len(taken) - leading * _LEADING_ROUNDS
-    # The least certain rows lie on the edges of the space, so what is left of a budget goes to rows by chance.
+    # The least certain rows lie on the edges of the space, so what is left of a budget goes to random rows.
     yield itertools.chain(
         _take(_tying(task, np.array(list(taken.values())), candidates), min(tying, spare), taken),
         _take(iter(candidates), spare - tying, taken),

@@ -15,7 +15,7 @@ from influence import InfluenceError, Space, Study
 from influence.select import export_rule
 from influence.select.export.configurations import c_rule, python_rule, rule_data
 from influence.select.reading import input_space
-from influence.select.rule.conditions import condition_of
+from influence.select.rule.conditions import condition_of, holds
 from influence.select.rule.rule import Rule
 from influence.select.selector import Selector
 from influence.space import Expression
@@ -236,3 +236,12 @@ def test_a_study_without_inputs_or_without_a_good_run_is_refused(tmp_path):
     for folder, cause in (("a", "inputs"), ("b", "no run has succeeded")):
         with pytest.raises(InfluenceError, match=cause):
             export_rule(tmp_path / folder, "python")
+
+
+def test_a_constraint_on_the_items_of_an_input_is_judged_at_each_ordering():
+    options = {"vector": [False, True], "layout": {"permutation": [*"xyz"], "role": "input"}}
+    space = Space.from_dict({"options": options, "constraints": {"c": "vector implies layout[2] == 'x'"}})
+    condition = condition_of(space, space.encode([{"vector": True, "layout": "y,z,x"}])[0])
+    inputs = input_space(space, space.inputs)
+    valid = holds(condition, inputs, inputs["layout"].codes[:, None])
+    assert valid.tolist() == [layout.endswith("x") for layout in space["layout"].values]

@@ -9,9 +9,9 @@ import numpy as np
 
 from influence.core import InfluenceError, require
 from influence.model.explain import shapley
-from influence.model.explain.population import joined, with_parents
+from influence.model.explain.population import with_parents
 from influence.model.formula import Formula
-from influence.space import Space, differ
+from influence.space import Space, differ, joined
 
 if TYPE_CHECKING:
     import shap

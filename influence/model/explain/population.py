@@ -11,7 +11,7 @@ from itertools import compress
 import numpy as np
 
 from influence.model.explain.ties import Branch, Ties, declared_branches
-from influence.space import Space, differ, distinct_rows
+from influence.space import Space, differ, distinct_rows, joined
 
 Setting = Mapping[int, np.ndarray]  # the codes of some factors' columns, by the factors' positions
 
@@ -265,11 +265,3 @@ def with_parents(factors: Iterable[int], branches: Sequence[Branch]) -> set[int]
     while added := {parent for branch in branches if branch.child in found for parent in branch.parents} - found:
         found |= added
     return found
-
-
-def joined(sets: Iterable[set[int]]) -> list[set[int]]:
-    """The sets, with those that overlap made one."""
-    found: list[set[int]] = []
-    for one in filter(None, sets):
-        found = [other for other in found if not other & one] + [one.union(*(other for other in found if other & one))]
-    return sorted(found, key=min)

@@ -10,8 +10,8 @@ import numpy as np
 from influence.gp import one_thread
 from influence.model.explain import shapley
 from influence.model.explain.attribution import Attribution, factors_in, levelled, split
-from influence.model.explain.population import joined
 from influence.model.uncertainty.resampling import is_exhaustive, tamed
+from influence.space import joined
 
 if TYPE_CHECKING:
     from influence.model.model import Model

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from influence.model.explain.attribution import factors_in
-from influence.model.explain.population import Population, joined
+from influence.model.explain.population import Population
 from influence.model.forms import form_of
 from influence.model.formula import Formula
 from influence.model.training import Training
-from influence.space import Factor
+from influence.space import Factor, joined
 
 _MOST_ROWS = 1000
 _AGREEMENT = 0.7  # the part of the rows that guessing gets wrong, which knowing the other option must get right

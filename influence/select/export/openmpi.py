@@ -12,6 +12,7 @@ from influence.core import InfluenceError, Notice, brief, did_you_mean, listed, 
 from influence.select.export.openmpi_file import COLLECTIVES, LARGEST, Blocks, Method, file_text, look_up, read_file
 from influence.select.learning.restriction import restricted_tree
 from influence.select.selector import Selector, Tree, follow, leaves
+from influence.select.timings import numeric_column
 from influence.space import Option, Value, show_value
 
 _SPELLING = re.compile(r"([\w-]+)((?::(?:fanout|segment)=[0-9]{1,9})*)", re.ASCII)
@@ -40,8 +41,8 @@ def openmpi_rules(selector: Selector, layout: Layout) -> tuple[str, list[Notice]
 
     Where that would break a correct program, it follows a tree that is learned anew, or leaves the choice to Open MPI.
     """
-    count = _column(selector, layout.processes or selector.count, "--processes")
-    size = _column(selector, layout.size or selector.size, "--bytes")
+    count = numeric_column(selector.space, layout.processes or selector.count, "--processes")
+    size = numeric_column(selector.space, layout.size or selector.size, "--bytes")
     if size is None or size == count:
         raise InfluenceError("the selector has no input for the message size", fix="Name it with --bytes.")
     for name in layout.algorithms:
@@ -55,13 +56,6 @@ def openmpi_rules(selector: Selector, layout: Layout) -> tuple[str, list[Notice]
     for name, blocks in read_file(text).items():
         plans[name].verify(blocks)
     return text, _notices(selector, layout, list(plans.values()))
-
-
-def _column(selector: Selector, name: str | None, flag: str) -> int | None:
-    numeric = {option.name: at for at, option in enumerate(selector.space.options) if option.ordered}
-    if name is not None and name not in numeric:
-        raise InfluenceError(f"{flag} {brief(name)} is not a numeric input", fix=did_you_mean(name, numeric))
-    return None if name is None else numeric[name]
 
 
 def _rows(selector: Selector, layout: Layout, free: set[int | None]) -> dict[str, np.ndarray]:

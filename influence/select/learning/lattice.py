@@ -29,7 +29,7 @@ def make_lattice(timings: Timings, seed: int) -> Lattice:
         if option.ordered:
             edges[column], values = _cells(timings, column, values, option.whole)
         elif len(values) == 1:
-            values = np.array([option.code(value) for value in option.values])
+            values = option.codes
         samples.append(values)
     if math.prod(map(len, samples)) <= _MOST_POINTS:
         points = np.stack(np.meshgrid(*samples, indexing="ij"), axis=-1).reshape(-1, len(samples))

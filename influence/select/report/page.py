@@ -37,7 +37,7 @@ from influence.report import (
 from influence.select.export.rules import rule_rows
 from influence.select.report.decisions import BEYOND, DecisionMap, count_maps, decision_maps
 from influence.select.report.text import BEYOND_KEY, letters_of, validation_sentences
-from influence.select.selector import Selector, Split, Tree, load_selector
+from influence.select.selector import Selector, load_selector, renamed
 
 _MOST_MAPS = 12
 _MAP_SIDE = 24
@@ -62,16 +62,9 @@ def _public(selector: Selector, anonymous: bool) -> Selector:
     values = [*selector.algorithms, *choice_values([selector.space])]
     words = {*selector.space.names, *filter(str.isalpha, values)}
     levels = Levels(values, Places(None, (), words, anonymous=anonymous))
-
-    def renamed(tree: Tree) -> Tree:
-        return Split(tree.test, renamed(tree.yes), renamed(tree.no)) if isinstance(tree, Split) else levels.name(tree)
-
-    algorithms, default = (
-        tuple(map(levels.name, selector.algorithms)),
-        selector.default and levels.name(selector.default),
-    )
-    space = levels.space(selector.space)
-    return replace(selector, space=space, tree=renamed(selector.tree), algorithms=algorithms, default=default)
+    algorithms, tree = tuple(map(levels.name, selector.algorithms)), renamed(selector.tree, levels.name)
+    default = selector.default and levels.name(selector.default)
+    return replace(selector, space=levels.space(selector.space), tree=tree, algorithms=algorithms, default=default)
 
 
 def _maps(selector: Selector) -> Iterator[Block]:

@@ -8,7 +8,7 @@ from influence.select.export.expressions import study_text
 from influence.select.export.rules import rule_rows
 from influence.select.rule.conditions import ALWAYS
 from influence.select.rule.rule import Rule
-from influence.select.rule.validation import Loss
+from influence.select.rule.validation import RuleLoss
 from influence.space import value_text
 
 
@@ -37,13 +37,13 @@ def _listed(values: dict[str, object]) -> str:
     return " ".join(code(f"{name}={value_text(value)}") for name, value in values.items() if value is not None)
 
 
-def loss_sentences(own: Loss, left_out: Loss | None, metric: Metric | None) -> list[str]:
+def loss_sentences(own: RuleLoss, left_out: RuleLoss | None, metric: Metric | None) -> list[str]:
     """Give the `metric` only if the losses are amounts of it."""
 
     def size(loss: float) -> str:
         return percent(100 * loss) if metric is None else amount(loss, metric)
 
-    def sentences(opening: str, loss: Loss) -> Iterator[str]:
+    def sentences(opening: str, loss: RuleLoss) -> Iterator[str]:
         if loss.mean is not None and loss.high is not None and loss.worst is not None:
             predicted = loss.inputs - loss.measured - loss.failing
             basis = [f"measured on {loss.measured:,}"] * bool(loss.measured)

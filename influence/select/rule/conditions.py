@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from influence.space import COMPARISONS, Node, Space, numbers_of, value_of
+from influence.space import COMPARISONS, LOGIC, TESTS, Node, Space, activity, numbers_of, placing, value_of
 
 ALWAYS, NEVER = Node("const", value=True), Node("const", value=False)
-_LOGIC = ("and", "or", "not", "active", *COMPARISONS)
+_LOGIC = (*LOGIC, *TESTS)
 _UNKNOWN = object()  # a level that the study file does not list
 
 
@@ -77,7 +77,10 @@ class _Residual:
         option = self.space[name]
 
         def given(level: object) -> Node:
-            columns = ChainMap({name: np.array([level], object if option.categorical else float)}, self.columns)  # type: ignore[arg-type]
+            # Without a column of its own, an item's position is read from this level, and not from the row's.
+            own: dict[str, Any] = dict.fromkeys(placing(name, item) for item in option.items)
+            own[name] = np.array([level], object if option.categorical else float)
+            columns = ChainMap(own, self.columns)  # type: ignore[arg-type]
             return replace(self, columns=columns, free=self.free - {name}).truth(node, lenient)
 
         usual, others = given(_UNKNOWN if option.categorical else False), dict[Node, list[Node]]()
@@ -99,7 +102,7 @@ class _Residual:
 
     def _active(self, name: str) -> Node:
         if name not in self.space.inputs:
-            return ALWAYS if self.columns[f"active({name})"].all() else NEVER
+            return ALWAYS if self.columns[activity(name)].all() else NEVER
         when = self.space.rules.conditions.get(name)
         return ALWAYS if when is None else self.truth(when.tree)
 

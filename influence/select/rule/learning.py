@@ -12,7 +12,7 @@ from influence.select.reading import count_column, input_space, size_column
 from influence.select.rule.conditions import condition_of
 from influence.select.rule.rule import Rule
 from influence.select.rule.table import Costs
-from influence.select.selector import Selector, Split, Tree, leaves
+from influence.select.selector import Selector, leaves, renamed
 from influence.select.timings import Timings
 from influence.space import Space
 
@@ -38,7 +38,7 @@ def learn_rule(costs: Costs) -> Rule:
     tree = make_tree(timings, lattice, scores, costs.noise)
     used = sorted({int(name) for _, name in leaves(tree)}, key=lambda at: (np.nanmean(losses[:, at]), at))
     numbers = {str(at): str(number) for number, at in enumerate(used)}
-    selector = Selector(inputs, _renamed(tree, numbers), tuple(numbers.values()), None, None, None)
+    selector = Selector(inputs, renamed(tree, numbers.__getitem__), tuple(numbers.values()), None, None, None)
     return Rule(
         space, selector, costs.candidates[used], tuple(condition_of(space, costs.candidates[at]) for at in used)
     )
@@ -71,11 +71,3 @@ def _with_unknown_levels(lattice: Lattice, inputs: Space) -> Lattice:
             unknown[:, column] = len(option.values)
             points = np.vstack([points, unknown])
     return lattice._replace(points=points)
-
-
-def _renamed(tree: Tree, names: dict[str, str]) -> Tree:
-    return (
-        Split(tree.test, _renamed(tree.yes, names), _renamed(tree.no, names))
-        if isinstance(tree, Split)
-        else names[tree]
-    )

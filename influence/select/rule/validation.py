@@ -17,7 +17,7 @@ _WIDENING = 1.5  # on complete tables, the surrogate errs by this many times wha
 
 
 @dataclass(frozen=True)
-class Loss:
+class RuleLoss:
     """How much worse the choices are than each input's best, of the configurations that the study ran on any input.
 
     `mean` is geometric. `high` is an upper bound of it at about 90%, given the error of predictions and, for inputs
@@ -34,11 +34,11 @@ class Loss:
     worst: float | None = None
 
 
-def own_loss(rule: Rule, costs: Costs) -> Loss:
+def own_loss(rule: Rule, costs: Costs) -> RuleLoss:
     return _loss(costs, _choices(rule, costs.settings))
 
 
-def left_out_loss(costs: Costs) -> Loss | None:
+def left_out_loss(costs: Costs) -> RuleLoss | None:
     """Learn everything anew, the surrogate too, without the runs on some inputs. None if there is only one."""
     if (count := len(costs.settings)) < 2:
         return None
@@ -57,21 +57,22 @@ def _choices(rule: Rule, settings: np.ndarray) -> np.ndarray:
     return rule.rows[np.maximum(rule.choose(points_of(rule.space, settings)), 0)]
 
 
-def _loss(costs: Costs, chosen: np.ndarray, *, sample: bool = False) -> Loss:
+def _loss(costs: Costs, chosen: np.ndarray, *, sample: bool = False) -> RuleLoss:
     """As a `sample`, the inputs stand for others that were not measured."""
-    from scipy.stats import norm, sem, t
+    from scipy.special import ndtr, stdtrit
 
     pairs, table = costs.at(chosen, costs.settings), costs.table
     kept = pairs.usable & table.usable.any(axis=1)
     counts = len(kept), int((pairs.measured & kept).sum()), int((~kept).sum())
     if not kept.any():
-        return Loss(*counts)
+        return RuleLoss(*counts)
     best = table.mean[kept, np.nanargmin(table.cautious[kept], axis=1)]
     gap, std = pairs.mean[kept] - best, np.maximum(_WIDENING * pairs.std[kept], 1e-12)
     # A choice that turns out better than the best loses nothing, and makes up for no other.
-    expected = gap * norm.cdf(gap / std) + std * norm.pdf(gap / std)
-    doubt = np.maximum(gap + _HIGH * std - expected, 0).mean()
+    expected = gap * ndtr(gap / std) + std * np.exp(-0.5 * (gap / std) ** 2) / np.sqrt(2 * np.pi)
+    margin = np.maximum(gap + _HIGH * std - expected, 0).mean()
     if sample and len(expected) > 1:
-        doubt = np.hypot(doubt, t.ppf(norm.cdf(_HIGH), len(expected) - 1) * sem(expected))
-    figures = np.round([expected.mean(), expected.mean() + doubt, expected.max()], 9)
-    return Loss(*counts, *(float(one * costs.unit if costs.unit else np.expm1(one)) for one in figures))
+        standard_error = expected.std(ddof=1) / np.sqrt(len(expected))
+        margin = np.hypot(margin, stdtrit(len(expected) - 1, ndtr(_HIGH)) * standard_error)
+    figures = np.round([expected.mean(), expected.mean() + margin, expected.max()], 9)
+    return RuleLoss(*counts, *(float(one * costs.unit if costs.unit else np.expm1(one)) for one in figures))

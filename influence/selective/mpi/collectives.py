@@ -6,12 +6,12 @@ from typing import Any
 
 from mpi4py import MPI
 
-from influence.selective.run import MAX_SIGNATURES, Path, Run
+from influence.selective.run import MAX_SIGNATURES, CriticalPath, Run
 
 # A shorter message costs less than the vote on it, and often holds a size or a flag that steers the program.
 MIN_SKIPPED_BYTES = 1024
 
-Ballot = tuple[Path, bool]
+Ballot = tuple[CriticalPath, bool]
 
 
 class Collectives:

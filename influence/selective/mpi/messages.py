@@ -15,11 +15,11 @@ from mpi4py import MPI
 
 from influence.selective.mpi.collectives import MIN_SKIPPED_BYTES, world_ranks
 from influence.selective.rule import Record
-from influence.selective.run import MAX_SIGNATURES, Path, Run
+from influence.selective.run import MAX_SIGNATURES, CriticalPath, Run
 
 
 class Header(NamedTuple):
-    path: Path
+    path: CriticalPath
     size: int  # 0 for a message that is never skipped
     skipped: bool
 

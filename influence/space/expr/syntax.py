@@ -86,7 +86,7 @@ def quote_value(value: object) -> str:
 def parse(text: str) -> Node:
     if len(text) > MAX_LENGTH:
         raise InfluenceError(f"an expression may have {MAX_LENGTH:,} characters at most", fix="Split it.")
-    return _Parser(text).whole()
+    return _ExpressionParser(text).whole()
 
 
 def text_of(node: Node) -> str:
@@ -127,7 +127,7 @@ def _tokens(text: str) -> Iterator[_Token]:
     yield _Token("end", "", len(text))
 
 
-class _Parser:
+class _ExpressionParser:
     def __init__(self, text: str) -> None:
         self._text = text
         self._rest = _tokens(text)

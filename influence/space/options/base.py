@@ -275,7 +275,7 @@ class Option(ABC):
     @property
     def labels(self) -> tuple[str, ...]:
         """The user's own words that its values are made of."""
-        return self.items or tuple(value for value in self.values if isinstance(value, str)) if self.categorical else ()
+        return tuple(value for value in self.values if isinstance(value, str)) if self.nominal else self.items
 
     def relabelled(self, rename: Callable[[str], str]) -> Option:
         """The same option with each label, and each value that is text, renamed. Its codes stay."""

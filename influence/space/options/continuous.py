@@ -1,5 +1,6 @@
 """An option that takes any number in a range."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,6 @@ from influence.space.options.base import Entry
 from influence.space.options.numeric import NumericOption
 
 _EXACT_POWERS = 22  # a float holds the powers of ten up to this one exactly
-_POWERS = np.array([float(10**power) for power in range(_EXACT_POWERS + 1)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,27 +44,31 @@ class ContinuousOption(NumericOption):
         return [None if code != code else code for code in codes.tolist()]
 
     def nearest(self, codes: np.ndarray) -> np.ndarray:
-        return np.clip(codes, self.low, self.high)
+        return np.minimum(np.maximum(codes, self.low), self.high)
 
     def rounded(self, codes: np.ndarray) -> np.ndarray:
         """Cut to six digits of the range, or of the number itself on a logarithmic scale."""
         codes = super().rounded(codes)
         if self.low == self.high:
             return codes
-        scale = codes if self.log else self.high - self.low
-        short = _round(codes, 5 - np.floor(np.log10(np.where(np.isnan(scale), 1.0, scale))))
+        if self.log:
+            digits = 5 - np.floor(np.log10(np.fmax(codes, self.low)))
+            short = np.array(codes)
+            for count in set(digits.ravel().tolist()):
+                short[digits == count] = _round(codes[digits == count], int(count))
+        else:
+            short = _round(codes, 5 - math.floor(math.log10(self.high - self.low)))
         return np.where((codes == self.low) | (codes == self.high), codes, self.nearest(short))
 
     def spread(self, fractions: np.ndarray) -> np.ndarray:
-        return self._spread_over_range(fractions)
+        return self.rounded(self._over_range(fractions))
 
     @property
     def domain(self) -> str:
         return f"any number from {self.low:g} to {self.high:g}"
 
 
-def _round(numbers: np.ndarray, digits: np.ndarray) -> np.ndarray:
-    if np.abs(digits).max(initial=0) > _EXACT_POWERS:
-        return np.vectorize(lambda number, count: round(float(number), int(count)), otypes=[float])(numbers, digits)
-    power = _POWERS[np.abs(digits).astype(int)]
-    return np.where(digits < 0, np.rint(numbers / power) * power, np.rint(numbers * power) / power)
+def _round(numbers: np.ndarray, digits: int) -> np.ndarray:
+    if abs(digits) > _EXACT_POWERS:
+        return np.array([round(number, digits) for number in numbers.ravel().tolist()]).reshape(numbers.shape)
+    return numbers.round(digits)

@@ -85,7 +85,7 @@ class DiscreteOption(NumericOption):
 
     def spread(self, fractions: np.ndarray) -> np.ndarray:
         if self.log and isinstance(self.values, Steps):
-            return self._spread_over_range(fractions)
+            return self.nearest(self._over_range(fractions))
         return super().spread(fractions)
 
     @property

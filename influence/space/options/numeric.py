@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -77,19 +78,26 @@ class NumericOption(Option):
             return numbers
         return super().encode_column(cells)
 
-    def _spread_over_range(self, fractions: np.ndarray) -> np.ndarray:
+    def _over_range(self, fractions: np.ndarray) -> np.ndarray:
         low, high = self.low, self.high
-        return self.rounded(low * (high / low) ** fractions if self.log else low + (high - low) * fractions)
+        return low * (high / low) ** fractions if self.log else low + (high - low) * fractions
 
     def moves(self, code: float, rng: np.random.Generator) -> np.ndarray:
         """Every code of a few. Of many: both ends, some drawn ones, steps of several lengths, and powers of two."""
         if self.size <= 2 * _DRAWN_MOVES:
             return self.codes
         span = abs(code) * 4 if self.log else self.high - self.low
-        steps = span * np.array(_REACHES) * rng.uniform(0.3, 1.0, len(_REACHES))
+        shares = rng.uniform(0.3, 1.0, len(_REACHES)).tolist()
+        steps = [span * reach * share for reach, share in zip(_REACHES, shares, strict=True)]
         if self.values:
-            steps = np.append(steps, self.values[1] - self.values[0])
-        codes = np.concatenate([self.spread(rng.random(_DRAWN_MOVES)), code + steps, code - steps])
+            steps.append(self._first_step)
+        fractions = rng.random(_DRAWN_MOVES)
+        codes = (self._over_range(fractions) if self.continuous else self.spread(fractions)).tolist()
+        codes += [self.low, self.high, *(code + step for step in steps), *(code - step for step in steps)]
         if self.whole and code > 0:
-            codes = np.append(codes, 2 ** (np.round(np.log2(code)) + np.array([-1, 0, 1])))
-        return np.unique(self.rounded(np.append(codes, [self.low, self.high])))
+            codes += [2.0 ** (round(math.log2(code)) + octave) for octave in (-1, 0, 1)]
+        return np.array(sorted(set(self.rounded(np.array(codes, float)).tolist())))
+
+    @cached_property
+    def _first_step(self) -> float:
+        return self.values[1] - self.values[0]

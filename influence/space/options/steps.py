@@ -54,7 +54,8 @@ class Steps(Sequence[Number]):
         return bool(self.nearest(np.array(float(value))) == value)
 
     def at(self, positions: np.ndarray) -> np.ndarray:
-        return np.round(self.start + positions * float(self.step), self._decimals) + 0.0  # no negative zero
+        numbers = self.start + positions * float(self.step)
+        return (numbers if self.whole else np.round(numbers, self._decimals)) + 0.0  # no negative zero
 
     def nearest(self, numbers: np.ndarray) -> np.ndarray:
-        return self.at(np.clip(np.rint((numbers - self.start) / self.step), 0, self._length - 1))
+        return self.at(np.minimum(np.maximum(np.rint((numbers - self.start) / self.step), 0), self._length - 1))

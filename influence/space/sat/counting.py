@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import sys
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -143,6 +144,5 @@ def fixed_options(space: Space) -> tuple[list[str], list[str]]:
         dead, always = np.isin(np.negative(literals), held), np.isin(literals, held)
     else:
         return [], []
-    return [options[at].name for at in np.flatnonzero(dead)], [
-        options[at].name for at in np.flatnonzero(always & booleans)
-    ]
+    names = [option.name for option in options]
+    return list(compress(names, dead)), list(compress(names, always & booleans))

@@ -4,8 +4,6 @@ import heapq
 from collections import defaultdict
 from collections.abc import Sequence
 
-from pysat.solvers import Glucose4
-
 from influence.space.sat.bits import bits_of, members
 
 Clauses = Sequence[Sequence[int]]
@@ -14,6 +12,8 @@ ALWAYS = 1 << 40  # stands in for a literal that always holds
 
 def forced(clauses: Clauses, variables: int, literals: set[int]) -> set[int]:
     """Those of the literals that hold in every model. Each model found clears all that it does not hold."""
+    from pysat.solvers import Glucose4
+
     found, open_ = set(), set(literals)
     with Glucose4(bootstrap_with=clauses) as solver:
         solver.add_clause([variables, -variables])  # so that every model has every variable
@@ -29,6 +29,8 @@ def forced(clauses: Clauses, variables: int, literals: set[int]) -> set[int]:
 
 def representatives(clauses: Clauses, variables: int) -> list[int]:
     """For each variable from 0 up, the first literal that it is found equal to in every model: its own, or ±ALWAYS."""
+    from pysat.solvers import Glucose4
+
     same = list(range(variables + 1))
     with Glucose4(bootstrap_with=clauses) as solver:
         solver.add_clause([variables, -variables])

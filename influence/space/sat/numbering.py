@@ -17,7 +17,7 @@ MAX_STEPS = 60_000_000  # variables visited; about a minute
 Component = tuple[int, int]
 
 
-class Branch(NamedTuple):
+class Assignment(NamedTuple):
     """The models in which the variables `true` hold, `free` are anything, and each of `parts` has a model."""
 
     total: int
@@ -28,7 +28,7 @@ class Branch(NamedTuple):
 
 class Decision(NamedTuple):
     total: int
-    branches: tuple[Branch, ...]
+    branches: tuple[Assignment, ...]
 
 
 class _TangledError(Exception):
@@ -97,7 +97,7 @@ class _Compiler:
         self._known: dict[Component, Decision] = {}
         self._steps = steps
 
-    def run(self) -> Branch:
+    def run(self) -> Assignment:
         """Parts nest as deeply as there are variables, so the recursion is kept on a list."""
         stack = [self._choose(part) for part in self._split(*self._whole)[1]]
         while stack:
@@ -120,12 +120,12 @@ class _Compiler:
                 branches.append(self._join(left[0], free, parts))
         self._known[part] = Decision(sum(branch.total for branch in branches), tuple(branches))
 
-    def _join(self, true: int, free: int, parts: list[Component]) -> Branch:
+    def _join(self, true: int, free: int, parts: list[Component]) -> Assignment:
         choices = tuple(self._known[part] for part in parts)
         total = 1 << free.bit_count()
         for choice in choices:
             total *= choice.total
-        return Branch(total, true, free, choices)
+        return Assignment(total, true, free, choices)
 
     def _decide(self, part: Component, variable: int, value: bool) -> tuple[int, int, int] | None:
         """Set a variable and all that follows: the true variables and the part that is left, or None on a clash."""
