@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from influence.model.coverage.failure_patterns import MOST_CONDITIONS, Pattern, conditions, find_patterns
     from influence.model.coverage.measured import Measured
     from influence.model.coverage.neighbours import Neighbours, region_reason
-    from influence.model.explain.attribution import Attribution, Step, explanation, steps_between
+    from influence.model.explain.attribution import Step, explanation, steps_between
     from influence.model.explain.difference import Part, parts_of_difference
     from influence.model.explain.population import Population, with_parents
     from influence.model.explain.ranking import LEADING, NEGLIGIBLE, Credit, Ranking, floor_of
