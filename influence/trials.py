@@ -176,6 +176,16 @@ class Result:
     def estimated(self) -> bool:
         return self.counted[0].estimated
 
+    @property
+    def quickest(self) -> Trial:
+        """The run that shows best how long the configuration takes, as a busy machine only ever slows one."""
+        return min(self.counted, key=lambda run: run.seconds)
+
+    @property
+    def turnaround(self) -> float:
+        """The seconds that its next run is likely to take, from the submission to the end."""
+        return statistics.median_high(r.seconds + r.other_seconds + r.extra.get("queued", 0) for r in self.counted)
+
     @cached_property
     def _repeats(self) -> dict[str, tuple[float, ...]]:
         runs = [run.adjusted for run in self.counted]
@@ -210,6 +220,7 @@ class Result:
 
 
 Identity = Hashable
+Inputs = tuple[Any, ...]
 
 
 def identity(configuration: Configuration) -> Identity:
@@ -222,7 +233,7 @@ def _values_by_name(names: tuple[str, ...]) -> Callable[[Configuration], Identit
     return itemgetter(*sorted(names)) if names else len
 
 
-def problem_of(configuration: Configuration, inputs: Sequence[str]) -> tuple[Any, ...]:
+def problem_of(configuration: Configuration, inputs: Sequence[str]) -> Inputs:
     """The values of the inputs. Only runs on the same problem compete."""
     return tuple(configuration[name] for name in inputs)
 

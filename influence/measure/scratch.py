@@ -11,7 +11,7 @@ from influence.core import Notice
 from influence.measure.command_runner import CommandRunner
 from influence.measure.executors import Site, open_executor
 from influence.measure.journal.reader import Journal
-from influence.measure.journal.silent_failures import with_early_exits, with_real_values
+from influence.measure.journal.silent_failures import EarlyExits, with_real_values
 from influence.measure.lock import locked
 from influence.measure.planner import Planner
 from influence.measure.settings import Settings
@@ -45,7 +45,7 @@ def scratch_runs(settings: Settings, journal: Journal, notify: Callable[[Notice]
                 pass
             runner.forget(ended[0])
             runs = [*journal.measurements, with_real_values(ended[0], settings.metrics)]
-            return with_early_exits(runs, journal.objectives[0], journal.space.inputs)[-1]
+            return EarlyExits(runs, journal.objectives[0], journal.space.inputs).judged(len(runs) - 1)
 
         try:
             yield measure

@@ -11,9 +11,9 @@ import numpy as np
 from influence.search import Problem, settings_across
 from influence.study.findings.leaders import FEWEST_PAIRS
 from influence.study.findings.rounds import ALONGSIDE
-from influence.study.loop.clock import Clock, duration
+from influence.study.loop.clock import Clock
 from influence.study.search import Search
-from influence.trials import Purpose, Result, Trial, problem_of
+from influence.trials import Inputs, Purpose, Result, Trial, problem_of
 
 
 @dataclass(frozen=True)
@@ -128,17 +128,17 @@ class PacedSearch:
 
     def _owed(self, ended: Sequence[Result]) -> tuple[int, float]:
         """The runs without which there is no winner, and their seconds. The search's pace is that of cheap inputs."""
-        problem, quickest = self.problem, dict[tuple[object, ...], float]()
+        problem, quickest = self.problem, dict[Inputs, float]()
         if problem.across == "each":
             return int(not any(problem.target.items() <= seen.configuration.items() for seen in ended)), 0.0
-        for seen in sorted((seen for seen in ended if seen.status == "ok"), key=duration, reverse=True):
-            quickest[problem_of(seen.configuration, problem.space.inputs)] = duration(seen)
+        for seen in sorted((seen for seen in ended if seen.status == "ok"), key=lambda seen: -seen.turnaround):
+            quickest[problem_of(seen.configuration, problem.space.inputs)] = seen.turnaround
         return self._least - 1, min(PACING.passes * sum(quickest.values()), PACING.final_share * self._clock.limit)
 
     def _final_seconds(self, ended: Sequence[Result]) -> tuple[float, float]:
         """Those of the shortest final comparison, and of one repeat of a leader."""
         problem, metric = self.problem, self.problem.metrics[0]
-        space, groups = problem.space, dict[tuple[object, ...], list[Result]]()
+        space, groups = problem.space, dict[Inputs, list[Result]]()
         for seen in ended if problem.repeatable else ():
             if metric.name in seen.medians and seen.status == "ok":
                 groups.setdefault(problem_of(seen.configuration, space.inputs), []).append(seen)
@@ -146,9 +146,9 @@ class PacedSearch:
             groups = {key: group for key, group in groups.items() if key == problem_of(problem.target, space.inputs)}
         leaders, defaults = [], []
         for group in groups.values():
-            leaders.append(duration(min(group, key=lambda seen: metric.sign * seen.medians[metric.name])))
+            leaders.append(min(group, key=lambda seen: metric.sign * seen.medians[metric.name]).turnaround)
             usual = [seen for seen in group if seen.purpose == Purpose.DEFAULT]
-            defaults.append(max(map(duration, usual or group)))
+            defaults.append(max(seen.turnaround for seen in usual or group))
         each = 2 * PACING.overhead * len(groups)
         final = 1.2 * FEWEST_PAIRS * (sum(leaders) + sum(defaults) + each)
         repeat = statistics.fmean(leaders) + PACING.overhead if leaders else 0.0

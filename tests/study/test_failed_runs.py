@@ -1,12 +1,18 @@
 """Failures are not winners."""
 
+import random
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from influence import Space, Study
+from influence.measure import JournalWriter, describe_study, read_settings
+from influence.measure.journal.revision import Revision
 from influence.measure.worker.output import Capture
+from influence.trials import Trial
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
 
@@ -108,3 +114,20 @@ def test_a_value_that_underflows_is_zero(tune):
     rest = TIMED + "\nresidual = { pattern = 'r: (\\S+)' }"
     result = tune('echo "time: $((9 - $1)) r: 1e-$((30 * $1))"', rest)
     assert winner(result) == 8 and result["best"]["metrics"]["residual"] == 0
+
+
+def test_early_exits_are_the_same_run_by_run_as_in_a_journal_that_is_read_whole():
+    space, rng = Space.from_dict({"options": {"n": list(range(40))}}), random.Random(0)
+    writer = JournalWriter(None)
+    writer.describe(describe_study(space, read_settings({"command": "true"}, {}, space, "."), None))
+    revision, verdicts = writer.journal.revision, []
+    for number in range(1, 150):
+        errors = {words: words for words in ("diverged", "cannot open") if rng.random() < 0.3}
+        seconds = rng.lognormvariate(-1.5 * ("diverged" in errors) - number / 100, 0.7)
+        run = Trial({"n": rng.randrange(40)}, "ok", {"time": seconds}, id=number, seconds=seconds)
+        writer.add(replace(run, extra={"errors": errors}))
+        whole = Revision(1, revision.header, list(revision.runs))
+        whole.settle()
+        assert (revision.judged, revision.by_identity) == (whole.judged, whole.by_identity)
+        verdicts.append({run.id for run in revision.judged if run.status == "failed"})
+    assert len(verdicts[-1]) > 10 and any(before - after for before, after in pairwise(verdicts))

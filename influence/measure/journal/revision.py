@@ -7,7 +7,7 @@ from typing import Any
 
 from influence.core import InfluenceError, Metric, Notice
 from influence.drift import DriftTracker
-from influence.measure.journal.silent_failures import Errors, errors_of, with_early_exits, with_real_values
+from influence.measure.journal.silent_failures import EarlyExits, errors_of, with_real_values
 from influence.space import Configuration, Space
 from influence.trials import Identity, Purpose, Result, Trial, identity, index_runs
 
@@ -40,7 +40,9 @@ class Revision:
     judged: list[Trial] = field(default_factory=list)
     measurements: list[Trial] = field(default_factory=list)
     by_identity: dict[Identity, Result] = field(default_factory=dict)
-    _errors: set[Errors] = field(default_factory=set)
+    exported: tuple[object, int, int] = field(default=(None, 0, 0), compare=False)
+    """How this process left measurements.csv: the file's stamp, its rows, and its rows when last written whole."""
+    _exits: EarlyExits | None = field(default=None, compare=False)  # None until a run reports an error
     _tracker: DriftTracker = field(default_factory=DriftTracker, compare=False)
 
     @cached_property
@@ -81,14 +83,12 @@ class Revision:
     def add(self, run: Trial) -> bool:
         """Whether this run changes the status of another configuration, as it shows that that one gave up early."""
         self.runs.append(run)
-        self.judged.append(run := with_real_values(run, self.metrics))
-        if run.status in ("ok", "stopped"):
-            self._errors.add(errors_of(run))
-        before = self.by_identity
-        if len(self._errors) > 1:
+        run, before = with_real_values(run, self.metrics), self.by_identity
+        if self._exits.add(run) if self._exits else errors_of(run):
             self.settle()
             changed = (key for key, result in before.items() if self.by_identity[key].status != result.status)
             return any(key != identity(run.configuration) for key in changed)
+        self.judged.append(run := self._exits.judged(len(self.judged)) if self._exits else run)
         for counted in self._counting([run]):
             self.measurements.append(counted)
             known = before.get(key := identity(run.configuration))
@@ -98,9 +98,10 @@ class Revision:
     def settle(self) -> None:
         metrics = self.metrics
         self.judged = [with_real_values(run, metrics) for run in self.runs]
-        self._errors = {errors_of(run) for run in self.judged if run.status in ("ok", "stopped")}
-        if len(self._errors) > 1:
-            self.judged = with_early_exits(self.judged, self.objectives[0], self.space.inputs)
+        self._exits = None
+        if any(map(errors_of, self.judged)):
+            self._exits = EarlyExits(self.judged, self.objectives[0], self.space.inputs)
+            self.judged = list(map(self._exits.judged, range(len(self.judged))))
         self.measurements = self._counting(self.judged)
         self.by_identity = index_runs(self.measurements)
 

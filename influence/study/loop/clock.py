@@ -104,10 +104,4 @@ class Clock:
 
     def allows(self, trial: Trial, earlier: Result | None, running: Collection[Trial]) -> bool:
         """One that has been run needs at least as long as it took then."""
-        return not self.limited or self.allowance(trial, running) > (duration(earlier) if earlier else 0) + _ROUNDING
-
-
-def duration(result: Result) -> float:
-    """How long its next run is likely to take, from the submission to the end."""
-    took = sorted(run.seconds + run.other_seconds + run.extra.get("queued", 0) for run in result.counted)
-    return took[len(took) // 2]
+        return not self.limited or self.allowance(trial, running) > (earlier.turnaround if earlier else 0) + _ROUNDING

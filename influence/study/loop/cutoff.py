@@ -3,9 +3,10 @@
 import math
 import re
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from influence.core import SECONDS_IN, Noise, is_time
@@ -13,7 +14,7 @@ from influence.measure import WALL_TIME, Settings
 from influence.search import Problem, is_sampler
 from influence.study.loop.clock import Clock
 from influence.study.loop.policies import meets
-from influence.trials import Identity, Purpose, Result, Trial, identity, problem_of
+from influence.trials import Identity, Inputs, Purpose, Result, Trial, identity, problem_of
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class CutoffParameters:
 
     # A time that the program prints
     fewest_timed: int = 4  # configurations that must have finished
+    most_timed: int = 200  # the latest, which give the pace
     unexplained: float = 0.25  # of the spread of their durations, at most
     printed_hiccup: float = 0.5  # longer, as one outside the timed part would not have spoiled the value
     rest_margin: float = 2.0  # on the part of a run that the time leaves out, and on its spread
@@ -83,9 +85,12 @@ class Cutter:
         given = settings.run.get("cutoff", True)
         self._fixed: float | None = None if isinstance(given, bool) else given
         self._by_default = given is True and tuning and len(settings.objectives) == 1 and self._metric.goal == "min"
-        self._finished: dict[tuple[object, ...], dict[Identity, Result]] = {}
-        self._values: dict[tuple[object, ...], dict[Identity, float]] = {}  # of those that may win
-        self._repeats: dict[Identity, tuple[float, ...]] = {}
+        self._finished: dict[Inputs, dict[Identity, Result]] = {}
+        self._values: dict[Inputs, dict[Identity, float]] = {}  # of those that may win
+        self._leaders: dict[Inputs, Identity | None] = {}  # until a result may have changed that
+        self._paces: dict[Inputs, Pace | None] = {}  # likewise
+        self._noises: dict[Identity, Noise] = {}  # of those that were repeated
+        self.stopped: dict[Identity, None] = {}
         self._seen: set[Identity] = set()
         self._searched, self._formula_factor = False, CUTOFF.formula_factor
         self._latest: tuple[int, float] = (0, 1.0)  # the id of the last repeat, and how slow the machine was then
@@ -96,13 +101,21 @@ class Cutter:
         if key not in self._seen:
             self._follow(result.runs[0])
             self._seen.add(key)
+        if result.status == "stopped":
+            self.stopped[key] = None
+        else:
+            self.stopped.pop(key, None)
         if result.status != "ok" or (value := result.value(name)) is None:
             return
         problem = problem_of(result.configuration, self._inputs)
         self._finished.setdefault(problem, {})[key] = result
         self._values.setdefault(problem, {})[key] = value
+        if (leader := self._leaders.get(problem)) is None or value <= self._values[problem][leader]:
+            self._leaders.pop(problem, None)
+        self._paces.pop(problem, None)
         if len(values := result.values(name)) > 1 and min(values) > 0:
-            self._repeats[key] = values
+            self._noises[key] = Noise.of([values])
+            self.__dict__.pop("_noise", None)
             self._latest = max(self._latest, (result.counted[-1].id, values[-1] / statistics.median(values[:-1])))
 
     def _follow(self, run: Trial) -> None:
@@ -177,24 +190,21 @@ class Cutter:
         pace = self._pace(problem_of(trial.configuration, self._inputs)) if timed else None
         return pace.value(seconds) if pace and pace.sure and pace.value(seconds) > 0 else None
 
-    def doubtful(self, results: Iterable[Result]) -> list[Result]:
-        """The stopped ones that might win after all. The `results` are freed of the machine's drift.
+    def doubtful(self, stopped: Iterable[Identity], results: Mapping[Identity, Result]) -> list[Result]:
+        """Those of the `stopped` ones that might win after all. The `results` are freed of the machine's drift.
 
         The one that they lost to may no longer count or may have been lucky, the machine may have been slow, or the
         printed time may have turned out to say less of a run's duration.
         """
-        results, name, found = list(results), self._metric.name, []
-        current = {identity(result.configuration): result.value(name) for result in results}
-        margin = 1.0 if self._fixed else math.exp(min(CUTOFF.doubt * Noise.of(self._repeats.values()).deviation, 50))
-        for result in results:
-            if result.status != "stopped":
-                continue
+        name, found = self._metric.name, []
+        margin = 1.0 if self._fixed else math.exp(min(CUTOFF.doubt * self._noise.deviation, 50))
+        for result in map(results.__getitem__, stopped):
             problem = problem_of(result.configuration, self._inputs)
             bound, leader = max(result.values(name), default=None), self._leader(problem)
             if bound is not None and self._settings.program and not self._fixed:
                 pace = self._pace(problem)
                 bound = pace and min(bound, pace.value(result.runs[-1].seconds))
-            best = None if leader is None else current.get(leader) or self._values[problem][leader]
+            best = None if leader is None else results[leader].value(name) or self._values[problem][leader]
             if bound is None or best is None or self._metric.goal == "max" or bound < best * margin:
                 found.append(result)
         return found
@@ -202,7 +212,7 @@ class Cutter:
     def _factor(self, trial: Trial) -> float:
         if self._fixed:
             return self._fixed
-        noise = Noise.of(self._repeats.values())
+        noise = self._noise
         # Where nothing is run again, a run that is slower than the best has lost, whatever the noise.
         prior = CUTOFF.prior_freedom * self._problem.repeatable
         squares = noise.variance * noise.freedom + prior * CUTOFF.prior_deviation**2
@@ -210,7 +220,17 @@ class Cutter:
         factor = max(CUTOFF.factor * max(self._latest[1], 1), math.exp(min(CUTOFF.deviations * deviation, 50)))
         return max(factor, self._formula_factor if self._is_for_formula(trial) else CUTOFF.late_factor * self._is_late)
 
-    def _leader(self, problem: tuple[object, ...]) -> Identity | None:
+    @cached_property
+    def _noise(self) -> Noise:
+        freedom = sum(one.freedom for one in self._noises.values())
+        return Noise(True, sum(one.variance * one.freedom for one in self._noises.values()) / max(freedom, 1), freedom)
+
+    def _leader(self, problem: Inputs) -> Identity | None:
+        if problem not in self._leaders:
+            self._leaders[problem] = self._find_leader(problem)
+        return self._leaders[problem]
+
+    def _find_leader(self, problem: Inputs) -> Identity | None:
         """One that is ruled out or breaks a bound is no yardstick, however fast."""
         values = self._values.get(problem, {})
         while values:
@@ -220,10 +240,15 @@ class Cutter:
             del values[key]
         return None
 
-    def _best(self, problem: tuple[object, ...]) -> float | None:
+    def _best(self, problem: Inputs) -> float | None:
         return None if (key := self._leader(problem)) is None else self._values[problem][key]
 
-    def _pace(self, problem: tuple[object, ...]) -> Pace | None:
+    def _pace(self, problem: Inputs) -> Pace | None:
+        if problem not in self._paces:
+            self._paces[problem] = self._find_pace(problem)
+        return self._paces[problem]
+
+    def _find_pace(self, problem: Inputs) -> Pace | None:
         """None where the objective is not the run's time."""
         metric, settings = self._metric, self._settings
         source = next(source for source in settings.sources if source.metric == metric)
@@ -235,7 +260,7 @@ class Cutter:
             return None
         runs = [
             [(run.metrics[metric.name], run.seconds) for run in result.counted if metric.name in run.metrics]
-            for result in self._finished.get(problem, {}).values()
+            for result in islice(reversed(self._finished.get(problem, {}).values()), CUTOFF.most_timed)
         ]
         if not runs:
             return None

@@ -18,7 +18,8 @@ _MOST_RATE = 0.62  # reference runs for each new configuration
 _FULL_DEVIATION = 0.15  # a drift of this size, from one run to the next, would earn each run a reference
 _POWER = 3  # of a smaller one, that gives its rate
 _RECENT = 30  # configurations over which the rate is kept
-_JUDGED = 200  # the latest runs, from which the drift is judged
+RECENT_RUNS = 200  # from which the drift is judged, and the reference is chosen
+_JUDGED_EACH, _LONGEST_STRIDE = 16, 10  # the drift is judged after each of so many references, and later less often
 _GOOD_SHARE, _FEWEST_GOOD = 0.3, 3  # of the configurations, the best that take turns
 _DEAREST, _SLACK_SECONDS = 2, 0.5  # a reference takes at most so many times as long as the best, and this much more
 
@@ -32,17 +33,21 @@ class References:
         self._marks: list[int] = []  # for each reference run, how many configurations came before it
         self._seen: set[Identity] = set()
         self._valid: dict[Identity, bool] = {}
-        self._since = 0
+        self._runs = self._since = self._judged = 0  # runs: in all, since the last reference, and up to a judgement
+        self._next_judgement = 0
         self._noisy = self._surprised = False
         self._rate: float | None = None
 
     def learn(self, run: Trial) -> None:
         result = self._journal.by_identity[key := identity(run.configuration)]
         self._noisy = self._noisy or any(len(set(result.values(m.name))) > 1 for m in self._settings.objectives)
-        self._since += 1
+        self._runs, self._since = self._runs + 1, self._since + 1
         if run.purpose == Purpose.REFERENCE:
             self._marks.append(len(self._seen))
-            self._since, self._rate = 0, None
+            self._since = 0
+            if (made := len(self._marks)) >= self._next_judgement:
+                self._next_judgement = made + min(1 + made // _JUDGED_EACH, _LONGEST_STRIDE)
+                self._judged, self._rate = self._runs, None
             self._surprised = not self._surprised and self._is_surprising(run, result)
         elif not run.purpose.is_repeat and run.purpose != Purpose.GIVEN:
             self._seen.add(key)
@@ -53,7 +58,10 @@ class References:
         return run.status == "ok" and min(values) > 0 and abs(math.log(values[-1] / values[-2:][0])) > _SURPRISE
 
     def due(self, results: Callable[[], Sequence[Result]], running: Collection[Trial]) -> Trial | None:
-        """The next reference run, if it is time for one. None follows another, or enters the final comparison."""
+        """The next reference run, if it is time for one. None follows another, or enters the final comparison.
+
+        `results` gives those of the recent runs.
+        """
         if not self._seen or not self._since or self._every == 0:
             return None
         last, started = self._journal.measurements[-1], sum(run.purpose == Purpose.REFERENCE for run in running)
@@ -100,15 +108,13 @@ class References:
         from influence.drift import removable_variance
 
         if self._rate is None:
-            runs = self._journal.measurements
-            until = max((at for at, run in enumerate(runs, 1) if run.purpose == Purpose.REFERENCE), default=0)
-            runs = runs[max(until - _JUDGED, 0) : until]
+            runs = self._journal.measurements[max(self._judged - RECENT_RUNS, 0) : self._judged]
             variance = max(removable_variance(runs, metric.name) for metric in self._settings.objectives)
             self._rate = min((math.sqrt(variance) / _FULL_DEVIATION) ** _POWER, _MOST_RATE)
         return self._rate
 
     def _first(self) -> Result | None:
-        results = self._journal.by_identity.values()
+        results = list(islice(self._journal.by_identity.values(), RECENT_RUNS))
         return next(filter(self._is_sound, self._affordable(results, self._ranking(results))), None)
 
     def _leader(self, results: Sequence[Result]) -> Result | None:
@@ -126,17 +132,13 @@ class References:
     def _affordable(self, results: Iterable[Result], ranking: Sequence[Result]) -> Iterator[Result]:
         """A slow configuration shows the machine no better than a quick one."""
         best = next(filter(self._is_sound, ranking), None)
-        most = _DEAREST * _duration(best) + _SLACK_SECONDS if best else math.inf
-        return (result for result in results if _duration(result) <= most)
+        most = _DEAREST * best.quickest.seconds + _SLACK_SECONDS if best else math.inf
+        return (result for result in results if result.quickest.seconds <= most)
 
     def _is_sound(self, result: Result) -> bool:
         if (key := identity(result.configuration)) not in self._valid:
             self._valid[key] = self._space.is_valid(result.configuration)
         return self._valid[key] and result.status == result.runs[-1].status == "ok" and not result.estimated
-
-
-def _duration(result: Result) -> float:
-    return min(run.seconds for run in result.counted)
 
 
 def _is_owed(result: Result) -> bool:

@@ -13,7 +13,7 @@ from influence.space import Configuration
 from influence.study.loop.clock import Clock
 from influence.study.loop.cutoff import Cutter
 from influence.study.loop.policies import wants_more
-from influence.study.loop.references import References
+from influence.study.loop.references import RECENT_RUNS, References
 from influence.study.loop.rounds import Rounds
 from influence.trials import FAILED, Identity, Purpose, Result, Trial, identity
 
@@ -95,10 +95,9 @@ class Loop:
     def _reconsider(self, *causes: str) -> None:
         """Queue those that were stopped for one of these causes, if they might win."""
         known = self.journal.by_identity
-        cut = {key for key, result in known.items() if result.runs[-1].cause in causes and key not in self._open}
-        for result in self._cutter.doubtful(self.journal.results) if cut else ():
-            if identity(result.configuration) in cut:
-                self.requeue(result.runs[0], retry=False)
+        cut = [key for key in self._cutter.stopped if known[key].runs[-1].cause in causes and key not in self._open]
+        for result in self._cutter.doubtful(cut, self.journal.revision.adjusted[1]) if cut else ():
+            self.requeue(result.runs[0], retry=False)
 
     def requeue(self, trial: Trial, *, retry: bool) -> None:
         if self.journal.revision.allows(trial.configuration) and self._problem.space.is_valid(trial.configuration):
@@ -122,8 +121,7 @@ class Loop:
         With `refer`, a reference run that is due comes first. Without `propose`, only what waits is run.
         """
         if refer and (propose or self._waiting):
-            results = (lambda: self.history) if propose else (lambda: self._history)
-            reference = self._reference.due(results, self.running.values())
+            reference = self._reference.due(partial(self._recent, adjusted=bool(propose)), self.running.values())
             if reference and self._has_time(reference) and can_start(reference.configuration):
                 return self.start(reference)
         self._drop_late()
@@ -142,6 +140,10 @@ class Loop:
         if (trial := self._waiting.take(ready)) is None and self._drop_late():
             return self.ask(propose, ahead=ahead, refer=refer, can_start=can_start)
         return trial and self.start(trial)
+
+    def _recent(self, *, adjusted: bool) -> list[Result]:
+        history, runs = self.history if adjusted else self._history, self.journal.measurements[-RECENT_RUNS:]
+        return [history[at] for at in sorted({self._positions[identity(run.configuration)] for run in runs})]
 
     def _has_time(self, trial: Trial) -> bool:
         earlier = self.journal.by_identity.get(identity(trial.configuration)) if self.clock.limited else None
