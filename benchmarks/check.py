@@ -19,7 +19,7 @@ from systems import DEVELOPED_SHARE, stretch
 
 from influence.cli.app import main as command_line
 from influence.core import Metric
-from influence.study.regression.gate import MOST_RUNS
+from influence.study.regression import MOST_RUNS
 from influence.study.regression.slowdown import Baseline, is_settled, judge
 from influence.trials import Trial
 

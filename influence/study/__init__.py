@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from influence.study.loop.state import Loop
     from influence.study.offline import advise
     from influence.study.plan import measure_plan, read_plan
+    from influence.study.regression import MOST_RUNS
     from influence.study.regression.gate import Check, check_winners, todays_study
     from influence.study.regression.slowdown import Change
     from influence.study.search import Search

@@ -6,6 +6,7 @@ from typer import Argument, Exit, Option
 from influence.cli import flags
 from influence.cli.output import Output
 from influence.core import InfluenceError
+from influence.study import MOST_RUNS
 
 _TOLERANCE = "The loss that passes, such as 0.05. Default: 0.15, or 0.01 for a size or count that repeats exactly."
 
@@ -13,7 +14,7 @@ _TOLERANCE = "The loss that passes, such as 0.05. Default: 0.15, or 0.01 for a s
 def command(
     study: Annotated[Path, Argument(metavar="STUDY", help="The study file, or the study's folder.")],
     out: flags.Out = None,
-    runs: Annotated[int, Option(metavar="N", min=3, max=1000, help="The most runs of a winner.")] = 10,
+    runs: Annotated[int, Option(metavar="N", min=3, max=1000, help="The most runs of a winner.")] = MOST_RUNS,
     tolerance: Annotated[float | None, Option(metavar="FRACTION", help=_TOLERANCE)] = None,
     fix: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Check only the winner for this input.")] = None,
     where: Annotated[

@@ -23,7 +23,6 @@ from influence.study.regression.slowdown import Baseline, Change, is_settled, ju
 from influence.study.winners import study_path
 from influence.trials import Trial, identity
 
-MOST_RUNS = 10
 _SLOWER_MACHINE = 1.2
 _MOSTLY_WAITS = 0.5
 
@@ -62,7 +61,7 @@ def check_winners(
     study: StudyFile,
     configurations: Sequence[Configuration],
     *,
-    most_runs: int = MOST_RUNS,
+    most_runs: int,
     tolerance: float | None = None,
     notify: Callable[[Notice], None] = Notice.warn,
 ) -> Iterator[Check]:
