@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from influence.api import arguments
 from influence.core import InfluenceError, PathLike, brief, named_metric, pick, progress_bar
-from influence.measure import FunctionRunner, Interrupted, JournalWriter, ProgramChanged, Runner, told_trials
+from influence.measure import FunctionRunner, Interrupted, JournalWriter, ProgramChanged, Runner, Signals, told_trials
 from influence.search import Problem, StrategyLike, needs_budget
 from influence.space import Configuration, Space
 from influence.study import (
@@ -110,7 +110,7 @@ class Study:
         problem = replace(arguments.problem(setup, choices, earlier, named=metrics is not None), repeatable=repeatable)
         self._clock = Clock(choices.time)
         self._begin(setup, problem, choices, strategy)
-        with setup.open() as session:
+        with _signals_as_usual(), setup.open() as session:
             self._open_loop(session.writer)
             self._search()  # it checks the strategy
             arguments.check_bounded(problem, session.writer.journal)
@@ -264,21 +264,22 @@ class Study:
             >>> study.best
             {'n': 2}
         """
-        configuration = arguments.configuration(self._setup.space, configuration)
-        ended, seconds = now(), arguments.seconds(seconds)
-        with _TURN, self._writing():
-            asked = next(iter(self._loop.asked(configuration)), Trial(configuration, started=ended))
-            seconds = max(ended - asked.started, 0.0) if seconds is None else seconds
-            for trial in self._read(replace(asked, seconds=seconds), value):
-                self._loop.tell(trial)
-            self._loop.writer.describe(self._clock.reading)
-            self._keep_choices()
+        with _signals_as_usual(), Signals() as signals, signals.held():  # Ctrl-C waits until the run is kept
+            configuration = arguments.configuration(self._setup.space, configuration)
+            ended, seconds = now(), arguments.seconds(seconds)
+            with _TURN, self._writing():
+                asked = next(iter(self._loop.asked(configuration)), Trial(configuration, started=ended))
+                seconds = max(ended - asked.started, 0.0) if seconds is None else seconds
+                for trial in self._read(replace(asked, seconds=seconds), value):
+                    self._loop.tell(trial)
+                self._loop.writer.describe(self._clock.reading)
+                self._keep_choices()
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
         """Hold the folder, with the loop brought up to date."""
         loop, revision = self._loop, self._loop.journal.revision
-        with _signals_as_usual(), self._setup.open(loop.writer, enter=False) as session, session.signals.held():
+        with self._setup.open(loop.writer, enter=False) as session:
             if session.writer.journal.revision is not revision:  # another study has written, or this one starts afresh
                 self._open_loop(session.writer)
                 for trial in loop.running.values():

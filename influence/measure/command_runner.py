@@ -9,12 +9,10 @@ from influence.core import InfluenceError, Notice, listed
 from influence.measure.executors import Executor
 from influence.measure.planner import Planner
 from influence.measure.runner import Runner
-from influence.measure.tickets import PENDING, Ticket, read_tickets
+from influence.measure.tickets import NOT_MEASURED, PENDING, Ticket, read_tickets
 from influence.measure.worker.store import Document
 from influence.space import Configuration
 from influence.trials import Identity, Trial, identity
-
-NOT_MEASURED = ("lost", "error")  # outcomes that say nothing of the configuration
 
 
 class CommandRunner(Runner):
@@ -93,7 +91,7 @@ class CommandRunner(Runner):
         self._executor.launch([self._again(ticket, outcome) for ticket, outcome in lost])
 
     def _again(self, ticket: Ticket, outcome: Document) -> Ticket:
-        resume = "No configuration is blamed and no measurement is lost: mend that, then run the same command again."
+        resume = "No configuration is blamed and no measurement is lost: fix that, then run the same command again."
         if outcome["status"] == "error":
             raise InfluenceError(f"a run could not be carried out: {outcome['detail']}", where=self._out, fix=resume)
         if ticket.losses >= self._resubmit:

@@ -42,24 +42,39 @@ class FunctionRunner(Runner):
     def __init__(self, function: Callable[[Configuration], Any], read: Callable[[Trial, Any], list[Trial]]) -> None:
         self._function, self._read = function, read
         self._started: list[Trial] = []
+        self._unread: tuple[Trial, float, Any, Exception | None] | None = None
+        self._ended: list[Trial] = []
 
     def start(self, trials: Sequence[Trial]) -> None:
         self._started += trials
 
     def wait(self, until: float) -> Iterator[Trial]:
         trial, began = replace(self._started.pop(0), started=time.time()), time.perf_counter()
+        # Python handles no signal between a return and an assignment, so Ctrl-C cannot lose a finished run.
         try:
-            value = self._function(dict(trial.configuration))
+            self._unread = trial, began, self._function(dict(trial.configuration)), None
         except Stopped as stopped:
-            yield from self._read(replace(trial, seconds=time.perf_counter() - began), stopped)
+            self._unread = trial, began, stopped, None
         except Exception as error:
-            detail = f"the function raised {brief(error, 200)}"
-            frames = error.__traceback__ and error.__traceback__.tb_next
-            output = "".join(traceback.format_exception(type(error), error, frames, -_SHOWN_FRAMES, chain=False))
-            trial = replace(trial, status="failed", cause="exception", detail=detail, extra={"output": output.strip()})
-            yield replace(trial, seconds=time.perf_counter() - began)
-        else:
-            yield from self._read(replace(trial, seconds=time.perf_counter() - began), value)
+            self._unread = trial, began, None, error
+        return (run for run, _ in self.leftovers())
+
+    def leftovers(self) -> list[tuple[Trial, bool]]:
+        if self._unread:
+            trial, began, value, error = self._unread
+            trial = replace(trial, seconds=time.perf_counter() - began)
+            self._ended, self._unread = self._read(trial, value) if error is None else [_raised(trial, error)], None
+        return [(run, False) for run in self._ended]
+
+    def forget(self, trial: Trial) -> None:
+        self._ended.remove(trial)
+
+
+def _raised(trial: Trial, error: Exception) -> Trial:
+    detail = f"the function raised {brief(error, 200)}"
+    frames = error.__traceback__ and error.__traceback__.tb_next
+    output = "".join(traceback.format_exception(type(error), error, frames, -_SHOWN_FRAMES, chain=False))
+    return replace(trial, status="failed", cause="exception", detail=detail, extra={"output": output.strip()})
 
 
 def told_trials(trial: Trial, told: Any, objectives: Sequence[str], bounded: Sequence[str]) -> list[Trial]:

@@ -31,7 +31,7 @@ def last_run_folder(out: Path) -> int:
 
 
 class Builds:
-    """One folder for each setting of the options that the build names. A stamp in it says how the build ended."""
+    """One folder for each combination of the options that the build names. A stamp in it says how the build ended."""
 
     def __init__(self, step: ProgramStep | None, out: Path) -> None:
         self._root = out / BUILDS

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from influence.core import InfluenceError, Notice, listed
-from influence.measure.command_runner import NOT_MEASURED
 from influence.measure.executors import Site, open_executor
 from influence.measure.journal.provenance import changes, suspicion
 from influence.measure.journal.reader import Journal
@@ -18,7 +17,7 @@ from influence.measure.planner import Builds, Planner
 from influence.measure.settings import Settings, read_settings
 from influence.measure.settings.resources import RESOURCE_KEYS
 from influence.measure.signals import Signals
-from influence.measure.tickets import Ticket, read_tickets
+from influence.measure.tickets import NOT_MEASURED, Ticket, read_tickets
 from influence.measure.worker.store import Document
 
 CHANGED = "program-changed"
@@ -125,7 +124,7 @@ def _changes(revision: Revision, header: Mapping[str, Any]) -> list[str]:
 
 
 def _begun(ticket: Ticket) -> bool:
-    return bool(ticket.submission or ticket.outcome())
+    return bool(ticket.submission or ticket.measured())
 
 
 def _promising(ticket: Ticket) -> bool:

@@ -18,7 +18,7 @@ class Runner(ABC):
         """Wait for something to happen, if possible not past the moment `until`, and give the trials that ended."""
 
     def leftovers(self) -> list[tuple[Trial, bool]]:
-        """The trials that an earlier session started, and of each that is pending whether it is still running."""
+        """The trials not yet forgotten, an earlier session's too, and of each that is pending whether it still runs."""
         return []
 
     def claim(self, configuration: Configuration) -> bool:

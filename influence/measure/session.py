@@ -17,8 +17,10 @@ from influence.measure.program_files import ProgramFiles, find_files
 from influence.measure.revising import Outputs, Revisions
 from influence.measure.settings import Settings
 from influence.measure.signals import Interrupted, Signals
-from influence.measure.tickets import PENDING
+from influence.measure.tickets import PENDING, read_tickets, remove_orphans
 from influence.measure.watch import Watch
+
+_SCRATCH = f".{'[0-9a-f]' * 32}.tmp"  # as `replace_file` names them
 
 
 class Session:
@@ -27,6 +29,8 @@ class Session:
     def __init__(self, writer: JournalWriter, signals: Signals, notify: Callable[[Notice], None], lock: int) -> None:
         self.writer, self.signals, self.notify, self._lock = writer, signals, notify, lock
         self.watch = Watch(ProgramFiles, {})
+        self.unfinished: list[Path] = []
+        """Files that were being written at the start. If they still are at the end, their writer was killed."""
         self._told: set[Notice] = set()
 
     def tell(self, notice: Notice) -> None:
@@ -44,11 +48,21 @@ class Session:
                 self.writer.turn_to(len(journal.revisions) + 1)
             self.writer.describe({"created": header["updated"], "planned": 0, **header, "gave_up": False})
             return
+        remove_orphans(out)
+        self.unfinished = [*out.glob(_SCRATCH), *out.glob(f"*/{_SCRATCH}")]
         self._site = Site(settings, out.resolve(), jobs, self._lock, self.tell)
         self.watch = Watch(partial(find_files, settings, out, out / header["study_path"]), journal.header)
+        self.note_writes()
         self.revisions = Revisions(self.writer, self._site, self.signals, outputs, self.notify)
         self.revisions.enter({**self.watch.header, **header})
         journal.last_id = max(journal.last_id, last_run_folder(out))
+
+    def note_writes(self) -> None:
+        """A start that is stopped before it records a run has not learned which files the program itself writes."""
+        journal = self.writer.journal
+        spans = [span for ticket in read_tickets(journal.folder) if (span := ticket.span())] if journal.folder else []
+        if spans and journal.header and all(run.started < journal.header["resumed"] for run in journal.revision.runs):
+            self.watch.note_writes(spans, journal.header)
 
     def command_runner(self, *, retry_failed: bool) -> CommandRunner:
         site, settings = self._site, self._site.settings
@@ -67,17 +81,20 @@ def open_session(
     with _disk_errors(out), Signals() as signals, ExitStack() as stack:
         lock = -1 if out is None else stack.enter_context(locked(_made(out)))
         writer = writer if writer and writer.current else JournalWriter(out)
+        session = Session(writer, signals, notify, lock)
 
         def finish() -> None:
             with signals.held():
                 writer.close()
                 if out and writer.journal.header:
                     outputs.export(writer.journal)
+                for path in session.unfinished:
+                    path.unlink(missing_ok=True)
 
         try:
             with signals.held():
                 writer.open()
-            yield Session(writer, signals, notify, lock)
+            yield session
         except BaseException:
             with suppress(InfluenceError, OSError, Interrupted):  # the first trouble is the one to report
                 finish()

@@ -5,6 +5,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -23,14 +24,17 @@ class Interrupted(BaseException):
 
 
 class Signals:
-    """Inside `with`, a stopping signal raises Interrupted, except while it is `held`."""
+    """Inside `with`, a stopping signal raises Interrupted, except while it is `held`. Nested ones are one."""
 
     def __init__(self) -> None:
         self._holds = 0
         self._waiting: int | None = None
+        self._before: dict[signal.Signals, Any] = {}
 
     def __enter__(self) -> "Signals":
         mine = _STOPPING if threading.current_thread() is threading.main_thread() else ()
+        if mine and (outer := _active()):
+            return outer
         # Under nohup, SIGHUP is ignored and must stay so.
         wanted = [n for n in mine if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN]
         self._before = {number: signal.signal(number, self._handle) for number in wanted}
@@ -57,9 +61,14 @@ class Signals:
                 raise Interrupted(number)
 
 
+def _active() -> Signals | None:
+    owner = getattr(signal.getsignal(signal.SIGTERM), "__self__", None)
+    return owner if isinstance(owner, Signals) else None
+
+
 def _restore_in_child() -> None:
     """A process that a study's function forks must die of SIGTERM as usual: `multiprocessing` ends its pools so."""
-    if isinstance(signals := getattr(signal.getsignal(signal.SIGTERM), "__self__", None), Signals):
+    if signals := _active():
         signals.__exit__()
 
 

@@ -12,6 +12,7 @@ from influence.measure.worker.store import Document
 from influence.trials import Trial
 
 PENDING = "pending"
+NOT_MEASURED = ("lost", "error")  # outcomes that say nothing of the configuration
 KIND, VERSION = "ticket", 2
 
 
@@ -36,6 +37,19 @@ class Ticket:
 
     def outcome(self) -> Document | None:
         return store.load(self.outcome_path)
+
+    def measured(self) -> Document | None:
+        """The outcome, if it belongs in the journal."""
+        outcome = self.outcome()
+        return outcome if outcome and outcome["status"] not in NOT_MEASURED else None
+
+    def span(self) -> tuple[int, int] | None:
+        """When its job began and ended, in nanoseconds by the file system's clock. None until it has ended."""
+        try:
+            began = self.start_path if self.submission else self.path
+            return began.stat().st_mtime_ns, self.outcome_path.stat().st_mtime_ns
+        except FileNotFoundError:
+            return None
 
     def save(self) -> None:
         body = {"trial": asdict(self.trial), "job": self.job, "submission": self.submission, "losses": self.losses}
@@ -77,3 +91,10 @@ def _from_version_1(task: Document) -> Document:
 
 def read_tickets(folder: Path) -> list[Ticket]:
     return [ticket for path in sorted((folder / PENDING).glob("*.json")) if (ticket := read_ticket(path))]
+
+
+def remove_orphans(folder: Path) -> None:
+    """Finish the removal of tickets, where a kill cut that short."""
+    for path in [*(folder / PENDING).glob("*.outcome"), *(folder / PENDING).glob("*.started")]:
+        if not path.with_suffix(".json").exists():
+            path.unlink(missing_ok=True)

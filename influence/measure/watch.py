@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +59,14 @@ class Watch:
         self._rewritten |= {name: count for name, count in counts.items() if name not in self._written}
         self._written |= {name for name, count in counts.items() if count >= _REWRITES}
         return not self._written.issuperset(changed)
+
+    def note_writes(self, spans: Collection[tuple[int, int]], before: Mapping[str, Any]) -> None:
+        """As after a first run, for runs that `edited` did not see. `before` is the header under which they began."""
+        known = before.get("other_files", {}) | before["files"]
+        for name, path in self._paths.items():
+            during = (stamp := _stamp(path)) and any(began <= stamp[1] <= ended for began, ended in spans)
+            if during and name not in self._files.sources and _content(path) != known.get(name):
+                self._written.add(name)
 
     def _source_is_gone(self) -> bool:
         sources = self._files.sources.keys() & self._contents.keys() - self._written

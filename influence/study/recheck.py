@@ -83,7 +83,7 @@ def _all_failed(run: Trial, out: object) -> InfluenceError:
     last = str(run.extra.get("output", "")).strip().rpartition("\n")[2]
     cause = f"the configurations that led the study all fail now: {run.detail}" + (f" ({last})" if last else "")
     fix = (
-        "Nothing is lost: mend that, then run the same command again. "
+        "Nothing is lost: fix that, then run the same command again. "
         f"If they are no longer meant to work, choose another --out folder and add --from {out}."
     )
     return InfluenceError(cause, where=out, fix=fix)

@@ -192,7 +192,7 @@ class BatchExecutor:
         submission, ticket.submission = ticket.submission, {}
         self._scheduler.withdraw(submission)
         ticket.save()
-        if submission["name"] in self._adopted:  # the resources may have been mended since
+        if submission["name"] in self._adopted:  # the resources may have been fixed since
             return {"status": "lost"}
         return {"status": "failed", "cause": "submit"} if state.kind == "unfit" else {"status": "error"}
 

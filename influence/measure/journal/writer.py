@@ -38,13 +38,17 @@ class JournalWriter:
             return
         path = self.journal.path
         self._file = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o666)
-        folder = os.open(path.parent, os.O_RDONLY)
-        with suppress(OSError):  # some network file systems cannot sync a folder
-            os.fsync(folder)
-        os.close(folder)
-        self._mend(self._file)
-        # Room that is given back when the disk fills, so that runs which have finished can still be recorded.
-        self._reserve.write_bytes(os.urandom(_RESERVE_BYTES))
+        if not self.journal.length:
+            folder = os.open(path.parent, os.O_RDONLY)
+            with suppress(OSError):  # some network file systems cannot sync a folder
+                os.fsync(folder)
+            os.close(folder)
+        self._repair(self._file)
+
+    def reserve(self) -> None:
+        """Take room that is given back when the disk fills, so that runs which have finished can still be recorded."""
+        if self._file is not None:
+            self._reserve.write_bytes(os.urandom(_RESERVE_BYTES))
 
     def close(self) -> None:
         if self._file is not None:
@@ -90,7 +94,7 @@ class JournalWriter:
         if settle:
             self.journal.revision.settle()
 
-    def _mend(self, file: int) -> None:
+    def _repair(self, file: int) -> None:
         """Set a torn last line aside, and end a whole one that lacks only its line break."""
         length = self.journal.length
         if torn := os.pread(file, os.fstat(file).st_size - length, length):
@@ -129,7 +133,7 @@ class JournalWriter:
             while written < len(data):
                 written += os.write(self._file, data[written:])
             os.fsync(self._file)
+            self.journal.length += len(data)
         except BaseException:
             os.ftruncate(self._file, self.journal.length)
             raise
-        self.journal.length += len(data)

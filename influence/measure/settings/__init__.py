@@ -27,7 +27,7 @@ RUN_KEYS = {
     "cutoff": Key(
         (bool, float), "false lets every run finish; a number cuts runs at this multiple of the best time", minimum=1.1
     ),
-    "build": Key((str, list), "a command run once for each setting of the options it names, into {build_dir}"),
+    "build": Key((str, list), "a command run once for each combination of the options it names, into {build_dir}"),
     "build_env": Key(dict, "environment variables of the build; the options in them count as named by it"),
     "build_timeout": Key(float, "seconds after which a build is ended", minimum=0.001),
     "prepare": Key((str, list), "an untimed command before every run and warm-up"),

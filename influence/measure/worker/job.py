@@ -173,9 +173,11 @@ class _Job:
         self._last = [Capture([Reader(source) for source in sources]) for _ in range(2)]
         env = {name: value for name, value in {**os.environ, **step["env"]}.items() if value is not None}
         limit = min(step["timeout"] or math.inf, cutoff, (self._job["deadline"] or math.inf) - time.time())
-        sinks = [capture.feed for capture in self._last]
+        sinks, is_check = [capture.feed for capture in self._last], step is self._job["check"]
         try:
-            ending = self._supervisor.run(step["argv"], env, stdin, sinks, limit, self._job["grace"], later_limit)
+            ending = self._supervisor.run(
+                step["argv"], env, stdin, sinks, limit, self._job["grace"], later_limit, is_check
+            )
         except OSError as error:
             hint = _START_HINTS.get(error.errno or 0, "")
             raise Failure("start", f"cannot start {step['argv'][0]!r}: {error.strerror}{hint}") from None

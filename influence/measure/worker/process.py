@@ -21,6 +21,7 @@ _PAUSE = 0.005
 _FIRST_LOOK, _LOOK_GROWTH = 0.25, 1.2  # for a later limit; seldom, so as not to disturb the run
 _LAST_WORDS = 0.05  # how long a finished program's children may go on writing
 _LAST_CHANCE = 0.25  # once the driver has gone, for a program that is about to finish
+_LAST_CHECK = 10.0  # and for the check of one that has finished
 _UNKILLABLE = 30.0  # a process that is stuck inside the kernel outlasts even KILL
 _BYTES_PER_RSS = 1 if sys.platform == "darwin" else 1024
 
@@ -45,7 +46,6 @@ class Supervisor:
         self._lifeline = lifeline
         self.told_to_stop = False
         self.suspended = False  # it was stopped for a while, and the clock ran on
-        self._leave_at = math.inf
         self._pipes: dict[int, Sink] = {}
         self._wake, waker = os.pipe()
         os.set_blocking(waker, False)
@@ -72,17 +72,20 @@ class Supervisor:
         limit: float,
         grace: float,
         later_limit: Callable[[], float | None] | None = None,
+        is_check: bool = False,
     ) -> Ending:
         """Run `argv` for at most `limit` seconds. `sinks` take its standard output and standard error.
 
-        `later_limit` is asked now and then, until it gives one.
+        `later_limit` is asked now and then, until it gives one. Once the driver has gone, only a check is started.
         """
+        if not is_check and self._lifeline in self._ready(0, self._lifeline):
+            raise Abandoned
         program = _locate(argv[0], env)
         _forget_peak_memory()
         pid = None
         try:
             pid, began = self._spawn(program, argv, env, stdin, sinks)
-            return self._wait(pid, began, limit, later_limit)
+            return self._wait(pid, began, limit, later_limit, _LAST_CHECK if is_check else _LAST_CHANCE)
         finally:
             if pid is not None:
                 self._end_all(pid, grace)
@@ -121,13 +124,13 @@ class Supervisor:
             for descriptor in given:
                 os.close(descriptor)
 
-    def _wait(self, pid: int, began: float, limit: float, later_limit: Callable[[], float | None] | None) -> Ending:
-        look = _FIRST_LOOK if later_limit else math.inf
+    def _wait(
+        self, pid: int, began: float, limit: float, later_limit: Callable[[], float | None] | None, last_chance: float
+    ) -> Ending:
+        look, leave_at = _FIRST_LOOK if later_limit else math.inf, math.inf
         while True:
-            watched = [self._lifeline] if self._leave_at == math.inf else []
-            ready = self._ready(
-                min(min(began + min(limit, look), self._leave_at) - time.perf_counter(), 3600), *watched
-            )
+            watched = [self._lifeline] if leave_at == math.inf else []
+            ready = self._ready(min(min(began + min(limit, look), leave_at) - time.perf_counter(), 3600), *watched)
             found, status, usage = os.wait4(pid, os.WNOHANG)
             elapsed = time.perf_counter() - began
             if found:
@@ -137,9 +140,9 @@ class Supervisor:
                 return Ending(os.waitstatus_to_exitcode(status), elapsed, usage.ru_utime + usage.ru_stime, memory)
             if self._lifeline in ready:
                 ready.remove(self._lifeline)
-                self._leave_at = began + elapsed + _LAST_CHANCE
+                leave_at = began + elapsed + last_chance
             self.demand_peace()
-            if began + elapsed >= self._leave_at:
+            if began + elapsed >= leave_at:
                 raise Abandoned
             if later_limit and elapsed >= look:
                 later = later_limit()
@@ -214,10 +217,12 @@ def _any_left(group: int) -> bool:
 
 
 def _signal_all(group: int, number: int) -> None:
-    strays = [pid for pid, its_group in _descendants() if its_group != group]
-    for target in (-group, *strays):
+    """The group comes first: a program that finished while /proc was read would be taken for one that was ended."""
+    with suppress(OSError):
+        os.killpg(group, number)
+    for stray in (pid for pid, its_group in _descendants() if its_group != group):
         with suppress(OSError):
-            os.kill(target, number)
+            os.kill(stray, number)
 
 
 def _descendants() -> list[tuple[int, int]]:

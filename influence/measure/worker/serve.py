@@ -19,7 +19,7 @@ def serve() -> None:
             return
         job = json.loads(line)
         outcome = perform(job, supervisor)
-        if job["save"] and outcome["status"] != "lost":
+        if job["save"]:
             with suppress(OSError):  # on a full disk, the reply below still delivers it
                 store.save(job["outcome"], outcome, sync=False)
         try:

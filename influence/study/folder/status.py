@@ -99,7 +99,7 @@ def _in_flight(journal: Journal, driven: bool) -> list[Flight]:
         state = "running" if driven else "abandoned"
         if ticket.submission:
             state = "running" if ticket.start_path.exists() else "queued"
-        state = "finished" if ticket.outcome_path.exists() else state
+        state = "finished" if ticket.measured() else state
         with suppress(FileNotFoundError):  # the driver has just taken it
             since = (ticket.start_path if ticket.start_path.exists() else ticket.path).stat().st_mtime
             trial, seconds = ticket.trial, max(0.0, time.time() - since)

@@ -77,13 +77,14 @@ class Execution:
         clock = self.loop.clock
         until = math.inf if clock.replayed else time.time() + clock.left + _GRACE
         for trial in self._runner.wait(until):
-            self._edited |= watch.edited(failed=trial.status in FAILED)
-            self._record(trial)
+            with self.session.signals.held():
+                self._edited |= watch.edited(failed=trial.status in FAILED)
+                writer.describe(watch.learned)
+                self._record(trial)
             ended.append(trial)
         if writer.trouble:
             raise writer.trouble
         with self.session.signals.held():
-            writer.describe(watch.learned)
             for trial in self.loop.limit_running():
                 self._runner.limit(trial)
         if self._edited:
@@ -119,6 +120,8 @@ class Execution:
         with self.session.signals.held():
             goes_on = self._runner.close()
             with suppress(OSError):  # their outcomes stay on the disk for the next start
+                self.session.note_writes()
+                self.loop.writer.describe(self.session.watch.learned)
                 self.salvage()
         return goes_on
 
@@ -128,6 +131,7 @@ def executing(loop: Loop, runner: Runner, session: Session, jobs: int, *, retry_
     """Yield an execution that has taken up what an earlier one left unfinished."""
     execution = Execution(loop, runner, session, jobs)
     try:
+        loop.writer.reserve()
         execution.salvage()
         loop.take_up(retry_failed=retry_failed)
         yield execution

@@ -16,9 +16,9 @@ _FIXES = {
     "start": "Check the program's name and path.",
     "metric": "Make [metrics] fit what the program gives.",
     "timeout": "Raise the limit.",
-    "build": "Mend the build.",
-    "prepare": "Mend the command in prepare.",
-    "check": "Mend the program or its check.",
+    "build": "Fix the build.",
+    "prepare": "Fix the command in prepare.",
+    "check": "Fix the program or its check.",
     "submit": "Check the resources in [run].",
 }
 
@@ -47,7 +47,7 @@ def explain(settings: Settings, journal: Journal) -> InfluenceError:
     if settings.program is None:
         lines += [f"  configuration: {run.configuration}", indent(run.extra.get("output", ""), "    | ")]
         return InfluenceError(
-            "\n".join(lines).rstrip(), fix="Mend the function and call optimize again; it starts afresh."
+            "\n".join(lines).rstrip(), fix="Fix the function and call optimize again; it starts afresh."
         )
     lines.append(f"  command: {settings.command_line(run.configuration)}")
     if output := run.extra.get("output"):
@@ -57,7 +57,7 @@ def explain(settings: Settings, journal: Journal) -> InfluenceError:
         ]
     elif cause in ("metric", "exit", "check"):
         lines.append("  it printed nothing")
-    fix = f"{_FIXES.get(cause, 'Mend the command or the program.')} Then run the same command again; it starts afresh."
+    fix = f"{_FIXES.get(cause, 'Fix the command or the program.')} Then run the same command again; it starts afresh."
     if status := re.fullmatch(r"the command exited with status (0|[3-9]|\d\d)", run.detail):
         fix += f" If status {status[1]} means success, add it to success_codes in [run]."
     if cause not in _SET_UP_CAUSES:
