@@ -1,8 +1,10 @@
 """Kill studies at random moments and resume them: is a finished run lost or made twice, or a process left?"""
 
 import gc
+import math
 import random
 import shutil
+import statistics
 import tempfile
 from collections import Counter
 from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
@@ -55,7 +57,8 @@ def sections(results: list[tuple[Study, dict[str, Any]]]) -> list[str]:
         by_study.append([study.name, len(own), len(its), *(sum(r[key] for r in own) for key in ("finished", "cut"))])
         for name, hard in (("SIGKILL", True), ("the other signals", False)) if study.in_python else ():
             near = [kill["in_window"] for kill in its if "in_window" in kill and ("KILL" in kill["way"]) == hard]
-            windows.append([study.name, name, len(near), sum(near)])
+            width = statistics.median([width for result in own for width in result["widths"]] or [math.nan])
+            windows.append([study.name, f"{1000 * width:.1f}", name, len(near), sum(near)])
     return [
         f"{len(kills):,} kills of {len(results)} studies, each of which was resumed until it ended. The measured "
         "program logs the start and the end of each of its runs, and the journal is held against that log.",
@@ -63,10 +66,10 @@ def sections(results: list[tuple[Study, dict[str, Any]]]) -> list[str]:
         "The repeats that a study asks for, such as those of the race and of a resumed study's recheck, do not count "
         "as made twice. Each must be in the journal like any other run.",
         "## The window in Python\n\nA command's outcome is saved by a worker that outlives the kill. A Python function "
-        "runs in the process that is killed, so a run is lost if the signal falls between the function's last line and "
-        "the journal's write. These losses are not in the table above. Kills were aimed at this phase: it lasts about "
-        "a millisecond, which a kill by chance hardly hits.",
-        table(["study", "signal", "kills while a run was recorded", "runs lost"], windows),
+        "runs in the process that is killed, so SIGKILL loses a run between the function's last line and the journal's "
+        "write. Other signals wait, once the function has returned or `tell` has been entered. These losses are not in "
+        "the table above. Kills were aimed at this phase; by chance, one hits it as seldom as its length says.",
+        table(["study", "window, median ms", "signal", "kills while a run was recorded", "runs lost"], windows),
         "## When and how\n\nThe seed chooses the signal, a phase and a point in it; the table has the phase in which "
         "each kill fell. A study is forked from a process that has its modules loaded, so no kill falls in Python's "
         "own start, before the folder is touched. After half of the kills the study is started again at once, and "

@@ -44,11 +44,12 @@ def kill_study(study: Study, folder: Path, seed: int, kills: Sequence[Kill]) -> 
     study.write(folder)
     launcher, rng = Launcher(study, folder, seed), random.Random(seed)
     made, faults, in_window = [], list[Fault](), set[Logged]()
-    left = list(kills)
+    left, widths = list(kills), []
     while True:
         kill = left.pop(0) if left else None
         before = len(_logged(folder, "end"))
         status, phase = launcher.start(kill)
+        widths += filter(None, [launcher.window.value])
         number = WAYS[kill.way][0] if kill and phase else 0
         messages = (folder / MESSAGES).read_text()
         if status not in ((-number, 128 + number) if number else (0,)) or "Traceback" in messages:
@@ -67,8 +68,8 @@ def kill_study(study: Study, folder: Path, seed: int, kills: Sequence[Kill]) -> 
             left = [later for later in left if later.phase in (MODELS, REPORT)]
     runs = _runs(folder)
     faults += [*audit_runs(study, folder, in_window), *_result(study, folder, runs)]
-    statuses = Counter(run["status"] for run in runs)
-    return {"kills": made, "faults": faults, "finished": len(_logged(folder, "end")), "cut": statuses["stopped"]}
+    finished, cut = len(_logged(folder, "end")), sum(run["status"] == "stopped" for run in runs)
+    return {"kills": made, "faults": faults, "finished": finished, "cut": cut, "widths": widths}
 
 
 def audit_runs(study: Study, folder: Path, excused: set[Logged]) -> Iterator[Fault]:

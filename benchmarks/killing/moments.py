@@ -76,12 +76,15 @@ class Launcher:
         self._study, self._folder, self._seed = study, folder, seed
         self._seconds = _FORKS.RawArray("d", [0.05, 0.01, 0.04, 0.001, 0.04, 0.04, 0.5, 0.5])
         self._hit = _FORKS.RawValue("i")
+        self.window = _FORKS.RawValue("d")
+        """The seconds from the end of a Python function to the journal's write, when that was last reached."""
+        self._ended = 0.0
         self._phase, self._since, self._visits, self._armed = "", 0.0, 0, False
         self._kill: Kill | None = None
 
     def start(self, kill: Kill | None) -> tuple[int | None, str | None]:
         """The exit status, or None if it hung, and the phase in which it was killed, if it was."""
-        self._kill, self._hit.value = kill, -1
+        self._kill, self._hit.value, self.window.value = kill, -1, 0.0
         process = _FORKS.Process(target=self._in_child)
         process.start()
         process.join(_LONGEST_START)
@@ -103,7 +106,7 @@ class Launcher:
         try:
             try:
                 self._enter(START)
-                self._study.carry_out(self._seed, lambda: self._enter(JOURNAL))
+                self._study.carry_out(self._seed, self._function_ends)
             finally:
                 signal.signal(signal.SIGALRM, lambda *_: None)
                 self._enter("")
@@ -111,9 +114,19 @@ class Launcher:
             traceback.print_exc(limit=0)
             sys.exit(128 + signal.SIGINT)
 
+    def _function_ends(self) -> None:
+        self._ended = time.perf_counter()
+        self._enter(JOURNAL)
+
+    def _writes(self, *_: object) -> str:
+        if self._ended:
+            self.window.value, self._ended = time.perf_counter() - self._ended, 0.0
+        return self._phase
+
     def _follow_phases(self) -> None:
         import influence.report
         from influence import Study
+        from influence.measure import JournalWriter
         from influence.study.loop.execution import Execution
         from influence.study.loop.state import Loop
 
@@ -135,6 +148,7 @@ class Launcher:
         mark(Study, "limit", lambda study, _: running(*study._loop.running.values()))
         mark(Execution, "_wait", lambda execution: running(*execution.loop.running.values()))
         mark(Execution, "_record", lambda *_: JOURNAL)
+        mark(JournalWriter, "_write", self._writes)
         mark(Execution, "close", lambda *_: self._phase if self._phase == REPORT else MODELS)
         mark(Study, "outcome", lambda *_: self._phase if self._phase == REPORT else MODELS)
         mark(influence.report, "write_reports", lambda *_: REPORT)

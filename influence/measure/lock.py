@@ -19,7 +19,7 @@ from weakref import WeakSet
 
 import psutil
 
-from influence.core import InfluenceError
+from influence.core import InfluenceError, stage
 from influence.measure.worker import store
 
 _LOCK, _WORKERS = ".lock", ".workers"
@@ -105,6 +105,7 @@ def _beat(file: int, done: threading.Event) -> None:
             os.utime(file)
 
 
+@stage("waiting for the runs of the last start to end")
 def _await_workers(folder: Path, file: int) -> None:
     end = time.monotonic() + _WORKERS_WAIT
     while _try_lock(file) is False:

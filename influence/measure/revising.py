@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from influence.core import InfluenceError, Notice, listed
+from influence.core import InfluenceError, Notice, listed, stage
 from influence.measure.executors import Site, open_executor
 from influence.measure.journal.provenance import changes, suspicion
 from influence.measure.journal.reader import Journal
@@ -90,6 +90,7 @@ class Revisions:
             self._writer.turn_to(number, moved)
         return kept
 
+    @stage("waiting for earlier jobs")
     def _collect(self) -> None:
         """Journal the runs that were in flight. A job may have started after the edit, so none of them counts."""
         journaled, tickets = self._journal.ids, read_tickets(self._site.out)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from influence.core import InfluenceError, Metric, Notice, listed
+from influence.core import InfluenceError, Metric, Notice, listed, stage
 from influence.measure import ProgramChanged, Scaling
 from influence.search import Problem
 from influence.study.change_detection import RUNS, Pair, agrees, judge
@@ -14,6 +14,7 @@ from influence.trials import Result, Trial, identity, index_runs
 _LEADERS = 3
 
 
+@stage("running the leaders again")
 def recheck(execution: Execution, problem: Problem) -> None:
     """Raises ProgramChanged, with a new revision begun, if they now differ by more than a common factor."""
     session, journal = execution.session, execution.loop.journal

@@ -306,3 +306,20 @@ def test_optimize_on_the_folder_keeps_the_study_s_bounds(cli):
     study.optimize(lambda c: {"value": time_of(c), "memory": 10 * c["threads"]})
     assert cli("optimize", "out", "--json").json["best"]["configuration"] == study.best == BEST | {"threads": 4}
     assert cli("optimize", "out", "--where", "memory < 65", "--json").json["best"]["configuration"]["threads"] == 6
+
+
+def test_a_long_table_is_extended_by_tell_and_equals_one_that_is_written_whole(tmp_path):
+    space, table = Space.from_dict({"options": {"n": list(range(99))}}), tmp_path / "measurements.csv"
+    study = Study(space, folder=tmp_path)
+    study.tell({"n": 0}, [5.0] * 60)
+    told = [({"n": 1}, 2.0), ({"n": 2}, None), ({"n": 0}, 50.0), ({"n": 3}, {"value": 1, "size": 7}), ({"n": 4}, 3.0)]
+    extended = []
+    for configuration, value in told:
+        before = table.stat().st_ino
+        study.tell(configuration, value)
+        extended.append(table.stat().st_ino == before)
+        (copy := tmp_path / "copy").mkdir(exist_ok=True)
+        (copy / "journal.jsonl").write_bytes((tmp_path / "journal.jsonl").read_bytes())
+        Study(space, folder=copy)
+        assert table.read_text() == (copy / table.name).read_text()
+    assert extended == [True, True, False, False, True]

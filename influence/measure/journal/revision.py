@@ -98,7 +98,7 @@ class Revision:
     def settle(self) -> None:
         metrics = self.metrics
         self.judged = [with_real_values(run, metrics) for run in self.runs]
-        self._exits = None
+        self._exits, self.exported = None, (None, 0, 0)
         if any(map(errors_of, self.judged)):
             self._exits = EarlyExits(self.judged, self.objectives[0], self.space.inputs)
             self.judged = list(map(self._exits.judged, range(len(self.judged))))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 
-from influence.core import InfluenceError, Metric, Notice, listed, located
+from influence.core import InfluenceError, Metric, Notice, listed, located, stage
 from influence.formats import StudyFile, read_study
 from influence.measure import (
     LOCAL,
@@ -94,10 +94,12 @@ def _runs(
     measure: Measure, configuration: Configuration, baselines: Sequence[Baseline], most: int, tolerance: float | None
 ) -> list[Trial]:
     runs: list[Trial] = []
-    while len(runs) < most:
-        runs.append(measure(configuration, probe_width(baselines[0].runs)))
-        if runs[-1].status != "ok" or all(is_settled(baseline, runs, tolerance) for baseline in baselines):
-            break
+    with stage("running the winner", most) as update:
+        while len(runs) < most:
+            runs.append(measure(configuration, probe_width(baselines[0].runs)))
+            update(len(runs))
+            if runs[-1].status != "ok" or all(is_settled(baseline, runs, tolerance) for baseline in baselines):
+                break
     return runs
 
 
