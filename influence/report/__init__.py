@@ -6,11 +6,13 @@ from influence.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from influence.report.document import Block, Document, Figure, Paragraph, Section, TextTable, code, plain, strong
+    from influence.report.drawing.axis import named_axis
+    from influence.report.drawing.colours import RULE, SERIES, WHITE
+    from influence.report.drawing.lettering import label
+    from influence.report.drawing.marks import SMALL, Cells, Chart, Dots, Mark, Text
     from influence.report.export.values import SIGNATURE, c_string
     from influence.report.export.winner import WINNER_FORMATS, objectives_text, winner_text
     from influence.report.notebook import study_html
-    from influence.report.plots.canvas import RULE, SERIES, SMALL, canvas, legend_above
-    from influence.report.plots.lettering import label
     from influence.report.privacy.levels import Levels, choice_values
     from influence.report.privacy.places import Places, writer_facts
     from influence.report.render.text import render_text

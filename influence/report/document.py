@@ -7,11 +7,14 @@ cannot be confused with the user's text because that is spelled out first.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from influence.core import Notice
+
+if TYPE_CHECKING:
+    from influence.report.drawing.marks import Chart
 
 _MARKED = re.compile("\x01(?P<code>[^\x01-\x04]*)\x02|\x03(?P<strong>[^\x01-\x04]*)\x04")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -139,12 +142,12 @@ class Warnings:
 
 @dataclass(frozen=True)
 class Figure:
-    """One panel, whose axes `draw()` makes and returns. Its files are called `name`."""
+    """One panel. Its files are called `name`."""
 
     name: str
     caption: str
     alt: str
-    draw: Callable[[], Any]
+    chart: Chart
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from influence.core import Notice, listed, write_atomic
+from influence.core import Notice, listed, tracked, write_atomic
 from influence.report.analysis.subject import Subject
 from influence.report.document import Document, Section, code
 from influence.report.export import to_latex
 from influence.report.export.python import python_source
-from influence.report.plots.lettering import unprintable
 from influence.report.privacy.outcome import public_outcome
 from influence.report.render.html import render_html
 from influence.report.render.images import Images, draw_figures
@@ -83,7 +82,7 @@ def write_document(document: Document, paths: Sequence[Path], figures: Path | No
             write_atomic(path, render_markdown(document, images, folder.name))
         else:
             write_atomic(path, render_html(document, images))
-    return [] if figures is None else _save_figures(images, figures)
+    return [] if figures is None else _save_figures(document, images, figures)
 
 
 def _save_svg(images: Images, folder: Path) -> None:
@@ -91,11 +90,16 @@ def _save_svg(images: Images, folder: Path) -> None:
         write_atomic(folder / f"{image.name}.svg", image.svg)
 
 
-def _save_figures(images: Images, folder: Path) -> list[Notice]:
+def _save_figures(document: Document, images: Images, folder: Path) -> list[Notice]:
+    from influence.report.render.axes import pdf_of
+
     _save_svg(images, folder)
-    for image in images.values():
-        write_atomic(folder / f"{image.name}.pdf", image.pdf())
-    if missing := sorted({letter for image in images.values() for letter in unprintable(image.sheet)}):
-        message = f"No installed font has {listed(missing, 8)}, so the PDF figures show boxes for them."
+    missing: set[str] = set()
+    for figure in tracked(document.figures, "drawing the PDF figures"):
+        content, lacking = pdf_of(figure.chart)
+        write_atomic(folder / f"{images[id(figure)].name}.pdf", content)
+        missing |= lacking
+    if missing:
+        message = f"No installed font has {listed(sorted(missing), 8)}, so the PDF figures show boxes for them."
         return [Notice("missing-font", message, "Use the SVG files, or install a font such as Noto Sans.")]
     return []

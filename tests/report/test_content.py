@@ -82,7 +82,8 @@ def test_one_failure_blames_no_value_even_if_no_other_run_has_it():
 def test_a_few_failures_are_described_by_what_they_share():
     runs = [Trial(configuration, "ok") for configuration in SPACE.decode(SPACE.random(12, np.random.default_rng(0)))]
     shared = [{"tile": 8, "solver": "cg", "ranks": 1, "x": 0}, {"tile": 128, "solver": "cg", "ranks": 8, "x": 2}]
-    sentence = failure_sentence(SPACE, group_runs([*runs, *(Trial(one, "timeout") for one in shared)]))
+    found = group_runs([*runs, *(Trial(one, "timeout") for one in shared)])
+    sentence = failure_sentence(SPACE, found, patterns(SPACE, found))
     assert "They all have \x01solver = cg\x02" in sentence and "may be chance" in sentence
 
 

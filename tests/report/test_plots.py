@@ -1,4 +1,5 @@
 import itertools
+from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
@@ -6,12 +7,17 @@ import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, get_font
 from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
 from influence import InfluenceError, InfluenceRegressor
 from influence.report import plots
-from influence.report.plots.canvas import canvas, style
-from influence.report.plots.lettering import label
+from influence.report.drawing.axis import Axis, round_ticks, value_axis
+from influence.report.drawing.lettering import text_width
+from influence.report.drawing.marks import Chart, Dots
+from influence.report.render.axes import draw, style
+from influence.report.render.svg import render_svg
 from influence.report.write import build_document
 
 
@@ -19,7 +25,8 @@ def drawn_labels(figure):
     """The labels that are really drawn: a figure also holds those of ticks beyond its axes."""
     renderer, drawn = FigureCanvasAgg(figure).get_renderer(), []
     with style(), pytest.MonkeyPatch.context() as patch:
-        figure.settle()
+        figure.get_layout_engine().execute(figure)
+        figure.set_layout_engine(None)
         patch.setattr(Text, "draw", lambda text, _: drawn.append(text))
         figure.draw(renderer)
         return [(text, text.get_window_extent(renderer)) for text in drawn if text.get_visible() and text.get_text()]
@@ -27,7 +34,7 @@ def drawn_labels(figure):
 
 def test_no_label_of_a_report_is_clipped_or_overlaps_another(outcome):
     for figure in build_document(outcome).figures:
-        ax = figure.draw()
+        ax = draw(figure.chart)
         assert ax.has_data(), figure.name
         labels, sheet = drawn_labels(ax.figure), ax.figure.bbox.padded(1)
         assert len(labels) > 2
@@ -95,6 +102,47 @@ def test_a_plot_with_nothing_to_show_says_why(planted, draw, message):
 
 @pytest.mark.parametrize("name", ["$x$", r"$\frac{$", r"\$", "a\\", "求解器"])
 def test_names_are_drawn_letter_for_letter(name):
-    with canvas(None) as ax:
-        ax.set_title(label(name))
-    assert f">{name}</text>" in ax.figure.image("svg").decode()
+    chart = Chart(Axis(), Axis(), [], title=name)
+    assert f">{name}</text>" in draw(chart).figure.image("svg").decode()
+    assert f">{name}</text>" in render_svg(chart)
+
+
+def test_no_label_of_a_page_is_clipped_or_overlaps_another(outcome, open_page, tmp_path):
+    path = tmp_path / "figures.html"
+    path.write_text("<meta charset=utf-8><link rel=icon href=data:,>", encoding="utf-8")
+    page = open_page(path)
+    for figure in build_document(outcome).figures:
+        sheet, *boxes = page.evaluate(
+            """svg => { document.body.innerHTML = svg;
+            return [...document.querySelectorAll("svg, text")].map(one => one.getBoundingClientRect().toJSON()) }""",
+            render_svg(figure.chart),
+        )
+        sheet, *boxes = (Bbox.from_bounds(one["x"], one["y"], one["width"], one["height"]) for one in (sheet, *boxes))
+        assert len(boxes) > 2
+        assert all(sheet.padded(1).count_contains(box.corners()) == 4 for box in boxes), figure.name
+        assert not any(one.padded(-2).overlaps(other) for one, other in itertools.combinations(boxes, 2)), figure.name
+
+
+@pytest.mark.parametrize("values", [[3, 5, 7], [-2e-9, 0, 3e-9], [1, 30, 1e4], [1e-200, 1, 1e200], [4, 4, 4]])
+def test_the_page_puts_dots_and_ticks_where_matplotlib_does(values):
+    chart = Chart(value_axis("x", values), Axis(), [Dots(values, [0, 1, 2])])
+    svg, ax = ElementTree.fromstring(render_svg(chart)), draw(chart)
+    dots = [float(one.get("cx")) for one in svg.iterfind(".//{*}circle")]
+    *labels, _ = svg.iterfind("{*}text[@text-anchor='middle']")
+    ticks = [tick for tick in ax.get_xticks() if ax.get_xlim()[0] <= tick <= ax.get_xlim()[1]]
+    assert len(ticks) > 1 and [one.text for one in labels] == list(map(chart.x.text, ticks))
+    theirs = ax.transData.transform([(x, 0) for x in (*values, *ticks)])[:, 0]
+    ours = np.array([*dots, *(float(one.get("x")) for one in labels)])
+    np.testing.assert_allclose((ours - ours[0]) / np.ptp(ours), (theirs - theirs[0]) / np.ptp(theirs), atol=1e-3)
+
+
+def test_round_ticks():
+    assert round_ticks(-0.1, 1.05) == [0, 0.25, 0.5, 0.75, 1]
+    assert round_ticks(0, 12, whole=True) == [0, 5, 10] and round_ticks(0.9, 2.1, whole=True) == [1, 2]
+
+
+def test_no_letter_is_wider_than_the_layout_allows():
+    font = get_font(findfont("DejaVu Sans"))
+    font.set_size(100, 72)
+    for letter in [*map(chr, range(32, 127)), *"é×−→…"]:
+        assert 0 <= round(text_width(letter, 100)) - round(font.load_char(ord(letter)).linearHoriAdvance / 65536) < 10

@@ -7,7 +7,7 @@ import pytest
 from influence import InfluenceError, InfluenceRegressor, Space, load_model
 from influence.model.tensor.axes import make_axes
 from influence.model.tensor.mode import Mode
-from influence.report.plots.factors import factors
+from influence.report.plots import factors
 
 pytestmark = pytest.mark.filterwarnings("ignore::influence.InfluenceWarning")
 

@@ -43,12 +43,12 @@ def by_cause(runs: Sequence[Trial]) -> list[list[int]]:
     return sorted(groups.values(), key=len, reverse=True)
 
 
-def failure_sentence(space: Space, results: Sequence[Result]) -> str:
+def failure_sentence(space: Space, results: Sequence[Result], found: Sequence[Pattern]) -> str:
     lost = np.array(list(map(failed, results)), bool)
     opening = strong(f"{lost.sum():,} of {len(results):,} configurations failed")
     parts = [
         f"{one.failed:,} of the {one.tried:,} with {' and '.join(map(code, one.conditions))}"
-        for one in patterns(space, results)
+        for one in found
         if one.conditions
     ]
     if parts:

@@ -1,5 +1,6 @@
 """An outcome with what several parts of a report derive from it, each worked out once."""
 
+import math
 import os
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -7,7 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from influence.core import InfluenceError, PathLike, pick
-from influence.model import InputEffects, Model, Ranking, input_effects, steps_between, term_label
+from influence.model import InputEffects, Model, Pattern, Ranking, input_effects, steps_between, term_label
+from influence.report.analysis.failures import patterns
 from influence.report.analysis.interactions import Interaction, interactions_of
 from influence.space import Configuration, Factor, Space, level_text, spread_out
 from influence.study import Outcome, load_outcome, of_models
@@ -60,11 +62,20 @@ class Subject:
     def terms(self) -> list[dict[str, Any]]:
         """The rows of `terms_` after the base, each with its formula's terms as `parts`, and its `label`."""
         formula = self.model.formula_
-        rows = self.model.terms_.to_dict("records")[1:]
+        rows = list(map(dict, self.model.term_rows_[1:]))
         for row, group in zip(rows, formula.groups(), strict=True):
             row["parts"] = [formula.terms[position] for position in group]
             row["label"] = term_label(self.model, row)
         return sorted(rows, key=lambda row: -np.nan_to_num(row["share"]))
+
+    @property
+    def learning_curve(self) -> list[tuple[int, float]]:
+        """The cross-validated error in percent, by the rows learned from."""
+        return sorted(point for point in self.model._learning_curve if not math.isnan(point[1]))
+
+    @cached_property
+    def failure_patterns(self) -> list[Pattern]:
+        return patterns(self.space, self.outcome.results)
 
     @cached_property
     def interactions(self) -> list[Interaction]:
@@ -121,7 +132,7 @@ def subject_of(source: Source) -> Subject:
         return Subject(load_outcome(source))
     if isinstance(source, Outcome | Model):
         return Subject(source)
-    fix = "Pass a fitted model, or the path of a study folder or a model file."
+    fix = "Pass a fitted model, or the path of a study's folder or a model file."
     raise InfluenceError(f"a {type(source).__name__} is not a model", fix=fix)
 
 

@@ -205,4 +205,4 @@ def _settings(subject: Subject, best: Candidate, default: Candidate) -> Iterator
 def failures(subject: Subject) -> Iterator[Block]:
     results = subject.outcome.results
     if sum(map(failed, results)) > _MANY_FAILURES * len(results):
-        yield Paragraph(failure_sentence(subject.space, results))
+        yield Paragraph(failure_sentence(subject.space, results, subject.failure_patterns))

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from influence.report import plots
+from influence.report import charts
 from influence.report.analysis.subject import Subject
+from influence.report.charts.attribution import MOST_OPTIONS
 from influence.report.document import Block, Figure, Paragraph, code
-from influence.report.plots.attribution import MOST_OPTIONS, MOST_STEPS
-from influence.report.plots.canvas import new_axes, rows_height
 from influence.report.wording import amount, assignments, series
 
 
@@ -18,12 +18,12 @@ def blocks(subject: Subject) -> Iterator[Block]:
         return
     metric, names = subject.metric, list(subject.influence)[:MOST_OPTIONS]
     start, steps = subject.path_to_best
-    # The two stand side by side, so they get one height.
-    height = max(rows_height(len(names)) + 0.2, rows_height(min(len(steps), MOST_STEPS + 1) + 2) if steps else 0)
+    pair = [charts.shap_summary(subject), *([charts.waterfall(subject)] if steps else ())]
+    pair = [replace(one, height=max(other.height for other in pair)) for one in pair]  # they stand side by side
     yield Paragraph(
         f"A SHAP value is one option's fair part of the difference between a predicted {code(metric.name)} and a "
         "reference. The parts add up to that difference, interactions included. Only valid configurations lie on "
-        " the way between the two, and an option has a part only where it is active."
+        "the way between the two, and an option has a part only where it is active."
     )
     base = subject.ranking.attribution.base
     part = f"at what the option adds to their mean prediction of {amount(base, metric)}"
@@ -35,7 +35,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
     if np.isnan(subject.sample[:, [subject.factors[name].columns[0] for name in names]]).any():
         caption += " An inactive option is grey."
     alt = f"SHAP summary plot. The widest rows are {series(names[:3])}."
-    yield Figure("shap-summary", caption, alt, lambda: plots.shap_summary(subject, ax=new_axes(height)))
+    yield Figure("shap-summary", caption, alt, pair[0])
     if steps:
         ends = f"{amount(start, metric)} to {amount(start + sum(step.size for step in steps), metric)}"
         caption = (
@@ -44,4 +44,4 @@ def blocks(subject: Subject) -> Iterator[Block]:
         if losses := subject.outcome.finding.losses:
             caption += f" This is for {assignments(losses[0].inputs)} alone."
         alt = f"Waterfall from {ends}. The largest step is {steps[0].title}, with {amount(steps[0].size, metric, '+')}."
-        yield Figure("shap-waterfall", caption, alt, lambda: plots.waterfall(subject, ax=new_axes(height)))
+        yield Figure("shap-waterfall", caption, alt, pair[1])

@@ -1,10 +1,9 @@
 """The failures: the option values that they share, and every failed run under its cause."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
-from influence.report import plots
-from influence.report.analysis.failures import by_cause, failed, failure_sentence, message, output, patterns
+from influence.report import charts
+from influence.report.analysis.failures import by_cause, failed, failure_sentence, message, output
 from influence.report.analysis.subject import Subject, level_texts
 from influence.report.document import Block, Figure, Folded, Heading, Items, Listing, Paragraph, code, strong
 from influence.report.wording import ENDINGS, counted, series
@@ -42,11 +41,11 @@ def blocks(subject: Subject) -> Iterator[Block]:
 
 def _patterns(subject: Subject) -> Iterator[Block]:
     results = subject.outcome.results
-    yield Paragraph(failure_sentence(subject.space, results))
-    if found := patterns(subject.space, results):
+    yield Paragraph(failure_sentence(subject.space, results, subject.failure_patterns))
+    if found := subject.failure_patterns:
         caption = "The option values that failures share. A constraint that rules them out spares those runs."
         alt = f"Bar chart of failures: {series(f'{one.failed} of {one.tried} for {one.text}' for one in found)}."
-        yield Figure("failures", caption, alt, partial(plots.failures, subject))
+        yield Figure("failures", caption, alt, charts.failures(subject))
 
 
 def _runs(subject: Subject, runs: Sequence[Trial], room: int, *, with_message: bool) -> Iterator[Block]:

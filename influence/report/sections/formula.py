@@ -3,16 +3,15 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from functools import partial
 from typing import Any
 
 from influence.model import NEGLIGIBLE, STABLE, Model, effect_text, term_label, twin_sentences
-from influence.report import plots
+from influence.report import charts
 from influence.report.analysis.subject import Subject
+from influence.report.charts.attribution import LEAST_SPREAD
+from influence.report.charts.formula import MOST_TERMS
 from influence.report.document import Attachment, Block, Cell, Figure, Folded, Listing, Paragraph, TextTable, code
 from influence.report.export import to_latex, to_text
-from influence.report.plots.attribution import LEAST_SPREAD
-from influence.report.plots.formula import MOST_TERMS
 from influence.report.ranking import credit_name
 from influence.report.wording import percent, series
 
@@ -29,7 +28,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
     if subject.terms:
         yield from _figures(subject)
     for other in list(subject.outcome.models.values())[1:]:
-        error = "" if math.isnan(other.cv_error_pct_) else f" Held-out error: {percent(other.cv_error_pct_)}."
+        error = "" if math.isnan(other.cv_error_pct_) else f" Cross-validated error: {percent(other.cv_error_pct_)}."
         yield Folded(f"The formula of {other.metric_.name}", [Paragraph(reading(other) + error), *_tables(other)])
 
 
@@ -49,7 +48,7 @@ def reading(model: Model) -> str:
 
 
 def _tables(model: Model) -> Iterator[Block]:
-    base, *terms = model.terms_.to_dict("records")
+    base, *terms = model.term_rows_
     terms.sort(key=lambda term: 0 if math.isnan(term["share"]) else -term["share"])
     rows: list[list[str | Cell]] = [["base", *_effect(model, base, base=True), Cell(""), Cell("")]]
     for term in terms:
@@ -105,7 +104,7 @@ def _figures(subject: Subject) -> Iterator[Figure]:
     if any(term["levels"] for term in shown):
         caption += " A table's bar spans its levels."
     leading = series((f"{term['label']} ({term['effect']})" for term in shown[:3]), 3)
-    yield Figure("terms", caption, f"Bar chart of terms, led by {leading}.", partial(plots.terms, subject))
+    yield Figure("terms", caption, f"Bar chart of terms, led by {leading}.", charts.terms(subject))
     if len(ranked) > 1:
         caption = "Each option's share of the influence (the mean absolute SHAP value), its interactions included."
         if any(one.spread >= LEAST_SPREAD for one in subject.ranking.credits):
@@ -115,4 +114,4 @@ def _figures(subject: Subject) -> Iterator[Figure]:
         elif any(one.share >= NEGLIGIBLE for one in subject.ranking.credits[len(subject.ranking.leading) :]):
             caption += " The bars in the stronger colour are those of the answer."
         alt = f"Bar chart of options, led by {series(f'{n} ({percent(100 * share)})' for n, share in ranked[:3])}."
-        yield Figure("options", caption, alt, partial(plots.options, subject))
+        yield Figure("options", caption, alt, charts.options(subject))

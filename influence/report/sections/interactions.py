@@ -1,17 +1,15 @@
 """Which options interact: the graph, and a heat map for each of the strongest pairs."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
-from influence.report import plots
+from influence.report import charts
 from influence.report.analysis.interactions import Interaction, hot_spots
-from influence.report.analysis.responses import response
 from influence.report.analysis.subject import Subject
+from influence.report.charts.graph import nodes
+from influence.report.charts.responses import grid
 from influence.report.document import Block, Figure, Paragraph, code
-from influence.report.plots.graph import nodes
-from influence.report.plots.responses import grid
 from influence.report.wording import amount, counted, series
 from influence.space import level_text
 
@@ -47,14 +45,13 @@ def blocks(subject: Subject) -> Iterator[Block]:
     if hidden := sum(not {pair.first, pair.second} <= shown for pair in pairs):
         caption += f" Left out: {counted(hidden, 'weaker pair')}."
     alt = f"Graph of interactions. The strongest: {series(f'{pair.first} with {pair.second}' for pair in pairs[:3])}."
-    yield Figure("interactions", caption, alt, partial(plots.interactions, subject))
+    yield Figure("interactions", caption, alt, charts.interactions(subject))
     for pair in pairs[:_HEAT_MAPS]:
         yield from _heat_map(subject, pair)
 
 
 def _heat_map(subject: Subject, pair: Interaction) -> Iterator[Figure]:
-    factors, levels = grid(subject, pair.first, pair.second)
-    means = response(subject, factors, levels).mean
+    factors, levels, means = cells = grid(subject, pair.first, pair.second)
     if np.isfinite(means).sum() < 2:
         return
     cell = np.unravel_index(np.nanargmin(subject.metric.sign * means), means.shape)
@@ -69,5 +66,4 @@ def _heat_map(subject: Subject, pair: Interaction) -> Iterator[Figure]:
     if any(len(codes) < len(subject.measured_levels(factor)) for factor, codes in zip(factors, levels, strict=True)):
         caption += " Not every level is shown."
     alt = f"Heat map of {subject_line}. The best cell is {amount(means[cell], subject.metric)}, with {best}."
-    draw = partial(plots.heat_map, subject, pair.first, pair.second)
-    yield Figure(f"pair-{pair.first}-{pair.second}", caption, alt, draw)
+    yield Figure(f"pair-{pair.first}-{pair.second}", caption, alt, charts.heat_map(subject, cells))

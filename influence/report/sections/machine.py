@@ -3,9 +3,8 @@
 import math
 import statistics
 from collections.abc import Iterator
-from functools import partial
 
-from influence.report import plots
+from influence.report import charts
 from influence.report.analysis.machine import Speeds, speeds_of
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Figure, Paragraph, code, strong
@@ -46,7 +45,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
     )
     low, high = (percent(100 * end) for end in speeds.usual_range)
     alt = f"Line plot of the machine's speed over {len(speeds.speeds):,} runs, mostly between {low} and {high}."
-    yield Figure("machine", caption, alt, partial(plots.machine, subject))
+    yield Figure("machine", caption, alt, charts.machine(subject))
 
 
 def _course(speeds: Speeds) -> str:

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
 
-from influence.report import plots
+from influence.report import charts
 from influence.report.analysis.subject import Subject
+from influence.report.charts.responses import MOST_CURVES, partner_of
 from influence.report.document import Block, Figure, Paragraph, code
-from influence.report.plots.responses import MOST_CURVES, partner_of
 from influence.report.wording import series
 from influence.space import Factor, level_text
 
@@ -48,4 +47,4 @@ def _curve(subject: Subject, factor: Factor) -> Figure:
         caption += f", where {code(condition)}"
     low, high = (level_text(factor, level) for level in subject.measured_levels(factor, 2))
     alt = f"Curves of {subject.metric.name} as {factor.name} goes from {low} to {high}."
-    return Figure(f"response-{factor.name}", f"{caption}.", alt, partial(plots.response, subject, factor.name))
+    return Figure(f"response-{factor.name}", f"{caption}.", alt, charts.response(subject, factor.name))

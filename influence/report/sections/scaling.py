@@ -1,12 +1,11 @@
 """What makes the predictions of a tensor or a hybrid model."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from influence.model import Hybrid, Tensor
 from influence.report.analysis.subject import Subject
+from influence.report.charts.factors import MOST_PRODUCTS, factors
 from influence.report.document import Block, Cell, Figure, Paragraph, TextTable, code
-from influence.report.plots.factors import MOST_PRODUCTS, factors
 from influence.report.wording import counted, number_cell, percent
 
 _MOST_FIGURES = 12
@@ -36,6 +35,4 @@ def _tensor(subject: Subject, learner: Tensor) -> Iterator[Block]:
     nodes = {axis.factor.name: axis.size for axis in model.axes}
     for at, name in enumerate([name for name in subject.influence if name in nodes][:_MOST_FIGURES], 1):
         caption = f"The factors of {code(name)}, fitted at {counted(nodes[name], 'value')}."
-        yield Figure(
-            f"factors-{at}", caption, f"A line chart of the factors of {name}.", partial(factors, subject, name)
-        )
+        yield Figure(f"factors-{at}", caption, f"A line chart of the factors of {name}.", factors(subject, name))

@@ -1,10 +1,9 @@
 """The search: its progress, the leaders and the front."""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import combinations, islice
 
-from influence.report import plots
+from influence.report import charts
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Figure, Paragraph, code
 from influence.report.sections.leaders import leader_tables
@@ -42,17 +41,17 @@ def _course(subject: Subject) -> Iterator[Block]:
         caption += " Those with other inputs, or that break a condition, do not compete."
     if finding.across != "each":
         caption = "Each configuration in the order it was first run, against the best known on its input."
-    yield Figure("progress", caption, f"{alt}.", partial(plots.progress, subject))
+    yield Figure("progress", caption, f"{alt}.", charts.progress(subject))
     if finding.best:
         caption = "The leaders and the default: every repeat, beside the prediction with its 90% interval."
         if finding.passes:
             caption = "The leaders and the default: every pass over the inputs, beside the prediction."
         alt = f"Dot plot of measured and predicted {metric.name} for {counted(len(finding.leaders), 'leader')}."
-        yield Figure("leaders", caption, alt, partial(plots.leaders, subject))
+        yield Figure("leaders", caption, alt, charts.leaders(subject))
     pairs = combinations((objective.name for objective in outcome.objectives), 2) if finding.front else ()
     for first, second in islice(pairs, _MOST_FRONTS):
         caption = (
             f"{code(second)} against {code(first)}. On the Pareto front, no metric improves without another's loss."
         )
         alt = f"Scatter plot of {second} against {first}, with {len(finding.front):,} points on the Pareto front."
-        yield Figure(f"front-{first}-{second}", caption, alt, partial(plots.front, subject, first, second))
+        yield Figure(f"front-{first}-{second}", caption, alt, charts.front(subject, first, second))

@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
 from influence.model import Model, error_pct, region_reason
-from influence.report import plots
+from influence.report import charts
 from influence.report.analysis.subject import Subject
 from influence.report.document import Block, Figure, Paragraph, Warnings, strong
-from influence.report.plots.canvas import MOST_POINTS
+from influence.report.drawing.marks import MOST_POINTS
 from influence.report.wording import capital, counted, is_adjusted, percent
 
 _WORTHWHILE = 0.85  # the curve still falls if its last step leaves less of the error than this
@@ -40,14 +39,14 @@ def blocks(subject: Subject) -> Iterator[Block]:
         yield Warnings(list(dict.fromkeys(subject.outcome.notices)))
     if known:
         yield from _held_out(subject, min(known, MOST_POINTS))
-    if len(curve := _curve(subject)) > 1:
-        caption = "The held-out error against the number of measurements. A curve that still falls calls for more."
+    if len(curve := subject.learning_curve) > 1:
+        caption = "The cross-validated error against the measurements learned from. A falling curve calls for more."
         steps = ", ".join(f"{percent(error)} at {rows:,}" for rows, error in curve)
-        yield Figure("learning-curve", caption, f"Learning curve: {steps}.", partial(plots.learning_curve, subject))
+        yield Figure("learning-curve", caption, f"Learning curve: {steps}.", charts.learning_curve(subject))
     if len(subject.repeats) and np.ptp(subject.repeats, axis=1).any():
         caption = "Noise: how far each repeat lies from the median of its configuration's runs."
         alt = f"Scatter plot of {len(subject.repeats):,} repeated runs around their medians."
-        yield Figure("noise", caption, alt, partial(plots.noise, subject))
+        yield Figure("noise", caption, alt, charts.noise(subject))
 
 
 def _accuracy(subject: Subject) -> str:
@@ -89,12 +88,8 @@ def _scope(model: Model) -> str:
     )
 
 
-def _curve(subject: Subject) -> list[tuple[int, float]]:
-    return sorted(subject.model.learning_curve().dropna().itertuples(index=False, name=None))
-
-
 def _prospect(subject: Subject) -> str:
-    model, curve = subject.model, _curve(subject)
+    model, curve = subject.model, subject.learning_curve
     if _measured_whole(model):
         if model.stopped_:
             return f"Only of the {model.stopped_:,} that were cut short: every valid configuration has been run."
@@ -121,10 +116,10 @@ def _held_out(subject: Subject, count: int) -> Iterator[Figure]:
     which = f"{count:,} configurations" + f" of {subject.model.rows_:,}" * (count < subject.model.rows_)
     caption = f"Held-out prediction against measurement, for {which}. A perfect model puts every point on the line."
     alt = f"Scatter plot of predicted against measured {subject.metric.name}, with a mean error of {error}."
-    yield Figure("held-out", caption, alt, partial(plots.held_out, subject))
+    yield Figure("held-out", caption, alt, charts.held_out(subject))
     caption = "The same errors against the prediction. A slope or a funnel shows where the model is weak."
     alt = f"Scatter plot of the held-out errors of {which} around zero."
-    yield Figure("residuals", caption, alt, partial(plots.residuals, subject))
+    yield Figure("residuals", caption, alt, charts.residuals(subject))
 
 
 def _measured_whole(model: Model) -> bool:

@@ -2,35 +2,36 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
-from matplotlib.patches import Patch
 
 from influence.core import with_unit
 from influence.report import (
     RULE,
     SERIES,
     SMALL,
+    WHITE,
     Block,
+    Cells,
+    Chart,
     Document,
+    Dots,
     Figure,
     Levels,
+    Mark,
     Paragraph,
     Places,
     Section,
+    Text,
     TextTable,
     assignments,
-    canvas,
     choice_values,
     code,
     counted,
     label,
-    legend_above,
+    named_axis,
     plain,
     series,
 )
@@ -73,37 +74,32 @@ def _maps(selector: Selector) -> Iterator[Block]:
         caption = f"The choice{' where ' + assignments(decisions.fixed) if decisions.fixed else ' at each input'}."
         caption += f" {BEYOND_KEY}" * decisions.goes_beyond
         alt = f"A grid of coloured cells. {plain(caption)} The rules below say the same."
-        yield Figure(f"map-{at}", caption, alt, partial(_draw_map, decisions, letters))
+        yield Figure(f"map-{at}", caption, alt, _chart(decisions, letters))
     if count > _MOST_MAPS:
         yield Paragraph(f"{counted(count - _MOST_MAPS, 'more map')} would not fit here.")
 
 
-def _draw_map(decisions: DecisionMap, letters: dict[str, str]) -> Axes:
+def _chart(decisions: DecisionMap, letters: dict[str, str]) -> Chart:
     """`letters` names each algorithm in the cells, as the colours run out after six. The default's is a dot."""
     others = [name for name, letter in letters.items() if letter != "."]
     colours = dict.fromkeys(letters, RULE) | {name: SERIES[at % len(SERIES)] for at, name in enumerate(others)}
     choices = decisions.choices
-    with canvas(None, 4.0 if decisions.down else 2.0) as ax:
-        cells = to_rgba_array([colours[name] for name in choices.flat]).reshape(*choices.shape, 4)
-        ax.pcolormesh(*(np.arange(n + 1) - 0.5 for n in choices.shape[::-1]), cells, edgecolors="white", linewidth=0.4)
-        size = min(SMALL, 150 / max(choices.shape[0], 0.7 * choices.shape[1]))
-        for (row, column), name in np.ndenumerate(choices):
-            if name in others:
-                ax.text(column, row, letters[name], ha="center", va="center_baseline", size=size, color="white")
-        ax.set_xticks(*_ticks(decisions.column_labels), rotation=45, ha="right", rotation_mode="anchor")
-        ax.set_xlabel(label(with_unit(decisions.across.name, decisions.across.unit)))
-        ax.set_yticks([])
-        if decisions.down:
-            ax.set_yticks(*_ticks(decisions.row_labels))
-            ax.set_ylabel(label(with_unit(decisions.down.name, decisions.down.unit), 30))
-        ax.spines[["left", "bottom"]].set_visible(False)
-        ax.tick_params(length=0)
-        titles = {name: f"{letters[name]}: {name}" if name in others else name for name in letters if name in choices}
-        legend_above(ax, 2, handles=[Patch(color=colours[name], label=label(titles[name], 26)) for name in titles])
-    return ax
+    size = min(SMALL, 150 / max(choices.shape[0], 0.7 * choices.shape[1]))
+    codes = np.array([list(letters).index(name) for name in choices.flat], float).reshape(choices.shape)
+    marks: list[Mark | Cells] = [Cells(codes, [*colours.values(), WHITE], (0, len(colours)), gap=0.4)]
+    for (row, column), name in np.ndenumerate(choices):
+        if name in others:
+            marks.append(Text(column, row, WHITE, text=letters[name], size=size, align="center", centred=True))
+    titles = {name: f"{letters[name]}: {name}" if name in others else name for name in letters if name in choices}
+    marks += [Dots([], [], colours[name], marker="s", size=7, label=label(titles[name], 26)) for name in titles]
+    across, down = decisions.across, decisions.down
+    title = label(with_unit(across.name, across.unit))
+    x = named_axis(_ticks(decisions.column_labels), (-0.5, choices.shape[1] - 0.5), title, 45)
+    title = label(with_unit(down.name, down.unit), 30) if down else ""
+    y = named_axis(_ticks(decisions.row_labels), (-0.5, len(choices) - 0.5), title)
+    return Chart(x, y, marks, 288 if down else 144)
 
 
-def _ticks(labels: Sequence[str]) -> tuple[list[int], list[str]]:
+def _ticks(labels: Sequence[str]) -> list[str]:
     step = -(-len(labels) // _MOST_TICKS)
-    places = [at for at, text in enumerate(labels) if at % step == 0 or text.endswith(BEYOND)]
-    return places, [label(labels[at], 14) for at in places]
+    return [label(text, 14) * (at % step == 0 or text.endswith(BEYOND)) for at, text in enumerate(labels)]
