@@ -28,12 +28,10 @@ from influence.study import (
     Searching,
     Setup,
     Standings,
-    agreements,
     best_predicted,
     fit_models,
-    forecasts_of,
     keep_outcome,
-    of_journal,
+    of_study,
     pose,
     read_record,
     search_for,
@@ -415,10 +413,7 @@ class Study:
         """The models and findings of the runs so far: all that a report shows."""
         journal, choices = self._loop.journal, self._choices
         if self._outcome is None or self._outcome[0] != journal.revision.runs[-1:]:
-            forecasts = forecasts_of(self._problem, journal.results, choices)
-            outcome = of_journal(journal, None, choices, forecasts)
-            found = agreements(self._problem, outcome.results, outcome.findings)
-            self._outcome = journal.revision.runs[-1:], replace(outcome, agreements=found)
+            self._outcome = journal.revision.runs[-1:], of_study(self._problem, journal, choices)
         return self._outcome[1]
 
     def __repr__(self) -> str:

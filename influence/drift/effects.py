@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import stats
+from scipy.special import betainc
 
 from influence.drift.estimate import sample_of
 from influence.drift.parameters import PARAMETERS
@@ -56,8 +56,9 @@ def _has_faint_effect(space: Space, results: Sequence[Result], metric: str) -> b
     """A long study can show an effect that a sample of its runs does not."""
     good = [result for result in results if result.status == "ok" and metric in result.medians]
     matrix, y = space.encode(one.configuration for one in good), np.log([one.medians[metric] for one in good])
-    tests = [stats.pearsonr(one, y).pvalue for factor in space.factors for one in contrasts(factor, matrix)]
-    return bool(min(tests, default=1) * len(tests) < _FALSE_ALARMS)
+    squares = [np.corrcoef(one, y)[0, 1] ** 2 for factor in space.factors for one in contrasts(factor, matrix)]
+    p_value = betainc(len(y) / 2 - 1, 0.5, 1 - max(squares, default=0))  # of the strongest correlation
+    return bool(squares and p_value * len(squares) < _FALSE_ALARMS)
 
 
 def _largest_effects(space: Space, matrix: np.ndarray, sample: Series, alike: JointProcess) -> dict[str, float]:

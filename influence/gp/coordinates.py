@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
-from scipy.sparse import eye_array
+from scipy.sparse import csr_array
 
 if TYPE_CHECKING:
     from influence.space import Factor, Space
@@ -33,16 +33,15 @@ class Coordinates:
         axes = [axis for _, family in families for axis in family]
         self._columns = np.array([axis.column for axis in axes], int)
         self._codes, self._gaps, self._scales = np.array([axis[2:] for axis in axes], float).reshape(-1, 3).T
-        self._ramps, self._ranks, self._absences = (
-            np.flatnonzero([axis.kind == kind for axis in axes]) for kind in ("ramp", "rank", "inactive")
+        self._levels, self._ramps, self._ranks, self._absences = (
+            np.flatnonzero([axis.kind == kind for axis in axes]) for kind in ("level", "ramp", "rank", "inactive")
         )
         self._permutations = [
             (one.option, one.columns[0], np.flatnonzero([a.kind == "order" and a.column in one.columns for a in axes]))
             for one in factors
             if one.option.items
         ]
-        each_column = eye_array(len(space.options), format="csr")
-        self._summed = each_column[self._columns[self._ranks]] @ each_column[self._columns[self._ramps]].T
+        self._summed = csr_array(self._columns[self._ranks, None] == self._columns[self._ramps], dtype=float)
 
     def _add_families(self, families: Sequence[tuple[int, int]]) -> None:
         """Note further families, each as the position of its factor and its number of axes."""
@@ -54,16 +53,24 @@ class Coordinates:
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
         """The points, (n, axes), of encoded rows, (n, options)."""
-        codes = matrix.take(self._columns, axis=1)
-        points = (codes == self._codes) * 1.0
-        points[:, self._absences] = np.isnan(codes[:, self._absences])
-        ramps = np.clip((codes[:, self._ramps] - self._codes[self._ramps]) / self._gaps[self._ramps], 0, 1)
-        ramps[np.isnan(ramps)] = 0.5
-        points[:, self._ramps], points[:, self._ranks] = ramps, (self._summed @ ramps.T).T
+        return self._axes(matrix).T
+
+    def _axes(self, matrix: np.ndarray, spare: int = 0) -> np.ndarray:
+        """The points as columns, where each axis is one block of memory, and `spare` further axes to be filled."""
+        codes, axes = matrix.T.copy(), np.empty((len(self._columns) + spare, len(matrix)))
+        axes[self._levels] = codes[self._columns[self._levels]] == self._codes[self._levels, None]
+        if len(self._ramps):
+            ramps = codes[self._columns[self._ramps]].astype(float, copy=False)
+            ramps -= self._codes[self._ramps, None]
+            ramps /= self._gaps[self._ramps, None]
+            ramps.clip(0, 1, out=ramps)
+            ramps[np.isnan(ramps)] = 0.5
+            axes[self._ramps], axes[self._ranks] = ramps, self._summed @ ramps
+        axes[self._absences] = np.isnan(codes[self._columns[self._absences]])
         for option, column, own in self._permutations:
-            points[:, own] = np.hstack(option.axes(matrix[:, column]))
-        points *= self._scales
-        return points
+            axes[own] = np.hstack(option.axes(codes[column])).T
+        axes[: len(self._scales)] *= self._scales[:, None]
+        return axes
 
 
 class _Axis(NamedTuple):

@@ -68,6 +68,10 @@ class Kernel(ABC):
     def gram(self, theta: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, Backward]:
         """The covariance among the points, (n, n), and the chain rule from it back to theta."""
 
+    def weighted(self, theta: np.ndarray, left: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The covariance times m weights, (n,). Some kernels need not build the matrix for that."""
+        return self(theta, left, right) @ weights
+
     def __add__(self, other: Kernel) -> Kernel:
         return _Sum(self, other)
 
@@ -88,6 +92,9 @@ class _Sum(Kernel):
         total = self.first(theta, left, right)
         total += self.second(theta, left, right)
         return total
+
+    def weighted(self, theta: np.ndarray, left: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return self.first.weighted(theta, left, right, weights) + self.second.weighted(theta, left, right, weights)
 
     def diagonal(self, theta: np.ndarray, points: np.ndarray) -> np.ndarray:
         return self.first.diagonal(theta, points) + self.second.diagonal(theta, points)
@@ -133,6 +140,9 @@ class _OnAxes(Kernel):
     def __call__(self, theta: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return self.kernel(theta, left[:, self.axes], right[:, self.axes])
 
+    def weighted(self, theta: np.ndarray, left: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return self.kernel.weighted(theta, left[:, self.axes], right[:, self.axes], weights)
+
     def diagonal(self, theta: np.ndarray, points: np.ndarray) -> np.ndarray:
         return self.kernel.diagonal(theta, points[:, self.axes])
 
@@ -149,6 +159,9 @@ class Constant(Kernel):
     def __call__(self, theta: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return np.full((len(left), len(right)), self.value)
 
+    def weighted(self, theta: np.ndarray, left: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return np.full(len(left), self.value * weights.sum())
+
     def diagonal(self, theta: np.ndarray, points: np.ndarray) -> np.ndarray:
         return np.full(len(points), self.value)
 
@@ -164,6 +177,9 @@ class Linear(Kernel):
 
     def __call__(self, theta: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return left @ (right * _exp(self.log_weights(theta))).T
+
+    def weighted(self, theta: np.ndarray, left: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return left @ (weights @ right * _exp(self.log_weights(theta)))
 
     def diagonal(self, theta: np.ndarray, points: np.ndarray) -> np.ndarray:
         return (points * points) @ _exp(self.log_weights(theta))

@@ -13,7 +13,7 @@ from influence.gp.hyperparameters import Hyperprior
 from influence.gp.kernels import Kernel, Variance
 from influence.gp.lbfgs import minimize
 
-_CHUNK_CELLS = 1 << 18  # predictions are made in pieces that fit the processor's cache
+_CHUNK_CELLS = 1 << 16  # predictions are made in pieces that fit the processor's cache
 _LAPACK_ROWS = 64
 
 
@@ -78,8 +78,8 @@ class GaussianProcess:
         if self.theta.shape != (covariance.hyperprior.size,):
             raise ValueError("the Gaussian process has the wrong number of hyperparameters")
         points = covariance.coordinates(matrix)
-        self._origin = points.mean(axis=0)
-        self.points = points - self._origin
+        self.origin = points.mean(axis=0)
+        self.points = points - self.origin
         self.observe(y, weights)
 
     def observe(self, y: np.ndarray, weights: np.ndarray | None = None) -> None:
@@ -131,20 +131,22 @@ class GaussianProcess:
     def _alpha(self) -> np.ndarray:
         return lapack.dpotrs(self._factor, self._targets, lower=True)[0]
 
-    def _chunks(self, matrix: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The rows as points, each piece with its covariance with the measured points."""
-        pieces = max(1, min(len(matrix) * len(self.y) // _CHUNK_CELLS, len(matrix) // 256))
-        for points in np.array_split(self.covariance.coordinates(matrix) - self._origin, pieces):
-            yield points, self.covariance.kernel(self.theta, points, self.points)
+    def _chunks(self, matrix: np.ndarray) -> Iterator[np.ndarray]:
+        """The rows as points, in pieces."""
+        points, size = self.covariance.coordinates(matrix), max(_CHUNK_CELLS // max(self.points.shape), 256)
+        return (points[start : start + size] - self.origin for start in range(0, max(len(points), 1), size))
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         """The posterior mean at m rows, (m,)."""
-        return self._mean + self._scale * np.concatenate([cross @ self._alpha for _, cross in self._chunks(matrix)])
+        weighted = self.covariance.kernel.weighted
+        means = [weighted(self.theta, points, self.points, self._alpha) for points in self._chunks(matrix)]
+        return self._mean + self._scale * np.concatenate(means)
 
     def predict_with_std(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the standard deviation of the true value, without the noise of measuring it, each (m,)."""
         means, variances = [], []
-        for points, cross in self._chunks(matrix):
+        for points in self._chunks(matrix):
+            cross = self.covariance.kernel(self.theta, points, self.points)
             means.append(cross @ self._alpha)
             known = blas.dtrmm(1.0, self._inverse_factor, cross.T, lower=True, overwrite_b=True)
             variances.append(self.covariance.kernel.diagonal(self.theta, points) - np.einsum("ij,ij->j", known, known))
@@ -153,7 +155,7 @@ class GaussianProcess:
 
     def noise_std(self, matrix: np.ndarray | None = None) -> np.ndarray:
         """The standard deviation of a measurement of weight 1 at each row, (m,), by default the measured ones."""
-        points = self.points if matrix is None else self.covariance.coordinates(matrix) - self._origin
+        points = self.points if matrix is None else self.covariance.coordinates(matrix) - self.origin
         return self._scale * np.sqrt(self.covariance.noise_variance(self.theta, points))
 
     def whiten(self, columns: np.ndarray) -> np.ndarray:

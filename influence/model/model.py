@@ -31,10 +31,12 @@ from influence.model.uncertainty.inference import COLUMNS, term_rows
 from influence.model.uncertainty.intervals import Intervals
 from influence.model.uncertainty.representation import Representation
 from influence.model.uncertainty.resampling import Resamples, resample, stability
-from influence.space import Space, joined
+from influence.space import Space, joined, row_keys
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_MOST_GROWTH = 1.5
 
 
 class Model:
@@ -88,11 +90,24 @@ class Model:
         predicted = self.learner_.predict(matrix) if len(matrix) else np.empty(0)
         return np.where(predicted > 0, predicted, self._floor) if self._floor else predicted
 
-    def interval_codes(self, matrix: np.ndarray, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+    def interval_codes(
+        self, matrix: np.ndarray, level: float = 0.9, *, later: Model | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A `later` model, of these rows and a few more, lends its held-out predictions of these."""
         beyond = self.learner_.extrapolation_error(matrix)
         if self.exact_:
             beyond = self.support_.extrapolation_error(self.training_.space, self.formula_, matrix)
-        return self.intervals_.around(self.predict_codes(matrix), matrix, level, beyond)
+        intervals = (later and self._borrowed_intervals(later)) or self.intervals_
+        return intervals.around(self.predict_codes(matrix), matrix, level, beyond)
+
+    def _borrowed_intervals(self, later: Model) -> Intervals | None:
+        """None unless its folds have learned as this model has, from about as many rows."""
+        own, theirs = self._censoring.tested, later._censoring.tested
+        places = {key: at for at, key in enumerate(row_keys(theirs.matrix))}
+        rows = [places.get(key, -1) for key in row_keys(own.matrix)]
+        if -1 in rows or later.settings_ != self.settings_ or len(theirs) > _MOST_GROWTH * len(own):
+            return None
+        return Intervals.calibrate(own, later._held_out[rows], self._representation.imbalance)
 
     @property
     def exact_(self) -> bool:

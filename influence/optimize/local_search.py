@@ -1,6 +1,8 @@
 """Local search through the valid configurations of a space that is too large to list."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,11 +12,21 @@ Score = Callable[[np.ndarray], np.ndarray]  # from encoded rows, (n, options), t
 
 _CELLS = 1 << 21  # what the steps of one proposal may score: moves times coordinates, which are about as many
 _MOVES = 24  # of a number, at most
-_MOST_STEPS = 20
+_FEW_RUNS = 50  # beyond these, a surrogate's scores cost more in proportion, and the steps get fewer
+_ENOUGH_STEPS, _MOST_STEPS = 4, 20
 _DRAWN_ORIGINS = 2
 _REPAIRS = 3  # in each step
 _RESOLUTION = 300  # steps over a continuous range; a run that is closer to another would only repeat it
 _JITTER = 1e-3  # breaks ties by chance, so that the order of the rows decides nothing
+_LEAST_RISE = 0.03  # of a step that is followed by another. Scores are logarithms
+
+_Scored = tuple[np.ndarray, np.ndarray]
+
+
+class _Judged(NamedTuple):
+    rows: np.ndarray
+    scores: np.ndarray
+    valid: np.ndarray
 
 
 class LocalSearch:
@@ -27,66 +39,81 @@ class LocalSearch:
         self, space: Space, score: Score, rng: np.random.Generator, fixed: Configuration, taken: np.ndarray
     ) -> None:
         self._space, self._score, self._rng, self._fixed = space, score, rng, fixed
+        ranges = {at: one for at, one in enumerate(space.options) if one.continuous and one.low < one.high}
+        self._continuous, self._logarithmic = list(ranges), [at for at, one in ranges.items() if one.log]
+        ends = [np.log([one.low, one.high]) if one.log else [one.low, one.high] for one in ranges.values()]
+        self._low, high = np.array(ends, float).reshape(-1, 2).T
+        self._span = high - self._low
         self._taken = set(self._keys(taken))
         self._best_score = -np.inf
         self.best: np.ndarray | None = None
 
     def run(self, starts: np.ndarray, drawn: np.ndarray) -> None:
-        """Climb from each start and from the best drawn rows, for as many steps as the size of the space allows."""
-        origins = [*starts, *drawn[np.argsort(-self._record(drawn))[:_DRAWN_ORIGINS]]]
-        moves = sum(min(option.size - 1, _MOVES) for option in self._space.options)
-        left = int(np.clip(_CELLS // max(moves, 1) ** 2, 1, _MOST_STEPS))
-        for number, row in enumerate(origins):
-            current = -np.inf
-            for _ in range(min(left, max(2, left // (len(origins) - number)))):
-                left -= 1
-                rows, scores = self.step(row)
-                if not len(rows) or scores.max() <= current + 10 * _JITTER:
-                    break
-                row, current = rows[scores.argmax()], scores.max()
+        """Climb from each start and from the best drawn rows, for as many steps as the size of the space allows.
 
-    def _record(self, rows: np.ndarray, scores: np.ndarray | None = None) -> np.ndarray:
-        """The scores of valid rows. One that is taken gets minus infinity."""
-        scores = self._scores(rows) if scores is None else scores
-        scores = np.where([key in self._taken for key in self._keys(rows)], -np.inf, scores)
-        if len(rows) and scores.max() > self._best_score:
-            self.best, self._best_score = rows[scores.argmax()], scores.max()
-        return scores
+        The climbs take their steps in rounds, and only the highest k-th of them take a k-th step.
+        """
+        origins = [*starts, *drawn[np.argsort(-self._record(drawn, self._scores(drawn)))[:_DRAWN_ORIGINS]]]
+        moves = int(sum(min(option.size - 1, _MOVES) for option in self._space.options))
+        steps = _CELLS // max(moves, 1) ** 2
+        steps = min(steps, max(steps * _FEW_RUNS // max(len(self._taken), 1), _ENOUGH_STEPS))
+        left = min(max(steps, 1), _MOST_STEPS)
+        origins = origins[: max(left // 2, 1)]
+        climbs, rounds = [(row, -np.inf) for row in origins], 1
+        while climbs := climbs[: min(left, math.ceil(len(origins) / rounds))]:
+            left, rounds = left - len(climbs), rounds + 1
+            climbs = [
+                (rows[scores.argmax()], scores.max())
+                for (_, current), (rows, scores) in zip(climbs, self.steps([row for row, _ in climbs]), strict=True)
+                if scores.max(initial=-np.inf) > current + _LEAST_RISE
+            ]
+            climbs.sort(key=lambda climb: -climb[1])
 
-    def _keys(self, rows: np.ndarray) -> list[bytes]:
-        rows = rows.copy()
-        for column, option in enumerate(self._space.options):
-            if option.continuous and option.low < option.high:
-                codes, ends = rows[:, column], np.array([option.low, option.high])
-                codes, (low, high) = (np.log(codes), np.log(ends)) if option.log else (codes, ends)
-                rows[:, column] = np.rint(_RESOLUTION * (codes - low) / (high - low))
-        return row_keys(rows)
-
-    def _scores(self, rows: np.ndarray) -> np.ndarray:
-        return jittered(self._score(rows), self._rng) if len(rows) else np.empty(0)
-
-    def step(self, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The valid neighbours of a row, and their scores.
+    def steps(self, origins: Sequence[np.ndarray]) -> list[_Scored]:
+        """The valid neighbours of each row, and their scores. Rows are scored together, as each call has its price.
 
         These are each single move, and the best 2, 3, 4, 6, ... at once. The invalid ones that score best are repaired.
         """
         space = self._space
-        near = single_moves(space, row, self._rng)
-        near = near[rows_with(space, near, self._fixed)]
-        scores, valid = self._scores(near), space.valid(near)
-        order = np.argsort(-scores)
-        chains = [order] if valid.all() else [order, order[valid[order]]]
-        far = space.settle(np.vstack([_joined(row, near[chain]) for chain in chains]))
-        rows, scores = np.vstack([near, far]), np.append(scores, self._scores(far))
-        valid = np.append(valid, space.valid(far))
+        moves = [single_moves(space, row, self._rng) for row in origins]
+        near = self._judged([rows[rows_with(space, rows, self._fixed)] for rows in moves])
+        far = self._judged([space.settle(_joined(row, one)) for row, one in zip(origins, near, strict=True)])
+        return list(map(self._reached, origins, near, far))
+
+    def _judged(self, parts: Sequence[np.ndarray]) -> list[_Judged]:
+        rows, cuts = np.vstack(parts), np.cumsum(list(map(len, parts)))[:-1]
+        return list(map(_Judged, parts, np.split(self._scores(rows), cuts), np.split(self._space.valid(rows), cuts)))
+
+    def _reached(self, row: np.ndarray, near: _Judged, far: _Judged) -> _Scored:
+        rows, scores, valid = map(np.concatenate, zip(near, far, strict=True))
         reached = self._record(rows[valid], scores[valid])
         # A repair takes the solver, so only a row that would beat the valid ones gets one.
         broken = np.flatnonzero(~valid & (scores > reached.max(initial=-np.inf)))
+        if not len(broken):
+            return rows[valid], reached
         broken = broken[np.argsort(-scores[broken])]
         # Rows with many moves score best but can seldom be repaired, so single moves get most of the turns.
-        chosen = [*broken[broken < len(near)][: _REPAIRS - 1], *self._rng.permutation(broken[broken >= len(near)])[:1]]
-        mended = repaired(space, row, rows[chosen], self._fixed)
-        return np.vstack([rows[valid], mended]), np.append(reached, self._record(mended))
+        single = broken < len(near.rows)
+        chosen = [*broken[single][: _REPAIRS - 1], *self._rng.permutation(broken[~single])[:1]]
+        mended = repaired(self._space, row, rows[chosen], self._fixed)
+        return np.vstack([rows[valid], mended]), np.append(reached, self._record(mended, self._scores(mended)))
+
+    def _record(self, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """The scores of valid rows. One that is taken gets minus infinity."""
+        if self._taken:
+            scores = np.where([key in self._taken for key in self._keys(rows)], -np.inf, scores)
+        if len(rows) and scores.max() > self._best_score:
+            self.best, self._best_score = rows[scores.argmax()].copy(), scores.max()
+        return scores
+
+    def _keys(self, rows: np.ndarray) -> list[bytes]:
+        rows = rows.copy()
+        rows[:, self._logarithmic] = np.log(rows[:, self._logarithmic])
+        rows[:, self._continuous] = np.rint(_RESOLUTION * (rows[:, self._continuous] - self._low) / self._span)
+        return row_keys(rows)
+
+    def _scores(self, rows: np.ndarray) -> np.ndarray:
+        return jittered(self._score(rows), self._rng) if len(rows) else np.empty(0)
 
 
 def rows_with(space: Space, matrix: np.ndarray, values: Configuration) -> np.ndarray:
@@ -96,15 +123,23 @@ def rows_with(space: Space, matrix: np.ndarray, values: Configuration) -> np.nda
 
 
 def jittered(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return np.nan_to_num(scores, nan=-1e9, neginf=-1e9) + _JITTER * rng.random(len(scores))
+    return np.where(scores > -np.inf, scores, -1e9) + _JITTER * rng.random(len(scores))
 
 
-def _joined(row: np.ndarray, moves: np.ndarray) -> np.ndarray:
+def _joined(row: np.ndarray, near: _Judged) -> np.ndarray:
+    """The row after its best moves together, and after its best valid ones."""
+    order = np.argsort(-near.scores)
+    chains = [order] if near.valid.all() else [order, order[near.valid[order]]]
+    return np.vstack([_chained(row, near.rows[chain]) for chain in chains])
+
+
+def _chained(row: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """The row after the first 2, 3, 4, 6, ... of the moves that change different options."""
     changed = differ(moves, row)
+    packed = np.packbits(changed, axis=1)
     touched, apart = 0, []  # a bit for each option
-    for at, packed in enumerate(np.packbits(changed, axis=1)):
-        if not (bits := int.from_bytes(packed.tobytes())) & touched:
+    for at, bits in enumerate(map(int.from_bytes, packed.view(f"V{packed.shape[1]}").ravel().tolist())):
+        if not bits & touched:
             touched |= bits
             apart.append(at)
     if len(apart) < 2:
@@ -112,5 +147,5 @@ def _joined(row: np.ndarray, moves: np.ndarray) -> np.ndarray:
     turns, columns = np.nonzero(changed[apart])
     turn, joined = np.full(len(row), np.inf), row.copy()
     turn[columns], joined[columns] = turns, moves[np.array(apart)[turns], columns]
-    counts = np.unique(np.geomspace(1, len(apart), 16).round().astype(int))[1:]
-    return np.where(turn < counts[:, None], joined, row)
+    counts = sorted({round(len(apart) ** (power / 15)) for power in range(16)} - {1})
+    return np.where(turn < np.array(counts)[:, None], joined, row)

@@ -102,5 +102,7 @@ def _search_locally(goal: Goal, starts: np.ndarray, top: int, deadline: float, s
         stalled, previous = stalled + 1 if standing == previous else 0, standing
         if stalled == _PATIENCE or time.monotonic() > deadline:
             break
-        rows = np.vstack([leaders, beam, best_rows(goal, rows, top), *(search.step(row)[0] for row in beam)])
+        groups = [beam] if len(units) == 1 else beam[:, None]  # each draws its own weights
+        near = [reached for group in groups for reached, _ in search.steps(list(group))]
+        rows = np.vstack([leaders, beam, best_rows(goal, rows, top), *near])
     return rows

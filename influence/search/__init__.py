@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from influence.search.auto.strategy import AutoStrategy
     from influence.search.auto.transfer import default_waits
     from influence.search.bliss.strategy import BlissStrategy, GPStrategy
+    from influence.search.cache import FitCache
     from influence.search.inputs.across import defaults_across
     from influence.search.inputs.aims import checked_setting, combined, setting_text, settings_across, with_aim
     from influence.search.inputs.model import InputModel, InputSurrogate

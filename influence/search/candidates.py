@@ -3,13 +3,14 @@
 import numpy as np
 
 from influence.optimize import LocalSearch, Score, jittered, rows_with
+from influence.search.cache import frozen
 from influence.search.observations import Observations
 from influence.search.problem import Problem
 from influence.space import Configuration, distinct_rows, input_settings, repaired, row_keys
 
 _MOST_LISTED = 25_000
 _LISTED_CELLS = 1 << 20
-_MOST_DRAWN = 2048
+_POOL_ROWS, _POOL_CELLS = (256, 2048), 1 << 13
 _DRAWN_CELLS = 1 << 15
 _MOST_SETTINGS = 64
 _REPAIRS = 8
@@ -23,7 +24,8 @@ class CandidateRows:
         self._problem, self._space = problem, space
         self._pools: dict[tuple[object, ...], np.ndarray] = {}
         self._settings = input_settings(space, _MOST_SETTINGS)
-        self.listed = space.listing(min(_MOST_LISTED, _LISTED_CELLS // max(len(space.factors), 1)))
+        listed = space.listing(min(_MOST_LISTED, _LISTED_CELLS // max(len(space.factors), 1)))
+        self.listed = None if listed is None else frozen(listed)
         self._positions = {} if self.listed is None else {key: at for at, key in enumerate(row_keys(self.listed))}
 
     @property
@@ -61,7 +63,7 @@ class CandidateRows:
         free = self._free(taken, inputs)
         if not free.any():
             return None
-        return self.listed[free][np.argmax(jittered(score(self.listed), rng)[free])]
+        return self.listed[np.argmax(np.where(free, jittered(score(self.listed), rng), -np.inf))].copy()
 
     def _free(self, taken: np.ndarray, inputs: Configuration) -> np.ndarray:
         assert self.listed is not None
@@ -75,7 +77,8 @@ class CandidateRows:
             if len(self._pools) > _MOST_SETTINGS:
                 self._pools.clear()
             none = np.empty((0, len(self._space.options)))
-            self._pools[key] = self.drawn(_MOST_DRAWN, none, self._problem.rng(0), inputs)
+            count = int(np.clip(_POOL_CELLS // max(len(self._space.options), 1), *_POOL_ROWS))
+            self._pools[key] = frozen(self.drawn(count, none, self._problem.rng(0), inputs))
         return self._pools[key]
 
     def _moved(self, rows: np.ndarray, inputs: Configuration) -> np.ndarray:

@@ -50,7 +50,7 @@ class Observations:
         )
 
     def having(self, *statuses: str) -> np.ndarray:
-        return np.isin(self.status, statuses)
+        return np.logical_or.reduce([self.status == status for status in statuses])
 
     def costs(self, metric: Metric, among: np.ndarray | None = None) -> np.ndarray:
         """The values with lower being better. Rows not `among` those to compare, the feasible ones, get infinity."""
@@ -92,10 +92,13 @@ class HistoryReader:
         )
 
     def _encode(self, history: Sequence[Result]) -> np.ndarray:
-        space, rows = self._problem.space, []
-        for at, seen in enumerate(history):
-            if at not in self._rows or self._rows[at][0] != seen.configuration:
-                row = space.encode([dict.fromkeys(space.names) | seen.configuration])[0]
-                self._rows[at] = dict(seen.configuration), row
-            rows.append(self._rows[at][1])
-        return np.array(rows).reshape(len(rows), len(space.options))
+        space, known = self._problem.space, self._rows
+        new = {
+            at: dict(seen.configuration)
+            for at, seen in enumerate(history)
+            if at not in known or known[at][0] != seen.configuration
+        }
+        if new:
+            rows = space.encode([dict.fromkeys(space.names) | one for one in new.values()])
+            known.update(zip(new, zip(new.values(), rows, strict=True), strict=True))
+        return np.array([known[at][1] for at in range(len(history))]).reshape(len(history), len(space.options))

@@ -1,12 +1,13 @@
 """What a search strategy is given."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from influence.core import Metric
 from influence.optimize import with_metrics
+from influence.search.cache import FitCache, T
 from influence.space import Configuration, Expression, Space
 from influence.trials import Result
 
@@ -37,6 +38,11 @@ class Problem:
     """Each setting of these options needs a build of its own."""
     hurried: bool = False
     """Whether the time that is left allows no repeats but those of the shortest final comparison."""
+    _fits: FitCache = field(default_factory=FitCache, compare=False, repr=False)
+
+    def once(self, fit: Callable[[], T], *key: object) -> T:
+        """A fit that rests on the `key` alone. The variants of a problem share it, from the search to the findings."""
+        return self._fits.get(key, fit)
 
     @property
     def has_one_winner(self) -> bool:

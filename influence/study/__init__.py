@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from influence.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from influence.study.agreement import Agreement, agreements, compared_at
+    from influence.study.agreement import Agreement, compared_at
     from influence.study.dry_run import commands_of, first_runs
     from influence.study.earlier import read_earlier
     from influence.study.evaluation import Score, evaluate
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from influence.study.findings.favourites import best_predicted, fit_models
     from influence.study.findings.finding import Finding, Loss
     from influence.study.findings.leaders import Standings, standings
-    from influence.study.findings.outcome import Outcome, forecasts_of, load_outcome, of_journal, of_models
+    from influence.study.findings.outcome import Outcome, load_outcome, of_models, of_study
     from influence.study.finished import is_finished, keep_outcome
     from influence.study.folder.memo import Memo
     from influence.study.folder.models import adjustments, lost_measurements, machine_in, open_model, read_models

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from influence.search import (
     Confirmation,
+    FitCache,
     Problem,
     StrategyLike,
     chooses_inputs,
@@ -20,7 +22,7 @@ from influence.search import (
 )
 from influence.space import Configuration, Space
 from influence.study.findings.ablation import Ablation
-from influence.study.findings.favourites import checked_inputs, deciding_models, favourites
+from influence.study.findings.favourites import checked_inputs, favourites, latest_checks, verifying_models
 from influence.study.findings.race import next_repeat
 from influence.trials import Purpose, Result, Trial, identity
 
@@ -56,12 +58,12 @@ class Search:
         self._learning, self._transfers = learning, strategy_name(strategy) == "auto"
         self._ablation = Ablation(problem, wanted=check)
         problem = replace(problem, budget=problem.budget and problem.budget - self._ablation.held)
-        self._confirmation = None if problem.across == "each" else Confirmation(problem)
-        self._settings = checked_inputs(problem) if check and not self._confirmation else []
+        across = problem.across != "each"
+        self._settings = checked_inputs(problem) if check and not across else []
         self._defaults = [problem.space.closest(inputs) or problem.space.default for inputs in self._settings]
         self._late: list[Configuration] = []
         wanted = max(_LEADERS, len(self._settings)) * bool(self._settings)
-        if self._confirmation and check:
+        if across and check:
             self._defaults = [one for one in defaults_across(problem) if problem.inputs.items() <= one.items()]
         elif check and problem.target and not problem.inputs and chooses_inputs(strategy, problem):
             self._late, wanted = self._defaults, 2
@@ -69,6 +71,8 @@ class Search:
         self._held = wanted if problem.budget is None else min(wanted, (problem.budget + 2) // 6)
         self._search_budget = None if problem.budget is None else problem.budget - self._held
         self._strategy = make_strategy(strategy, replace(problem, budget=self._search_budget))
+        self._confirmation = Confirmation(problem, self._strategy) if across else None
+        self._favourites = FitCache()
         self._ended_at: int | None = None  # the length of the history when there was last nothing new to run
 
     def within(self, history: Sequence[Result]) -> Sequence[Result]:
@@ -120,7 +124,7 @@ class Search:
             return None
         if self._search_budget is not None and len(history) >= self._search_budget + self._held:
             return self._strategy.propose(history)  # with what the ablation has left
-        checks = _latest_checks([seen for seen in history if seen.purpose != Purpose.SIMPLIFY])
+        checks = len(latest_checks(history))
         if checks >= max(_MOST_CHECKS, self._held) or self.problem.space.listing(len(history)) is not None:
             return None
         # Runs that were held back are spent: on lesser favourites if the first are measured, and else on the search.
@@ -132,14 +136,15 @@ class Search:
     def _untried(self, history: Sequence[Result], turn: int, depths: Sequence[int]) -> Configuration | None:
         """The best favourite that has not been run, and may well succeed. The settings of the inputs take turns."""
         problem, space = self.problem, self.problem.space
-        if not (models := deciding_models(problem, history, **self._learning)):
+        if not (models := verifying_models(problem, history, **self._learning)):
             return None
         tried = space.encode(seen.configuration for seen in history)
         turn %= len(self._settings)
         for inputs, top in product(self._settings[turn:] + self._settings[:turn], depths):
-            for configuration in favourites(problem, models, inputs, top, safe=True):
+            find = partial(favourites, problem, models, inputs, top, safe=True)
+            for configuration in self._favourites.get((models, inputs, top), find):
                 if not _tried(space, configuration, tried):
-                    return configuration
+                    return dict(configuration)
         return None
 
     def upcoming(self, history: Sequence[Result], most: int) -> list[Configuration]:
@@ -162,8 +167,3 @@ def _tried(space: Space, configuration: Configuration, rows: np.ndarray) -> bool
     reach = np.zeros(len(row))
     reach[[option.continuous for option in space.options]] = _HAIR * np.array(spans)
     return bool(((np.abs(rows - row) <= reach) | (np.isnan(rows) & np.isnan(row))).all(axis=1).any())
-
-
-def _latest_checks(history: Sequence[Result]) -> int:
-    """The checks since the last run of the search. A larger budget starts a new round of them."""
-    return next((at for at, seen in enumerate(reversed(history)) if seen.purpose != Purpose.CHECK), len(history))

@@ -36,12 +36,13 @@ def test_the_gain_is_what_a_process_with_that_run_is_surer_by(solver_space):
         process = GaussianProcess(covariance, matrix := np.vstack(parts), np.zeros(len(matrix)), theta=theta)
         return process.predict_with_std(reference)[1] ** 2 + process.noise_std(reference) ** 2
 
-    reduction = VarianceReduction(covariance, theta, tried, candidates, reference, np.ones(len(reference)))
+    reduction = VarianceReduction(covariance, theta, candidates, reference).given(tried)
     reduction.add(0)
     reduction.add(1)
     before = variance(tried, candidates[:2])
     falls = [(before - variance(tried, candidates[:2], row)) / (2 * before**0.5) for row in candidates[2:]]
-    assert reduction.gains()[2:] == pytest.approx(np.sum(falls, axis=1) / np.sqrt(before).sum(), rel=1e-5)
+    gains = reduction.gains(np.ones(len(reference)))[2:]
+    assert gains == pytest.approx(np.sum(falls, axis=1) / np.sqrt(before).sum(), rel=1e-5)
 
 
 def test_it_learns_which_options_matter(pose, drive):

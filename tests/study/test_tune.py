@@ -127,9 +127,9 @@ def test_the_check_keeps_away_from_where_runs_fail(cli, study, no_pictures):
 
 
 def test_repeats_cost_no_further_fit(cli, study, no_pictures, monkeypatch):
-    fitted_after, fit = [], checking.deciding_models
+    fitted_after, fit = [], checking.verifying_models
     monkeypatch.setattr(
-        checking, "deciding_models", lambda *a, **k: fitted_after.append(len(calls(study))) or fit(*a, **k)
+        checking, "verifying_models", lambda *a, **k: fitted_after.append(len(calls(study))) or fit(*a, **k)
     )
     result = cli("tune", study, "--strategy", "feature-wise", "--json").json
     assert result["runs"] >= result["measurements"] + 4

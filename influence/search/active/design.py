@@ -11,6 +11,7 @@ from influence.model import EVEN
 from influence.optimize import Score
 from influence.search.active.variance import VarianceReduction
 from influence.search.auto.acquisition import log_probability_of_success
+from influence.search.auto.branches import lacks_runs
 from influence.space import Space, distinct_rows, row_keys
 
 
@@ -27,11 +28,11 @@ class DesignParameters:
     least_pool_rows: int = 64
     pool_cells: int = 1 << 16  # rows times options: in a wide space a solver may have to find each row
     level_turn: int = 4  # one run in so many goes to a level that has had none
-    level_failures: int = 3  # until so many, a level that has only failed counts as having had none
     max_rows: int = 1000  # later runs are random, as the cost grows with the cube of the rows
 
 
 DESIGN = DesignParameters()
+_MOST_KEPT = 8  # fits
 
 
 def round_of(runs: int) -> range:
@@ -52,6 +53,7 @@ class ActiveDesign:
         self._choices = [one for one in space.factors if one.boolean or one.option.nominal]
         self._reference = space.random(self._size, np.random.default_rng([self._seed, 0, 1]))
         self._pool: tuple[object, np.ndarray] | None = None
+        self._priors: dict[bytes, VarianceReduction] = {}
         self._fits: dict[bytes, GaussianProcess] = {}
 
     def choose(
@@ -90,23 +92,22 @@ class ActiveDesign:
     ) -> Iterator[np.ndarray]:
         learned = round_of(len(tried)).start if count == 1 else len(tried)
         taken, pool = set(row_keys(tried)), self._candidates(tried[:learned], count)
-        pool = pool[[key not in taken for key in row_keys(pool)]]
-        if not len(pool):
+        if not (free := np.array([key not in taken for key in row_keys(pool)], bool)).any():
             return
         ended = failed | np.isfinite(values).any(axis=0)
         chance = self._chance(tried[:learned], ended[:learned], failed[:learned], np.vstack([pool, self._reference]))
         worth, weights = np.split(chance, [len(pool)])
         reductions = [
-            VarianceReduction(self._covariance, theta, tried[~vague], pool, self._reference, weights)
+            self._prior(theta, pool).given(tried[~vague])
             for theta in (self._theta(tried[:learned], one[:learned], vague[:learned]) for one in values)
         ]
-        free, thrift = np.ones(len(pool), bool), np.exp(-penalty(pool)) if penalty else 1.0
+        thrift = np.exp(-penalty(pool)) if penalty else 1.0
         while free.any():
             # A formula says nothing of a level without a run, however small its share of the space.
             due = len(tried) >= DESIGN.first_round and len(tried) % DESIGN.level_turn == 0
             among = new if due and (new := free & self._has_new_level(pool, tried, failed)).any() else free
             # A failed run teaches nothing, and is wasted as well.
-            gains = thrift * worth**2 * sum(reduction.gains() for reduction in reductions)
+            gains = thrift * worth**2 * sum(reduction.gains(weights) for reduction in reductions)
             at = int(np.where(among, gains, -1).argmax())
             yield pool[at]
             free[at], tried = False, np.vstack([tried, pool[at]])
@@ -121,8 +122,15 @@ class ActiveDesign:
             rng = np.random.default_rng([self._seed, len(earlier), 0])
             rows = space.random(max(self._size, 2 * wanted), rng, earlier)
             rare = islice(self._rare(np.vstack([earlier, rows]), rng), -(-wanted // DESIGN.level_turn))
-            self._pool = key, distinct_rows(np.vstack([rows, *rare]))
+            self._pool, self._priors = (key, distinct_rows(np.vstack([rows, *rare]))), {}
         return self._pool[1]
+
+    def _prior(self, theta: np.ndarray, pool: np.ndarray) -> VarianceReduction:
+        """The proposals of a round share it."""
+        if (key := theta.tobytes()) not in self._priors:
+            self._priors = dict(list(self._priors.items())[-_MOST_KEPT:])
+            self._priors[key] = VarianceReduction(self._covariance, theta, pool, self._reference)
+        return self._priors[key]
 
     def _rare(self, rows: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """A valid row for each level that is in none of these, like a random one of them in its other options."""
@@ -136,11 +144,10 @@ class ActiveDesign:
                         yield space.encode([found])
 
     def _has_new_level(self, rows: np.ndarray, tried: np.ndarray, failed: np.ndarray) -> np.ndarray:
-        new, counts = np.zeros(len(rows), bool), np.full(len(tried), DESIGN.level_failures)
-        counts[np.flatnonzero(failed)] = 1
+        new, failed = np.zeros(len(rows), bool), np.pad(failed, (0, len(tried) - len(failed)))
         for factor in self._choices:
             codes = factor.codes(rows)
-            new |= ~np.isnan(codes) & ((codes[:, None] == factor.codes(tried)) @ counts < DESIGN.level_failures)
+            new |= ~np.isnan(codes) & lacks_runs(factor.codes(tried)[:, None] == codes, failed, 1)
         return new
 
     def _theta(self, matrix: np.ndarray, values: np.ndarray, censored: np.ndarray) -> np.ndarray:
@@ -162,6 +169,6 @@ class ActiveDesign:
     def _fit(self, matrix: np.ndarray, targets: np.ndarray, censored: np.ndarray) -> GaussianProcess:
         """The proposals of a round share their fits."""
         if (key := matrix.tobytes() + targets.tobytes() + censored.tobytes()) not in self._fits:
-            self._fits = dict(list(self._fits.items())[-8:])
+            self._fits = dict(list(self._fits.items())[-_MOST_KEPT:])
             self._fits[key] = CensoredProcess(self._covariance, matrix, targets, censored).fit(DESIGN.fit_steps).process
         return self._fits[key]

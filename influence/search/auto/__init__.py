@@ -1,6 +1,6 @@
 """The default strategy: Bayesian optimization with priors that suit the performance of programs.
 
-- `strategy`: `AutoStrategy`, which chooses the next run; `parameters`: its tuned numbers
+- `strategy`: `AutoStrategy`; `step`: the choice of the next run; `parameters`: its tuned numbers
 - `surrogate`: the Gaussian process of a metric, on the axes of `coordinates`
 - `acquisition`: expected improvement, and the probabilities of success and of keeping the bounds
 - `hypervolume`: the acquisition function for several objectives

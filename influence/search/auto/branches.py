@@ -7,7 +7,13 @@ from influence.search.observations import Observations
 from influence.space import Space
 from influence.trials import FAILED
 
+MOST_FAILURES = 3  # of a level or an input, before it is given up: one may be due to another option
 _MOST_LEVELS = 32
+
+
+def lacks_runs(members: np.ndarray, failed: np.ndarray, due: np.ndarray | int) -> np.ndarray:
+    """Which levels are short of `due` runs and not given up. `members` (runs, levels) says which run has which."""
+    return (members[~failed].sum(axis=0) < due) & (members[failed].sum(axis=0) < MOST_FAILURES)
 
 
 class Branches:
@@ -34,16 +40,14 @@ class Branches:
         """The positions of the levels that are owed a run.
 
         Each branch has one at the start, and more as the search stalls, since a first run may have had poor settings.
-        A failure may be due to another option, and counts as part of a run.
         """
         parameters, failed = self._parameters, observed.having(*FAILED)
         members = self._members(observed.matrix, np.arange(len(self._codes)))
-        runs, failures = members[~failed].sum(axis=0), members[failed].sum(axis=0)
         rounds = stalled // parameters.local_after
         if not rounds:
-            return np.flatnonzero(self._is_branch & (runs + failures == 0))
-        due = np.where(self._is_branch, min(1 + rounds, parameters.branch_runs), failures > 0)
-        return np.flatnonzero(runs + failures // parameters.level_failures * due < due)
+            return np.flatnonzero(self._is_branch & ~members.any(axis=0))
+        due = np.where(self._is_branch, min(1 + rounds, parameters.branch_runs), members[failed].any(axis=0))
+        return np.flatnonzero(lacks_runs(members, failed, due))
 
     def log_odds(self, matrix: np.ndarray, owed: np.ndarray) -> np.ndarray:
         """In favour of the rows that give such a run, and more so if to several levels, (m,)."""

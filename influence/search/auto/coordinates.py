@@ -18,13 +18,13 @@ class SearchCoordinates(Coordinates):
     A size may be a power of two, and its doublings count alike. Three kinds of axis only add to the cost, and never
     interact: a number's curvature, which allows an optimum between its ends; curves in the products of sizes; and the
     total of all trends, for when every feature costs time or every optimisation saves some. They come last, and
-    `interactions` has the relative decay rate of each axis before them. The points of `cached` are computed once.
+    `interactions` has the relative decay rate of each axis before them. `listed` are all rows, if they are known.
     """
 
-    def __init__(self, space: Space, prior: OptimumPrior, cached: np.ndarray | None = None) -> None:
+    def __init__(self, space: Space, prior: OptimumPrior, listed: np.ndarray | None = None) -> None:
         super().__init__(space)
         parameters = prior.parameters
-        self._sizes, self._products, self._cached = prior.sizes, prior.products, None
+        self._sizes, self._products = prior.sizes, prior.products
         firsts = np.unique(self.factor, return_index=True)[1]  # each factor's first axis, which is a number's trend
         owners = {factor.columns[0]: at for at, factor in enumerate(space.factors)}
         choices = np.array([factor.categorical for factor in space.factors], bool)[self.factor]
@@ -32,7 +32,7 @@ class SearchCoordinates(Coordinates):
         self._trends = np.isin(np.arange(len(choices)), firsts) & ~choices
         weights[self._trends] = 1.0
         weights[self._ramps] *= self._widen_low_gaps(space, parameters.logarithmic_share)
-        for switch, group in _switches(space, cached):
+        for switch, group in _switches(space, listed):
             at = firsts[switch]
             self.factor[at], self.family[at] = group, self.family[firsts[group]]
             weights[at], self._trends[at] = parameters.choice_weight / 2, False
@@ -46,8 +46,6 @@ class SearchCoordinates(Coordinates):
         added += [(self.factors + 1 + pair, *each) for pair in range(prior.products.count)]
         self._lengths = np.sqrt(np.append(weights, [weight for _, weight, width in added for _ in range(width)]))
         self._add_families([(factor, width) for factor, _, width in added])
-        if cached is not None:
-            self._cached = cached, self(cached)
 
     def _widen_low_gaps(self, space: Space, share: float) -> np.ndarray:
         """Make that `share` of a wide count's rank logarithmic, and return the relative width of each ramp."""
@@ -61,11 +59,12 @@ class SearchCoordinates(Coordinates):
         return widths
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
-        if self._cached is not None and matrix is self._cached[0]:
-            return self._cached[1]
-        points = super().__call__(matrix)
-        added = [is_round(matrix[:, self._sizes]), (2 * points[:, self._curved] - 1) ** 2, points @ self._trends]
-        return np.column_stack([points, *added, self._products.axes(matrix)]) * self._lengths
+        own = len(self._trends)
+        axes = self._axes(matrix, len(self._lengths) - own)
+        curvatures, total = (2 * axes[self._curved] - 1) ** 2, self._trends @ axes[:own]
+        axes[own:] = np.vstack([is_round(matrix.T[self._sizes]), curvatures, total, self._products.axes(matrix).T])
+        axes *= self._lengths[:, None]
+        return axes.T
 
 
 def _switches(space: Space, rows: np.ndarray | None) -> Iterator[tuple[int, int]]:

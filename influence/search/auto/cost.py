@@ -30,7 +30,7 @@ COST = CostParameters()
 def run_seconds(problem: Problem, observed: Observations) -> np.ndarray:
     """What a run of each row took without its build, (n,): at least that, unless it is `ok`. NaN for a failure."""
     rows = np.flatnonzero(observed.having("ok", "stopped", "timeout")).tolist()
-    runs = [min(observed.results[at].counted, key=lambda run: run.seconds) for at in rows]
+    runs = [observed.results[at].quickest for at in rows]
     name, seconds = problem.metrics[0].name, np.full(len(observed), np.nan)
     seconds[rows] = [run.seconds + run.other_seconds for run in runs]
     # Where the objective is the duration itself, as in a replayed table, no duration is too short to count.
@@ -54,6 +54,7 @@ class CostModel:
     def __init__(self, model: SurrogateModel, problem: Problem, observed: Observations) -> None:
         self._model, self._problem, self._observed = model, problem, observed
         self._built = [problem.space.index(name) for name in problem.build_options]
+        self._inputs = [problem.space.index(name) for name in problem.space.inputs]
         self._build = build_seconds(observed) if self._built else 0.0
 
     def log_seconds(self, matrix: np.ndarray) -> np.ndarray:
@@ -82,16 +83,20 @@ class CostModel:
         usual, process = self._runs
         return np.full(len(matrix), usual) if process is None else np.clip(process.predict(matrix), *self._range)
 
-    def _limits(self, matrix: np.ndarray) -> np.ndarray:
+    def _limits(self, matrix: np.ndarray) -> np.ndarray | float:
         """Where runs are cut short, about where: by the quickest at each row's inputs."""
-        observed, space, (rows, logarithms) = self._observed, self._problem.space, self._known
-        limits, inputs = np.full(len(matrix), np.inf), [space.index(name) for name in space.inputs]
-        finished = observed.having("ok")[rows]
-        settings, logarithms = observed.matrix[rows[finished]][:, inputs], logarithms[finished]
-        for setting, logarithm in zip(settings, logarithms, strict=True) if observed.having("stopped").any() else ():
-            here = (matrix[:, inputs] == setting).all(axis=1) if inputs else True
-            np.minimum(limits, logarithm + np.log(COST.usual_cutoff), out=limits, where=here)
-        return limits
+        if not self._inputs or not self._quickest:
+            return min(self._quickest.values(), default=np.inf) + np.log(COST.usual_cutoff)
+        quickest = [self._quickest.get(key, np.inf) for key in row_keys(matrix[:, self._inputs])]
+        return np.array(quickest) + np.log(COST.usual_cutoff)
+
+    @cached_property
+    def _quickest(self) -> dict[bytes, float]:
+        """The least logarithm at each setting of the inputs, once a run has been cut short."""
+        observed, (rows, logarithms) = self._observed, self._known
+        order = np.argsort(-logarithms)
+        order = order[observed.having("ok")[rows[order]] & observed.having("stopped").any()]
+        return dict(zip(row_keys(observed.matrix[rows[order]][:, self._inputs]), logarithms[order], strict=True))
 
     def _with_build(self, matrix: np.ndarray, run: np.ndarray) -> np.ndarray:
         if self._build < COST.least_seconds:

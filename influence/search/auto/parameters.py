@@ -20,7 +20,6 @@ class AutoParameters:
     # A fair trial
     branch_log_odds: float = 30.0  # for a run that a branch or a level is owed
     branch_runs: int = 3  # that each branch has, once the search has stalled for long
-    level_failures: int = 3  # after which a level that has only failed is owed no more runs
 
     # Prior variances of kinds of axis, relative to a number's trend or a boolean
     choice_weight: float = 1.5

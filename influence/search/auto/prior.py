@@ -4,6 +4,7 @@ import numpy as np
 
 from influence.search.auto.parameters import AutoParameters
 from influence.search.auto.products import SizeProducts
+from influence.search.cache import RowCache
 from influence.space import Option, Space
 
 _LISTED = 4096
@@ -15,7 +16,7 @@ class OptimumPrior:
     Two sizes are seldom best at the same end, where together they would leave the machine idle or overfill it.
     """
 
-    def __init__(self, space: Space, parameters: AutoParameters, cached: np.ndarray | None = None) -> None:
+    def __init__(self, space: Space, parameters: AutoParameters) -> None:
         self.parameters = parameters
         tuned = [factor.options[0] for factor in space.factors if factor.name not in space.inputs]
         numbers = [option for option in tuned if option.ordered and len(option.grid(3)) > 2]
@@ -23,20 +24,20 @@ class OptimumPrior:
         self._low, self._high = np.array([[option.low, option.high] for option in numbers]).reshape(-1, 2).T
         self.sizes = [space.index(option.name) for option in numbers if _is_size(option)]
         self.products = SizeProducts(space, self.numbers)
-        self._cached = None if cached is None else (cached, self._parts(cached))
+        self._remembered = RowCache(self._parts)
 
     def log_odds(self, matrix: np.ndarray, stalled: int = 0) -> np.ndarray:
         """That each of m rows is the best, (m,). The longer a search has stalled, the less the ends are favoured."""
-        ends, rest = self._cached[1] if self._cached and matrix is self._cached[0] else self._parts(matrix)
+        ends, rest = self._remembered(matrix)
         return 0.5 ** ((stalled / self.parameters.end_half_life) ** 2) * ends + rest
 
-    def _parts(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _parts(self, matrix: np.ndarray) -> np.ndarray:
         parameters, codes = self.parameters, matrix[:, self.numbers]
         ends = ((codes == self._low) | (codes == self._high) | np.isnan(codes)).sum(axis=1)
         powers = is_round(matrix[:, self.sizes]).sum(axis=1)
         extremes = self.products.share * np.nansum(self.products.positions(matrix) ** 2, axis=1)
         rest = parameters.power_log_odds * powers - parameters.product_log_odds * extremes
-        return parameters.end_log_odds * ends, rest
+        return np.array([parameters.end_log_odds * ends, rest])
 
 
 def is_round(codes: np.ndarray) -> np.ndarray:

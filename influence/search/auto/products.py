@@ -34,9 +34,11 @@ class SizeProducts:
 
     def axes(self, matrix: np.ndarray) -> np.ndarray:
         """Cosines of the positions, which add up to a smooth curve in each product, (m, pairs * waves)."""
-        first = np.sin(-np.pi / 2 * self.positions(matrix))
-        cosines = np.stack([first, 2 * first**2 - 1, first * (4 * first**2 - 3)], axis=-1)
-        return np.nan_to_num(cosines * np.sqrt(_VARIANCES)).reshape(len(matrix), self.count * self.waves)
+        first = np.sin(-np.pi / 2 * self.positions(matrix).T)
+        squares = first * first
+        cosines = np.stack([first, 2 * squares - 1, first * (4 * squares - 3)], axis=1) * np.sqrt(_VARIANCES)[:, None]
+        cosines[np.isnan(cosines)] = 0
+        return cosines.reshape(self.count * self.waves, len(matrix)).T
 
     def _sum(self, values: np.ndarray) -> np.ndarray:
         return values[..., self._first] + values[..., self._second]

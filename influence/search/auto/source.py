@@ -9,6 +9,7 @@ import numpy as np
 from influence.core import Metric
 from influence.optimize import rows_with
 from influence.search.auto.surrogate import Surrogate, SurrogateModel
+from influence.search.cache import RowCache
 from influence.search.observations import HistoryReader, Observations
 from influence.search.problem import Problem
 from influence.space import Configuration
@@ -45,17 +46,12 @@ class Source:
         ranked = space.settle(self._moved(ranked, here))
         self.winner: np.ndarray | None = next(iter(ranked[space.valid(ranked)]), None)
         """Its best run that is valid here, within the bounds if any was, as a row at these inputs."""
-        self._kept: tuple[np.ndarray, tuple[np.ndarray, np.ndarray]] | None = None
+        self.regret = RowCache(self._regret)
 
-    def regret(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and the standard deviation at m rows, each (m,). Those of the largest matrix so far are kept."""
-        if self._kept is not None and matrix is self._kept[0]:
-            return self._kept[1]
+    def _regret(self, matrix: np.ndarray) -> np.ndarray:
+        """The mean and the standard deviation at m rows, (2, m)."""
         mean, std = self._costs(matrix)
-        regret = (mean - self._best) / self.unit, std / self.unit
-        if self._kept is None or len(matrix) > len(self._kept[0]):
-            self._kept = matrix, regret
-        return regret
+        return np.array([mean - self._best, std]) / self.unit
 
     def _costs(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """On the scale of the metric's logarithm, or of the metric itself, without the surrogate's stretch."""

@@ -16,6 +16,7 @@ from influence.gp import (
 )
 from influence.search.auto.coordinates import SearchCoordinates
 from influence.search.auto.parameters import AutoParameters
+from influence.search.cache import RowCache
 from influence.search.observations import Observations
 from influence.search.transform import CostTransform
 
@@ -46,7 +47,7 @@ class SurrogateModel:
         interactions = RBF(rates, Variance(prior.log_normal(parameters.interaction_variance, parameters.common_spread)))
         noise = Variance(prior.log_normal(parameters.noise_variance, parameters.noise_spread))
         kernel = additive + interactions.on(slice(count)) + Constant()
-        self.covariance = Covariance(axes, kernel, noise, prior, jitter=1e-6)
+        self.covariance = Covariance(RowCache(axes), kernel, noise, prior, jitter=1e-6)
 
     def fit(
         self,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -65,7 +66,11 @@ class Transfer:
         """One for each of `problem.earlier`, or None where it shows nothing."""
         problem = self._problem
         if metric.name not in self._fits:
-            self._fits[metric.name] = [fit_source(problem, self._model, one, metric) for one in problem.earlier]
+            common = problem.space, self._model.parameters, metric
+            self._fits[metric.name] = [
+                problem.once(partial(fit_source, problem, self._model, one, metric), *common, one)
+                for one in problem.earlier
+            ]
         if (key := (metric.name, *inputs.items())) not in self._sources:
             if len(self._sources) >= _MOST_SETTINGS:
                 self._sources.clear()

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from influence.search.acquisition import log_expected_improvement
-from influence.search.auto.strategy import MEASURED_STARTS
+from influence.search.auto.branches import MOST_FAILURES
+from influence.search.auto.step import MEASURED_STARTS
 from influence.search.inputs.aggregate import Aggregate
 from influence.search.inputs.aims import settings_across
 from influence.search.inputs.each import EachStep
@@ -24,8 +25,6 @@ from influence.trials import FAILED, Purpose
 
 if TYPE_CHECKING:
     from influence.search.inputs.strategy import InputsStrategy
-
-_FEWEST_TRIES = 3  # at an input where nothing succeeds
 
 
 def defaults_across(problem: Problem) -> list[Configuration]:
@@ -59,7 +58,7 @@ class AcrossStep(EachStep):
         shared, tries = self._shared, np.bincount(self._where[self._where >= 0], minlength=len(self._settings))
         failing = np.isin(np.arange(len(tries)), self._where[self._observed.having(*FAILED)])
         for at in np.flatnonzero(
-            self._allowed & failing & ~shared.counted & (tries < max(_FEWEST_TRIES, tries.mean()))
+            self._allowed & failing & ~shared.counted & (tries < max(MOST_FAILURES, tries.mean()))
         ):
             if (choice := self.choose(self._settings.values[at]))[0] is not None:
                 return choice

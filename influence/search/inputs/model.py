@@ -16,14 +16,12 @@ from influence.search.auto.coordinates import SearchCoordinates
 from influence.search.auto.parameters import AutoParameters
 from influence.search.auto.prior import OptimumPrior
 from influence.search.auto.surrogate import Surrogate, SurrogateModel
+from influence.search.cache import RowCache
 from influence.search.inputs.parameters import INPUTS
 from influence.search.observations import Observations
 from influence.search.problem import Problem
 from influence.search.transform import CostTransform
 from influence.space import row_keys
-
-_MANY_ROWS = 1000  # such an array is a listing, which is scored again at every step
-_CACHED_CELLS = 1 << 23
 
 
 class InputModel:
@@ -36,7 +34,6 @@ class InputModel:
             single = SurrogateModel(SearchCoordinates(space, OptimumPrior(space, parameters)), parameters)
         self.columns = [space.index(name) for name in space.inputs]
         self._usual, self._single = space.encode([space.default]), single.covariance
-        self._cache: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._inputs = axes = Coordinates(space, [at for at, f in enumerate(space.factors) if f.name in space.inputs])
         width = self._single.coordinates(self._usual).shape[1]
         # A number's trend is its first family of axes. A choice has only one.
@@ -50,20 +47,15 @@ class InputModel:
         self.levels = RBF(Hyperparameter.fixed(np.full(count, np.log(INPUTS.level_rate))), level).on(slice(width, None))
         kernel = self.configurations * self.agreement + self.levels
         self._model = copy(single)
-        self._model.covariance = replace(self._single, coordinates=self._points, kernel=kernel, hyperprior=prior)
+        self._model.covariance = replace(
+            self._single, coordinates=RowCache(self._points), kernel=kernel, hyperprior=prior
+        )
 
     def _points(self, rows: np.ndarray) -> np.ndarray:
         """The configuration's axes, on which all inputs look alike, and then the input's."""
-        if id(rows) in self._cache:
-            return self._cache[id(rows)][1]
         alike = rows.copy()
         alike[:, self.columns] = self._usual[:, self.columns]
-        points = np.hstack([self._single.coordinates(alike), self._inputs(rows)])
-        if len(rows) >= _MANY_ROWS and not rows.flags.writeable:
-            if sum(kept.size for _, kept in self._cache.values()) > _CACHED_CELLS:
-                self._cache.clear()
-            self._cache[id(rows)] = rows, points
-        return points
+        return np.hstack([self._single.coordinates(alike), self._inputs(rows)])
 
     def trend_axes(self, rows: np.ndarray) -> np.ndarray:
         return np.column_stack([np.ones(len(rows)), self._inputs(rows)[:, self._trends]])
@@ -107,7 +99,6 @@ class InputSurrogate:
         self.model, self.relative, self.levels = model, relative, levels
         self.process: GaussianProcess = relative.process
         self.scale = float(self.process.y.std()) or 1.0
-        self._origin = self.process.covariance.coordinates(self.process.matrix).mean(axis=0)
 
     def costs(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the standard deviation, each (m,), of the cost: the signed logarithm of a positive metric.
@@ -118,7 +109,7 @@ class InputSurrogate:
         return self.levels(rows) + mean, std
 
     def points(self, rows: np.ndarray) -> np.ndarray:
-        return self.process.covariance.coordinates(rows) - self._origin
+        return self.process.covariance.coordinates(rows) - self.process.origin
 
     @cached_property
     def whitening(self) -> np.ndarray:

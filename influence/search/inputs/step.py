@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from influence.optimize import Score, rows_with
-from influence.search.auto.strategy import MEASURED_STARTS, _Step
+from influence.search.auto.step import MEASURED_STARTS, Step
 from influence.search.auto.surrogate import Surrogate
 from influence.search.inputs.model import InputSurrogate
 from influence.search.observations import Observations
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Choice = tuple[np.ndarray | None, Purpose]
 
 
-class InputStep(_Step):
+class InputStep(Step):
     """`choose(inputs)` gives the best run for one setting, from what the runs at all settings have shown."""
 
     def __init__(self, strategy: InputsStrategy, observed: Observations) -> None:

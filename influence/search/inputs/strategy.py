@@ -12,6 +12,7 @@ from influence.optimize import Score
 from influence.search.active.strategy import Refiner
 from influence.search.auto.parameters import AutoParameters
 from influence.search.auto.strategy import AutoStrategy
+from influence.search.cache import RowCache
 from influence.search.candidates import CandidateRows
 from influence.search.inputs.across import AcrossStep
 from influence.search.inputs.aims import settings_across
@@ -42,7 +43,6 @@ class InputsStrategy(AutoStrategy):
         super().prepare(problem)
         self.across = InputModel(problem, self.model)
         self._candidates: dict[tuple[object, ...], CandidateRows] = {}
-        self._valid: tuple[np.ndarray, np.ndarray] | None = None
         # The formula's runs would be dear at a target.
         self.refiner = _StepRefiner(
             replace(problem, inputs=opening_input(problem)) if self._aims_at_target else problem
@@ -63,14 +63,11 @@ class InputsStrategy(AutoStrategy):
             if len(self._candidates) >= _MOST_CACHED:
                 self._candidates.clear()
             self._candidates[key] = CandidateRows(replace(self.problem, space=self.problem.space.restrict(inputs)))
-            if (listed := self._candidates[key].listed) is not None:
-                listed.flags.writeable = False  # so that its coordinates can be kept
         return self._candidates[key]
 
-    def valid_everywhere(self, rows: np.ndarray) -> np.ndarray:
-        if self._valid is None or self._valid[0] is not rows:
-            self._valid = rows, settings_across(self.problem).valid_everywhere(rows)
-        return self._valid[1]
+    @cached_property
+    def valid_everywhere(self) -> RowCache:
+        return RowCache(settings_across(self.problem).valid_everywhere)
 
     @cached_property
     def fullest_setting(self) -> int:
@@ -93,15 +90,18 @@ class _StepRefiner(Refiner):
 class Confirmation:
     """The end of a search for one winner across inputs, whatever its strategy: the leader is run on all of them."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, strategy: object) -> None:
+        """It shares the models of the study's `strategy`, if that is the default one."""
         self._problem, self._count = problem, len(settings_across(problem))
         if problem.budget is not None and problem.budget <= self._count:
             cause = (
                 f"a budget of {problem.budget} cannot compare configurations and confirm one on {self._count} inputs"
             )
             raise InfluenceError(cause, fix=f"Give a budget of about {6 * self._count}, or list fewer inputs.")
-        self._strategy = InputsStrategy(AutoParameters())
-        self._strategy.prepare(problem)
+        if not isinstance(strategy, InputsStrategy):
+            strategy = InputsStrategy(AutoParameters())
+            strategy.prepare(problem)
+        self._strategy = strategy
 
     def is_due(self, history: Sequence[Result]) -> bool:
         """Where runs fail, the first leader may well do so too, and runs for a second are held back."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from influence.optimize import Score
+from influence.search.auto.branches import MOST_FAILURES
 from influence.search.auto.cost import COST, build_seconds, run_seconds
 from influence.search.inputs.parameters import INPUTS
 from influence.search.inputs.settings import MOST_SETTINGS, InputSettings
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 _TARGET = 0  # its position among the settings
 _LEAST_BUDGET = 8  # a smaller one all goes to the target
 _RUNS_FOR_A_SOURCE = 10  # of the budget
-_MOST_FAILURES = 3  # at an input where nothing has succeeded
 _CONFIGURATION_PENALTY = 0.3  # lets inputs without a common configuration be compared by their means
 
 
@@ -161,7 +161,7 @@ class TargetStep(InputStep):
         """Of the inputs that serve the target. Until one has had a success, they are tried in turn."""
         if timed := [at for at in self._seconds if at != _TARGET]:
             return min(timed, key=self._seconds.__getitem__)
-        return next((at for at in range(1, len(self._settings)) if np.sum(self._where == at) < _MOST_FAILURES), None)
+        return next((at for at in range(1, len(self._settings)) if np.sum(self._where == at) < MOST_FAILURES), None)
 
     @property
     def _has_opened(self) -> bool:

@@ -17,10 +17,8 @@ _ROUNDING = 1e-12
 _MOST_SLACK = 3  # tolerances
 _SEVERAL = 6  # changes
 _FALSE_ALARMS = 0.15  # the chance that one idle change is kept as helpful; for a group of them it is less
-_LEAST_TOLERANCE, _MOST_TOLERANCE = (
-    0.005,
-    0.015,
-)  # relative; between them, a simpler one may seem a standard error behind
+# Relative. Between these, a simpler one may seem a standard error behind.
+_LEAST_TOLERANCE, _MOST_TOLERANCE = 0.005, 0.015
 
 
 class Baseline:

@@ -1,9 +1,11 @@
-"""The models of a history, and the configurations that they favour."""
+"""The models of a history, and the configurations that they predict to be best."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import zip_longest
+from functools import partial
+from itertools import takewhile, zip_longest
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,13 +15,14 @@ from influence.optimize import Goal, find_optimum, without_failures
 from influence.search import Problem
 from influence.space import Configuration, Space, input_settings
 from influence.study.findings.machine import machine_of
-from influence.trials import Result
+from influence.trials import Purpose, Result
 
 if TYPE_CHECKING:
     from influence.model import Model
 
 _RUNS_FOR_AN_INPUT = 6  # with fewer, a default and a check for every input would crowd out the search
 _MOST_INPUTS = 64
+_CLOSE = 0.05  # a run within this share of its prediction is no reason to fit the formula again
 TIME_LIMIT = 10.0
 
 
@@ -40,11 +43,56 @@ def fit_models(
     return models
 
 
+def shared_models(
+    problem: Problem, history: Sequence[Result], metrics: Iterable[Metric], **learning: Any
+) -> dict[str, Model]:
+    """The same for the runs that have ended, without fitting again what was fitted for this problem before."""
+    models: dict[str, Model] = {}
+    ended = [seen for seen in history if seen.status != "pending"]
+    for metric in metrics:
+        if metric.name not in models:
+            given = problem.space, ended, [metric], problem.seed
+            models |= problem.once(partial(fit_models, *given, **learning), *given, learning)
+    return models
+
+
 def deciding_models(problem: Problem, history: Sequence[Result], **learning: Any) -> dict[str, Model]:
     """A model of each objective and each bounded metric, or none if one of them has no value yet."""
     metrics = (*problem.metrics, *map(Metric, problem.bounded))
-    models = fit_models(problem.space, history, metrics, problem.seed, **learning)
+    models = shared_models(problem, history, metrics, **learning)
     return models if all(metric.name in models for metric in metrics) else {}
+
+
+def before(history: Sequence[Result], position: int) -> list[Result]:
+    """The history as it stood before the configuration at this position was first run."""
+    until = history[position].runs[0].id or math.inf
+    return [
+        Result(seen.configuration, (seen.runs[0], *(run for run in seen.runs[1:] if run.id < until)))
+        for seen in history[:position]
+    ]
+
+
+def verifying_models(problem: Problem, history: Sequence[Result], **learning: Any) -> dict[str, Model]:
+    """Those from before the verification under way, for as long as they have predicted every run since."""
+    if checks := latest_checks(history):
+        models = deciding_models(problem, before(history, checks[0]), **learning)
+        later = [seen for seen in history[checks[0] :] if seen.status != "pending"]
+        if models and all(_has_predicted(model, later) for model in models.values()):
+            return models
+    return deciding_models(problem, history, **learning)
+
+
+def _has_predicted(model: Model, results: Sequence[Result]) -> bool:
+    name = model.metric_.name
+    values = np.array([seen.medians.get(name, np.nan) if seen.status == "ok" else np.nan for seen in results])
+    predicted = model.predict_codes(model.space_.encode(seen.configuration for seen in results))
+    return bool((np.abs(predicted - values) <= _CLOSE * np.abs(values)).all())
+
+
+def latest_checks(history: Sequence[Result]) -> list[int]:
+    """The positions of the verification's runs since the last of the search. A larger budget starts a new round."""
+    latest = takewhile(lambda at: history[at].purpose in (Purpose.CHECK, Purpose.SIMPLIFY), range(len(history))[::-1])
+    return sorted(at for at in latest if history[at].purpose == Purpose.CHECK)
 
 
 def runs_of(

@@ -14,7 +14,7 @@ from influence.space import Configuration, Space
 from influence.study.findings.ablation import KeptChange, changes_of
 from influence.study.findings.contest import SpeedUp
 from influence.study.findings.favourites import TIME_LIMIT, checked_inputs, favourites
-from influence.study.findings.leaders import Standings, standings
+from influence.study.findings.leaders import Standings, chosen, standings
 from influence.trials import FAILED, Purpose, Result
 
 _LEADERS = 5
@@ -42,8 +42,8 @@ class Loss:
 class Finding:
     """The answer for one setting of the inputs, which may be the target, or for all of them.
 
-    `leaders` are best first; `ties` are those that the runs cannot tell from the best. `checks` were run because the
-    formula favoured them. `verdict` is significant, tie, unrepeated, none (no run meets the bounds) or predicted
+    `leaders` are best first; `ties` are those that the runs cannot tell from the best. `checks` were run to verify the
+    formula's predicted best. `verdict` is significant, tie, unrepeated, none (no run meets the bounds) or predicted
     (from a model alone). `ending` is why the repeats ended: clear, negligible (no tie can be much better) or spent.
     A tie may be better by the share `shortfall`. With `final`, the values of the best and the default are those of runs
     made after the best was chosen; the default's only if it is `paired`.
@@ -81,9 +81,7 @@ class Finding:
         return self.is_target or self.across != "each"
 
     def chosen(self, candidate: Candidate, space: Space) -> Configuration:
-        """Its configuration. One for all inputs has no values for them."""
-        free = () if self.across == "each" else space.inputs
-        return {name: value for name, value in candidate.configuration.items() if name not in free}
+        return chosen(candidate.configuration, space, across=self.across != "each")
 
 
 class _Describer:
@@ -233,7 +231,7 @@ def _doubts(problem: Problem, findings: Sequence[Finding]) -> Iterator[Notice]:
         yield Notice("default-failed", "The default configuration did not finish, so there is no speed-up over it.")
     checks = [check for finding in findings for check in finding.checks]
     if failed := [check for check in checks if check.status in FAILED]:
-        message = f"The run failed for {_some(failed, checks)} that the formula favoured."
+        message = f"The run failed for {_some(failed, checks)} that the formula predicted to be best."
         yield Notice("favourite-failed", message, _ONLY_SUCCESS)
     pairs = [(c.forecast, c.measured[metric.name]) for c in checks if c.forecast and metric.name in c.measured]
     if missed := [(forecast, value) for forecast, value in pairs if _missed(forecast, value)]:
@@ -242,9 +240,9 @@ def _doubts(problem: Problem, findings: Sequence[Finding]) -> Iterator[Notice]:
         predicted, measured = (amount_text(one, metric) for one in (forecast.predicted, value))
         yield Notice(
             "model-wrong",
-            f"The formula was wrong about {_some(missed, checks)} run to check it: "
+            f"The formula was wrong about {_some(missed, checks)} run to verify it: "
             f"it predicted {predicted} for one that {gave} {measured}.",
-            "It has since learned from the check, and the best configuration rests on measurements alone.",
+            "It has since learned from those runs, and the best configuration rests on measurements alone.",
         )
 
 
@@ -285,7 +283,9 @@ def _untried(
             if models[metric.name].neighbours_.failures(problem.space.encode([favourite.configuration]))[0]:
                 yield Notice("favourite-failed", f"{message} Runs like it have failed.", _ONLY_SUCCESS)
             else:
-                yield Notice("untried-favourite", message, "Raise the budget and run the study again to check it.")
+                yield Notice("untried-favourite", message, "Raise the budget and run the study again to verify it.")
         elif favourite.status == "ok" and disagree and metric.sign * (value - measured) > _MISS * abs(measured):
-            message = f"The formula is wrong about what is best: its favourite {_gave(favourite, metric.name)} {shown}."
+            message = (
+                f"The formula is wrong about what is best: its predicted best {_gave(favourite, metric.name)} {shown}."
+            )
             yield Notice("model-wrong", message, "Trust the measured best. More runs would improve the formula.")

@@ -43,9 +43,7 @@ class Standings:
         return self.combination.default if self.combination else space.closest(self.inputs) or space.default
 
     def chosen(self, result: Result) -> Configuration:
-        """Its configuration. One for all inputs has no values for them."""
-        free = self.combination.counted[0] if self.combination else {}
-        return {name: value for name, value in result.configuration.items() if name not in free}
+        return chosen(result.configuration, self.contest.baseline.space, across=self.combination is not None)
 
     @property
     def ranking(self) -> tuple[Result, ...]:
@@ -112,6 +110,11 @@ class Standings:
     def speed_up(self, reference: Configuration) -> SpeedUp | None:
         result = self.find(reference)
         return None if result is None else self.contest.speed_up(result)
+
+
+def chosen(configuration: Configuration, space: Space, *, across: bool) -> Configuration:
+    """What the user is given. A configuration for all inputs has no values for them."""
+    return {name: value for name, value in configuration.items() if not across or name not in space.inputs}
 
 
 def standings(problem: Problem, history: Sequence[Result]) -> Standings:

@@ -15,8 +15,8 @@ from influence.model import Model
 from influence.optimize import Forecast, narrow
 from influence.search import Problem, with_aim
 from influence.space import Configuration, Expression, Space
-from influence.study.agreement import Agreement
-from influence.study.findings.favourites import fit_models
+from influence.study.agreement import Agreement, agreements
+from influence.study.findings.favourites import before, latest_checks, shared_models
 from influence.study.findings.finding import Finding, measured_findings, predicted_findings
 from influence.study.folder.models import fit_journal, read_models
 from influence.study.folder.record import Choices, read_record
@@ -85,20 +85,27 @@ def of_models(models: dict[str, Model], title: str = "") -> Outcome:
 
 
 def _of_folder(folder: Path) -> Outcome:
-    choices, forecasts, agreements = read_record(folder)
-    outcome = of_journal(read_journal(folder), read_models([folder]), choices, forecasts)
-    return replace(outcome, agreements=[one for one in agreements if one.tried == len(outcome.results)])
+    choices, forecasts, found = read_record(folder)
+    outcome = _of_journal(read_journal(folder), read_models([folder]), choices, forecasts)
+    return replace(outcome, agreements=[one for one in found if one.tried == len(outcome.results)])
 
 
-def of_journal(
+def of_study(problem: Problem, journal: Journal, choices: Choices) -> Outcome:
+    """Fit the models, and work out all else that a study's folder keeps."""
+    models = fit_journal(journal, choices)
+    forecasts = _forecasts(problem, journal.results, choices, models[problem.metrics[0].name])
+    outcome = _of_journal(journal, models, choices, forecasts)
+    return replace(outcome, agreements=agreements(problem, outcome.results, outcome.findings))
+
+
+def _of_journal(
     journal: Journal,
-    models: dict[str, Model] | None,
+    models: dict[str, Model],
     choices: Choices | None,
     forecasts: Sequence[Forecast],
 ) -> Outcome:
-    """Without `models`, they are fitted. There are no choices for a folder that only `measure` has filled."""
+    """There are no choices for a folder that only `measure` has filled."""
     space, folder, runs = journal.space, journal.folder, journal.revision.adjusted[0]
-    models = models or fit_journal(journal, choices or Choices())
     names = dict.fromkeys(metric.name for metric in (*journal.objectives, *journal.metrics))
     models = {name: models[name] for name in names if name in models}
     outcome = of_runs(space, journal.objectives, models, runs, choices or Choices(), forecasts, journal.command_line)
@@ -134,17 +141,19 @@ def of_runs(
     )
 
 
-def forecasts_of(problem: Problem, results: Sequence[Result], choices: Choices) -> list[Forecast]:
-    """What the formula of the search's runs alone says of the configurations that were run to check it."""
+def _forecasts(problem: Problem, results: Sequence[Result], choices: Choices, final: Model) -> list[Forecast]:
+    """What the formula of the search's runs alone says of the configurations that were run to verify it."""
     space = problem.space
     results = list(compress(results, space.valid(space.encode(result.configuration for result in results))))
-    checked = [result.configuration for result in results if result.purpose == Purpose.CHECK]
-    last = max((at for at, result in enumerate(results) if result.purpose == Purpose.CHECK), default=0)
-    searched = [result for result in results[:last] if result.purpose != Purpose.CHECK]
-    forecasts = []
-    for model in fit_models(space, searched, problem.metrics[:1], problem.seed, **choices.learning).values():
+    if not (checks := [at for at, result in enumerate(results) if result.purpose == Purpose.CHECK]):
+        return []
+    begun = latest_checks(results[: checks[-1] + 1])[0]
+    searched = [result for result in before(results, begun) if result.purpose != Purpose.CHECK]
+    checked, forecasts = [results[at].configuration for at in checks], []
+    for model in shared_models(problem, searched, problem.metrics[:1], **choices.learning).values():
         rows = space.encode(checked)
-        for configuration, *values in zip(checked, model.predict_codes(rows), *model.interval_codes(rows), strict=True):
+        predictions = model.predict_codes(rows), *model.interval_codes(rows, later=final)
+        for configuration, *values in zip(checked, *predictions, strict=True):
             low, high = (float(end) if math.isfinite(end) else None for end in values[1:])
             forecasts.append(Forecast(configuration, float(values[0]), low, high))
     return forecasts

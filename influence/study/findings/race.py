@@ -89,7 +89,7 @@ class _Race:
 
     def _exact(self, winner: Result) -> Trial | None:
         """All repeats have agreed. A few show that this is no accident."""
-        default = self._default if self._problem.has_one_winner else self._table.find(self._problem.space.default)
+        default = self._default
         wanted = [one for one in (winner, default) if one and one.attempts < FEWEST_RUNS]
         wanted += [default] if default and default.estimated and default.attempts < _MOST_ATTEMPTS else []
         if (result := min(wanted, key=lambda result: result.attempts, default=None)) is None:
