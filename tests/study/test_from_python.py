@@ -323,3 +323,4 @@ def test_a_long_table_is_extended_by_tell_and_equals_one_that_is_written_whole(t
         Study(space, folder=copy)
         assert table.read_text() == (copy / table.name).read_text()
     assert extended == [True, True, False, False, True]
+    assert not list(tmp_path.glob("*kept*"))
