@@ -13,6 +13,7 @@ from influence.measure.tickets import read_tickets
 
 slurm = pytest.mark.slurm
 SLURM = 'executor = "slurm"\n'
+PRINTED = "\n[metrics]\ntime = { pattern = 'time: (\\S+)' }"
 
 # A job whose script matches a pattern in `stuck` stays pending. Any other runs at once, on the cluster that it names.
 STAND_INS = {
@@ -226,3 +227,61 @@ def test_a_siblings_pre_emption_does_not_discard_a_run(lab):
     lab.write("go", "")
     driver.join()
     assert sorted(line.split()[0] for line in lab.lines()) == ["1", "1", "2"]
+
+
+@slurm
+def test_prepare_runs_inside_the_job_before_each_run_and_off_the_clock(lab):
+    lab.write("prepare.sh", 'sleep 2; echo "prepare $SLURM_JOB_ID" >> ledger; [ "$1" = 1 ]')
+    lab.write("p.sh", 'echo "run $SLURM_JOB_ID" >> ledger')
+    lab.setup(SLURM + 'command = "srun sh p.sh {n}"\nprepare = "sh prepare.sh {n}"\nwarmup = 1', n=[1, 2])
+    good, bad = lab.succeed()
+    steps = [f"{step} {good.extra['job']}" for step in ("prepare", "run")]
+    assert lab.lines() == [*steps, *steps, f"prepare {bad.extra['job']}"]
+    assert good.metrics["time"] < 2 < good.other_seconds / 2
+    assert (bad.status, bad.cause) == ("failed", "prepare")
+
+
+def jobs_left():
+    return subprocess.check_output(["squeue", "--noheader", "--states=PENDING,RUNNING"], text=True)
+
+
+@slurm
+@pytest.mark.parametrize("jobs", [1, 3], ids=["limit-in-the-ticket", "limit-given-while-running"])
+def test_by_default_a_job_that_cannot_win_is_cut_short(lab, jobs):
+    lab.write("p.sh", 'sleep "$1" && echo "$1" >> ledger')
+    lab.setup(SLURM + 'command = "srun sh p.sh {s}"', s=[0, 500, 600])
+    assert lab.cli("tune", lab.study, "--jobs", jobs, "--json").json["best"]["configuration"] == {"s": 0}
+    slow = [run for run in lab.runs if run.configuration["s"]]
+    assert {(run.configuration["s"], run.status, run.cause) for run in slow} == {
+        (seconds, "stopped", "cutoff") for seconds in (500, 600)
+    }
+    assert all(run.metrics["time"] <= run.seconds < 60 for run in slow)
+    assert set(lab.lines()) == {"0"} and not jobs_left()
+
+
+@slurm
+def test_a_study_ends_by_its_time_with_a_result_though_a_run_hangs(lab):
+    lab.write("p.sh", '[ "$1" -ge 30 ] && sleep 600; echo "time: $((100 - $1))"')
+    lab.setup(SLURM + 'command = "srun sh p.sh {n}"\ncutoff = false' + PRINTED, n=range(60))
+    began = time.time()
+    best = lab.cli("tune", lab.study, "--time", "60s", "--jobs", 2, "--json").json["best"]["configuration"]
+    assert best["n"] == max(run.configuration["n"] for run in lab.runs if run.status == "ok")
+    assert any(run.cause == "deadline" for run in lab.runs)
+    assert max(run.started + run.seconds for run in lab.runs) < began + 60
+    assert (lab.out / "report.html").exists() and not jobs_left()
+
+
+@slurm
+def test_a_job_that_is_still_queued_when_the_time_is_up_is_picked_up_later(lab):
+    lab.write("p.sh", 'echo "$1" >> ledger; echo "time: $((1 + $1))"')
+    held = 'sbatch = { begin = "now+{n}days" }'
+    lab.setup(SLURM + f'command = "sh p.sh {{n}}"\n{held}' + PRINTED, n=[0, 1])
+    call = lab.cli("tune", lab.study, "--time", "30s", "--json")
+    (job,) = (ticket.submission["job"] for ticket in read_tickets(lab.out))
+    assert call.json["best"]["configuration"] == {"n": 0}
+    assert "The time was up" in call.err and f"scancel {job}" in call.err
+
+    subprocess.run(["scontrol", "update", f"job={job}", "StartTime=now"], check=True)
+    lab.edit("now+{n}days", "now")
+    assert lab.cli("tune", lab.study, "--time", "10m").code == 0
+    assert [run.extra["job"] for run in lab.runs if run.configuration["n"] == 1][:1] == [job]
