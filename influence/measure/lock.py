@@ -11,7 +11,7 @@ import platform
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO
@@ -65,8 +65,11 @@ def owner_of(folder: Path) -> Owner | None:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[int]:
-    """Hold the folder. The descriptor is for workers to inherit: the next driver waits until they have ended."""
+def locked(folder: Path, *, brief: bool = False) -> Iterator[int]:
+    """Hold the folder. The descriptor is for workers to inherit: the next driver waits until they have ended.
+
+    A `brief` hold ends long before its owner would seem to have fallen silent.
+    """
     with open(folder / _LOCK, "ab", buffering=0) as lock, open(folder / _WORKERS, "ab") as workers:
         _files.update((lock, workers))
         free = _try_lock(lock.fileno())
@@ -74,17 +77,13 @@ def locked(folder: Path) -> Iterator[int]:
         if free is False or (owner and (free is None or owner.host != platform.node())):
             raise _in_use(folder, owner)
         me = Owner(platform.node(), os.getpid(), psutil.Process().create_time(), os.fstat(lock.fileno()).st_ino)
-        done = threading.Event()
-        beat = threading.Thread(target=_beat, args=(lock.fileno(), done), daemon=True)
-        beat.start()
         try:
             lock.truncate(0)
             lock.write(json.dumps(asdict(me)).encode())
-            _await_workers(folder, workers.fileno())
-            yield workers.fileno()
+            with nullcontext() if brief else _heartbeat(lock.fileno()):
+                _await_workers(folder, workers.fileno())
+                yield workers.fileno()
         finally:
-            done.set()
-            beat.join()
             lock.truncate(0)
 
 
@@ -99,10 +98,22 @@ def _try_lock(file: int) -> bool | None:
     return True
 
 
-def _beat(file: int, done: threading.Event) -> None:
-    while not done.wait(_BEAT_SECONDS):
-        with suppress(OSError):
-            os.utime(file)
+@contextmanager
+def _heartbeat(file: int) -> Iterator[None]:
+    done = threading.Event()
+
+    def beat() -> None:
+        while not done.wait(_BEAT_SECONDS):
+            with suppress(OSError):
+                os.utime(file)
+
+    thread = threading.Thread(target=beat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 @stage("waiting for the runs of the last start to end")

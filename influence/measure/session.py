@@ -75,11 +75,16 @@ class Session:
 
 @contextmanager
 def open_session(
-    out: Path | None, outputs: Outputs, notify: Callable[[Notice], None], writer: JournalWriter | None = None
+    out: Path | None,
+    outputs: Outputs,
+    notify: Callable[[Notice], None],
+    writer: JournalWriter | None = None,
+    *,
+    brief: bool = False,
 ) -> Iterator[Session]:
     """Lock the folder, if there is one. An earlier `writer` is used again unless someone else has written since."""
     with _disk_errors(out), Signals() as signals, ExitStack() as stack:
-        lock = -1 if out is None else stack.enter_context(locked(_made(out)))
+        lock = -1 if out is None else stack.enter_context(locked(_made(out), brief=brief))
         writer = writer if writer and writer.current else JournalWriter(out)
         session = Session(writer, signals, notify, lock)
 

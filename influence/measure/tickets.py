@@ -1,6 +1,6 @@
 """Runs in flight. Each has a ticket on the disk from before it starts until it is in the journal."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -52,7 +52,7 @@ class Ticket:
             return None
 
     def save(self) -> None:
-        body = {"trial": asdict(self.trial), "job": self.job, "submission": self.submission, "losses": self.losses}
+        body = {"trial": vars(self.trial), "job": self.job, "submission": self.submission, "losses": self.losses}
         # A batch job goes on through a power cut here, and a local one does not.
         store.save(self.path, {"format": f"influence-{KIND}", "version": VERSION, **body}, sync=bool(self.submission))
 

@@ -88,7 +88,7 @@ class Setup:
         )
         enter = enter or bool(writer and writer.journal.header["gave_up"])
         header = self._header() if enter else None
-        with open_session(self.folder, outputs, self.notify, writer) as session:
+        with open_session(self.folder, outputs, self.notify, writer, brief=not enter) as session:
             if header or session.writer is not writer:
                 header = header or self._header()
                 header = header if self.file else with_stored_program(header, session.writer.journal)

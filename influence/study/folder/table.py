@@ -73,7 +73,9 @@ def _as_read(text: str) -> str:
 
 def _rows(text: str) -> set[frozenset[tuple[str, str]]]:
     """Each row's filled cells by column, as a new metric adds empty ones. Later runs may change the flags too."""
-    rows = (row | {"run_flags": _FLAGS.sub("", row.get("run_flags") or "")} for row in csv.DictReader(io.StringIO(text)))
+    rows = (
+        row | {"run_flags": _FLAGS.sub("", row.get("run_flags") or "")} for row in csv.DictReader(io.StringIO(text))
+    )
     return {frozenset((name, str(cell)) for name, cell in row.items() if cell) for row in rows}
 
 
