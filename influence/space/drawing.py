@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 _ROUNDS = 8
 _MAX_CELLS = 1 << 22
 _LISTED = 20_000
-_TRIAL = 128
+_TRIAL = 128  # rows
+_LONG_TRIAL = 1 << 17  # cells
 _TIGHT = 0.1  # where a smaller share of all combinations is valid, the independent parts are drawn apart
 
 
@@ -72,7 +73,7 @@ class Drawing:
     def _rounds(self, n: int, rng: np.random.Generator) -> Iterator[tuple[int, np.ndarray]]:
         """Ever more rows: how many were tried, and the valid ones."""
         size = min(n + 2 if self._parts else max(2 * n, 64), self._most)
-        for _ in range(_ROUNDS if self._space.rows is None else 0):
+        for _ in range(_ROUNDS if self._parts or self._rejection_works else 0):
             yield size, self._joined(size, rng) if self._parts else self._accepted(size, rng)
             size = min(4 * size, self._most)
 
@@ -89,14 +90,23 @@ class Drawing:
         return rows
 
     @cached_property
+    def _valid_share(self) -> float:
+        """The trials have a seed of their own, so that no draw depends on those before it."""
+        if not self._space.constraints:
+            return 1.0
+        return len(self._accepted(_TRIAL, np.random.default_rng(0))) / _TRIAL
+
+    @cached_property
+    def _rejection_works(self) -> bool:
+        if self._space.rows is not None:
+            return False
+        return bool(self._valid_share or len(self._accepted(_LONG_TRIAL // self._width, np.random.default_rng(1))))
+
+    @cached_property
     def _parts(self) -> list[tuple[list[int], Drawing]]:
         """Each part with its columns. None where whole rows will do, or the space is small enough to list."""
         space = self._space
-        if space.rows is not None or not space.constraints:
-            return []
-        if len(self._accepted(_TRIAL, np.random.default_rng(0))) >= _TIGHT * _TRIAL:
-            return []
-        if space.listing(_LISTED) is not None:
+        if space.rows is not None or self._valid_share >= _TIGHT or space.listing(_LISTED) is not None:
             return []
         return [(columns, Drawing(part)) for columns, part in space.parts]
 

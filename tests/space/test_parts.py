@@ -56,3 +56,11 @@ def test_a_continuous_number_is_cut_as_python_rounds_it(low, high, digits):
     codes = np.random.default_rng(0).uniform(low, high, 500)
     rounded = ContinuousOption("x", bounds=(low, high)).rounded(codes)
     assert rounded.tolist() == [round(code, digits) for code in codes.tolist()]
+
+
+def test_a_value_off_the_grid_is_completed_only_where_the_grid_has_the_rest():
+    options = {"a": {"min": 0.0, "max": 1.0}, "b": [0.1, 0.25], "c": [0.3, 0.5, 0.6]}
+    space = Space.from_dict({"options": options, "constraints": {"whole": "a + b + c == 1"}})
+    for b, c in itertools.product(options["b"], options["c"]):
+        assert space.complete({"a": round(1 - b - c, 2)}) == {"a": round(1 - b - c, 2), "b": b, "c": c}
+    assert space.complete({"a": 0.123}) is None

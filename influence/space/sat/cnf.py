@@ -30,7 +30,9 @@ class Cnf:
     def __init__(self, rules: Rules, given: Mapping[str, np.ndarray]) -> None:
         self._rules, self._given = rules, given
         self._most = dict.fromkeys(rules.by_name, MAX_LEVELS)
+        self.coarsened = False  # a grid was thinned, as the clauses grew too large
         while blocked := self._build():
+            self.coarsened = True
             self._coarsen(*blocked)
 
     def _build(self) -> tuple[str, Expression | None] | None:

@@ -6,6 +6,7 @@ would no longer give the same result.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from influence.space.space import Space
 
 _MOST_TRIED = 256
+_MOST_CELLS = 1 << 16
 
 
 class Solver:
@@ -30,7 +32,9 @@ class Solver:
         self._space = space
 
     def complete(self, partial: Configuration, target: np.ndarray) -> np.ndarray | None:
-        cnf, given = self._prepare(partial)
+        if not (prepared := self._prepare(partial)):
+            return None
+        cnf, given = prepared
         with Glucose4(bootstrap_with=cnf.clauses) as solver:
             solver.set_phases(_phases(cnf, target))
             return self._approach(cnf.row(solver.get_model()), partial, target) if solver.solve(given) else None
@@ -40,7 +44,9 @@ class Solver:
         from pysat.examples.rc2 import RC2
         from pysat.formula import WCNF
 
-        cnf, given = self._prepare(partial)
+        if not (prepared := self._prepare(partial)):
+            return None
+        cnf, given = prepared
         problem = WCNF()
         problem.nv, problem.hard = cnf.variables, cnf.clauses + [[literal] for literal in given]
         for name, wanted, weight in zip(self._space.names, cnf.literals(target), weights.tolist(), strict=True):
@@ -51,15 +57,33 @@ class Solver:
             model = solver.compute()
         return None if model is None else self._approach(cnf.row(model), partial, target)
 
-    def _prepare(self, partial: Configuration) -> tuple[Cnf, list[int]]:
+    def _prepare(self, partial: Configuration) -> tuple[Cnf, list[int]] | None:
+        """The clauses, and the literals that `partial` sets. None if it is plain that no row holds it."""
         cnf = self._space.cnf
         missing = {name: value for name, value in partial.items() if cnf.literal(name, value) == FALSE}
         between = {name: value for name, value in missing.items() if name in cnf.coarse and value is not None}
         if tied := {name: value for name, value in between.items() if name in self._space.rules.mentioned}:
+            if self._is_impossible(partial):
+                return None
             cnf = self._space.restrict(tied).cnf
         # A number that no rule mentions only has to be active, and is put in afterwards.
         loose = between.keys() - tied.keys()
         return cnf, [-cnf.literal(name, None) if name in loose else cnf.literal(name, v) for name, v in partial.items()]
+
+    def _is_impossible(self, partial: Configuration) -> bool:
+        """Where few combinations are left, trying them all is quicker than new clauses for values off the grid."""
+        space, cnf = self._space, self._space.cnf
+        free = [name for name in space.names if name in space.rules.mentioned and name not in partial]
+        count = math.prod(len(cnf.codes[name]) for name in free)
+        if cnf.coarsened or count * len(space.names) > _MOST_CELLS:
+            return False
+        rows, repeats = np.tile(space.defaults, (count, 1)), 1
+        for name, value in partial.items():
+            rows[:, space.index(name)] = space[name].code(value)
+        for name in free:
+            rows[:, space.index(name)] = np.resize(cnf.codes[name].repeat(repeats), count)
+            repeats *= len(cnf.codes[name])
+        return not space.rules.satisfied(rows).any()
 
     def _approach(self, row: np.ndarray, partial: Configuration, target: np.ndarray) -> np.ndarray:
         """Move each number as near to its target as the rules allow."""
