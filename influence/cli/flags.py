@@ -30,7 +30,7 @@ CsvOutput = Annotated[
 Space = Annotated[
     Path | None, Option("--space", metavar="SPACE", help="What is valid. By default, the rows that were measured.")
 ]
-Metric = Annotated[str | None, Option(metavar="NAME", help="The measured quantity. By default, a table's last result.")]
+Metric = Annotated[str | None, Option(metavar="NAME", help="The metric to model. By default, a table's last result.")]
 Maximize = Annotated[bool, Option("--maximize", help="Higher is better, whatever the metric's name and unit say.")]
 Minimize = Annotated[bool, Option("--minimize", help="Lower is better, whatever the metric's name and unit say.")]
 Rows = Annotated[

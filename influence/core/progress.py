@@ -66,8 +66,8 @@ class _Task:
 
     def text(self, bar: str = "") -> str:
         count = "" if self.done is None else f"{self.done}/{self.total}" if self.total else f"{self.done} tried"
-        used, left = round(monotonic() - self.began), round(self.left)
-        times = f"{duration_text(left)} left" if left > 0 else f"{duration_text(used)} so far" * (used > 0)
+        seconds = {"so far": round(monotonic() - self.began), "left": round(self.left)}
+        times = ", ".join(f"{duration_text(span)} {word}" for word, span in seconds.items() if span > 1)
         if clock := self.clock:
             spans = (duration_text(s if clock.replayed else round(s)) for s in (clock.used, clock.limit - clock.used))
             times = "{} used, {} left".format(*spans)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from influence.report.drawing.colours import RULE, SERIES, WHITE
     from influence.report.drawing.lettering import label
     from influence.report.drawing.marks import SMALL, Cells, Chart, Dots, Mark, Text
-    from influence.report.export.values import SIGNATURE, c_string
+    from influence.report.export.values import SIGNATURE, c_string, identifiers
     from influence.report.export.winner import WINNER_FORMATS, objectives_text, winner_text
     from influence.report.notebook import study_html
     from influence.report.privacy.levels import Levels, choice_values

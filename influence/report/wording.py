@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _TIMED = re.compile(
     r"time|sec|latency|duration|elapsed|wall|cycles|speed|perf|flops|throughput|/s\b|\b([mnuµ]?s|t|min|h)\b"
 )
+ACROSS = {"geomean": "as a geometric mean", "mean": "on average", "total": "in total", "worst": "at worst"}
 ENDINGS = {None: "not run", "failed": "failed", "timeout": "timed out"}  # of a configuration without a value
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from influence.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from influence.study.across import answer_across
     from influence.study.agreement import Agreement, compared_at
     from influence.study.dry_run import commands_of, first_runs
     from influence.study.earlier import read_earlier

@@ -27,7 +27,7 @@ def read_plan(space: Space, path: Path) -> tuple[list[Configuration], list[Notic
         with located(plan.where(row)):
             space.accept({name: value for name, value in configurations[row].items() if value is not None})
             cause = f"this configuration breaks {listed(space.violations(configurations[row]))}"
-            raise InfluenceError(cause, fix="Mend or delete the row; `influence sample` writes valid plans.")
+            raise InfluenceError(cause, fix="Fix or delete the row; `influence sample` writes valid plans.")
     distinct = list({identity(configuration): configuration for configuration in configurations}.values())
     notices = list(plan.notices)
     if twice := len(configurations) - len(distinct):
@@ -81,6 +81,7 @@ class _Tally:
         self._metric, self._repeats = metric, repeats
         self._settled = dict.fromkeys(wanted, 0)
         self._total = 0
+        self._costs: dict[Identity, float] = {}
         self._best = math.inf
 
     def count(self, result: Result) -> None:
@@ -89,8 +90,10 @@ class _Tally:
         settled = self._repeats if result.status != "pending" else min(result.attempts, self._repeats - 1)
         self._total += settled - self._settled[key]
         self._settled[key] = settled
-        if result.status == "ok" and (value := result.value(self._metric.name)) is not None:
-            self._best = min(self._best, self._metric.sign * value)
+        value, before = result.value(self._metric.name) if result.status == "ok" else None, self._costs.get(key)
+        self._costs[key] = cost = math.inf if value is None else self._metric.sign * value
+        # A repeat can make the best worse.
+        self._best = min(self._costs.values()) if cost > self._best == before else min(self._best, cost)
 
     @property
     def standing(self) -> tuple[int, str]:

@@ -1,4 +1,4 @@
-"""The main job: search, check the formula's favourites by real runs, and settle the winner."""
+"""The main job: search, verify the formula's predictions by real runs, and settle the winner."""
 
 import math
 import time
@@ -33,7 +33,7 @@ class Progress(Protocol):
         """Given the amount of work and any time limit, it yields a function that hears how much is done."""
 
 
-_SHORT_HISTORY = 100
+_RESTING = 20  # times as long as the last ranking for the progress took
 
 
 def search_for(
@@ -92,20 +92,23 @@ def _search(execution: Execution, make_search: Callable[[], Searching], progress
             recheck(execution, problem)
         search = make_search()
     whole = None if problem.budget is None else problem.space.listing(problem.budget)
-    note, noted = "", -math.inf
+    total, due, tenth = problem.budget if whole is None else len(whole), -math.inf, -1
 
     def show(_: object = None) -> None:
-        # Ranking reads the whole history, which a table's replay cannot afford after every run.
-        nonlocal note, noted
-        history = search.within(loop.history)
-        if len(history) < _SHORT_HISTORY or time.monotonic() > noted + 1:
-            note, noted = _standing(problem, history), time.monotonic()
-        update(sum(seen.attempts > 0 for seen in history), note)
+        # Ranking reads the whole history, which a quick program cannot afford after every run.
+        nonlocal due, tenth
+        began, reached = time.monotonic(), 10 * len(loop.journal.by_identity) // (total or 100)
+        if began > due or reached > tenth:
+            history = search.within(loop.history)
+            update(sum(seen.attempts > 0 for seen in history), _standing(problem, history))
+            due, tenth = began + _RESTING * (time.monotonic() - began), reached
 
     clock = loop.clock if loop.clock.limited else None
-    with progress(problem.budget if whole is None else len(whole), clock=clock) as update:
+    with progress(total, clock=clock) as update:
         show()
         execution.run(search.propose, show)
+        due = -math.inf
+        show()
 
 
 def _standing(problem: Problem, history: Sequence[Result]) -> str:

@@ -27,8 +27,8 @@ def test_repeats_go_in_shuffled_rounds_that_the_seed_decides(lab):
 def test_progress_counts_runs_while_repeats_are_interleaved(lab):
     lab.setup('command = "echo time: {n}"\nrepeats = 3' + TIME, n=[4, 5])
     shown = lab.measure().err.splitlines()
-    assert [line.split(",")[0] for line in shown] == [f"runs {done}/6" for done in range(1, 7)]
-    assert shown[-1] == "runs 6/6, best 4 s"
+    assert [line.split(",")[0] for line in shown] == [f"measure {done}/6" for done in range(1, 7)]
+    assert shown[-1].startswith("measure 6/6, best 4 s")
 
 
 def test_warm_up_runs_are_made_once_and_not_stored(lab):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, get_font
 from matplotlib.text import Text
@@ -70,7 +71,7 @@ def test_a_thin_sample_of_two_numbers_still_has_whole_curves_and_a_whole_heat_ma
     model = InfluenceRegressor().fit(sizes, 5.0 + sizes.m * sizes.n)
     ax = plots.response(model, "m")
     assert len(ax.lines) == 4 and all(len(line.get_xdata()) > 20 for line in ax.lines)
-    assert sum(len(dots.get_offsets()) for dots in ax.collections[1::2]) == 30
+    assert sum(len(dots.get_offsets()) for dots in ax.findobj(PathCollection)) == 30
     assert not np.ma.is_masked(plots.heat_map(model, "m", "n").collections[0].get_array())
 
 

@@ -34,7 +34,7 @@ def test_a_stage_that_counts_says_how_long_it_will_take(clock, capsys):
             if fold == 4:
                 display.tick()
             clock.now += 3
-    assert capsys.readouterr().err == "fit: cross-validating 4/10, 18 s left\n"
+    assert capsys.readouterr().err == "fit: cross-validating 4/10, 12 s so far, 18 s left\n"
 
 
 def test_runs_from_before_say_nothing_about_the_pace(clock, capsys):
@@ -42,7 +42,7 @@ def test_runs_from_before_say_nothing_about_the_pace(clock, capsys):
         update(69)
         clock.now += 2
         update(70, "best 3")
-    assert capsys.readouterr().err.splitlines()[-1] == "tune 70/100, best 3, 60 s left"
+    assert capsys.readouterr().err.splitlines()[-1] == "tune 70/100, best 3, 2 s so far, 60 s left"
 
 
 def test_a_library_call_shows_nothing(capsys):

@@ -150,7 +150,7 @@ def _(case, listed):
         assert printed(ratio, value(without) / value(case.best))
 
 
-@claim(rf"The better value of {NAMES} turns with the input\.")
+@claim(rf"The better value of {NAMES} depends on the input\.")
 def _(case, options):
     planted = case.planted
     for name in names(options):
@@ -468,7 +468,7 @@ def check_warnings(case, lines):
 
 TABLES = {
     "Leaders": check_leaders,
-    "The check": check_forecasts,
+    "Verification": check_forecasts,
     "Best for each input": check_inputs,
     "Warnings": check_warnings,
 }

@@ -35,9 +35,9 @@ def test_a_planted_turn_is_found_with_its_inputs_and_sizes():
     assert np.abs(np.log(model.predict_codes(ROWS) / times)).mean() < 0.03
     assert kinds(model) == {"simd": "holds", "threads": "holds", "cache": "turns"}
     text = " ".join(render_text(inputs.blocks(Subject(model))).split())
-    assert text.startswith("The better value of cache turns with the input.")
+    assert text.startswith("The better value of cache depends on the input.")
     said = re.search(
-        r"cache turns (\w+) beats \w+ by (\S+)x at job = w(\d+), but loses by (\S+)x at job = w(\d+)", text
+        r"cache reverses (\w+) beats \w+ by (\S+)x at job = w(\d+), but loses by (\S+)x at job = w(\d+)", text
     )
     for helps, ratio, job in ((said[1] == "true", *said.group(2, 3)), (said[1] != "true", *said.group(4, 5))):
         assert helps == (int(job) % 3 == 0) and float(ratio) == pytest.approx(np.exp(0.4 if helps else 0.3), rel=0.08)

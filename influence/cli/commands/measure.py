@@ -40,7 +40,7 @@ def command(
         commands = commands_of(setup, configurations)
         screen.result({"commands": commands}, "\n".join(commands))
         return
-    status = summarise(measure_plan(setup, plan, partial(progress_bar, label="runs")))
+    status = summarise(measure_plan(setup, plan, partial(progress_bar, label="measure")))
     shown = {notice.kind for notice in screen.notices}
     screen.note(*(notice for notice in status.notices if notice.kind not in shown))
     screen.result(status.to_dict(), status_text(status))

@@ -1,11 +1,14 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from influence.cli import flags
 from influence.cli.output import Output
-from influence.core import InfluenceError, Notice, listed
+from influence.core import InfluenceError, Notice, listed, stage
+
+if TYPE_CHECKING:
+    from influence.optimize import Answer, Goal
 
 
 def command(
@@ -34,13 +37,14 @@ def command(
 
     Runs nothing. A measured value counts before a prediction. The answer avoids failures and extrapolation.
     For a table or an input, --fix may name a number that was never measured, such as a larger size.
+    A study that was tuned --across its inputs gets one answer for all of them, unless --fix names one.
 
     Example: influence optimize model.json --fix cores=64 --where "tile <= 128" --top 3
     """
-    from influence.optimize import Goal, answers_by_input, narrow, widened
+    from influence.optimize import Goal, narrow, widened
     from influence.report import answers_facts, answers_text
     from influence.space import Expression, Space
-    from influence.study import adjustments, lost_measurements, read_models, study_bounds
+    from influence.study import adjustments, lost_measurements, read_models, read_record, study_bounds
 
     held, where, screen = flags.read_pairs(fix), where or [], Output(as_json)
     models = read_models(paths, first=metric, wanted={name for text in where for name in Expression(text).names})
@@ -49,18 +53,36 @@ def command(
         raise InfluenceError("a Pareto front needs two models", where=paths[0], fix="Name one for each metric.")
     whole = widened(first.space_, held)
     whole = Space.from_dict(whole.to_dict(rows=False)) if unseen else whole
-    if kept := study_bounds(paths[0], models, where):
+    choices = read_record(paths[0]).choices if paths[0].is_dir() else None
+    if kept := study_bounds(choices, models, where):
         screen.note(Notice("bounds", f"The study's bounds hold: {listed(kept)}.", "Give another with --where."))
     space, bounds = narrow(whole, models, held, [*where, *kept])
     signs = {name: model.metric_.sign for name, model in models.items() if pareto or model is first}
     if direction := flags.read_goal(maximize, minimize):
         signs[first.metric_.name] = -1 if direction == "max" else 1
     goal = Goal(space, models, signs, bounds)
-    answers, notices = answers_by_input(goal, top, extrapolate=extrapolate, time_limit=time_limit, seed=seed)
+    across = choices.across if choices and not pareto else "each"
+    with stage("searching"):
+        search = {"extrapolate": extrapolate, "time_limit": time_limit, "seed": seed}
+        answers, notices, across = _answers(goal, across, top, **search)
     screen.note(*lost_measurements(models.values()), *adjustments(models.values()))
     if whole.rows is not None:
         rows = f"{len(whole.rows):,} {'rows' if whole is first.space_ else 'settings of the other options'}"
         message = f"The model was fitted without a space, so only the table's {rows} count as valid."
         screen.note(Notice("table-space", message, "Pass --unseen to try every combination of their values."))
     screen.note(*notices)
-    screen.result(answers_facts(goal, answers), answers_text(goal, answers))
+    screen.result(answers_facts(goal, answers, across), answers_text(goal, answers, across))
+
+
+def _answers(goal: "Goal", across: str, top: int, **search: Any) -> tuple[list["Answer"], list[Notice], str]:
+    """One for all inputs if the study asked for that, unless --fix has left only one."""
+    if across != "each":
+        from influence.search import Problem, with_aim
+        from influence.study import answer_across
+
+        problem = with_aim(Problem(goal.space, (goal.models[goal.metrics[0]].metric_,)), across, {})
+        if problem.across != "each":
+            return [answer_across(goal, problem, top, **search)], [], across
+    from influence.optimize import answers_by_input
+
+    return *answers_by_input(goal, top, **search), "each"

@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 
 import tomli_w
@@ -14,11 +14,11 @@ from influence.space import Configuration, Space, Value, show_value
 SIGNATURE = "Written by Influence."
 
 # Setting these would change the shell that reads the file, or the programs that it starts.
-_SHELL_NAMES = re.compile(
+_SHELL_NAMES = (
     r"(CD|PYTHON)?PATH|HOME|IFS|E?UID|PPID|(OLD)?PWD|SHELL(OPTS)?|ENV|USER|TERM|LANG|RANDOM|SECONDS|LINENO|GROUPS"
     r"|OPTIND|TMPDIR|PS[1-4]|PROMPT_COMMAND|BASH\w*|LC_\w+"
 )
-_C_NAMES = re.compile(r"NULL|EOF|FILE|BUFSIZ|NAN|INFINITY|I|NDEBUG")
+_C_NAMES = "NULL|EOF|FILE|BUFSIZ|NAN|INFINITY|I|NDEBUG"
 
 
 def remark(about: str) -> str:
@@ -71,25 +71,30 @@ def _comment(about: str) -> str:
     return "".join(f"# {line}\n" for line in remark(about).splitlines())
 
 
-def _entries(space: Space, configuration: Configuration, reserved: re.Pattern[str]) -> list[tuple[str, Value, bool]]:
+def _entries(space: Space, configuration: Configuration, reserved: str) -> list[tuple[str, Value, bool]]:
     """An inactive option has the value that its placeholder would, so that a program which names it still works."""
     entries: list[tuple[str, Value, bool]] = []
-    for name, (option, value) in zip(_capitals(configuration, reserved), configuration.items(), strict=True):
+    capitals = (name.encode("ascii", "replace").decode().upper() for name in configuration)
+    for name, (option, value) in zip(
+        identifiers(capitals, "OPTION", foreign=reserved), configuration.items(), strict=True
+    ):
         fallback = False if space[option].boolean else space[option].default
         assert fallback is not None
         entries.append((name, fallback if value is None else value, value is None))
     return entries
 
 
-def _capitals(names: Iterable[str], reserved: re.Pattern[str]) -> Collection[str]:
-    taken: dict[str, None] = {}
-    for option in names:
-        name = re.sub(r"[^0-9A-Za-z]+", "_", option).strip("_").upper()
-        name = name if name[:1].isalpha() and not reserved.fullmatch(name) else f"OPTION_{name}"
-        while name in taken:
+def identifiers(texts: Iterable[str], stem: str, taken: Iterable[str] = (), foreign: str = "") -> list[str]:
+    """A distinct name for each text. One that is `foreign`, a pattern, or opens with no letter follows the `stem`."""
+    names, used = [], set(taken)
+    for text in texts:
+        name = re.sub(r"[^0-9A-Za-z]+", "_", text).strip("_")
+        name = name if name[:1].isalpha() and not re.fullmatch(foreign, name) else f"{stem}_{name}"
+        while name in used:
             name += "_"
-        taken[name] = None
-    return taken
+        names.append(name)
+        used.add(name)
+    return names
 
 
 def _shell_word(text: str) -> str:

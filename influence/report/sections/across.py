@@ -8,8 +8,6 @@ from influence.report.document import Cell, TextTable
 from influence.report.wording import assignments, candidate_facts, counted, percent, times
 from influence.study import Finding, Loss, Outcome
 
-HOW = {"geomean": "as a geometric mean", "mean": "on average", "total": "in total", "worst": "at worst"}
-
 
 def aim_facts(outcome: Outcome) -> dict[str, Any]:
     """What `--json` adds for a study with inputs."""

@@ -25,6 +25,7 @@ from influence.report.sections.machine import adjustment, nothing_matters
 from influence.report.sections.trust import trust_sentences
 from influence.report.sections.what_matters import what_matters
 from influence.report.wording import (
+    ACROSS,
     amount,
     assignments,
     better,
@@ -63,7 +64,7 @@ def _key_figures(subject: Subject) -> Iterator[tuple[str, str, str]]:
         usual = _value(subject, finding.default)
         remark = "the default has no result" if usual is None else f"default {amount(usual, metric)}"
         value = amount(_value(subject, finding.best) or 0.0, metric).replace("\u00a0", " ")  # the unit may wrap
-        kind = f"{kind} {across.HOW.get(finding.across, '')}".strip()
+        kind = f"{kind} {ACROSS.get(finding.across, '')}".strip()
         yield f"Best {metric.name}, {kind}", value, f"{better(metric)} is better; {remark}"
     if (gain := finding.speed_up) and not _default_is_ruled_out(subject):
         value, remark = times(gain.ratio), "from single runs"
@@ -75,7 +76,7 @@ def _key_figures(subject: Subject) -> Iterator[tuple[str, str, str]]:
             value, remark = "not shown", f"{value}, {remark}"
         yield f"{gain_name(metric).capitalize()} over the default", value, remark
     if math.isfinite(model.cv_error_pct_):
-        yield "Model error", percent(model.cv_error_pct_), "mean, cross-validated"
+        yield "Cross-validated error", percent(model.cv_error_pct_), "the mean, on unseen configurations"
     if outcome.results:
         lost = sum(map(failed, outcome.results))
         remark = f"{lost:,} failed; " * bool(lost) + f"{counted(len(outcome.measurements), 'run')} in all"
@@ -158,7 +159,7 @@ def _predicted(subject: Subject, best: Candidate, where: str) -> Iterator[str]:
     if subject.space.rows is not None:
         yield "For a table, the default is simply one of its rows."
     if best.status != "ok":
-        yield f"It was not run: {code('influence tune')} checks predictions by real runs."
+        yield f"It was not run: {code('influence tune')} verifies predictions by real runs."
 
 
 def _measured(subject: Subject, best: Candidate, where: str) -> Iterator[str]:
@@ -166,7 +167,7 @@ def _measured(subject: Subject, best: Candidate, where: str) -> Iterator[str]:
     finding = outcome.finding
     value, usual = best.measured[metric.name], _value(subject, finding.default)
     which = f"configuration by {code(metric.name)}" if len(outcome.objectives) > 1 else "configuration"
-    found = f"{gave(subject.model)} {strong(amount(value, metric))} {across.HOW.get(finding.across, '')}".strip()
+    found = f"{gave(subject.model)} {strong(amount(value, metric))} {ACROSS.get(finding.across, '')}".strip()
     yield f"The best {which}{where} {found} ({winner.basis(finding, best)})."
     if _is_default(finding):
         yield f"It is the default: nothing that was run {'proved' if finding.shortfall else 'did'} better."

@@ -1,4 +1,4 @@
-"""Which influences hold on every input, and which turn with the input."""
+"""Which influences hold on every input, and which reverse with the input."""
 
 import math
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from influence.report.document import Block, Folded, Paragraph, TextTable, code
 from influence.report.wording import amount, counted, series, times
 from influence.space import level_text
 
-_KINDS = {"turns": "turns", "holds": "holds everywhere", "partly": "shown on some"}
+_KINDS = {"turns": "reverses", "holds": "holds everywhere", "partly": "shown on some"}
 
 
 def blocks(subject: Subject) -> Iterator[Block]:
@@ -24,26 +24,26 @@ def blocks(subject: Subject) -> Iterator[Block]:
         yield Paragraph(f"On {which}, no option's effect is yet larger than its uncertainty.")
         return
     yield Paragraph(
-        f"{turning(subject) or 'No option was found whose better value turns with the input.'} "
+        f"{reversals(subject) or 'No option was found whose better value depends on the input.'} "
         f"The figures are the formula's {subject.mean_name}s over the other options, on {which}. Where an input has "
-        "few runs, the formula takes it to be like the others, so more runs may show more turns."
+        "few runs, the formula takes it to be like the others, so more runs may show more reversals."
     )
     effects = sorted(found.effects, key=lambda effect: list(_KINDS).index(effect.kind))
     rows = [[code(one.factor.name), _KINDS[one.kind], _detail(subject, found, one)] for one in effects]
     caption = "Only differences count that exceed the noise, and that most formulas from resampled runs have too."
     yield TextTable(("option", "its effect", "how"), rows, caption)
-    if turns := [effect for effect in effects if effect.turn]:
-        rows = [[_setting(found, at), *(_best(one, at) for one in turns)] for at in range(len(found.settings))]
+    if reversing := [effect for effect in effects if effect.turn]:
+        rows = [[_setting(found, at), *(_best(one, at) for one in reversing)] for at in range(len(found.settings))]
         caption = "The values that no other is shown to beat. A dash means that no difference is shown."
-        table = TextTable(("input", *(code(one.factor.name) for one in turns)), rows, caption)
+        table = TextTable(("input", *(code(one.factor.name) for one in reversing)), rows, caption)
         yield Folded("The better values, input by input", [table])
 
 
-def turning(subject: Subject) -> str:
-    """A sentence that names the options which turn, if any do."""
+def reversals(subject: Subject) -> str:
+    """A sentence that names the options whose effect reverses, if any."""
     found = subject.input_effects
     names = [code(effect.factor.name) for effect in found.effects if effect.turn] if found else []
-    return f"The better value of {series(names, 4)} turns with the input." * bool(names)
+    return f"The better value of {series(names, 4)} depends on the input." * bool(names)
 
 
 def _detail(subject: Subject, found: InputEffects, effect: Effect) -> str:

@@ -7,7 +7,7 @@ from influence.report.analysis.subject import Subject, level_texts
 from influence.report.document import Block, Cell, Heading, TextTable, code
 from influence.report.sections import across
 from influence.report.sections.winner import may_be_noise
-from influence.report.wording import ENDINGS, figure, fitting, gain_name, number_cell, obtained, times
+from influence.report.wording import ACROSS, ENDINGS, figure, fitting, gain_name, number_cell, obtained, times
 from influence.space import Configuration, spread_out, value_text
 
 _LONGEST_CHANGES = 140  # letters
@@ -20,7 +20,7 @@ def leader_tables(subject: Subject) -> Iterator[Block]:
         yield Heading("Leaders")
         yield _leaders(subject)
     if checks := [check for each in subject.outcome.findings for check in each.checks if check.forecast]:
-        yield Heading("The check")
+        yield Heading("Verification")
         yield _checks(subject, checks)
     yield from other_answers(subject)
 
@@ -65,7 +65,7 @@ def _leaders(subject: Subject) -> TextTable:
     best, default = finding.leaders[0], finding.default
     ranked, known = finding.leaders, bool(subject.model.rows_)
     others = [metric for metric in outcome.models if metric != name][:3] if ran and finding.across == "each" else []
-    rows = []
+    first, rows = "winner" if ran else "best", []
     for rank, leader in enumerate(ranked + [default] * (default not in ranked), 1):
         marks = (
             [str(rank)] * (leader in ranked) + ["tie"] * (leader in finding.ties) + ["default"] * (leader == default)
@@ -75,21 +75,21 @@ def _leaders(subject: Subject) -> TextTable:
         if ran:
             row += [Cell(str(leader.runs), leader.runs)]
             row += [number_cell(leader.measured.get(other)) for other in others]
-        rows.append([*row, changes(subject, leader.configuration, best.configuration, "(the best)")])
+        rows.append([*row, changes(subject, leader.configuration, best.configuration, f"(the {first})")])
     header = ["rank", "predicted", *[obtained(subject.model)] * known, *["passes" if finding.losses else "runs"] * ran]
-    header += [*(outcome.models[other].metric_.label for other in others), "differs from the best in"]
+    header += [*(outcome.models[other].metric_.label for other in others), f"differs from the {first} in"]
     caption = f"The best configurations by {obtained(subject.model) if known else 'predicted'} {subject.metric.label}"
     if finding.losses:
-        caption += f" {across.HOW[finding.across]}, among those that were run on every input"
+        caption += f" {ACROSS[finding.across]}, among those that were run on every input"
     caption += ", or by prediction where they were not run." if known and not ran else "."
     caption += " Predicted is the final model's value, which has learned from these runs." * ran
     if finding.final:
-        afresh = "The best and the default were" if finding.paired else "The best was"
-        caption += f" {afresh} measured afresh once {'the best' if finding.paired else 'it'} was chosen."
-        caption += " The others' values include the runs that made them leaders, so luck may flatter them."
+        afresh = "The winner and the default were" if finding.paired else "The winner was"
+        caption += f" {afresh} measured afresh once {'the winner' if finding.paired else 'it'} was chosen."
+        caption += " The others' values include the runs that made them leaders, so they may look better by luck."
     if finding.ties:
         more = any(tie not in ranked for tie in finding.ties)
-        caption += f" A tie is within the noise of the best{'; not all are listed' * more}."
+        caption += f" A tie is within the noise of the winner{'; not all are listed' * more}."
     caption += " ~ marks an estimate." * any(leader.estimated for leader in ranked)
     return TextTable(header, rows, caption)
 
@@ -109,8 +109,9 @@ def _checks(subject: Subject, checks: Sequence[Candidate]) -> TextTable:
         differences = changes(subject, check.configuration, reference, "(the same)")
         rows.append([number_cell(forecast.predicted), interval, _measured(check, name), error, differences])
     header = ["forecast", "90% interval", how := obtained(subject.model), "error"]
-    caption = f"The formula's favourites: {subject.metric.label} as forecast before the run, and as {how}."
-    last = f"differs from the {'best' if finding.best else 'default'} in"
+    caption = "The configurations that the formula predicted to be best: "
+    caption += f"{subject.metric.label} as forecast before the run, and as {how}."
+    last = f"differs from the {'winner' if finding.best else 'default'} in"
     return TextTable([*header, last], rows, caption + _cut(len(checks)))
 
 

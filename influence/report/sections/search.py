@@ -27,14 +27,14 @@ def _course(subject: Subject) -> Iterator[Block]:
     alt = f"Plot of {metric.name} for {counted(len(results), 'configuration')} in order"
     if finding.best and not finding.losses:
         at = 1 + [result.configuration for result in results].index(finding.best.configuration)
-        text += f" The best was number {at:,}."
+        text += f" The winner was number {at:,}."
         alt += f". The best, {amount(finding.best.measured[metric.name], metric)}, is number {at:,}"
     if stopped := sum(result.status == "stopped" for result in results):
         text += f" It cut {stopped:,} short, for which only a lower bound is known."
     yield Paragraph(text)
     caption = "Each configuration in the order it was first run, and the best so far."
     if any(check.configuration in finding.ranked for check in finding.checks):
-        caption += " A check was run because the formula favoured it."
+        caption += " A verification run is of a configuration that the formula predicted to be best."
     if stopped and finding.across == "each":
         caption += " One that was cut short would have lain above its mark."
     if len(finding.ranked) < sum(result.status == "ok" for result in results):

@@ -10,7 +10,7 @@ from influence.report.analysis.responses import means
 from influence.report.analysis.subject import Step, Subject, is_input
 from influence.report.document import Block, Folded, Heading, Items, Paragraph, code
 from influence.report.ranking import credit_title, ranking_sentences
-from influence.report.sections.inputs import turning
+from influence.report.sections.inputs import reversals
 from influence.report.sections.trust import is_weak
 from influence.report.wording import amount, fitting, percent, series
 from influence.space import Factor, distinct_rows, level_text, spread_out
@@ -31,7 +31,7 @@ def leading_options(subject: Subject) -> Iterator[Block]:
             [text for text, _ in effects], numbered=len(effects) > 1 and all(ranking.settled[: len(effects) - 1])
         )
         sentences[:0] = [_averaging(subject)] * any(averaged for _, averaged in effects)
-    if sentences := [*sentences, *filter(None, [turning(subject)])]:
+    if sentences := [*sentences, *filter(None, [reversals(subject)])]:
         yield Paragraph(" ".join(sentences))
 
 

@@ -59,4 +59,4 @@ def lead(finding: Finding) -> Iterator[str]:
     if finding.ending == "spent":
         yield "The budget for repeats is spent: a larger budget buys more."
     elif finding.shortfall and finding.ending is None and not finding.final:
-        yield "The runs that chose it also give its value, so luck may flatter it."
+        yield "The runs that chose it also give its value, so it may look better by luck."

@@ -97,8 +97,8 @@ def _next(outcome: Outcome) -> Iterator[Block]:
     if outcome.folder is None or not (outcome.folder / JOURNAL).exists():  # the next step is to run its plan
         return
     if finding.best is None:
-        mended = "mend what the report shows under Failures, and add --retry-failed"
-        yield Paragraph(f"Next, {mended if any(map(failed, outcome.results)) else 'loosen the bounds'}.")
+        retry = "fix what the report shows under Failures, and add --retry-failed"
+        yield Paragraph(f"Next, {retry if any(map(failed, outcome.results)) else 'loosen the bounds'}.")
         return
     several = len(outcome.findings) > 1 and not finding.stands_alone
     name = "rule.py" if several else "best.sh" if finding.best.command else "best.json"

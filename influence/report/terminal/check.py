@@ -52,7 +52,7 @@ def _reading(change: Change) -> Iterator[str]:
     yield f"{opening} is {_moved(change, change.rise)}{interval}, and {tolerated} is tolerated."
     if change.rise > change.tolerance and not change.worse:
         yield "It passes because the runs scatter so much that it may be next to none."
-    elif change.only_waits and not change.worse:
+    elif change.only_waits:
         yield "That is more than usual, since the CPU time has not grown, and the rest may be the machine's load."
     if not change.worse and change.high > max(_MUST_SEE, change.tolerance):
         yield "The noise could hide a large loss: a quieter machine, or more --runs, would show it."

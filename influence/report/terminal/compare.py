@@ -77,7 +77,7 @@ def _verdict(found: Differences) -> Iterator[str]:
     if runs.failures_changed:
         yield from (f"Changed: {sentence}." for sentence in _failures(found))
     if count := sum(change.changed for change in found.terms.changes):
-        yield f"Changed: {count} of {len(found.terms.changes)} influences, beyond their uncertainty."
+        yield f"Changed: {count} of {len(found.terms.changes)} terms, beyond their uncertainty."
     if (shift := found.shift) and shift.changed:
         yield f"Changed: the effect of {shift.name}, by a factor of about {shift.factor:.2g}."
     yield from _level(found)

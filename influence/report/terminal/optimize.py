@@ -9,7 +9,7 @@ from influence.core import Metric, listed
 from influence.model import Model, amount_text, columns_text, direction_text, number_text
 from influence.optimize import Answer, Candidate, Goal, assignments_text, outside_text, passed_over_notice
 from influence.report.document import plain
-from influence.report.wording import assignments, candidate_facts, counted, measured_text, obtained
+from influence.report.wording import ACROSS, assignments, candidate_facts, counted, measured_text, obtained
 from influence.space import show_value
 
 _PROOFS = {"listing": "every valid configuration was compared", "cp-sat": "CP-SAT has proven it"}
@@ -17,7 +17,7 @@ _MOST_OPTIONS = 30
 _NEAR = 0.1  # a ratio closer to 1 says less than a difference
 
 
-def answers_facts(goal: Goal, answers: Sequence[Answer]) -> dict[str, Any]:
+def answers_facts(goal: Goal, answers: Sequence[Answer], across: str) -> dict[str, Any]:
     objectives = _objectives(goal)
     metric = objectives[0].name
 
@@ -27,12 +27,12 @@ def answers_facts(goal: Goal, answers: Sequence[Answer]) -> dict[str, Any]:
         if beyond := _beyond(goal, one):
             caveats["beyond"] = {name: {"value": value, "nearest_measured": edge} for name, value, edge in beyond}
             caveats["interval"] = _interval(goal, one)
-        return candidate_facts(one, metric) | others | caveats
+        return candidate_facts(one, metric) | {"configuration": _chosen(goal, one, across)} | others | caveats
 
     def answer(one: Answer) -> dict[str, Any]:
         found = list(map(candidate, one.candidates))
         return {
-            "inputs": one.inputs,
+            "inputs": one.inputs if across == "each" else {},
             "best": found[0] if found else None,
             "front" if len(objectives) > 1 else "top": found,
             "best_measured": one.best_measured and candidate(one.best_measured),
@@ -44,11 +44,18 @@ def answers_facts(goal: Goal, answers: Sequence[Answer]) -> dict[str, Any]:
 
     by_input = list(map(answer, answers))
     goals = {"goal": objectives[0].goal, "goals": {one.name: one.goal for one in objectives}}
-    return {"metric": metric, **goals, **by_input[0], "by_input": by_input if goal.space.inputs else []}
+    several = by_input if goal.space.inputs and across == "each" else []
+    return {"metric": metric, **goals, **by_input[0], "across": across, "by_input": several}
 
 
-def answers_text(goal: Goal, answers: Sequence[Answer]) -> str:
-    parts = ["\n".join(_lines(goal, answer)) for answer in answers]
+def _chosen(goal: Goal, candidate: Candidate, across: str) -> dict[str, Any]:
+    """A configuration for all inputs has no values for them."""
+    free = () if across == "each" else goal.space.inputs
+    return {name: value for name, value in candidate.configuration.items() if name not in free}
+
+
+def answers_text(goal: Goal, answers: Sequence[Answer], across: str) -> str:
+    parts = ["\n".join(_lines(goal, answer, across)) for answer in answers]
     opening = " ".join(map(direction_text, _objectives(goal)))
     return "\n\n".join([opening, *parts, "\n".join(_closing(goal, answers))]).rstrip()
 
@@ -66,21 +73,23 @@ def _closing(goal: Goal, answers: Sequence[Answer]) -> Iterator[str]:
         scope = " within the measured range" * (inside and bool(model.support_.rules(model.space_)))
         yield f"No other{scope} is expected to do better: {_PROOFS[answers[0].method]}."
     if any(one.status != "ok" for answer in answers for one in answer.candidates):
-        yield "What was not run is only a prediction; `influence tune` checks predictions by real runs."
+        yield "What was not run is only a prediction; `influence tune` verifies predictions by real runs."
 
 
 def _model(goal: Goal) -> Model:
     return goal.models[goal.metrics[0]]
 
 
-def _lines(goal: Goal, answer: Answer) -> Iterator[str]:
-    if answer.inputs:
+def _lines(goal: Goal, answer: Answer, across: str) -> Iterator[str]:
+    if across != "each":
+        yield f"For all inputs, {ACROSS[across]} (measured only if it was run on each):"
+    elif answer.inputs:
         yield f"For {plain(assignments(answer.inputs, len(answer.inputs)))}:"
     if answer.candidates:
         yield from _table(goal, answer)
     else:
         yield "No configuration is within the bounds." if goal.bounds else "Every configuration failed."
-    if remarks := list(_remarks(goal, answer)):
+    if remarks := list(_remarks(goal, answer, across)):
         yield from ("", *remarks)
 
 
@@ -113,7 +122,7 @@ def _measured(candidate: Candidate, metric: str) -> str:
     return measured_text(candidate.status, number_text(candidate.measured[metric]))
 
 
-def _remarks(goal: Goal, answer: Answer) -> Iterator[str]:
+def _remarks(goal: Goal, answer: Answer, across: str) -> Iterator[str]:
     model, best = _model(goal), answer.best_measured
     several = len(answer.candidates) > 1
     if risky := next((one for one in answer.candidates if one.risk), None):
@@ -131,7 +140,10 @@ def _remarks(goal: Goal, answer: Answer) -> Iterator[str]:
             yield f"{listed(_distance_text(*distance) for distance in distances)}.{interval}"
     if best is not None and best not in answer.candidates and len(goal.signs) == 1:
         value = amount_text(best.measured[model.metric_.name], model.metric_)
-        yield f"The best that was measured is {value}, for {assignments_text(model.space_, best.configuration)}."
+        named = assignments_text(model.space_, best.configuration)
+        if across != "each":
+            named = plain(assignments({name: v for name, v in _chosen(goal, best, across).items() if v is not None}))
+        yield f"The best that was measured is {value}, for {named}."
     yield from (str(passed_over_notice(kind, other, model)) for kind, other in answer.passed_over.items())
 
 

@@ -6,6 +6,7 @@ from itertools import islice
 
 from influence.core import listed
 from influence.model import number_text
+from influence.report.wording import ACROSS
 from influence.space import Configuration, show_value
 from influence.study import Best, Flight, StudyStatus
 
@@ -44,6 +45,7 @@ def _best(best: Best) -> str:
     )
     tuned = {name: setting for name, setting in best.configuration.items() if name not in best.inputs}
     problem = f" for {_settings(best.inputs)}" if best.inputs else ""
+    problem = problem if best.across == "each" else f" across the inputs, {ACROSS[best.across]}"
     runs = f" (median of {best.runs})" if best.runs > 1 else ""
     return f"Best {best.metric.name}{problem}: {value}{runs} with {_settings(tuned)}"
 

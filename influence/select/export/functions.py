@@ -1,9 +1,9 @@
 """A selector as a Python or C function that needs nothing of Influence."""
 
 import keyword
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
+from influence import report
 from influence.report import c_string
 from influence.select.selector import Selector, Split, Test, Tree
 from influence.space import Option, Space, show_value, whole_if_possible
@@ -112,15 +112,7 @@ def _asks_for_powers(selector: Selector) -> bool:
 def identifiers(
     texts: Iterable[str], reserved: Collection[str], *, capitals: bool = True, stem: str = "input"
 ) -> list[str]:
-    """A distinct name for each text. None begins with an underscore."""
-    names: list[str] = []
-    for column in texts:
-        name = re.sub(r"[^0-9A-Za-z]+", "_", column if capitals else column.lower()).strip("_")
-        name = name if name[:1].isalpha() else f"{stem}_{name}"
-        while name in reserved or name in _OWN_NAMES or name in names:
-            name += "_"
-        names.append(name)
-    return names
+    return report.identifiers(texts if capitals else map(str.lower, texts), stem, (*reserved, *_OWN_NAMES))
 
 
 def c_type(option: Option) -> str:

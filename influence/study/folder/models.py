@@ -93,7 +93,8 @@ def machine_in(path: Path, metric: str) -> Machine | None:
 
 def write_models(folder: Path, models: Mapping[str, Model]) -> None:
     paths = [_other(folder, name) if position else folder / MODEL for position, name in enumerate(models)]
-    for path, model in zip(paths, models.values(), strict=True):
+    # The first comes last, as it stands for all of them.
+    for path, model in reversed(list(zip(paths, models.values(), strict=True))):
         model.save(path)
 
 

@@ -74,10 +74,9 @@ def model_files(folder: Path) -> list[Path]:
     return [*folder.glob(MODEL), *sorted(folder.glob("model.*.json"))]
 
 
-def study_bounds(folder: Path, metrics: Collection[str], given: Iterable[str]) -> list[str]:
+def study_bounds(choices: Choices | None, metrics: Collection[str], given: Iterable[str]) -> list[str]:
     """The conditions on metrics that a folder was tuned with, unless one of those `given` names the same metric."""
     free = set(metrics) - {name for text in given for name in Expression(text).names}
-    choices = read_record(folder)[0] if folder.is_dir() else None
     return [text for text in choices.where if not free.isdisjoint(Expression(text).names)] if choices else []
 
 

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any, get_args
 
@@ -31,7 +32,7 @@ class Flight:
 
 @dataclass(frozen=True)
 class Best:
-    """The best median so far of one objective, for one setting of the problem's inputs."""
+    """The best median so far of one objective, for one setting of the problem's inputs or `across` all."""
 
     metric: Metric
     inputs: Configuration
@@ -39,6 +40,7 @@ class Best:
     runs: int
     configuration: Configuration
     adjusted: float | None = None  # if the machine drifted
+    across: str = "each"
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def summarise(journal: Journal) -> StudyStatus:
     owner, planned = owner_of(folder), journal.header["planned"] or None
     counts = Counter(result.status for result in results)
     failures = Counter(result.failures[-1].detail for result in results if result.status in FAILED)
-    bounds = _bounds(journal)
+    choices = read_record(folder).choices or Choices()
     return StudyStatus(
         folder=folder,
         driver=str(owner) if owner else None,
@@ -87,8 +89,8 @@ def summarise(journal: Journal) -> StudyStatus:
         statuses={status: counts[status] for status in get_args(Status)},
         failures=dict(failures.most_common()),
         in_flight=_in_flight(journal, driven=owner is not None),
-        seconds_left=_time_left(journal, results, planned) if owner else None,
-        best=[best for metric in journal.objectives for best in _best(journal, bounds, metric)],
+        seconds_left=_time_left(journal, choices) if owner else None,
+        best=_winners(journal, choices),
         notices=[*journal.notices, *journal.drift_notices],
     )
 
@@ -108,10 +110,10 @@ def _in_flight(journal: Journal, driven: bool) -> list[Flight]:
     return flights
 
 
-def _time_left(journal: Journal, results: list[Result], planned: int | None) -> float | None:
+def _time_left(journal: Journal, choices: Choices) -> float | None:
     """Until the budget or the clock ends the study, whichever comes first."""
-    left = [_seconds_left(journal, results, planned) if planned else None]
-    if (clock := stored_reading(journal)) and (read_record(journal.path.parent)[0] or Choices()).time:
+    left = [_seconds_left(journal, journal.results, planned) if (planned := journal.header["planned"]) else None]
+    if (clock := stored_reading(journal)) and choices.time:
         left.append(max(clock.limit - clock.used - (time.time() - clock.since), 0.0))
     return min(filter(None, left), default=None)
 
@@ -125,10 +127,28 @@ def _seconds_left(journal: Journal, results: list[Result], planned: int) -> floa
     return left * (time.time() - began) / recent if recent and left else None
 
 
-def _bounds(journal: Journal) -> list[Expression]:
-    """The conditions on metrics of the last `tune`."""
-    choices, metrics = read_record(journal.path.parent)[0] or Choices(), {metric.name for metric in journal.metrics}
-    return [rule for rule in map(Expression, choices.where) if metrics.intersection(rule.names)]
+def _winners(journal: Journal, choices: Choices) -> list[Best]:
+    """Those that the last `tune` asked for. One for all inputs is there once it has been run on all."""
+    metrics = [metric.name for metric in journal.metrics]
+    if choices.across != "each":
+        from influence.optimize import narrow
+        from influence.search import Problem, with_aim
+        from influence.study.findings.leaders import standings
+
+        space, bounded = narrow(journal.space, metrics, choices.fix, choices.where)
+        problem = with_aim(Problem(space, journal.objectives, bounded, choices.budget), choices.across, {})
+        valid = space.valid(space.encode(result.configuration for result in journal.results))
+        table = standings(problem, list(compress(journal.results, valid)))
+        if table.combination:
+            winners, how = filter(None, [table.winner]), table.combination.how
+            return [_best_of(problem.metrics[0], table.reported(one), {}, table.chosen(one), how) for one in winners]
+    bounds = [rule for rule in map(Expression, choices.where) if set(metrics).intersection(rule.names)]
+    return [best for metric in journal.objectives for best in _best(journal, bounds, metric)]
+
+
+def _best_of(metric: Metric, runs: Result, inputs: Configuration, chosen: Configuration, across: str = "each") -> Best:
+    value, raw = runs.medians[metric.name], runs.unadjusted(metric.name)
+    return Best(metric, inputs, raw or value, len(runs.counted), chosen, raw and value, across)
 
 
 def _best(journal: Journal, bounds: list[Expression], metric: Metric) -> list[Best]:
@@ -150,6 +170,5 @@ def _best(journal: Journal, bounds: list[Expression], metric: Metric) -> list[Be
             contest = Contest(metric, group, eligible, Baseline(space, given, journal.objectives))
             best = contest.winner and (contest.in_final(contest.winner) or contest.winner)
         if best:
-            value, raw = best.medians[metric.name], best.unadjusted(metric.name)
-            found.append(Best(metric, given, raw or value, len(best.counted), best.configuration, raw and value))
+            found.append(_best_of(metric, best, given, best.configuration))
     return sorted(found, key=lambda best: space.encode([best.configuration])[0, columns].tolist())
