@@ -61,7 +61,8 @@ def sections(results: list[tuple[Study, dict[str, Any]]]) -> list[str]:
             windows.append([study.name, f"{1000 * width:.1f}", name, len(near), sum(near)])
     return [
         f"{len(kills):,} kills of {len(results)} studies, each of which was resumed until it ended. The measured "
-        "program logs the start and the end of each of its runs, and the journal is held against that log.",
+        "program logs the start and the end of each of its runs, and the journal is held against that log. "
+        "Each run of a command also leaves a sleeping process behind, for the worker to end.",
         table(["fault", "count"], [(fault, faults[fault]) for fault in FAULTS]),
         "The repeats that a study asks for, such as those of the race and of a resumed study's recheck, do not count "
         "as made twice. Each must be in the journal like any other run.",

@@ -147,7 +147,7 @@ def _result(study: Study, folder: Path, runs: Sequence[dict[str, Any]]) -> Itera
         else:
             best = result["best"]["configuration"].items()
             assert any(run["status"] == "ok" and best <= run["configuration"].items() for run in runs), "the winner"
-            assert len(tried) <= study.budget, f"{len(tried)} configurations"
+            assert len(tried) == study.budget, f"{len(tried)} configurations"
             assert (out / "report.html").read_text().rstrip().endswith("</html>"), "the report"
     except (AssertionError, OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         yield UNFINISHED, repr(error)

@@ -18,6 +18,7 @@ _INPUT = f'size = {{ values = {list(_SIZES)}, role = "input" }}\n'
 _PRINTED = "[metrics]\ntime = { pattern = 'took (\\S+)', unit = 'ms' }\n"
 
 # Tile 8 is slow enough to be cut short, and one configuration crashes. The last three digits of the time are noise.
+# Each run leaves a process behind, in a session of its own if the tile is odd.
 _PROGRAM = """\
 run=${1##*/} log=$2 tile=$3 method=$4 size=$5
 echo "start $run $tile $method $size" >> "$log"
@@ -26,6 +27,8 @@ if [ -n "${BUILT:-}" ]; then
         echo "unready $run $tile $method $size" >> "$log"
     echo no > "$1/prepared"
 fi
+[ $((tile % 2)) = 0 ] || apart=setsid
+$apart sleep 600 > /dev/null 2>&1 &
 ms=$((size * (20 + 3 * (tile - 4) * (tile - 4) + 4 * method) + (tile == 8) * 700))
 sleep "${ms}e-3"
 echo "took $ms.$((100 + $$ % 900))"
