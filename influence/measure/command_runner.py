@@ -121,5 +121,5 @@ class CommandRunner(Runner):
         for folder in filter(None, map(self._builds.folder, configurations)):
             self._builds.discard(folder)
 
-    def close(self) -> str:
-        return self._executor.close()
+    def close(self, *, at_once: bool = False) -> str:
+        return self._executor.close(at_once=at_once)

@@ -34,6 +34,9 @@ class Runner(ABC):
     def discard_builds(self, configurations: Sequence[Configuration]) -> None:  # noqa: B027
         """Have them built again before their next runs."""
 
-    def close(self) -> str:
-        """Stop what cannot go on without us. The text tells the user of anything that does go on."""
+    def close(self, *, at_once: bool = False) -> str:
+        """Stop what cannot go on without us. The text tells the user of anything that does go on.
+
+        Unless it must be `at_once`, a run that is about to end gets the time for that.
+        """
         return ""

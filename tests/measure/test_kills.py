@@ -126,3 +126,9 @@ def test_ctrl_c_while_a_study_opens_its_folder_is_a_keyboard_interrupt(tmp_path,
     interrupt_in(monkeypatch, JournalWriter, "open")
     with pytest.raises(KeyboardInterrupt):
         Study(SPACE, folder=tmp_path)
+
+
+def test_a_check_gets_no_more_time_once_the_study_s_is_up(lab):
+    lab.setup('shell = true\ncommand = "true {n}"\ncheck = "sleep 6; touch checked"', n=[1, 2])
+    assert "no run finished in a time of" in lab.cli("tune", lab.study, "--time", "1s").err
+    assert not (lab.folder / "checked").exists() and not lab.processes()

@@ -46,7 +46,7 @@ class Executor(Protocol):
         """Wait until some jobs have ended, and give their outcomes; or give none, once `enough` holds."""
         ...
 
-    def close(self) -> str:
+    def close(self, *, at_once: bool) -> str:
         """End the jobs that are not detached, and say which go on."""
         ...
 

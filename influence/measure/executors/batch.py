@@ -196,7 +196,7 @@ class BatchExecutor:
             return {"status": "lost"}
         return {"status": "failed", "cause": "submit"} if state.kind == "unfit" else {"status": "error"}
 
-    def close(self) -> str:
+    def close(self, *, at_once: bool) -> str:
         going = [t.submission for t in self._watched.values() if not t.outcome() and t.submission["job"]]
         if going:
             return f"Submitted jobs go on, and will be picked up. To end them: {self._scheduler.how_to_cancel(going)}"

@@ -47,8 +47,10 @@ class Worker:
         line = self._outcomes.readline()
         return json.loads(line) if line.endswith(b"\n") else {"status": "lost", "detail": "its worker was killed"}
 
-    def dismiss(self) -> None:
+    def dismiss(self, *, at_once: bool = False) -> None:
         """Tell it to end its program and go."""
+        if at_once:
+            self._process.terminate()
         with suppress(BrokenPipeError):
             self._jobs.close()
 

@@ -50,9 +50,9 @@ class LocalExecutor:
             self._workers.pop(slot).close()
         return ticket, outcome
 
-    def close(self) -> str:
+    def close(self, *, at_once: bool) -> str:
         for worker in self._workers.values():
-            worker.dismiss()
+            worker.dismiss(at_once=at_once)
         while self._workers:
             self._workers.popitem()[1].close()
         return ""

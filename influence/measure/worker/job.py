@@ -86,7 +86,7 @@ class _Job:
     def _rule_out_the_machine(self) -> None:
         # A scheduler signals the program and us in no fixed order.
         self._supervisor.linger(self._job["linger"])
-        self._supervisor.demand_peace()
+        self._supervisor.raise_if_disturbed()
         _demand_room(self._job["outcome"] + ".probe")
 
     def _note_errors(self) -> None:

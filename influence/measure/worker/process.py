@@ -19,7 +19,7 @@ _CHUNK = 1 << 16
 _LARGEST_PIPE = 1 << 20
 _PAUSE = 0.005
 _FIRST_LOOK, _LOOK_GROWTH = 0.25, 1.2  # for a later limit; seldom, so as not to disturb the run
-_LAST_WORDS = 0.05  # how long a finished program's children may go on writing
+_DRAIN_SECONDS = 0.05  # how long a finished program's children may go on writing
 _LAST_CHANCE = 0.25  # once the driver has gone, for a program that is about to finish
 _LAST_CHECK = 10.0  # and for the check of one that has finished
 _UNKILLABLE = 30.0  # a process that is stuck inside the kernel outlasts even KILL
@@ -99,7 +99,7 @@ class Supervisor:
         while not self.told_to_stop and (left := end - time.perf_counter()) > 0:
             self._watch(left)
 
-    def demand_peace(self) -> None:
+    def raise_if_disturbed(self) -> None:
         """A program that was disturbed together with us may still exit with 0, but its time means nothing."""
         if self.told_to_stop or self.suspended:
             raise Abandoned
@@ -135,13 +135,13 @@ class Supervisor:
             elapsed = time.perf_counter() - began
             if found:
                 self._drain()
-                self.demand_peace()
+                self.raise_if_disturbed()
                 memory = usage.ru_maxrss * _BYTES_PER_RSS / 2**20
                 return Ending(os.waitstatus_to_exitcode(status), elapsed, usage.ru_utime + usage.ru_stime, memory)
             if self._lifeline in ready:
                 ready.remove(self._lifeline)
                 leave_at = began + elapsed + last_chance
-            self.demand_peace()
+            self.raise_if_disturbed()
             if began + elapsed >= leave_at:
                 raise Abandoned
             if later_limit and elapsed >= look:
@@ -169,7 +169,7 @@ class Supervisor:
         self._read(self._ready(seconds))
 
     def _drain(self) -> None:
-        end = time.perf_counter() + _LAST_WORDS
+        end = time.perf_counter() + _DRAIN_SECONDS
         while self._pipes and (left := end - time.perf_counter()) > 0:
             self._watch(left)
 

@@ -118,7 +118,7 @@ class Execution:
     def close(self) -> str:
         """Stop local runs, keep those that had finished, and say what goes on without us."""
         with self.session.signals.held():
-            goes_on = self._runner.close()
+            goes_on = self._runner.close(at_once=self.loop.clock.left <= 0)
             with suppress(OSError):  # their outcomes stay on the disk for the next start
                 self.session.note_writes()
                 self.loop.writer.describe(self.session.watch.learned)
