@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from common import Trials, geometric_mean, parser, table, write_report
-from growth import planted, write_study
+from growth import ONE_THREAD, planted, write_study
 
 ROOT = Path(__file__).resolve().parent.parent
 JOBS = {
@@ -29,7 +29,6 @@ JOBS = {
     "wide": "30 runs of 150 options",
 }
 AVERAGED = list(JOBS)[:4]
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 WIDE, TESTED = 150, 1000
 SUM_TO_ONE = """
 [options]
