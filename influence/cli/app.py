@@ -1,5 +1,6 @@
 """The `influence` program: finds the commands, and turns bad input into one message and exit status 2."""
 
+import atexit
 import gc
 import importlib
 import pkgutil
@@ -59,7 +60,9 @@ def build_app(wanted: str | None = None) -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    gc.set_threshold(20_000, 20, 50)  # by default, a tenth of the start-up goes into searching new modules for garbage
+    if arguments is None:  # the process is ours, and searching its modules for garbage takes a tenth of a quick command
+        gc.set_threshold(20_000, 20, 50)
+        atexit.register(gc.freeze)
     words = sys.argv[1:] if arguments is None else arguments
     with warnings.catch_warnings():
         warnings.simplefilter("default", InfluenceWarning)

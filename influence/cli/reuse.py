@@ -1,13 +1,35 @@
-"""The reports that a study's folder already holds."""
+"""The answers and reports that a study's folder already holds."""
 
+import shutil
 from collections.abc import Callable, Sequence
+from dataclasses import astuple
+from itertools import starmap
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from influence.cli.output import Output, plain_data
 from influence.core import Notice, stage, write_atomic
 
 if TYPE_CHECKING:
     from influence.study import Memo, Outcome
+
+Notify = Callable[..., None]  # of any number of notices
+Answer = tuple[dict[str, Any], str]  # for --json, and as text
+
+
+def answer(screen: Output, memo: "Memo | None", work: Callable[[Notify], Answer], *question: object) -> Answer:
+    """What `work` returns and notes, unless the memo has that. The `question` holds the command's arguments."""
+    if memo is None:
+        return work(screen.note)
+    question = (*question, screen.as_json, shutil.get_terminal_size())
+    if found := memo.recall(*question):
+        screen.note(*starmap(Notice, found[2]))
+        return found[0], found[1]
+    notices: list[Notice] = []
+    facts, text = work(lambda *more: notices.extend(more))
+    screen.note(*notices)
+    memo.keep([plain_data(facts), text, list(map(astuple, notices))], *question)
+    return facts, text
 
 
 def write_pages(

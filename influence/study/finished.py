@@ -24,12 +24,15 @@ def keep_outcome(setup: Setup, choices: Choices, problem: Problem, find: Callabl
     from influence.study.folder.models import write_models
 
     assert setup.folder
+    sources = digest(problem.earlier)
+    if setup.file and Memo(setup.folder).recall(*_question(choices)) == sources:  # nothing was run
+        return
     with stage("learning the formula"):
         outcome = find()
         write_models(setup.folder, outcome.models)
     write_record(setup.folder, choices, outcome.forecasts, outcome.agreements)
     if setup.file:  # the choices of a study in Python do not say all that steers it
-        Memo(setup.folder).keep(digest(problem.earlier), *_question(choices))
+        Memo(setup.folder).keep(sources, *_question(choices))
 
 
 def is_finished(setup: Setup, choices: Choices) -> bool:

@@ -98,6 +98,18 @@ def test_any_change_makes_the_study_go_on(work, monkeypatch):
     assert '"best": {"configuration": {"n": 1}' in work(*TUNE, "--json")[0]
 
 
+def test_a_time_limit_that_leaves_nothing_to_run_leaves_the_report(work):
+    first = work(*TUNE, "--time", "1h")[0]
+    assert work(*TUNE, "--time", "1h") == (first, {"run"})
+
+
+def test_optimize_remembers_each_question_apart(work, monkeypatch):
+    asked = [("optimize", FOLDER, *more) for more in ([], ["--maximize"], ["--where", "n < 3", "--json"])]
+    first = [work(*one)[0] for one in asked]
+    monkeypatch.setattr("influence.cli.commands.optimize._optimize", lambda *_: pytest.fail("worked out again"))
+    assert [work(*one)[0] for one in asked] == first and len(set(first)) == 3
+
+
 def test_a_source_of_earlier_runs_that_has_grown_is_noticed(work):
     Path("old.csv").write_text("n,cost\n1,9\n2,8\n3,5\n")
     assert "run" in work(*TUNE, "--from", "old.csv")[1]

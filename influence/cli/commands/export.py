@@ -8,7 +8,8 @@ from typer import Argument, Option
 from influence.cli import flags
 from influence.cli.guard import guard_export, guard_output
 from influence.cli.output import Output
-from influence.core import InfluenceError, Notice, located, pick, write_atomic
+from influence.cli.reuse import Answer, Notify, answer
+from influence.core import InfluenceError, Notice, located, pick, stage, write_atomic
 
 if TYPE_CHECKING:
     from influence.select import Layout
@@ -136,15 +137,21 @@ def _export_study(
 
 
 def _export_rule(folder: Path, form: str, output: Path | None, screen: Output) -> None:
+    from influence import select
     from influence.report import SIGNATURE
-    from influence.select import export_rule
+    from influence.study import Memo
 
-    made = export_rule(folder, form)
-    screen.note(*made.notices)
+    def learn(note: Notify) -> Answer:
+        with stage("learning the rule"):
+            made = select.export_rule(folder, form)
+        note(*made.notices)
+        return {**made.facts, "format": form, "text": made.text}, made.summary
+
+    facts, summary = answer(screen, Memo(folder), learn, "rule", folder, form)
     if output:
-        write_atomic(output, made.text + f"{SIGNATURE}\n" * (form == "rules"))
-    facts = {**made.facts, "format": form, "text": made.text, "output": output}
-    screen.result(facts, f"{made.summary}\n\nWrote {output}" if output else made.text, is_file=not output)
+        write_atomic(output, facts["text"] + f"{SIGNATURE}\n" * (form == "rules"))
+    text = f"{summary}\n\nWrote {output}" if output else facts["text"]
+    screen.result(facts | {"output": output}, text, is_file=not output)
 
 
 def _export_selector(path: Path, form: str, output: Path | None, layout: "Layout", screen: Output) -> None:

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -5,10 +6,11 @@ from typer import Argument, Option
 
 from influence.cli import flags
 from influence.cli.output import Output
+from influence.cli.reuse import Answer, Notify, answer
 from influence.core import InfluenceError, Notice, listed, stage
 
 if TYPE_CHECKING:
-    from influence.optimize import Answer, Goal
+    from influence import optimize
 
 
 def command(
@@ -41,12 +43,31 @@ def command(
 
     Example: influence optimize model.json --fix cores=64 --where "tile <= 128" --top 3
     """
+    from influence.study import Memo
+
+    screen, search = Output(as_json), {"extrapolate": extrapolate, "time_limit": time_limit, "seed": seed}
+    asked = paths, flags.read_pairs(fix), where or [], top, metric, flags.read_goal(maximize, minimize), pareto, unseen
+    memo = Memo(paths[0]) if len(paths) == 1 and paths[0].is_dir() else None
+    screen.result(*answer(screen, memo, partial(_optimize, *asked, search), "optimize", *asked, search))
+
+
+def _optimize(
+    paths: list[Path],
+    held: dict[str, str],
+    where: list[str],
+    top: int,
+    metric: str | None,
+    direction: str | None,
+    pareto: bool,
+    unseen: bool,
+    search: dict[str, Any],
+    note: Notify,
+) -> Answer:
     from influence.optimize import Goal, narrow, widened
     from influence.report import answers_facts, answers_text
     from influence.space import Expression, Space
     from influence.study import adjustments, lost_measurements, read_models, read_record, study_bounds
 
-    held, where, screen = flags.read_pairs(fix), where or [], Output(as_json)
     models = read_models(paths, first=metric, wanted={name for text in where for name in Expression(text).names})
     first = next(iter(models.values()))
     if pareto and len(models) < 2:
@@ -55,26 +76,27 @@ def command(
     whole = Space.from_dict(whole.to_dict(rows=False)) if unseen else whole
     choices = read_record(paths[0]).choices if paths[0].is_dir() else None
     if kept := study_bounds(choices, models, where):
-        screen.note(Notice("bounds", f"The study's bounds hold: {listed(kept)}.", "Give another with --where."))
+        note(Notice("bounds", f"The study's bounds hold: {listed(kept)}.", "Give another with --where."))
     space, bounds = narrow(whole, models, held, [*where, *kept])
     signs = {name: model.metric_.sign for name, model in models.items() if pareto or model is first}
-    if direction := flags.read_goal(maximize, minimize):
+    if direction:
         signs[first.metric_.name] = -1 if direction == "max" else 1
     goal = Goal(space, models, signs, bounds)
     across = choices.across if choices and not pareto else "each"
     with stage("searching"):
-        search = {"extrapolate": extrapolate, "time_limit": time_limit, "seed": seed}
         answers, notices, across = _answers(goal, across, top, **search)
-    screen.note(*lost_measurements(models.values()), *adjustments(models.values()))
+    note(*lost_measurements(models.values()), *adjustments(models.values()))
     if whole.rows is not None:
         rows = f"{len(whole.rows):,} {'rows' if whole is first.space_ else 'settings of the other options'}"
         message = f"The model was fitted without a space, so only the table's {rows} count as valid."
-        screen.note(Notice("table-space", message, "Pass --unseen to try every combination of their values."))
-    screen.note(*notices)
-    screen.result(answers_facts(goal, answers, across), answers_text(goal, answers, across))
+        note(Notice("table-space", message, "Pass --unseen to try every combination of their values."))
+    note(*notices)
+    return answers_facts(goal, answers, across), answers_text(goal, answers, across)
 
 
-def _answers(goal: "Goal", across: str, top: int, **search: Any) -> tuple[list["Answer"], list[Notice], str]:
+def _answers(
+    goal: "optimize.Goal", across: str, top: int, **search: Any
+) -> tuple[list["optimize.Answer"], list[Notice], str]:
     """One for all inputs if the study asked for that, unless --fix has left only one."""
     if across != "each":
         from influence.search import Problem, with_aim

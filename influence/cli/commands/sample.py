@@ -6,7 +6,7 @@ from typer import Option
 from influence.cli import flags
 from influence.cli.guard import guard_output, guard_plan
 from influence.cli.output import Output
-from influence.core import BETTER, Goal, InfluenceError, Notice
+from influence.core import BETTER, Goal, InfluenceError, Notice, stage
 
 if TYPE_CHECKING:
     from influence.search import Runs
@@ -74,7 +74,9 @@ def command(
     screen.note(*notices)
     space = whole.restrict(held, where or ())
     space.check()
-    matrix = draw(space, *parts, measured=_read_runs(measured, whole, metric, goal, screen) if measured else None)
+    runs = _read_runs(measured, whole, metric, goal, screen) if measured else None
+    with stage("choosing the configurations"):
+        matrix = draw(space, *parts, measured=runs)
     if measured and not len(matrix):
         screen.note(Notice("complete", f"{strategy} has nothing left to measure.", "Go on with influence fit."))
     elif parts[1] is None and works_in_rounds(parts[0].name):

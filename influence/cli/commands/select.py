@@ -6,7 +6,7 @@ from typer import Option
 from influence.cli import flags
 from influence.cli.guard import guard_result
 from influence.cli.output import Output
-from influence.core import say
+from influence.core import say, stage
 
 
 def command(
@@ -50,7 +50,8 @@ def command(
     roles = SelectorColumns(
         choice, flags.read_names(inputs), metric, default, flags.read_names(within), leave_out, goal
     )
-    selector, suggested, notices = learn_selector(data, roles, where=where or (), suggest=suggest, seed=seed)
+    with stage("learning the selector"):
+        selector, suggested, notices = learn_selector(data, roles, where=where or (), suggest=suggest, seed=seed)
     screen = Output(as_json)
     screen.note(*notices)
     if output:

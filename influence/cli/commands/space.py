@@ -1,6 +1,6 @@
 from influence.cli import flags
 from influence.cli.output import Output
-from influence.core import Notice, located
+from influence.core import Notice, located, stage
 
 
 def command(path: flags.SpaceFile, as_json: flags.Json = False) -> None:
@@ -27,5 +27,6 @@ def command(path: flags.SpaceFile, as_json: flags.Json = False) -> None:
         with located(path):
             space.check()
         screen.note(*notices)
-    facts = space_facts(space)
+    with stage("counting"):
+        facts = space_facts(space)
     screen.result(facts, space_text(facts))

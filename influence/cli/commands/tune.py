@@ -1,20 +1,17 @@
 import os
 import re
-import shutil
 from collections.abc import Callable
-from dataclasses import astuple
 from functools import cache, partial
-from itertools import starmap
 from pathlib import Path
 from time import time as now
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from influence.cli import flags
-from influence.cli.output import Output, plain_data
-from influence.cli.reuse import write_pages
-from influence.core import InfluenceError, Notice, progress_bar, read_duration, say, stage
+from influence.cli.output import Output
+from influence.cli.reuse import Answer, Notify, answer, write_pages
+from influence.core import InfluenceError, progress_bar, read_duration, say, stage
 
 if TYPE_CHECKING:
     from influence.study import Choices, Outcome, Setup
@@ -112,12 +109,16 @@ def command(
     choices = choose(loaded, out, given)
     report = out / "report.html"
     pages, plan = [report, report.with_suffix(".md")], None
+
+    def show(found: Answer) -> None:
+        screen.result(found[0] | {"study": loaded.path, "report": report, "next": plan}, found[1])
+
     if loaded.settings is None and earlier and not dry_run:
         from influence.report import write_reports
         from influence.study import advise
 
         advice, plan = advise(loaded, out, choices, batch=jobs, notify=screen.note)
-        _show(screen, _answer(advice, full, as_json), loaded.path, report, plan)
+        show(_answer(advice, full, as_json, screen.note))
         with stage("writing the report"):
             write_reports(advice, pages)
     else:
@@ -126,10 +127,8 @@ def command(
             _dry_run(screen, setup, choices)
             return
         outcome = _tune(setup, choices, began, is_new, again if option else None)
-        memo, question = Memo(out), ("tune", out, full, as_json, shutil.get_terminal_size())
-        if (answer := memo.recall(*question)) is None:
-            memo.keep(answer := _answer(outcome(), full, as_json), *question)
-        _show(screen, answer, loaded.path, report, plan)
+        memo = Memo(out)
+        show(answer(screen, memo, lambda note: _answer(outcome(), full, as_json, note), "tune", out, full))
         write_pages(memo, outcome, pages)
     say(f"\nWrote the report to {report}{'' if full or as_json else ' (--full prints more of it here)'}")
     if plan:
@@ -157,24 +156,22 @@ def _tune(setup: "Setup", choices: "Choices", began: float, is_new: bool, again:
     if again:
         opening = "Wrote the study to" if is_new else "The same study is in"
         say(f"{opening} {setup.file.path}. To go on from it: {again}")
-    if tuning is None:
-        return cache(lambda: study.load_outcome(folder))
-    tuning.run(partial(progress_bar, label="tune"), began=began)
-    return tuning.outcome
+    if tuning:
+        before = study.Memo(folder).state
+        tuning.run(partial(progress_bar, label="tune"), began=began)
+        if study.Memo(folder).state != before:
+            return tuning.outcome
+    return cache(lambda: study.load_outcome(folder))
 
 
-def _answer(outcome: "Outcome", full: bool, as_json: bool) -> dict[str, Any]:
+def _answer(outcome: "Outcome", full: bool, as_json: bool, note: Notify) -> Answer:
     from influence.report import brief, outcome_facts, summary
 
     with stage("ranking the options"):
-        if as_json:  # otherwise the text has the notices
-            return {"facts": plain_data(outcome_facts(outcome)), "notices": list(map(astuple, outcome.notices))}
-        return {"text": summary(outcome) if full else brief(outcome)}
-
-
-def _show(screen: Output, answer: dict[str, Any], study: Path, report: Path, plan: Path | None) -> None:
-    screen.note(*starmap(Notice, answer.get("notices", ())))
-    screen.result(answer.get("facts", {}) | {"study": study, "report": report, "next": plan}, answer.get("text", ""))
+        if not as_json:
+            return {}, summary(outcome) if full else brief(outcome)
+        note(*outcome.notices)  # which the text would show
+        return outcome_facts(outcome), ""
 
 
 def _check_line(study: str, has_options: bool, has_more: bool) -> None:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-BLUE, ORANGE, GREEN, PINK, SKY, AMBER = SERIES = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"
+BLUE, ORANGE, PINK, AMBER = "#0072b2", "#d55e00", "#cc79a7", "#e69f00"
+SERIES = BLUE, ORANGE, "#009e73", PINK, "#56b4e9", AMBER
 INK, MUTED, GREY, RULE, PALE, WHITE = "#1c2430", "#566070", "#8f98a5", "#e3e6eb", "#f1f3f6", "#ffffff"
 
 

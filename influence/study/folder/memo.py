@@ -20,7 +20,9 @@ FILE = ".memo.json"
 _SOURCES = ("journal.jsonl", "tune.json", "profile.json", "model.json", "model.*.json")
 _MOST_ANSWERS = 16
 # What merely opening the study adds to its journal.
-_VISIT = re.compile(rb'^\{(?:"(?:updated|resumed|planned|ended)": [^,\n]+, )+"type": "study"\}\n', re.MULTILINE)
+_VISIT = re.compile(
+    rb'(?m)^\{(?:"(?:updated|resumed|planned|ended)": [^,\n]+, |"clock": \{[^{}\n]*\}, )+"type": "study"\}\n'
+)
 
 
 class Memo:
@@ -29,7 +31,7 @@ class Memo:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         files = [path for pattern in _SOURCES for path in sorted(folder.glob(pattern))]
-        self._state = digest([_installation(), str(folder.resolve()), *((path.name, _content(path)) for path in files)])
+        self.state = digest([_installation(), str(folder.resolve()), *((path.name, _content(path)) for path in files)])
 
     def recall(self, *question: object) -> Any:
         """None if there is no answer."""
@@ -42,12 +44,12 @@ class Memo:
         entries = dict([*self._entries().items(), (digest(question), [answer, written])][-_MOST_ANSWERS:])
         text = json.dumps(entries)
         with suppress(InfluenceError):  # a folder may be another's, and only readable
-            write_atomic(self._folder / FILE, f'{{"for": "{digest((self._state, text))}", "answers":\n{text}\n}}\n')
+            write_atomic(self._folder / FILE, f'{{"for": "{digest((self.state, text))}", "answers":\n{text}\n}}\n')
 
     def _entries(self) -> dict[str, Any]:
         with suppress(OSError, ValueError), open(self._folder / FILE, encoding="ascii") as file:
             head, text = file.readline(), file.readline().removesuffix("\n")
-            if digest((self._state, text)) in head:
+            if digest((self.state, text)) in head:
                 return json.loads(text)
         return {}
 
