@@ -62,7 +62,11 @@ class Case:
         self.model, self.text = self.outcome.model, summary(self.outcome)
         self.inputs = {name: self.default[name] for name in space.inputs}
         self._predicted = dict(
-            zip(map(space.key, self.planted.valid), self.model.predict(self.planted.valid), strict=True)
+            zip(
+                map(space.key, self.planted.valid),
+                self.model.predict_codes(space.encode(self.planted.valid)),
+                strict=True,
+            )
         )
         self.listed, self.open, self.rest = [], [], None
 
