@@ -136,11 +136,12 @@ class TargetStep(InputStep):
         inputs, at = np.unique(self._where[known], return_inverse=True)
         keys = row_keys(self._settings.moved(self._observed.matrix[known], _TARGET))
         configuration = np.unique(np.array(keys, object), return_inverse=True)[1]
-        by_input = np.eye(len(inputs))[at]
+        logarithms, counts = np.log(self._spent[known]), np.zeros((len(inputs), len(set(keys))))
+        np.add.at(counts, (at, configuration), 1)
         # Least squares of log seconds = input + configuration, with the configurations' part solved for by hand.
-        same = configuration[:, None] == configuration
-        weights = np.eye(len(at)) - same / (same.sum(axis=1) + _CONFIGURATION_PENALTY)
-        levels = np.linalg.solve(by_input.T @ weights @ by_input, by_input.T @ weights @ np.log(self._spent[known]))
+        shares = counts / (counts.sum(axis=0) + _CONFIGURATION_PENALTY)
+        sums = np.bincount(at, logarithms) - shares @ np.bincount(configuration, logarithms)
+        levels = np.linalg.solve(np.diag(counts.sum(axis=1)) - shares @ counts.T, sums)
         return dict(zip(inputs.tolist(), np.exp(levels).tolist(), strict=True))
 
     @cached_property
