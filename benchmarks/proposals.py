@@ -107,7 +107,7 @@ def proposer(model: str, runs: int, inputs: int) -> Callable[[], object]:
     from influence.search import Problem, make_strategy, with_aim
     from influence.trials import Trial, group_runs
 
-    options, rng = options_of("mixed", 10), np.random.default_rng(0)
+    options, rng = options_of(*(("integers", 3) if model == "listed" else ("mixed", 10))), np.random.default_rng(0)
     sizes = {"n": {"values": list(range(1, inputs + 1)), "role": "input"}} if model in AIMS else {}
     space = Space.from_dict({"options": options | sizes})
 
@@ -163,9 +163,9 @@ def growth(trials: Trials) -> str:
             cell(model, (50, 3)),
             cell(model, (500, 3), (50, 3)),
             cell(model, (5000, 3), (500, 3)),
-            None if model in ("auto", "drift") else cell(model, (50, 30), (50, 3)),
+            None if model in ("auto", "listed", "drift") else cell(model, (50, 30), (50, 3)),
         ]
-        for model in ("auto", *AIMS, "transfer", "drift")
+        for model in ("auto", "listed", *AIMS, "transfer", "drift")
     ]
     return table(["model", "50 runs, 3 inputs", "500 runs", "5,000 runs", "50 runs, 30 inputs"], rows)
 
@@ -202,9 +202,11 @@ def main() -> None:
         "and the most memory that it allocates. In brackets, both against the size that is a tenth as large. The aim "
         "is at most ten times.",
         growth(trials),
-        "`auto` has no inputs, and `each`, `across` and `target` are its aims where there are some. For `transfer` the "
-        "inputs are earlier studies, each with that many runs. `drift` is no proposal, but the estimate of the "
-        "machine's part in every run.",
+        "`auto` has no inputs, and `each`, `across` and `target` are its aims where there are some. `listed` is `auto` "
+        "on three integers, whose 9,261 configurations are all scored. For `transfer` the inputs are earlier studies, "
+        "each with that many runs. `drift` is no proposal, but the estimate of the machine's part in every run.",
+        "These are the costs of one step. A study takes a step for each run, so the sum of its proposals grows faster "
+        "than its runs, most of all up to the 500 that the surrogate takes.",
     ]
     write_report(given.out, "proposals", "The time of a proposal", sections, "--peers PYTHON" * bool(peers))
 

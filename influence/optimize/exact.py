@@ -38,8 +38,7 @@ def solve(
     for bound in goal.bounds:
         _add_bound(bound, goal, variables)
     relevant = [space.index(name) for name in goal.relevant]
-    wide = cnf.coarse & (space.rules.mentioned | set(goal.relevant))
-    caveat = f"{min(wide)} has too many values to try them all" if wide else None
+    caveat: str | None = None
     found: list[np.ndarray] = []
     neighbours, taken = goal.models[metric].neighbours_, Counter[bytes]()
     costs, floor = goal.costs(rivals)[:, 0], -math.inf

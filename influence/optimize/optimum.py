@@ -13,6 +13,7 @@ from influence.space import TooLargeError, distinct_rows
 TIME_LIMIT = 30.0
 _LISTED_CELLS = 2_000_000
 _DRAWN, _DRAWN_CELLS = 4000, 200_000
+_FEW_OPTIONS = 3  # of which the drawn rows leave no wide gap
 _BEAM, _FRONT_BEAM = 8, 32
 _PATIENCE, _MOST_ROUNDS = 3, 200
 
@@ -24,10 +25,6 @@ class Optimum:
     rows: np.ndarray
     method: str
     caveat: str | None = None
-
-    @property
-    def proven(self) -> bool:
-        return self.caveat is None
 
 
 def find_optimum(
@@ -63,18 +60,35 @@ def find_optimum(
     elif not goal.exact:
         caveat = "only a formula can be solved exactly, and the space is too large to list"
     else:
-        from influence.optimize.exact import solve
-
-        try:
-            # Some of the time is kept back, for the fallback to improve on an unproven answer.
-            rows, caveat = solve(goal, top, leading, deadline - 0.2 * time_limit, distinct=distinct)
-            if caveat is None:
-                return Optimum(best(rows), "cp-sat")
-            starts = np.vstack([starts, rows])
-        except TooLargeError:
-            caveat = "its terms multiply too many numeric values for the solver"
+        # Some of the time is kept back, for the local search to improve on an unproven answer.
+        rows, caveat = _solve(goal, top, leading, deadline - 0.2 * time_limit, distinct=distinct)
+        if caveat is None:
+            return Optimum(best(rows), "cp-sat")
+        starts = np.vstack([starts, rows])
     rows = _search_locally(goal, starts, top, deadline, seed)
     return Optimum(best(rows), "local search", caveat)
+
+
+def _solve(
+    goal: Goal, top: int, rivals: np.ndarray, deadline: float, *, distinct: bool
+) -> tuple[np.ndarray, str | None]:
+    """The solver's rows, and why they are not proven best, if they are not.
+
+    Of a wide range it sees only a grid. Then its best row is just a start, which a search of few options does not need.
+    """
+    space = goal.space
+    involved = space.rules.mentioned | set(goal.relevant)
+    wide = space.cnf.coarse & involved
+    on_grid = f"{min(wide)} has too many values to try them all" if wide else None
+    if wide and len(involved) <= _FEW_OPTIONS:
+        return rivals[:0], on_grid
+    from influence.optimize.exact import solve
+
+    try:
+        rows, caveat = solve(goal, 1 if wide else top, rivals, deadline, distinct=distinct)
+    except TooLargeError:
+        return rivals[:0], "its terms multiply too many numeric values for the solver"
+    return rows, caveat or on_grid
 
 
 def _search_locally(goal: Goal, starts: np.ndarray, top: int, deadline: float, seed: int) -> np.ndarray:

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,16 +9,6 @@ from influence.core import Metric
 from influence.search.problem import Problem
 from influence.space import Configuration
 from influence.trials import Result
-
-
-class RunArrays(NamedTuple):
-    """The runs that have ended, repeats included, in the order of their starts. Each array has the shape (runs,)."""
-
-    row: np.ndarray  # that of its configuration in `Observations.matrix`
-    started: np.ndarray  # seconds since the epoch
-    seconds: np.ndarray
-    status: np.ndarray
-    values: Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -36,18 +24,6 @@ class Observations:
 
     def __len__(self) -> int:
         return len(self.matrix)
-
-    @cached_property
-    def runs(self) -> RunArrays:
-        ended = [(at, run) for at, seen in enumerate(self.results) for run in seen.runs if run.status != "pending"]
-        ended.sort(key=lambda pair: (pair[1].started, pair[1].id))
-        return RunArrays(
-            np.array([at for at, _ in ended], int),
-            np.array([run.started for _, run in ended]),
-            np.array([run.seconds for _, run in ended]),
-            np.array([run.status for _, run in ended], str),
-            {name: np.array([run.metrics.get(name, np.nan) for _, run in ended]) for name in self.values},
-        )
 
     def having(self, *statuses: str) -> np.ndarray:
         return np.logical_or.reduce([self.status == status for status in statuses])

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 from influence import Space, Study
+from influence.model import fit_model
 from influence.model.uncertainty import cross_validation
+from influence.optimize import Goal, exact, find_optimum
 from influence.search.auto import transfer
 from influence.search.cache import RowCache, frozen
 from influence.search.strategies import make_strategy
@@ -77,3 +79,13 @@ def test_kept_results_follow_the_rows():
     rows[0, 0] = 3
     assert double(rows)[0, 0] == 6 and double(kept) is first
     assert deepcopy(double)(frozen(rows))[0, 0] == 6
+
+
+def test_three_shares_are_optimized_without_the_solver(monkeypatch):
+    monkeypatch.setattr(exact, "solve", None)
+    share = {"min": 0.0, "max": 1.0}
+    space = Space.from_dict({"options": dict.fromkeys("abc", share), "constraints": {"whole": "a + b + c == 1"}})
+    rows = space.random(30, np.random.default_rng(0))
+    model = fit_model(space, rows, 1 + ((rows - [0.2, 0.5, 0.3]) ** 2).sum(axis=1, keepdims=True), "loss")
+    found = find_optimum(Goal(space, {"loss": model}, {"loss": 1}))
+    assert found.rows[0] == pytest.approx([0.2, 0.5, 0.3], abs=0.02) and "too many values" in found.caveat

@@ -60,7 +60,7 @@ def test_cp_sat_agrees_with_brute_force(time, memory, sign, fix, bounded):
     if bounded:
         allowed = allowed[models["memory"].predict_codes(allowed) < limit]
     found = unlisted(Goal(space, models, {"time": sign}, (Expression(f"memory < {limit}"),) * bounded), 5)
-    assert found.proven and found.method == "cp-sat"
+    assert found.caveat is None and found.method == "cp-sat"
     assert space.valid(found.rows).all() and len({row.tobytes() for row in found.rows}) == len(found.rows)
     expected = np.sort(sign * models["time"].predict_codes(allowed))[:5]
     assert sign * models["time"].predict_codes(found.rows) == pytest.approx(expected)
@@ -74,7 +74,7 @@ def test_an_option_without_effect_keeps_its_default():
 
 def test_running_out_of_time_is_not_a_proof():
     found = unlisted(Goal(SPACE, {"time": model([(-3.0, [("m", "linear", 1)])])}, {"time": 1}), 1, time_limit=0)
-    assert not found.proven and "time limit" in found.caveat
+    assert "time limit" in found.caveat
     assert SPACE.valid(found.rows).all() and len(found.rows) == 1
 
 
@@ -82,7 +82,7 @@ def test_the_solver_leaves_ctrl_c_to_python():
     heard = []
     before = signal.signal(signal.SIGINT, lambda *_: heard.append(True))
     try:
-        assert unlisted(Goal(SPACE, {"time": model([(-3.0, [("m", "linear", 1)])])}, {"time": 1}), 1).proven
+        assert unlisted(Goal(SPACE, {"time": model([(-3.0, [("m", "linear", 1)])])}, {"time": 1}), 1).caveat is None
         signal.raise_signal(signal.SIGINT)
     finally:
         signal.signal(signal.SIGINT, before)
