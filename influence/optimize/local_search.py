@@ -12,7 +12,7 @@ Score = Callable[[np.ndarray], np.ndarray]  # from encoded rows, (n, options), t
 
 _CELLS = 1 << 21  # what the steps of one proposal may score: moves times coordinates, which are about as many
 _MOVES = 24  # of a number, at most
-_FEW_RUNS = 50  # beyond these, a surrogate's scores cost more in proportion, and the steps get fewer
+_FEW_RUNS = 40  # beyond these, a surrogate's scores cost more in proportion, and the steps get fewer
 _ENOUGH_STEPS, _MOST_STEPS = 4, 20
 _DRAWN_ORIGINS = 2
 _REPAIRS = 3  # in each step
