@@ -21,7 +21,7 @@ from influence.select.selector import load_selector
 from influence.selective import SelectiveError
 from influence.selective.profile import read_profile, write_profile
 from influence.study.findings.outcome import load_outcome
-from influence.study.folder.record import read_agreements, read_record
+from influence.study.folder.record import read_record
 from influence.study.folder.status import read_status, summarise
 
 _STORED = TESTS / "release" / "stored"
@@ -66,7 +66,7 @@ def _ticket(path: Path) -> None:
 
 
 def _tuning(path: Path) -> None:
-    read_record(path.parent), read_agreements(path.parent, 12)
+    read_record(path.parent)
     if is_sampled(path):
         read_status(path.parent)
         load_outcome(path.parent)

@@ -12,7 +12,7 @@ from influence.measure.journal.reader import read_journal
 from influence.measure.journal.writer import JournalWriter
 from influence.measure.tickets import read_ticket
 from influence.select.selector import load_selector
-from influence.study.folder.record import read_agreements, read_record, write_record
+from influence.study.folder.record import read_record, write_record
 from influence.trials import Trial
 
 STORED = Path(__file__).with_name("stored")
@@ -103,7 +103,7 @@ def test_a_study_with_a_target_a_source_and_cut_offs(cli):
     folder = SECOND / "target" / "folder"
     status = cli("status", folder, "--json").json
     assert [status["statuses"][name] for name in ("ok", "failed", "stopped")] == [15, 2, 3]
-    choices, (source,) = read_record(folder)[0], read_agreements(folder, 20)
+    choices, _, (source,) = read_record(folder)
     assert (choices.target, choices.time, source.name, source.concordance) == ({"size": 2}, 600, "earlier.csv", 0.5)
     model = load_model(folder / "model.json")
     assert (model.rows_, model.stopped_) == (15, 3) and model.machine_.scatter > 0
