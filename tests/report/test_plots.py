@@ -14,9 +14,9 @@ from matplotlib.transforms import Bbox
 
 from influence import InfluenceError, InfluenceRegressor
 from influence.report import plots
-from influence.report.drawing.axis import Axis, round_ticks, value_axis
+from influence.report.drawing.axis import Axis, factor_axis, round_ticks, value_axis
 from influence.report.drawing.lettering import text_width
-from influence.report.drawing.marks import Chart, Dots
+from influence.report.drawing.marks import Chart, Dots, Line
 from influence.report.render.axes import draw, style
 from influence.report.render.svg import render_svg
 from influence.report.write import build_document
@@ -135,6 +135,14 @@ def test_the_page_puts_dots_and_ticks_where_matplotlib_does(values):
     theirs = ax.transData.transform([(x, 0) for x in (*values, *ticks)])[:, 0]
     ours = np.array([*dots, *(float(one.get("x")) for one in labels)])
     np.testing.assert_allclose((ours - ours[0]) / np.ptp(ours), (theirs - theirs[0]) / np.ptp(theirs), atol=1e-3)
+
+
+@pytest.mark.parametrize("values", [[5e-324, 1e308], [-1.7e308, 1.7e308], [800, 900], [np.nan, np.inf], [0, 5e-324]])
+def test_extreme_values_still_give_a_picture(values):
+    for axis in (value_axis("x", values), factor_axis("x")):
+        with np.errstate(all="ignore"):
+            svg = render_svg(Chart(axis, axis, [Dots(values, values), Line(values, values)]))
+        assert ElementTree.fromstring(svg).tag.endswith("svg") and "nan" not in svg and "inf" not in svg
 
 
 def test_round_ticks():

@@ -20,7 +20,7 @@ def round_ticks(
     low: float, high: float, bins: int = 5, steps: Sequence[float] = (1, 2, 2.5, 5), *, whole: bool = False
 ) -> list[float]:
     """At most `bins` + 1 multiples of a round step."""
-    least = max((high - low) / bins, 1.0 if whole else 1e-300)
+    least = max((high - low) / bins, 1e-15 * abs(low), 1.0 if whole else 1e-300)
     sizes = (step * 10.0 ** (math.floor(math.log10(least)) + power) for power in (0, 1) for step in steps)
     size = next(size for size in sizes if size >= least * (1 - 1e-9) and not (whole and size % 1))
     return [size * at for at in range(math.ceil(low / size - 1e-9), math.floor(high / size + 1e-9) + 1)]
@@ -37,7 +37,7 @@ def _log_ticks(steps: Sequence[int], low: float, high: float) -> list[float]:
 
 
 def _factor_ticks(low: float, high: float) -> list[float]:
-    low, high = max(low, -600), min(high, 600)
+    low, high = np.clip([low, high], -600, 600)
     if high - low < math.log(5):
         changes = round_ticks(math.expm1(low), math.expm1(high), 6, (1, 2, 5))
         return [math.log1p(change) for change in changes if change > -1]

@@ -45,7 +45,7 @@ class _Scale:
     def of(cls, axis: Axis, values: Sequence[Any]) -> "_Scale":
         known = np.concatenate([[], *map(np.ravel, [axis.limits] if axis.limits else values)])
         known = np.log(known[known > 0]) if axis.log else known
-        known = known[np.isfinite(known)] if np.isfinite(known).any() else np.zeros(1)
+        known = np.clip(known[np.isfinite(known)], -1e300, 1e300) if np.isfinite(known).any() else np.zeros(1)
         if np.ptp(known) <= 1e-12 * np.abs(known).max():
             room = 0.055 * (abs(known[0]) or 1.0)
             return cls(axis, (known[0] - room, known[0] + room))
@@ -62,7 +62,7 @@ class _Scale:
     @property
     def ticks(self) -> list[tuple[float, str]]:
         """The place and the text of those in view."""
-        values = self.axis.ticks(*sorted(np.exp(self.view) if self.axis.log else self.view))
+        values = self.axis.ticks(*sorted(np.exp(np.clip(self.view, -700, 700)) if self.axis.log else self.view))
         low, high = sorted(self.ends)
         found = zip(self(values).tolist(), values, strict=True)
         return [(at, self.axis.text(value)) for at, value in found if low - 1e-6 <= at <= high + 1e-6]
