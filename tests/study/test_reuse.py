@@ -1,6 +1,8 @@
 """A finished study is not worked out again, and nothing stale is ever shown."""
 
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -116,3 +118,13 @@ def test_a_source_of_earlier_runs_that_has_grown_is_noticed(work):
     assert work(*TUNE)[1] == set()
     Path("old.csv").write_text("n,cost\n1,9\n2,8\n3,5\n4,4\n")
     assert "run" in work(*TUNE)[1]
+
+
+def test_a_small_study_and_its_report_load_no_slow_library(tmp_path):
+    (tmp_path / "study.toml").write_text(STUDY)
+    (tmp_path / "program.sh").write_text("echo $1\n")
+    command = [sys.executable, "-X", "importtime", "-m", "influence", "tune", tmp_path / "study.toml"]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    loaded = {line.rpartition("|")[2].strip() for line in lines}
+    assert "numpy" in loaded and (tmp_path / FOLDER / "report.html").exists()
+    assert not loaded & {"matplotlib", "pandas", "sklearn", "statsmodels", "scipy.stats", "ortools"}
