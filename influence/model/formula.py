@@ -35,6 +35,7 @@ _KINDS: dict[str, tuple[Callable[[np.ndarray, Any], np.ndarray], str]] = {
     "excess": (lambda x, c: np.maximum(x - c, 0), "max(0, {name} - {value})"),
     "log_excess": (lambda x, c: np.log2(np.maximum(x / c, 1)), "log2(max(1, {name}/{value}))"),
 }
+POWERS = {"linear": 1, "square": 2, "cube": 3}
 PLATEAUS = ("min", "inverse_min", "log_min")  # flat from their knot on
 HINGES = (*PLATEAUS, "excess", "log_excess")
 COMPARISONS = ("==", "!=", ">=", "<")
@@ -131,7 +132,15 @@ def product(blocks: Iterable[Block], matrix: np.ndarray) -> np.ndarray:
 
 def product_label(blocks: Iterable[Block], space: Space) -> str:
     """A product as it is printed, such as `simd * (tile >= 64)`."""
-    labels = [(block.label(space), block.indicator) for block in blocks]
+    blocks = list(blocks)
+    powers = [block for block in blocks if block.kind in POWERS]
+    labels = []
+    for block in blocks:
+        same = [other for other in powers if other.option == block.option] if block in powers else [block]
+        if len(same) == 1:
+            labels.append((block.label(space), block.indicator))
+        elif block == same[0]:
+            labels.append((f"{block.option}^{sum(POWERS[other.kind] for other in same)}", False))
     if len(labels) == 1:
         return labels[0][0]
     return " * ".join(f"({text})" if indicator and " " in text else text for text, indicator in labels)

@@ -187,7 +187,8 @@ class Model:
         return [*self.learner_.notices, *diagnose(self.formula_, self._censoring.completed, self._set_aside)]
 
     @cached_property
-    def _learning_curve(self) -> list[tuple[int, float]]:
+    def learning_curve_(self) -> list[tuple[int, float]]:
+        """Pairs of rows and error."""
         censoring, count = self._censoring, self.rows_ + self.stopped_
         if count < cross_validation.FEWEST_ROWS:
             return []
@@ -225,7 +226,7 @@ class Model:
         """
         import pandas as pd
 
-        return pd.DataFrame(self._learning_curve, columns=["rows", "error_pct"])
+        return pd.DataFrame(self.learning_curve_, columns=["rows", "error_pct"])
 
     def summary(self) -> dict[str, Any]:
         """What `influence fit --json` prints."""

@@ -106,3 +106,8 @@ def test_a_time_is_never_negative(learner, grid, cli, tmp_path):
 def test_a_metric_that_crosses_zero_has_no_floor(grid):
     X = grid(p=range(1, 9))
     assert InfluenceRegressor().fit(X, 30 - 10 * X.p).predict({"p": 50}) == pytest.approx(-470)
+
+
+def test_powers_of_one_number_print_as_one(grid):
+    X = grid(n=range(1, 13), fast=[False, True])
+    assert list(InfluenceRegressor().fit(X, 3 + 2 * X.n**4).terms_.term) == ["base", "n^4"]

@@ -12,13 +12,13 @@ from itertools import compress
 import numpy as np
 
 from influence.model import hyperparameters as hp
-from influence.model.formula import HINGES, PLATEAUS, Block, Blocks, Formula, Term
+from influence.model.formula import HINGES, PLATEAUS, POWERS, Block, Blocks, Formula, Term
 from influence.space import Option, Space
 
 Product = tuple[int, ...]  # positions in a basis, in rising order
 
 TABLE_LEVELS = 4  # a choice with this many levels is shown as a table
-_DEGREES = {"linear": 1, "square": 2, "cube": 3, "excess": 1, "min": 1}
+_DEGREES = POWERS | {"excess": 1, "min": 1}
 _EXPONENTIAL = ("linear", "square", "cube", "sqrt", "excess")  # in an exponent, these outgrow every power
 _STEEP = 1.25  # a power that is clearly above 1
 _WIDE = 4  # over a narrower range, a number's logarithm and its inverse are nearly straight

@@ -71,7 +71,7 @@ class Subject:
     @property
     def learning_curve(self) -> list[tuple[int, float]]:
         """The cross-validated error in percent, by the rows learned from."""
-        return sorted(point for point in self.model._learning_curve if not math.isnan(point[1]))
+        return sorted(point for point in self.model.learning_curve_ if not math.isnan(point[1]))
 
     @cached_property
     def failure_patterns(self) -> list[Pattern]:
