@@ -92,6 +92,7 @@ def _run(model: cp_model.CpModel, deadline: float) -> tuple[cp_model.CpSolver, A
     # The presolve of OR-Tools 9.15 sums coefficients in 32 bits and then certifies wrong optima:
     # https://github.com/google/or-tools/issues/5293
     solver.parameters.cp_model_presolve = False
+    solver.parameters.cp_model_probing_level = 0  # most of the time for an option with hundreds of values, and no help
     solver.parameters.max_time_in_seconds = max(deadline - time.monotonic(), 0.0)
     # Its own handler swallows Ctrl-C, and then leaves the process with none, so the next one kills it outright.
     solver.parameters.catch_sigint_signal = False

@@ -20,7 +20,7 @@ def stored_outcome(path: Path, out: Path | None = None) -> Outcome:
     if not (folder / JOURNAL).is_file():
         fix = "Run `influence tune` first, or name the study file or folder that it used."
         raise InfluenceError("there is no tuned study here", where=folder, fix=fix)
-    return load_outcome(folder)
+    return load_outcome(folder, optimize=False)
 
 
 def study_path(outcome: Outcome, use: str) -> Path:

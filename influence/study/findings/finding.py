@@ -170,6 +170,8 @@ def measured_findings(
     models: dict[str, Model],
     forecasts: Sequence[Forecast],
     command: Callable[[Configuration], str | None],
+    *,
+    optimize: bool,
 ) -> tuple[list[Finding], list[Notice]]:
     space = problem.space
     valid = space.valid(space.encode(result.configuration for result in results))
@@ -205,8 +207,12 @@ def measured_findings(
         )
 
     findings = [finding(overall), *(finding(table) for table in overall.by_input if table.inputs != overall.inputs)]
-    more = _gaps_across(problem, overall) if overall.combination else _untried(problem, findings[0], models, describe)
-    return findings, [*_doubts(problem, findings), *more]
+    notices = list(_doubts(problem, findings))
+    if overall.combination:
+        notices += _gaps_across(problem, overall)
+    elif optimize:
+        notices += _untried(problem, findings[0], models, describe)
+    return findings, notices
 
 
 def _gaps_across(problem: Problem, overall: Standings) -> Iterator[Notice]:

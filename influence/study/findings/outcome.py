@@ -69,11 +69,14 @@ class Outcome:
         return sorted(findings, key=lambda one: [self.space[name].code(value) for name, value in one.inputs.items()])
 
 
-def load_outcome(path: PathLike) -> Outcome:
-    """Read a study's folder, finished or not, or a model file."""
+def load_outcome(path: PathLike, *, optimize: bool = True) -> Outcome:
+    """Read a study's folder, finished or not, or a model file.
+
+    Without `optimize`, a study's notices do not compare its winner with the formula's optimum, which takes time.
+    """
     path = Path(path)
     if path.is_dir() and (path / JOURNAL).exists():
-        return _of_folder(path)
+        return _of_folder(path, optimize=optimize)
     return of_models(read_models([path]), path.stem)
 
 
@@ -84,9 +87,9 @@ def of_models(models: dict[str, Model], title: str = "") -> Outcome:
     return Outcome(title, model.space_, (model.metric_,), models, findings, [*notices, *model.notices_])
 
 
-def _of_folder(folder: Path) -> Outcome:
+def _of_folder(folder: Path, *, optimize: bool) -> Outcome:
     choices, forecasts, found = read_record(folder)
-    outcome = _of_journal(read_journal(folder), read_models([folder]), choices, forecasts)
+    outcome = _of_journal(read_journal(folder), read_models([folder]), choices, forecasts, optimize=optimize)
     return replace(outcome, agreements=[one for one in found if one.tried == len(outcome.results)])
 
 
@@ -103,12 +106,23 @@ def _of_journal(
     models: dict[str, Model],
     choices: Choices | None,
     forecasts: Sequence[Forecast],
+    *,
+    optimize: bool = True,
 ) -> Outcome:
     """There are no choices for a folder that only `measure` has filled."""
     space, folder, runs = journal.space, journal.folder, journal.revision.adjusted[0]
     names = dict.fromkeys(metric.name for metric in (*journal.objectives, *journal.metrics))
     models = {name: models[name] for name in names if name in models}
-    outcome = of_runs(space, journal.objectives, models, runs, choices or Choices(), forecasts, journal.command_line)
+    outcome = of_runs(
+        space,
+        journal.objectives,
+        models,
+        runs,
+        choices or Choices(),
+        forecasts,
+        journal.command_line,
+        optimize=optimize,
+    )
     path = journal.header.get("study_path") or folder
     return replace(
         outcome,
@@ -128,13 +142,15 @@ def of_runs(
     choices: Choices,
     forecasts: Sequence[Forecast] = (),
     command: Callable[[Configuration], str | None] = lambda _: None,
+    *,
+    optimize: bool = True,
 ) -> Outcome:
     results = group_runs(measurements)
     narrowed, bounds = narrow(space, models, choices.fix, choices.where)
     problem = with_aim(
         Problem(narrowed, objectives, bounds, choices.budget, choices.seed), choices.across, choices.target
     )
-    findings, doubts = measured_findings(problem, results, models, forecasts, command)
+    findings, doubts = measured_findings(problem, results, models, forecasts, command, optimize=optimize)
     notices = [*doubts, *models[objectives[0].name].notices_]
     return Outcome(
         space.name or objectives[0].name, space, objectives, models, findings, notices, bounds, measurements, results
