@@ -6,6 +6,8 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from common import influence, parser, table, timed, write_report
@@ -18,6 +20,7 @@ int main(void) { for (double end = now() + 0.01; now() < end;); }
 """
 ROUNDS, RUNS = 8, 50
 FEW, MANY = 50, 550
+GROWTH = (200, 2000)
 JOURNAL_RUNS, OPTIONS = 100_000, 10
 
 
@@ -77,6 +80,42 @@ def own_cost(folder: Path) -> str:
     )
 
 
+def measure_many(folder: Path, command: str, runs: int) -> None:
+    study, plan = write_study(folder, command, {"n": list(range(runs))}, runs)
+    study.write_text(study.read_text().replace("reference_every = 0", "shell = true"))
+    influence("measure", study, plan, "--out", tempfile.mkdtemp(dir=folder))
+
+
+def tell_many(folder: Path, runs: int) -> None:
+    from influence import Space, Study
+
+    study = Study(Space.from_dict({"options": {"n": list(range(runs))}}), folder=tempfile.mkdtemp(dir=folder))
+    for n in range(runs):
+        study.tell({"n": n}, 1.0 + n)
+
+
+def growth(folder: Path) -> str:
+    jobs = {
+        "`measure`, with reference runs": partial(measure_many, folder, "true {n}"),
+        "the same, where every tenth run prints an error": partial(
+            measure_many, folder, "case {n} in *0) echo cannot open the cache;; esac"
+        ),
+        "`Study.tell`, with a folder": partial(tell_many, folder),
+    }
+
+    def cost(job: Callable[[int], None], runs: int) -> str:
+        began = time.process_time()
+        job(runs)
+        return f"{1000 * (time.process_time() - began) / runs:.1f}"
+
+    measure_many(folder, "true {n}", FEW)  # loads the modules
+    rows = [(name, *(cost(job, runs) for runs in GROWTH)) for name, job in jobs.items()]
+    return (
+        "## Growth\n\nMilliseconds of the driver's CPU time for each run of a program that ends at once.\n\n"
+        + table(["", *(f"{runs:,} runs" for runs in GROWTH)], rows)
+    )
+
+
 def reopening(folder: Path) -> str:
     options = {f"option_{number}": list(range(10)) for number in range(OPTIONS)}
     files = write_study(folder, "./program " + " ".join(f"{{{name}}}" for name in options), options, 1)
@@ -113,7 +152,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run(["cc", "-O2", "-x", "c", "-", "-o", folder / "program"], input=PROGRAM, text=True, check=True)
-        sections = [agreement(folder), own_cost(folder), reopening(folder)]
+        sections = [agreement(folder), own_cost(folder), growth(folder), reopening(folder)]
     write_report(out, "measuring", "The cost and accuracy of measuring", sections, flags="")
 
 
