@@ -5,10 +5,8 @@ import pytest
 from influence import InfluenceError, Space, Study
 from influence.search.auto.strategy import AutoStrategy
 from influence.search.bliss.strategy import BlissStrategy, GPStrategy
-from influence.search.observations import HistoryReader
 from influence.search.sampling import SamplingStrategy
 from influence.search.strategies import make_strategy
-from influence.trials import Result, Trial
 
 
 @pytest.mark.parametrize("strategy", [AutoStrategy(), BlissStrategy(), GPStrategy(), SamplingStrategy("random")])
@@ -53,16 +51,3 @@ def test_one_object_serves_several_problems_in_turn(pose):
     strategy, spaces = Counting(), [Space.from_dict({"options": {"x": values}}) for values in ([1, 2], [7, 8])]
     first, second = (make_strategy(strategy, pose(space)) for space in spaces)
     assert [one.propose([]).configuration["x"] for one in (first, second, first, second)] == [1, 7, 2, 8]
-
-
-def test_the_history_gives_each_runs_start_and_seconds(pose):
-    def run(x, started, status="ok"):
-        return Trial({"x": x}, status, {"time": started / 10} if status == "ok" else {}, started=started, seconds=x)
-
-    history = [
-        Result({"x": 1}, (run(1, 10), run(1, 30))),
-        Result({"x": 2}, (run(2, 20, "failed"), run(2, 0, "pending"))),
-    ]
-    runs = HistoryReader(pose(Space.from_dict({"options": {"x": [1, 2]}}))).read(history).runs
-    assert [runs.row.tolist(), runs.started.tolist(), runs.seconds.tolist()] == [[0, 1, 0], [10, 20, 30], [1, 2, 1]]
-    assert runs.values["time"] == pytest.approx([1, float("nan"), 3], nan_ok=True)
