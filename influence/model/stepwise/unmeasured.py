@@ -107,17 +107,19 @@ class Unmeasured:
         """Measured rows that keep taking one factor's setting from another, where nothing speaks against it."""
         space, measured, rng = self._space, self._training.matrix, self._rng
         levels, clashes = self._settings.numbers(measured), self._settings.clashes
-        rows = np.arange(count) % len(measured)
-        matrix, current = measured[rows], levels[rows]
+        rivals = [np.flatnonzero(clashes[own].any(axis=0)) for own in levels.T]
+        partners = [np.flatnonzero(np.isin(levels, own).any(axis=0)) if len(own) else () for own in rivals]
+        sources = np.tile(np.arange(count) % len(measured), (len(space.factors), 1))  # the row of each setting
         for _ in range(_SWEEPS):
             for position in rng.permutation(len(space.factors)):
-                donors = rng.integers(len(measured), size=count)
-                rivals = np.flatnonzero(clashes[np.unique(levels[:, position])].any(axis=0))
-                partners = np.flatnonzero(np.isin(levels, rivals).any(axis=0)) if len(rivals) else np.empty(0, int)
-                free = np.flatnonzero(~clashes[levels[donors, position][:, None], current[:, partners]].any(axis=1))
-                columns = list(space.factors[position].columns)
-                matrix[np.ix_(free, columns)] = measured[np.ix_(donors[free], columns)]
-                current[free, position] = levels[donors[free], position]
+                donors, clashing = rng.integers(len(measured), size=count), np.zeros(count, bool)
+                for other in partners[position]:
+                    clashing |= clashes[levels[donors, position], levels[sources[other], other]]
+                np.copyto(sources[position], donors, where=~clashing)
+        matrix = np.asfortranarray(measured[np.arange(count) % len(measured)])
+        for factor, rows in zip(space.factors, sources, strict=True):
+            for column in factor.columns:
+                matrix[:, column] = measured[rows, column]
         return matrix
 
 
