@@ -63,13 +63,14 @@ def sections(results: list[tuple[Study, dict[str, Any]]]) -> list[str]:
         f"{len(kills):,} kills of {len(results)} studies, each of which was resumed until it ended. The measured "
         "program logs the start and the end of each of its runs, and the journal is held against that log. "
         "Each run of a command also leaves a sleeping process behind, for the worker to end.",
-        table(["fault", "count"], [(fault, faults[fault]) for fault in FAULTS]),
+        table(["fault, outside the window below", "count"], [(fault, faults[fault]) for fault in FAULTS]),
         "The repeats that a study asks for, such as those of the race and of a resumed study's recheck, do not count "
         "as made twice. Each must be in the journal like any other run.",
         "## The window in Python\n\nA command's outcome is saved by a worker that outlives the kill. A Python function "
         "runs in the process that is killed, so SIGKILL loses a run between the function's last line and the journal's "
-        "write. Other signals wait, once the function has returned or `tell` has been entered. These losses are not in "
-        "the table above. Kills were aimed at this phase; by chance, one hits it as seldom as its length says.",
+        "write. Other signals wait, from the function's return under `optimize`, and else once `tell` has set its "
+        "handlers. These losses are not in the table above. Kills were aimed at this phase, so far more fell in it "
+        "than would by chance.",
         table(["study", "window, median ms", "signal", "kills while a run was recorded", "runs lost"], windows),
         "## When and how\n\nThe seed chooses the signal, a phase and a point in it; the table has the phase in which "
         "each kill fell. A study is forked from a process that has its modules loaded, so no kill falls in Python's "

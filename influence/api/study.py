@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from influence.api import arguments
 from influence.core import InfluenceError, PathLike, brief, named_metric, pick, progress_bar
-from influence.measure import FunctionRunner, Interrupted, JournalWriter, ProgramChanged, Runner, Signals, told_trials
+from influence.measure import FunctionRunner, JournalWriter, ProgramChanged, Runner, signals_as_usual, told_trials
 from influence.search import Problem, StrategyLike, needs_budget
 from influence.space import Configuration, Space
 from influence.study import (
@@ -108,7 +107,7 @@ class Study:
         problem = replace(arguments.problem(setup, choices, earlier, named=metrics is not None), repeatable=repeatable)
         self._clock = Clock(choices.time)
         self._begin(setup, problem, choices, strategy)
-        with _signals_as_usual(), setup.open() as session:
+        with signals_as_usual(), setup.open() as session:
             self._open_loop(session.writer)
             self._search()  # it checks the strategy
             arguments.check_bounded(problem, session.writer.journal)
@@ -170,7 +169,7 @@ class Study:
             self._choices = replace(self._choices, budget=DEFAULT_BUDGET)
         asked, self._problem = self._problem, replace(self._problem, budget=self._choices.budget, repeatable=repeatable)
         try:
-            with _signals_as_usual():
+            with signals_as_usual():
                 self.run(partial(progress_bar, label="study", shown=progress), FunctionRunner(function, self._read))
         finally:
             self._problem = asked
@@ -262,7 +261,7 @@ class Study:
             >>> study.best
             {'n': 2}
         """
-        with _signals_as_usual(), Signals() as signals, signals.held():  # Ctrl-C waits until the run is kept
+        with signals_as_usual(held=True):  # Ctrl-C waits until the run is kept
             configuration = arguments.configuration(self._setup.space, configuration)
             ended, seconds = now(), arguments.seconds(seconds)
             with _TURN, self._writing():
@@ -424,16 +423,3 @@ class Study:
         from influence.report import study_html
 
         return study_html(self._standings(), self._loop.journal, _SHOWN)
-
-
-@contextmanager
-def _signals_as_usual() -> Iterator[None]:
-    """Once the journal is in order, a signal does what it would have done: Ctrl-C raises KeyboardInterrupt."""
-    try:
-        yield
-    except Interrupted as stop:
-        number = stop.number
-    else:
-        return
-    signal.raise_signal(number)
-    raise KeyboardInterrupt

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from influence.measure.settings.program import ProgramStep, values_for
     from influence.measure.settings.selective import SELECTIVE_KEYS
     from influence.measure.settings.sources import METRIC_KEYS, WALL_TIME, as_columns, declared_metric, sole_objective
-    from influence.measure.signals import Interrupted, Signals
+    from influence.measure.signals import Interrupted, signals_as_usual
     from influence.measure.tickets import read_tickets
     from influence.measure.watch import ProgramChanged
 else:

@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -32,16 +32,17 @@ class Signals:
         self._before: dict[signal.Signals, Any] = {}
 
     def __enter__(self) -> "Signals":
-        mine = _STOPPING if threading.current_thread() is threading.main_thread() else ()
-        if mine and (outer := _active()):
+        if outer := _active():
             return outer
-        # Under nohup, SIGHUP is ignored and must stay so.
-        wanted = [n for n in mine if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN]
-        self._before = {number: signal.signal(number, self._handle) for number in wanted}
+        for number in _STOPPING if _in_main_thread() else ():
+            handler = signal.getsignal(number)
+            if number != signal.SIGHUP or handler != signal.SIG_IGN:  # under nohup, it must stay ignored
+                self._before[number] = handler
+                signal.signal(number, self._handle)
         return self
 
     def __exit__(self, *_: object) -> None:
-        for number, handler in self._before.items():
+        for number, handler in reversed(self._before.items()):  # SIGINT last, as its usual handler raises
             signal.signal(number, handler or signal.SIG_DFL)
 
     def _handle(self, number: int, _: object) -> None:
@@ -61,9 +62,32 @@ class Signals:
                 raise Interrupted(number)
 
 
+@contextmanager
+def signals_as_usual(*, held: bool = False) -> Iterator[None]:
+    """For a caller in Python: once the block has tidied up, a signal does what it would have done without us.
+
+    If they are `held`, the block is not interrupted at all.
+    """
+    signals = Signals()
+    try:
+        with (_active() or signals).held() if held else nullcontext(), signals:
+            yield
+    except Interrupted as stop:
+        number = stop.number
+    else:
+        return
+    signals.__exit__()  # the signal may have come while the handlers were being changed
+    signal.raise_signal(number)
+    raise KeyboardInterrupt
+
+
+def _in_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
 def _active() -> Signals | None:
     owner = getattr(signal.getsignal(signal.SIGTERM), "__self__", None)
-    return owner if isinstance(owner, Signals) else None
+    return owner if isinstance(owner, Signals) and _in_main_thread() else None
 
 
 def _restore_in_child() -> None:

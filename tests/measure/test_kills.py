@@ -5,6 +5,7 @@ import random
 import signal
 from dataclasses import replace
 from importlib import import_module
+from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -132,3 +133,22 @@ def test_a_check_gets_no_more_time_once_the_study_s_is_up(lab):
     lab.setup('shell = true\ncommand = "true {n}"\ncheck = "sleep 6; touch checked"', n=[1, 2])
     assert "no run finished in a time of" in lab.cli("tune", lab.study, "--time", "1s").err
     assert not (lab.folder / "checked").exists() and not lab.processes()
+
+
+@pytest.mark.parametrize("change", [2, 3, 4], ids=["second", "last", "restoring"])
+@pytest.mark.parametrize("tells", [False, True], ids=["optimize", "tell"])
+def test_ctrl_c_while_the_handlers_are_changed_leaves_the_caller_s_own(monkeypatch, change, tells):
+    study, install, changes = Study(SPACE), signal.signal, count(1)
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    before = list(map(signal.getsignal, numbers))
+
+    def interrupted(number, handler):
+        if next(changes) == change:
+            signal.raise_signal(signal.SIGINT)
+        return install(number, handler)
+
+    monkeypatch.setattr(signal, "signal", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        study.tell({"n": 1}, 2.0) if tells else study.optimize(lambda _: 2.0, progress=False)
+    assert list(map(signal.getsignal, numbers)) == before
+    assert not tells or study.best == {"n": 1}
