@@ -109,7 +109,7 @@ def _changed(document: Any, rng: Random) -> Any:
 
 
 def _xml(data: bytes, rng: Random) -> bytes:
-    root = ElementTree.fromstring(data)
+    root = ElementTree.fromstring(data.decode())
     parent = rng.choice([element for element in root.iter() if len(element)])
     element, source = rng.choice(parent), rng.choice(list(root.iter()))
     if (kind := rng.randrange(5)) == 0:

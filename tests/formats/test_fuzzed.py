@@ -12,14 +12,17 @@ from influence.formats import read_dataset
 STORED = Path(__file__).parents[1] / "release" / "stored"
 
 
-@pytest.mark.parametrize("values", [[None], ["1"], [1, 2], None])
-def test_an_optuna_journal_with_a_damaged_value(tmp_path, values):
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("values", [None]), ("values", ["1"]), ("values", [1, 2]), ("values", None), ("param_name", None)],
+)
+def test_an_optuna_journal_with_a_damaged_value(tmp_path, key, value):
     optuna = pytest.importorskip("optuna")
     path = tmp_path / "journal.log"
     storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(path)))
     optuna.create_study(storage=storage).optimize(lambda trial: trial.suggest_int("n", 1, 2), n_trials=1)
-    *lines, last = path.read_text().splitlines()
-    path.write_text("\n".join([*lines, json.dumps(json.loads(last) | {"values": values})]))
+    lines = map(json.loads, path.read_text().splitlines())
+    path.write_text("\n".join(json.dumps(line | {key: value} if key in line else line) for line in lines))
     with pytest.raises(InfluenceError, match="Optuna cannot read this storage"):
         read_dataset(path)
 

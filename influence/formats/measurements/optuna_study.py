@@ -157,6 +157,7 @@ def _checked(study: OptunaStudy) -> OptunaStudy:
     """Optuna takes a journal's values as they stand."""
     msgspec.convert([study.name, *(metric.name for metric in study.objectives)], list[str])
     for trial in study.trials:
+        msgspec.convert(list(trial.params), list[str])
         msgspec.convert(violation(trial.system_attrs), float | None)
         if trial.state.name == "COMPLETE" and len(msgspec.convert(trial.values, list[float])) != len(study.objectives):
             raise ValueError(f"trial {trial.number} has not one value for each objective")
