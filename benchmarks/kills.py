@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from common import Trials, parser, table, write_report
-from killing.audit import FAULTS, kill_study
+from killing.audit import FAULTS, LOST, kill_study
 from killing.moments import PHASES, WAYS, draw_kills
 from killing.studies import STUDIES, Study
 
@@ -47,6 +47,7 @@ def trial(study: Study, seed: int, most: int) -> dict[str, Any]:
 def sections(results: list[tuple[Study, dict[str, Any]]]) -> list[str]:
     kills = [kill for _, result in results for kill in result["kills"]]
     faults = Counter(fault for _, result in results for fault, _ in result["faults"])
+    in_window = sum(kill.get("in_window", 0) for kill in kills)
     hits = Counter((kill["phase"], kill["way"]) for kill in kills)
     by_phase = [[phase, *(hits[phase, way] for way in WAYS)] for phase in PHASES]
     by_phase.append(["all", *(sum(hits[phase, way] for phase in PHASES) for way in WAYS)])
@@ -63,9 +64,12 @@ def sections(results: list[tuple[Study, dict[str, Any]]]) -> list[str]:
         f"{len(kills):,} kills of {len(results)} studies, each of which was resumed until it ended. The measured "
         "program logs the start and the end of each of its runs, and the journal is held against that log. "
         "Each run of a command also leaves a sleeping process behind, for the worker to end.",
+        f"**{faults[LOST] + in_window} finished runs were lost**, {in_window} of them in the window that a function "
+        "in Python leaves open.",
         table(["fault, outside the window below", "count"], [(fault, faults[fault]) for fault in FAULTS]),
         "The repeats that a study asks for, such as those of the race and of a resumed study's recheck, do not count "
-        "as made twice. Each must be in the journal like any other run.",
+        "as made twice. Each must be in the journal like any other run. Not covered: a check that goes on "
+        "for more than 10 s after the kill loses its run, and SIGKILL of the worker too leaves its program running.",
         "## The window in Python\n\nA command's outcome is saved by a worker that outlives the kill. A Python function "
         "runs in the process that is killed, so SIGKILL loses a run between the function's last line and the journal's "
         "write. Other signals wait, from the function's return under `optimize`, and else once `tell` has set its "
