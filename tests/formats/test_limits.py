@@ -28,7 +28,7 @@ def refusals(commands, folder=None):
     call = [sys.executable, "-c", CAPPED, json.dumps(commands, default=str)]
     done = subprocess.run(call, capture_output=True, text=True, check=False, cwd=folder)
     assert done.stdout.split() == ["2"] * len(commands), done.stderr
-    return done.stderr.splitlines()
+    return [line for line in done.stderr.splitlines() if line.startswith("error: ")]  # a slow machine shows progress
 
 
 def test_a_table_past_the_limits_is_refused_before_its_memory_is_spent(write):

@@ -56,6 +56,11 @@ def number(text: str) -> int | float:
     return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
+def canonical(text: str) -> str:
+    """One spelling for `1`, `1.00` and NumPy's `1.000e+00`. Other text stays as it is."""
+    return str(number(text)) if is_finite_number(text) else text
+
+
 def cell_text(value: object) -> str:
     """A Python value as the text of a cell."""
     if isinstance(value, str):

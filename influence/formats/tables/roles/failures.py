@@ -9,7 +9,7 @@ import numpy as np
 
 from influence.core import Metric, is_sentinel, is_time
 from influence.formats.tables import names
-from influence.formats.tables.cells import is_absent, truth
+from influence.formats.tables.cells import canonical, is_absent, is_finite_number, truth
 from influence.formats.tables.column import Column
 from influence.formats.tables.quantities import is_failure_word, outcome, quantity
 from influence.formats.tables.roles.statistics import ColumnStatistics
@@ -26,8 +26,8 @@ _SUCCEEDED = re.compile(
 )
 _FAILED = re.compile(_OF + r"(fail(ed|ure)?|crash(ed)?|timed ?out|oom|killed|aborted|invalid|diverged|errored)")
 _MESSAGE = re.compile(_OF + r"(errors?|err|exception|failure|timeout)( (message|msg|type|reason|text))?")
-_CLEAN_EXIT = re.compile(r"0(\.0)?|0:0")  # the last is Slurm's code and signal
-_WHOLE = re.compile(r"-?[0-9]+(\.0|:[0-9]+)?")
+_CLEAN_EXIT = ("0", "0:0")  # the last is Slurm's code and signal
+_WHOLE = re.compile(r"-?[0-9]+(:[0-9]+)?")
 _NO_MESSAGE = frozenset({"none", "-", "ok", "no", "false", "0", "no error"})
 
 
@@ -37,11 +37,16 @@ class UnknownCodeError(Exception):
 
 def outcomes_in(stats: ColumnStatistics, name: str, columns: Sequence[str]) -> dict[str, str] | None:
     """The status that each cell stands for, if this column tells how the runs ended."""
-    cells = stats.cells
     given = [cell for cell in stats.distinct(name) if not is_absent(cell)]
-    if not given:
+    if not given or any("." in canonical(cell) and is_finite_number(cell) for cell in given):
         return None
-    flags = {cell: {"1": True, "1.0": True, "0": False, "0.0": False}.get(cell, truth(cell)) for cell in given}
+    found = _outcomes(stats, name, columns, stats.cells[name].rewritten(canonical))
+    return found and {cell: found[canonical(cell)] for cell in given}
+
+
+def _outcomes(stats: ColumnStatistics, name: str, columns: Sequence[str], column: Column) -> dict[str, str] | None:
+    given = [cell for cell in column.distinct if not is_absent(cell)]
+    flags = {cell: {"1": True, "0": False}.get(cell, truth(cell)) for cell in given}
     is_flag, is_code = None not in flags.values(), all(map(_WHOLE.fullmatch, given))
     named = partial(names.is_named, name)
 
@@ -51,15 +56,15 @@ def outcomes_in(stats: ColumnStatistics, name: str, columns: Sequence[str]) -> d
     if is_code and named(_EXIT_CODE):
         return _exit_codes(given)
     if is_flag and named(_SUCCEEDED, _FAILED, _MESSAGE):
-        if named(_MESSAGE) and not named(_FAILED) and _is_random_setting(cells[name]):
+        if named(_MESSAGE) and not named(_FAILED) and _is_random_setting(column):
             return None
         if not re.search("succe|fail|crash", name.lower()) and was_set():
             return None
         return {cell: "ok" if flag == named(_SUCCEEDED) else _kind(name) for cell, flag in flags.items()}
     if is_code and named(_STATUS, _SHORT_EXIT_CODE):
         if "status" in names.words(name):
-            return None if was_set() else _status_codes(cells[name], given)
-        is_mostly_clean = cells[name].map(_CLEAN_EXIT.fullmatch, bool).mean() > 0.5
+            return None if was_set() else _status_codes(column, given)
+        is_mostly_clean = column.isin(*_CLEAN_EXIT).mean() > 0.5
         return _exit_codes(given) if named(_SHORT_EXIT_CODE) and is_mostly_clean and not was_set() else None
     if is_flag:
         is_status = named(_STATUS) and not was_set() and not set(map(str.lower, given)) & {"on", "off"}
@@ -84,16 +89,16 @@ def _kind(word: str) -> str:
 
 def _is_random_setting(column: Column) -> bool:
     """A switch that was drawn at random is on about half the time, and a failure is rarer."""
-    return column.map(lambda cell: cell in ("0", "0.0") or truth(cell) is False, bool).mean() < 0.6
+    return column.map(lambda cell: cell == "0" or truth(cell) is False, bool).mean() < 0.6
 
 
 def _exit_codes(given: list[str]) -> dict[str, str]:
-    if {"10", "20"} & set(given) and not any(map(_CLEAN_EXIT.fullmatch, given)):  # a SAT solver's two answers
+    if set(_CLEAN_EXIT).isdisjoint(given):
+        if {"10", "20"}.isdisjoint(given):  # a SAT solver's two answers
+            raise UnknownCodeError
         return {cell: "ok" if cell in ("10", "20") else "failed" for cell in given}
-    if not any(map(_CLEAN_EXIT.fullmatch, given)):
-        raise UnknownCodeError
     # 124 is what `timeout` exits with.
-    return {cell: "ok" if _CLEAN_EXIT.fullmatch(cell) else "timeout" if cell == "124" else "failed" for cell in given}
+    return {cell: "ok" if cell in _CLEAN_EXIT else "timeout" if cell == "124" else "failed" for cell in given}
 
 
 def _status_codes(column: Column, given: list[str]) -> dict[str, str]:
@@ -102,7 +107,7 @@ def _status_codes(column: Column, given: list[str]) -> dict[str, str]:
         return {cell: "ok" if cell.startswith("2") else "failed" for cell in given}
     if len(given) == 1:
         return {given[0]: "ok"}
-    if column.isin("1", "1.0").mean() >= 0.5:
+    if column.isin("1").mean() >= 0.5:
         raise UnknownCodeError
     return _exit_codes(given)
 

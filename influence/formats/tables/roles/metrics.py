@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from influence.formats.tables import names
-from influence.formats.tables.cells import is_absent
+from influence.formats.tables.cells import canonical, is_absent
 from influence.formats.tables.column import Column
 from influence.formats.tables.quantities import holds_quantities
 from influence.formats.tables.roles.statistics import ColumnStatistics, correlation
@@ -15,7 +15,7 @@ _MOST_RESULTS = 20
 
 
 def is_switch(column: Column) -> bool:
-    return all(is_absent(cell) or cell in ("0", "1", "0.0", "1.0") for cell in column.distinct)
+    return all(is_absent(cell) or canonical(cell) in ("0", "1") for cell in column.distinct)
 
 
 class MetricFinder:
