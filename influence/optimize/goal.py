@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from influence.optimize.bounds import with_metrics
-from influence.space import Expression, Space, numbers_of, value_of
+from influence.space import Configuration, Expression, Space, numbers_of, value_of
 
 if TYPE_CHECKING:
     from influence.model import Model
@@ -47,6 +48,15 @@ class Goal:
         }
         names |= {name for bound in self.bounds for name in bound.names}
         return [name for name in self.space.names if name in names or not self.exact]
+
+    @property
+    def idle(self) -> Configuration:
+        """The default of each option on which neither the goal nor a rule depends."""
+        space = self.space
+        if self.avoid is not None:
+            return {}
+        involved = {*self.relevant, *space.rules.mentioned, *space.rules.conditions, *chain(*space.groups)}
+        return {name: value for name, value in space.default.items() if name not in involved}
 
     def values(self, metric: str, rows: np.ndarray) -> np.ndarray:
         model = self.models[metric]

@@ -39,6 +39,7 @@ class LocalSearch:
         self, space: Space, score: Score, rng: np.random.Generator, fixed: Configuration, taken: np.ndarray
     ) -> None:
         self._space, self._score, self._rng, self._fixed = space, score, rng, fixed
+        self._movable = [one for one in space.factors if any(option.name not in fixed for option in one.options)]
         ranges = {at: one for at, one in enumerate(space.options) if one.continuous and one.low < one.high}
         self._continuous, self._logarithmic = list(ranges), [at for at, one in ranges.items() if one.log]
         ends = [np.log([one.low, one.high]) if one.log else [one.low, one.high] for one in ranges.values()]
@@ -75,7 +76,7 @@ class LocalSearch:
         These are each single move, and the best 2, 3, 4, 6, ... at once. The invalid ones that score best are repaired.
         """
         space = self._space
-        moves = [single_moves(space, row, self._rng) for row in origins]
+        moves = [single_moves(space, row, self._movable, self._rng) for row in origins]
         near = self._judged([rows[rows_with(space, rows, self._fixed)] for rows in moves])
         far = self._judged([space.settle(_joined(row, one)) for row, one in zip(origins, near, strict=True)])
         return list(map(self._reached, origins, near, far))

@@ -8,7 +8,7 @@ import numpy as np
 from influence.optimize.goal import Goal
 from influence.optimize.local_search import LocalSearch
 from influence.optimize.ranking import best_rows
-from influence.space import TooLargeError, distinct_rows
+from influence.space import Configuration, TooLargeError, distinct_rows
 
 TIME_LIMIT = 30.0
 _LISTED_CELLS = 2_000_000
@@ -65,7 +65,8 @@ def find_optimum(
         if caveat is None:
             return Optimum(best(rows), "cp-sat")
         starts = np.vstack([starts, rows])
-    rows = _search_locally(goal, starts, top, deadline, seed)
+    # Ties are wanted only to fill a list in which they count.
+    rows = _search_locally(goal, starts, goal.idle if distinct or top == 1 else {}, top, deadline, seed)
     return Optimum(best(rows), "local search", caveat)
 
 
@@ -91,10 +92,13 @@ def _solve(
     return rows, caveat or on_grid
 
 
-def _search_locally(goal: Goal, starts: np.ndarray, top: int, deadline: float, seed: int) -> np.ndarray:
+def _search_locally(
+    goal: Goal, starts: np.ndarray, fixed: Configuration, top: int, deadline: float, seed: int
+) -> np.ndarray:
     """Good valid rows, found by stepping from the best of `starts` and of random rows until nothing improves."""
     space, rng = goal.space, np.random.default_rng(seed)
     rows = np.vstack([starts, space.random(min(_DRAWN, max(50, _DRAWN_CELLS // len(space.options))), rng)])
+    rows[:, list(map(space.index, fixed))] = [space[name].code(value) for name, value in fixed.items()]
     units = goal.costs(rows).std(axis=0) + 1e-300
     previous, stalled = None, 0
 
@@ -103,7 +107,7 @@ def _search_locally(goal: Goal, starts: np.ndarray, top: int, deadline: float, s
         excess, costs = goal.excess(rows), goal.costs(rows) @ (rng.exponential(size=len(units)) / units)
         return -1e3 * np.where(excess > 0, 1e3 * excess, np.arcsinh(costs))
 
-    search = LocalSearch(space, score, rng, {}, rows[:0])
+    search = LocalSearch(space, score, rng, fixed, rows[:0])
     for _ in range(_MOST_ROUNDS):
         rows = distinct_rows(rows)
         leaders = best_rows(goal, rows, max(top, _BEAM), distinct=True)

@@ -1,6 +1,7 @@
 """Small steps from one valid configuration to others."""
 
 import math
+from collections.abc import Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -9,18 +10,19 @@ from influence.space.factors import Factor
 from influence.space.options.values import Configuration
 from influence.space.space import Space
 
+_ENOUGH_MOVES, _FEWEST_MOVES = 1000, 6  # of all numbers together, and of each
 
-def single_moves(space: Space, row: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The rows that differ from `row` in one factor, valid or not."""
-    current = row.tolist()
-    moves = [_alternatives(factor, current, rng) for factor in space.factors]
+
+def single_moves(space: Space, row: np.ndarray, factors: Sequence[Factor], rng: np.random.Generator) -> np.ndarray:
+    """Rows that differ from `row` in one of these factors, valid or not. Of very many numbers, each makes only some."""
+    numbers = sum(factor.options[0].ordered for factor in factors)
+    current, most = row.tolist(), max(_ENOUGH_MOVES // max(numbers, 1), _FEWEST_MOVES)
+    moves = [_alternatives(factor, current, most, rng) for factor in factors]
     codes = np.concatenate([np.empty(0), *moves])
     counts = list(map(len, moves))
     trials = np.tile(row, (len(codes), 1))
-    trials[np.arange(len(codes)), np.repeat([factor.columns[0] for factor in space.factors], counts).astype(int)] = (
-        codes
-    )
-    for factor, end, count in zip(space.factors, accumulate(counts), counts, strict=True):
+    trials[np.arange(len(codes)), np.repeat([factor.columns[0] for factor in factors], counts).astype(int)] = codes
+    for factor, end, count in zip(factors, accumulate(counts), counts, strict=True):
         if factor.grouped:
             trials[end - count : end, factor.columns] = codes[end - count : end, None] == np.arange(len(factor.columns))
     return space.settle(trials)
@@ -37,7 +39,7 @@ def repaired(space: Space, row: np.ndarray, trials: np.ndarray, keep: Configurat
     return space.encode(configuration for configuration in found if configuration is not None)
 
 
-def _alternatives(factor: Factor, row: list[float], rng: np.random.Generator) -> np.ndarray:
+def _alternatives(factor: Factor, row: list[float], most: int, rng: np.random.Generator) -> np.ndarray:
     """The factor's other codes. That of a group is the member that is on, or their number if none is."""
     now = [row[column] for column in factor.columns]
     if all(map(math.isnan, now)):
@@ -45,4 +47,9 @@ def _alternatives(factor: Factor, row: list[float], rng: np.random.Generator) ->
     if factor.grouped:
         return np.flatnonzero((np.eye(len(now) + 1, len(now)) != now).any(axis=1))
     codes = factor.options[0].moves(now[0], rng)
-    return codes[codes != now[0]]
+    codes = codes[codes != now[0]]
+    if len(codes) <= most or not factor.option.ordered:
+        return codes
+    # Both ends, and one from each stretch between them.
+    inner = 1 + (np.arange(most - 2) + rng.random()) * (len(codes) - 2) / (most - 2)
+    return codes[[0, *inner.astype(int), -1]]

@@ -11,7 +11,7 @@ from influence import Space
 from influence.core.metric import Metric
 from influence.model.fitting import model_from_formula
 from influence.model.formula import Block, Formula, Term
-from influence.optimize import optimum
+from influence.optimize import LocalSearch, optimum
 from influence.optimize.bounds import narrow
 from influence.optimize.goal import Goal
 from influence.space.expr.expression import Expression
@@ -70,6 +70,26 @@ def test_an_option_without_effect_keeps_its_default():
     goal = Goal(SPACE, {"time": model([(-3.0, [("m", "linear", 1)])])}, {"time": 1})
     for found in (optimum.find_optimum(goal), unlisted(goal, 1)):
         assert SPACE.decode(found.rows) == [SPACE.default | {"m": 5}]
+
+
+def test_a_local_search_leaves_idle_options_at_their_defaults():
+    space = Space.from_dict({"options": {f"x{at}": {"min": 0.0, "max": 1.0, "default": 0.25} for at in range(60)}})
+    bowl = [(-6, [("x0", "linear", 0)]), (5, [("x0", "square", 0)]), (-1, [("x1", "linear", 0)])]
+    found = optimum.find_optimum(Goal(space, {"time": model(bowl, space=space)}, {"time": 1}))
+    assert found.method == "local search"
+    assert found.rows[0] == pytest.approx([0.6, 1, *[0.25] * 58], abs=1e-3)
+
+
+def test_a_local_search_among_very_many_numbers_finds_each_ones_best():
+    space = Space.from_dict({"options": {f"x{at}": {"min": 0, "max": 20} for at in range(100)}})
+    best, rng = np.arange(100) % 21, np.random.default_rng(0)
+    search = LocalSearch(space, lambda rows: -np.abs(rows - best).sum(axis=1), rng, {}, np.empty((0, 100)))
+    row = space.defaults
+    for _ in range(30):
+        [(rows, _)] = search.steps([row])
+        assert len(rows) < 1100
+        row = search.best
+    assert row.tolist() == best.tolist()
 
 
 def test_running_out_of_time_is_not_a_proof():

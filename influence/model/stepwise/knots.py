@@ -76,18 +76,18 @@ class Knots:
 
     def _moves(self) -> Iterator[_Move]:
         """For each number in each term, the best among coarse knots. Siblings differ in that number's blocks alone."""
-        functions, products = self.search.basis.functions, self.search.fit.products
-        kinds = {(one.block.column, one.block.kind): one for one in functions[::-1] if one.block.kind in HINGES}
-        for column in sorted({column for column, _ in kinds}):
-            own = {at for at, one in enumerate(functions) if one.block.column == column}
+        basis, products = self.search.basis, self.search.fit.products
+        for column in sorted({basis.column.item(at) for product in self.search.products for at in product}):
+            positions = np.flatnonzero(basis.column == column).tolist()
+            own, functions = set(positions), [basis.functions[at] for at in reversed(positions)]
+            suited = {one.block.kind: one for one in functions if one.block.kind in HINGES}.values()
             families: dict[Product, list[int]] = {}
             for at in self.search.singles:
                 if not is_outlier(products[at]) and own.intersection(products[at]):
                     families.setdefault(tuple(one for one in products[at] if one not in own), []).append(at)
-            if not families:
+            if not (suited and families):
                 continue
             knots = _coarse(np.unique(self.matrix[~np.isnan(self.matrix[:, column]), column]))
-            suited = [function for (other, _), function in kinds.items() if other == column]
             hinges = [_Hinge(function, knots, at) for function in suited for at in range(len(knots))]
             values = self._values(hinges)
             for others, family in families.items():
