@@ -193,7 +193,7 @@ def main() -> None:
         group: {tuner: collect(trials, given.cache, systems, tuner, seeds) for tuner, seeds in SEEDS[group].items()}
         for group, systems in groups.items()
     }
-    checks = tuning_checks.sections(given.data, trials, {system.name: system for system in groups["ten"]})
+    checks = tuning_checks.sections(trials, next(system for system in groups["ten"] if system.name == "HSMGP"))
     write_report(given.out, "tuning", "Runs and machine time", [*report(groups, found), *checks, METHOD], given.flags)
     plot(groups, found, given.out / "tuning.svg")
 

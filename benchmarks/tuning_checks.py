@@ -1,24 +1,21 @@
-"""The rest of the tuning benchmark: noise, the formula that a search leaves, and the cost of proposing."""
+"""The rest of the tuning benchmark: noise, and the formula that a search leaves."""
 
 import json
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import Trials, error_pct, influence, table
+from common import Trials, error_pct, influence
 from tuning_systems import VariedSystem
 
-from influence import Space, Study, load_model
+from influence import Study, load_model
 
 BUDGET = 100
 NOISE = 0.05
 SEEDS = 5
-MEASURED = 200
-TIMED = 5
 
 
 def noisy_winner(system: VariedSystem, seed: int) -> list[float]:
@@ -39,41 +36,13 @@ def formula_error(system: VariedSystem, seed: int) -> list[float]:
     return [error_pct(predicted, system.values)]
 
 
-def proposal_seconds(space: Space) -> float:
-    """The median processor time of a proposal, after random runs of a made-up function with a few strong options."""
-    rng, study = np.random.default_rng(0), Study(space)
-    rows = space.random(MEASURED - 1, rng)
-    effects = rng.standard_t(2, len(space.options)) / np.maximum(rows.std(axis=0), 0.3) / len(space.options)
-
-    def tell(configuration: Any) -> None:
-        cost = (space.encode([configuration])[0] - rows[0]) @ effects
-        study.tell(configuration, np.exp(cost + cost**2 / 4))
-
-    for configuration in space.decode(rows):
-        tell(configuration)
-    seconds = []
-    for _ in range(TIMED + 1):
-        started = time.process_time()
-        configuration = study.ask()
-        seconds.append(time.process_time() - started)
-        tell(configuration)
-    return float(np.median(seconds[1:]))
-
-
-def sections(data: Path, trials: Trials, systems: dict[str, VariedSystem]) -> list[str]:
+def sections(trials: Trials, hsmgp: VariedSystem) -> list[str]:
     def each_seed(system: VariedSystem, label: str, run: Callable[[VariedSystem, int], list[Any]]) -> list[list[Any]]:
         place = {"system": system.name, "check": label}
         return [trials.result(place | {"seed": seed}, partial(run, system, seed)) for seed in range(SEEDS)]
 
-    hsmgp = systems["HSMGP"]
     gaps, runs = np.array(each_seed(hsmgp, "noisy", noisy_winner)).T
     errors = np.array(each_seed(hsmgp, "formula", formula_error))
-    spaces = {
-        "HSMGP: 3,456 rows": hsmgp.space,
-        "Kripke: 17,280 rows": systems["Kripke"].space,
-        "20 continuous options": Space.from_dict({"options": {f"x{at}": {"min": 0.0, "max": 1.0} for at in range(20)}}),
-        "BusyBox: 998 constrained booleans": Space.load(data / "feature-models" / "busybox_1_28_0.cnf"),
-    }
     return [
         f"## Noise\n\nOn HSMGP with {NOISE:.0%} normal noise on every run and a budget of {BUDGET}, the winner's true "
         f"value is **{np.median(gaps):.1f}%** above the optimum in the median of {SEEDS} seeds (at worst "
@@ -82,6 +51,4 @@ def sections(data: Path, trials: Trials, systems: dict[str, VariedSystem]) -> li
         f"## The formula that a search leaves\n\nAfter `tune --budget {BUDGET}` on HSMGP, the model's mean error over "
         f"the whole table is **{errors.mean():.1f}%** ({errors.min():.1f}% to {errors.max():.1f}% by seed); the aim "
         "is 4%.",
-        f"## The time of a proposal\n\nMedian processor seconds for `auto` after {MEASURED} runs; the aim is 0.5.",
-        table(["space", "seconds"], [[name, f"{proposal_seconds(space):.2f}"] for name, space in spaces.items()]),
     ]
