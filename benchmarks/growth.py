@@ -149,9 +149,8 @@ def measure(jobs: Callable[[Path, int], Jobs], scale: int) -> dict[str, list[flo
 
 
 def main() -> None:
-    arguments = parser(__doc__, data=False)
+    arguments = parser(__doc__, data=False, resume="FILE")
     arguments.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    arguments.add_argument("--resume", type=Path, metavar="FILE", help="keep each result here, and reuse it")
     args = arguments.parse_args()
     trials, rows, beyond = Trials(args.resume), [], []
     for name in args.cases:

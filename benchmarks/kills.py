@@ -87,10 +87,9 @@ def sections(results: list[tuple[Study, dict[str, Any]]]) -> list[str]:
 
 
 def main() -> None:
-    arguments = parser(__doc__, data=False)
+    arguments = parser(__doc__, data=False, resume="FILE")
     arguments.add_argument("--kills", type=int, default=1000, metavar="N")
     arguments.add_argument("--seed", type=int, default=0, metavar="N", help="that of the first study")
-    arguments.add_argument("--resume", type=Path, metavar="FILE", help="keep results in this file, and go on from it")
     given = arguments.parse_args()
     load_modules()
     trials, results, left = Trials(given.resume), [], given.kills

@@ -1,4 +1,4 @@
-"""Influence's own CPU time on six jobs whose programs take none, beside that of a release."""
+"""Influence's own CPU time on jobs whose programs take none, beside that of a release."""
 
 import compileall
 import io
@@ -26,7 +26,8 @@ JOBS = {
     "fit-24": "`fit` on 24 rows of HSMGP",
     "fit-400": "`fit` on 400 rows of HIPAcc",
     "continuous": "`tune -n 20` on three continuous options",
-    "wide": "30 runs of 150 options",
+    "wide": "30 runs of 150 switches and small numbers",
+    "wide-continuous": "30 runs of 150 continuous options",
 }
 AVERAGED = list(JOBS)[:4]
 WIDE, TESTED = 150, 1000
@@ -125,12 +126,25 @@ def wide(side: Side, _: Path) -> dict[str, Scores]:
     return {"wide": {"seconds": side.seconds("tune", "study.toml", "-n", 30)} | side.scores(rows, planted, 900.0)}
 
 
+def wide_continuous(side: Side, _: Path) -> dict[str, Scores]:
+    """Each option's effect falls with the square of its place, and every second one is best at its upper end."""
+    names, effects = [f"x{at}" for at in range(WIDE)], 10 * (-1) ** np.arange(WIDE) / np.arange(1, WIDE + 1) ** 2
+    total = " + ".join(f"({effect!r}) * {{{name}}}" for name, effect in zip(names, effects.tolist(), strict=True))
+    lines = ["[options]", *(f"{name} = {{ min = 0.0, max = 1.0 }}" for name in names), "[run]"]
+    lines += [f'command = ["awk", "BEGIN {{ print 20 + {total} }}"]', "[metrics]", r"loss = { pattern = '(\S+)' }"]
+    (side.folder / "study.toml").write_text("\n".join(lines))
+    rows = pd.DataFrame(np.random.default_rng(0).random((TESTED, WIDE)), columns=names)
+    seconds, best = side.seconds("tune", "study.toml", "-n", 30), 20 + effects[effects < 0].sum()
+    return {"wide-continuous": {"seconds": seconds} | side.scores(rows, lambda some: 20 + some @ effects, best)}
+
+
 RUNS: dict[tuple[str, ...], Callable[[Side, Path], dict[str, Scores]]] = {
     ("tune", "again"): replay,
     ("fit-24",): partial(fit, "hsmgp", 24),
     ("fit-400",): partial(fit, "hipacc", 400),
     ("continuous",): continuous,
     ("wide",): wide,
+    ("wide-continuous",): wide_continuous,
 }
 
 
@@ -180,11 +194,10 @@ def summary(means: pd.DataFrame, sides: list[str]) -> list[str]:
 
 
 def main() -> None:
-    arguments = parser(__doc__)
+    arguments = parser(__doc__, resume="FILE")
     arguments.add_argument("--release", metavar="REV", help="a git revision to run beside the working tree")
     arguments.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     arguments.add_argument("--seeds", type=int, default=3, metavar="N")
-    arguments.add_argument("--resume", type=Path, metavar="FILE", help="keep each result here, and reuse it")
     args = arguments.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         codes = ({args.release: unpack(args.release, Path(scratch))} if args.release else {}) | {"now": ROOT}
@@ -194,11 +207,11 @@ def main() -> None:
         f"reports. The versions take turns, and each figure is the mean of {args.seeds} seed{'s' * (args.seeds > 1)}; "
         "a seed also draws the rows for `fit`. The error is the formula's true mean relative error: on the table's "
         f"other rows, or else on {TESTED:,} random valid configurations. The winner is its true value over the "
-        "optimum's. The continuous options sum to one; the 150 options are those of [the growth benchmark](growth.md)."
+        "optimum's. The three continuous options sum to one. The switches and small numbers are those of "
+        "[the growth benchmark](growth.md), and the effects of the 150 continuous options add up."
     )
     print(*parts, sep="\n\n")
-    flags = "--data DIR" + f" --release {args.release}" * bool(args.release) + f" --seeds {args.seeds}"
-    write_report(args.out, "own_time", "Influence's own time", [method, *parts], flags)
+    write_report(args.out, "own_time", "Influence's own time", [method, *parts], args.flags)
 
 
 if __name__ == "__main__":

@@ -171,10 +171,9 @@ def growth(trials: Trials) -> str:
 
 
 def main() -> None:
-    arguments = parser(__doc__, data=False)
+    arguments = parser(__doc__, data=False, resume="FILE")
     arguments.add_argument("--peers", metavar="PYTHON", help="a Python that has Optuna and PyTorch")
     arguments.add_argument("--seeds", type=int, default=2)
-    arguments.add_argument("--resume", type=Path, metavar="FILE", help="keep results here, and go on from them")
     given = arguments.parse_args()
     warnings.simplefilter("ignore")
     trials, peers, rows = Trials(given.resume), PEERS if given.peers else {}, []
