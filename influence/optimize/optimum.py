@@ -75,13 +75,14 @@ def _solve(
 ) -> tuple[np.ndarray, str | None]:
     """The solver's rows, and why they are not proven best, if they are not.
 
-    Of a wide range it sees only a grid. Then its best row is just a start, which a search of few options does not need.
+    Of a wide range it sees only a grid. Then its best row is just a start, which a local search does not need
+    for few options, or for ranges that no rule ties.
     """
     space = goal.space
     involved = space.rules.mentioned | set(goal.relevant)
     wide = space.cnf.coarse & involved
     on_grid = f"{min(wide)} has too many values to try them all" if wide else None
-    if wide and len(involved) <= _FEW_OPTIONS:
+    if wide and (len(involved) <= _FEW_OPTIONS or (involved == wide and not space.rules.mentioned)):
         return rivals[:0], on_grid
     from influence.optimize.exact import solve
 

@@ -164,10 +164,12 @@ def varies_base(training: Training) -> bool:
     if not training.space.factors:
         return False
     codes = _codes(training)
-    commonest = [values[counts.argmax()] for values, counts in (np.unique(c, return_counts=True) for c in codes.T)]
-    bases = codes if len(codes) <= _MOST_DESIGNED_ROWS else np.array([commonest])
+    bases, ordered = codes, np.sort(codes, axis=0)
+    if len(codes) > _MOST_DESIGNED_ROWS:
+        tallies = (np.unique(column, return_counts=True) for column in codes.T)
+        bases = np.array([[values[counts.argmax()] for values, counts in tallies]])
     changes = (bases[:, None] != codes).sum(axis=2)
-    singles = sum(len(set(column)) - 1 for column in codes.T)
+    singles = np.count_nonzero(ordered[1:] != ordered[:-1])
     return bool(((changes <= 2).all(axis=1) & ((changes == 1).sum(axis=1) == singles)).any())
 
 
