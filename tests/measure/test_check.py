@@ -2,6 +2,7 @@
 
 import random
 import shutil
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -56,6 +57,12 @@ def test_a_printed_time_may_or_may_not_feel_the_load(value):
     for study, today in (({"load": 4}, {}), ({}, {"load": 4})):
         study, today = study | {"value": value}, today | {"value": value}
         assert not is_worse(study, today, clock=None) and is_worse(study, today | {"work": 1.5}, clock=None)
+
+
+def test_a_slower_start_is_no_loss_of_the_short_phase_that_is_timed():
+    phases = cycle([0.03, 0.08, 0.05, 0.04, 0.07])
+    before, now = (runs(10, work=work, value=lambda wall, cpu: next(phases)) for work in (1, 1.25))
+    assert not judge(Baseline(SECONDS, before, [before]), now, None).worse
 
 
 def test_a_rate_falls_on_a_slower_machine_and_a_size_does_not():

@@ -25,6 +25,7 @@ _QUEUEING = 1.5  # how many times more or less than the probe a program may queu
 _BUSY = 1.5
 _ONE_THREAD = 0.4  # by which the probe may overstate a program's threads
 _LONGER_THAN_ITS_RUN = 1.5
+_MUCH_OF_ITS_RUN = 0.4  # of the CPU time
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def judge(baseline: Baseline, runs: Runs, tolerance: float | None) -> Change:
     if (work := comparison.of_cpu_time(change)) is None:
         return change
     if not change.worse:
-        return work if work.worse and change.high > work.low else change
+        return work if work.worse and change.high > work.low and not comparison.is_a_phase else change
     is_busy = max(run.extra["probe"]["load"] for run in _probed([*baseline.runs, *runs])) > _BUSY
     if is_busy and work.rise < change.tolerance:
         return replace(change, tolerance=change.tolerance * (1 + (change.share or 0)), only_waits=True)
@@ -170,6 +171,13 @@ class _Comparison:
         runs, seconds = self._now, SECONDS_IN.get(self._metric.unit, 0)
         longest = max(max(run.seconds, run.extra.get("probe", {}).get("cpu_time", 0)) for run in runs)
         return self._median(runs) * seconds > _LONGER_THAN_ITS_RUN * longest
+
+    @property
+    def is_a_phase(self) -> bool:
+        """Whether a printed time is so small a part of its run that the rest may be what has grown."""
+        seconds = self._median(self._now) * SECONDS_IN.get(self._metric.unit, math.inf)
+        computing = statistics.median(map(_cpu_time, _probed(self._now)))
+        return not self._baseline.clock and seconds < _MUCH_OF_ITS_RUN * computing
 
     @property
     def _factors(self) -> list[Factor]:
