@@ -95,6 +95,7 @@ def test_a_bound_and_a_partial_selection_are_honoured(cli, study, no_pictures):
     result = cli("tune", study, "--budget", 99, "--fix", "c=true", "--where", "memory < 200", "--json").json
     assert result["best"]["configuration"] == {"a": True, "b": False, "c": True, "n": 1}
     assert result["measurements"] == 24
+    assert "unvaried" not in [notice["kind"] for notice in result["notices"]]
     model = study.with_suffix(".influence") / "model.json"
     assert cli("optimize", model, "--where", "memory < 320", "--json").json["best"]["predicted"] == pytest.approx(410)
 

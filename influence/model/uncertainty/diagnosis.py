@@ -28,9 +28,12 @@ def diagnose(formula: Formula, training: Training, outliers: np.ndarray) -> list
     return [*_coverage(training), *_outliers(formula, training, outliers), *_aliases(formula, training)]
 
 
+def unvaried(training: Training) -> list[str]:
+    return [factor.name for factor in training.space.factors if len(np.unique(factor.codes(training.matrix))) == 1]
+
+
 def _coverage(training: Training) -> Iterator[Notice]:
-    factors = training.space.factors
-    same = [factor.name for factor in factors if len(np.unique(factor.codes(training.matrix))) == 1]
+    factors, same = training.space.factors, unvaried(training)
     if same and len(training) > 1:
         message = f"Nothing is known of the influence of {listed(same, 6)}: every measurement has the same value."
         yield Notice("unvaried", message, "Measure other values.")

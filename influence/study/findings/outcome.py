@@ -11,7 +11,7 @@ from typing import Any
 
 from influence.core import Metric, Notice, PathLike
 from influence.measure import JOURNAL, Journal, read_journal
-from influence.model import Model
+from influence.model import Model, unvaried
 from influence.optimize import Forecast, narrow
 from influence.search import Problem, with_aim
 from influence.space import Configuration, Expression, Space
@@ -151,7 +151,9 @@ def of_runs(
         Problem(narrowed, objectives, bounds, choices.budget, choices.seed), choices.across, choices.target
     )
     findings, doubts = measured_findings(problem, results, models, forecasts, command, optimize=optimize)
-    notices = [*doubts, *models[objectives[0].name].notices_]
+    model = models[objectives[0].name]
+    as_asked = set(unvaried(model.training_)) <= set(choices.fix)
+    notices = [*doubts, *(notice for notice in model.notices_ if not (as_asked and notice.kind == "unvaried"))]
     return Outcome(
         space.name or objectives[0].name, space, objectives, models, findings, notices, bounds, measurements, results
     )
