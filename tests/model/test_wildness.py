@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from influence import InfluenceRegressor, Space
+from influence.model.formula import Block, Formula, Term
 from influence.model.stepwise.distillation import misfit
 from influence.model.stepwise.unmeasured import Unmeasured
 from influence.model.training import Training
@@ -84,3 +85,20 @@ def test_an_exact_fit_of_clustered_runs_is_not_believed_elsewhere(learner, noise
     known = [*rng.permutation(np.flatnonzero(corner))[:48], *rng.permutation(np.flatnonzero(~corner))[:12]]
     model = InfluenceRegressor(learner, space=space).fit(X.iloc[known], y.iloc[known] * rng.lognormal(0, noise, 60))
     assert np.mean(np.abs(model.predict_codes(space.encode(X)) / y - 1)) < 0.6
+
+
+def test_a_product_is_judged_where_measured_numbers_make_it_largest():
+    space = Space.from_dict({"options": {"rare": [False, True], "pad": [0, 200, 400], "n": [1, 2]}})
+    matrix = np.array([[1, 200, 2], [1, 400, 1], [0, 0, 1], [0, 400, 1], [0, 200, 2]], float)
+    rare, pad, n = Block(0, "rare", "==", 1), Block(1, "pad", "inverse1p"), Block(2, "n", "linear")
+    formula = Formula(1.0, (Term(10.0, (rare, pad)), Term(1.0, (rare, n)), Term(1.0, (pad,))), multiplicative=True)
+    assert Unmeasured(Training(space, matrix, np.ones(5), np.ones(5)), 0).peaks(formula).tolist() == [[1, 0, 2]]
+
+
+def test_a_term_of_two_runs_does_not_explode_in_a_corner(public_data):
+    frame = pd.read_csv(public_data / "tables" / "hipacc.csv")
+    known = frame.iloc[np.random.default_rng([261, 1]).permutation(len(frame))[:261]]
+    found = ratios(
+        InfluenceRegressor().fit(known.iloc[:, :-1], known.iloc[:, -1]), frame.iloc[:, :-1], frame.iloc[:, -1]
+    )
+    assert found.min() > 0.1 and found.max() < 10

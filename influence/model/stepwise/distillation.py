@@ -131,10 +131,13 @@ class Student:
         return search.basis.formula(search.products, weights, self.form.multiplicative)
 
     def _judge(self, formula: Formula) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's misfit, and the residual that least squares sees of it. The corners where a sum is low join."""
-        if self.form.relative and not self.form.multiplicative:
-            corners = self._teacher.unmeasured.lowest(formula.linear)
-            if len(corners := corners[formula.linear(corners) < self._y.min() / 2]):
+        """Each row's misfit, and the residual that least squares sees of it. The corners where it is extreme join."""
+        if self.form.relative:
+            corners = self._teacher.unmeasured.peaks(formula)
+            if not self.form.multiplicative:
+                corners = np.vstack([corners, self._teacher.unmeasured.lowest(formula.linear)])
+            values = formula.predict(corners)
+            if len(corners := corners[(values < self._y.min() / 2) | (values > 2 * self._y.max())]):
                 self._matrix = np.vstack([self._matrix, corners])
                 self._y = np.append(self._y, self._teacher.predict(corners))
                 self._weights = np.append(self._weights, np.zeros(len(corners)))

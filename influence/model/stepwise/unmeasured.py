@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from influence.model.formula import Formula, product
 from influence.model.stepwise.basis import is_size
 from influence.model.training import Training
 
@@ -18,6 +19,7 @@ _ROWS, _SOLVED_ROWS = 2500, 300
 _SWEEPS = 3
 _KEPT_OUTSIDE = 0.1
 _RARE = 3  # rows
+_FAR_LARGER = 2.0
 _GENERATIONS, _PARENTS, _CHILDREN, _MUTATION = 5, 8, 160, 0.25
 _MOST_DESIGNED_ROWS = 42
 
@@ -52,6 +54,25 @@ class Unmeasured:
             rows = np.vstack([rows, self._crossed(rows, self._inside, _CHILDREN, _MUTATION)])
         return rows[np.unique(function(rows), return_index=True)[1][:_PARENTS]]
 
+    def peaks(self, formula: Formula) -> np.ndarray:
+        """For each product that measured numbers can make far larger than it was in any run, a row with those numbers.
+
+        Under rare conditions, a large weight on a small value fits a few runs, and a random sample misses the rest.
+        """
+        measured, rows = self._training.matrix, []
+        for term in formula.terms:
+            numbers = {block.column for block in term.blocks if not block.indicator}
+            if not numbers or len(term.options) < 2:
+                continue
+            sizes = np.abs(product(term.blocks, measured))
+            row = measured[sizes.argmax()].copy()
+            for column in numbers:
+                own = [block for block in term.blocks if block.column == column]
+                row[column] = measured[np.abs(product(own, measured)).argmax(), column]
+            if abs(product(term.blocks, row[None])[0]) > _FAR_LARGER * sizes.max():
+                rows.append(row)
+        return self._valid(np.array(rows)) if rows else measured[:0]
+
     def _crossed(self, parents: np.ndarray, donors: np.ndarray, count: int, share: float) -> np.ndarray:
         """The valid ones among `count` parents that have each taken a share of their factors from a donor."""
         space, rng = self._space, self._rng
@@ -60,10 +81,12 @@ class Unmeasured:
         taken = np.zeros((count, len(space.options)), dtype=bool)
         for factor in space.factors:
             taken[:, factor.columns] = rng.random((count, 1)) < share
-        rows = np.where(taken, rng.choice(donors, count), rng.choice(parents, count))
+        return self._valid(np.where(taken, rng.choice(donors, count), rng.choice(parents, count)))
+
+    def _valid(self, rows: np.ndarray) -> np.ndarray:
         if self._drawn:
-            rows = space.settle(rows)
-            return rows[space.valid(rows)]
+            rows = self._space.settle(rows)
+            return rows[self._space.valid(rows)]
         member = self._settings.membership(rows)
         return rows[~((member @ self._settings.clashes) * member).any(axis=1)]
 
