@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from influence.search.problem import Problem
     from influence.search.sampling import (
         ACTIVE,
-        SAMPLERS,
         Runs,
         SamplingStrategy,
         draw,
