@@ -4,6 +4,7 @@ A run is (task, row, value): a task is a machine or an input, counted from 0, an
 """
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ METHOD = f"""BoTorch 0.18's `MultiTaskGP` with its default priors and a task cov
 of the metric. It gets each number as its rank and each choice one-hot, and takes the row with the highest log expected
 improvement among all that it has not run. A failed run counts as the task's worst. A search begins with the row that
 is predicted best on the other tasks, or with {STARTS} random rows if there are none. The first fit has {FIRST_STEPS}
-steps of L-BFGS, and each later one {LATER_STEPS} more."""
+steps of L-BFGS, and each later one {LATER_STEPS} more. A fit that meets a singular covariance is undone."""
 
 Run = tuple[int, int, float | None]
 
@@ -100,6 +101,7 @@ class _MultiTaskSearch:
         from botorch.models import MultiTaskGP
         from botorch.optim.fit import fit_gpytorch_mll_scipy
         from gpytorch.mlls import ExactMarginalLogLikelihood
+        from linear_operator.utils.errors import NotPSDError
 
         where, rows, values = np.array([run for run in runs if run[0] in tasks], float).T
         where, costs = np.searchsorted(tasks, where), np.log(values)
@@ -111,7 +113,11 @@ class _MultiTaskSearch:
         before = self._fitted.get(tuple(tasks), {})
         model.load_state_dict(before, strict=False)
         steps = LATER_STEPS if before else FIRST_STEPS
-        fit_gpytorch_mll_scipy(ExactMarginalLogLikelihood(model.likelihood, model).train(), options={"maxiter": steps})
+        start, likelihood = deepcopy(model.state_dict()), ExactMarginalLogLikelihood(model.likelihood, model)
+        try:
+            fit_gpytorch_mll_scipy(likelihood.train(), options={"maxiter": steps})
+        except NotPSDError:
+            model.load_state_dict(start)
         self._fitted[tuple(tasks)] = {name: value.detach() for name, value in model.named_parameters()}
         return model.eval()
 
