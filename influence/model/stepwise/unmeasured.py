@@ -130,19 +130,32 @@ class Unmeasured:
         """Measured rows that keep taking one factor's setting from another, where nothing speaks against it."""
         space, measured, rng = self._space, self._training.matrix, self._rng
         levels, clashes = self._settings.numbers(measured), self._settings.clashes
-        rivals = [np.flatnonzero(clashes[own].any(axis=0)) for own in levels.T]
-        partners = [np.flatnonzero(np.isin(levels, own).any(axis=0)) if len(own) else () for own in rivals]
-        sources = np.tile(np.arange(count) % len(measured), (len(space.factors), 1))  # the row of each setting
+        first, levels = np.arange(count) % len(measured), np.ascontiguousarray(levels.T)
+        sources = np.tile(first, (len(space.factors), 1))  # the row of each setting
+        rivals = {setting: np.flatnonzero(clashes[setting]) for setting in np.flatnonzero(clashes.any(axis=1)).tolist()}
+        contested = [rivals.keys() & set(own) for own in levels.tolist()]
+        holders = np.zeros((len(clashes), -(-count // 8)), np.uint8)  # for each setting, a bit for each row
+
+        def note(position: int) -> None:
+            held = levels[position].take(sources[position])
+            for setting in contested[position]:
+                holders[setting] = np.packbits(held == setting)
+
+        for position in range(len(space.factors)):
+            note(position)
         for _ in range(_SWEEPS):
-            for position in rng.permutation(len(space.factors)):
-                donors, clashing = rng.integers(len(measured), size=count), np.zeros(count, bool)
-                for other in partners[position]:
-                    clashing |= clashes[levels[donors, position], levels[sources[other], other]]
-                np.copyto(sources[position], donors, where=~clashing)
-        matrix = np.asfortranarray(measured[np.arange(count) % len(measured)])
+            for position in rng.permutation(len(space.factors)).tolist():
+                donors = rng.integers(len(measured), size=count)
+                offered, clashing = levels[position].take(donors), np.zeros(count, bool)
+                for setting in contested[position]:
+                    blocked = np.unpackbits(np.bitwise_or.reduce(holders[rivals[setting]]), count=count)
+                    clashing |= blocked.view(bool) & (offered == setting)
+                sources[position] = np.where(clashing, sources[position], donors)
+                note(position)
+        matrix = np.asfortranarray(measured[first])
         for factor, rows in zip(space.factors, sources, strict=True):
             for column in factor.columns:
-                matrix[:, column] = measured[rows, column]
+                matrix[:, column] = measured[:, column].take(rows)
         return matrix
 
 

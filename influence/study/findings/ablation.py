@@ -137,19 +137,19 @@ class _Fit:
         values = self._formula.predict(rows)
         return self._sign * (np.log(np.maximum(values, self.y.min() / 10)) if (self.y > 0).all() else values)
 
-    def chances(self, winner: Configuration, without: dict[str, Configuration]) -> dict[str, float]:
-        """That each change is needed, given the winner without it."""
-        rows, spread = self.space.encode([winner, *without.values()]), self.residuals.std()
+    def chances(self, winner: Configuration, names: Sequence[str], without: np.ndarray) -> dict[str, float]:
+        """That each change is needed, given the winner without it: (changes, options)."""
+        rows, spread = np.vstack([self.space.encode([winner]), without]), self.residuals.std()
         costs, columns = self.costs(rows), {factor.name: list(factor.columns) for factor in self.space.factors}
         gains, scores = costs[1:] - costs[0], []
-        for name in without:
+        for name in names:
             has = (self.matrix[:, columns[name]] == rows[0, columns[name]]).all(axis=1)
             contrast = has.mean() - has
             scores.append(contrast @ self.residuals / (spread * np.linalg.norm(contrast) or math.inf))
         odds = np.exp(_SUSPICION * np.clip(scores, -4, 4)) * (gains <= 0)
         unsupported = np.minimum(_OVERLOOKED * odds / max(odds.sum(), len(odds), 2.0), _WEAK)
         chances = np.select([gains > 2 * spread, gains > 0], [_SUPPORTED, _WEAK], unsupported)
-        return dict(zip(without, chances.tolist(), strict=True))
+        return dict(zip(names, chances.tolist(), strict=True))
 
 
 class _Step:
@@ -195,13 +195,17 @@ class _Step:
     def _smaller(self) -> Configuration | None:
         """The winner without the changes that are least likely to be needed. At last, without each one alone."""
         baseline, winner, space = self._baseline, self._winner.configuration, self._problem.space
-        names = [factor.name for factor in space.factors if factor.name in dict(self._changes)]
+        changed = dict(self._changes)
+        names = [factor.name for factor in space.factors if factor.name in changed]
         fit = self._fit() if len(names) > 2 else None
         chances = dict.fromkeys(names, _WEAK)
         if fit:
             # A change is needed too if a constraint ties it to one that is. Of very many, that takes the solver long.
-            exact = {name: baseline.without(winner, [name]) for name in names if len(names) <= _MOST_WEIGHED}
-            chances = fit.chances(winner, {name: exact.get(name) or baseline.reset(winner, [name]) for name in names})
+            rows = baseline.reset(winner, [[name] for name in names])
+            for at, name in enumerate(names if len(names) <= _MOST_WEIGHED else ()):
+                if exact := baseline.without(winner, [name]):
+                    rows[at] = space.encode([exact])[0]
+            chances = fit.chances(winner, names, rows)
         # At a target, a run without a change that clearly helps may take longer than the whole search.
         names = [name for name in names if not self._problem.target or chances[name] < _SUPPORTED]
         for group in sorted(self._refuted(), key=len):

@@ -6,6 +6,8 @@ from collections.abc import Collection, Hashable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from influence.core import Metric
 from influence.space import Configuration, Space, Value
 from influence.study.findings.rounds import Comparison
@@ -44,13 +46,20 @@ class Baseline:
         factors = {self._owners[name] for name in changed if name in self._owners}
         return frozenset((one, tuple(map(configuration.get, self._factors[one]))) for one in factors)
 
-    def reset(self, configuration: Configuration, factors: Collection[str]) -> Configuration:
-        """With these factors as in the default, whether or not that is valid."""
-        return self.space.normalise(configuration | {n: self._usual[n] for one in factors for n in self._factors[one]})
+    def reset(self, configuration: Configuration, groups: Sequence[Collection[str]]) -> np.ndarray:
+        """For each group of factors, the row that has them as in the default, valid or not: (groups, options)."""
+        space = self.space
+        own, usual = space.encode([configuration, self._usual])
+        rows = np.tile(own, (len(groups), 1))
+        for row, factors in zip(rows, groups, strict=True):
+            columns = [space.index(name) for factor in factors for name in self._factors[factor]]
+            row[columns] = usual[columns]
+        return space.settle(rows)
 
     def without(self, configuration: Configuration, factors: Collection[str]) -> Configuration | None:
         """With these changes taken back, and any others that cannot stay then. None if that takes a new change."""
-        space, changes, found = self.space, self.changes(configuration), self.reset(configuration, factors)
+        space, changes = self.space, self.changes(configuration)
+        found = space.decode(self.reset(configuration, [factors]))[0]
         if not space.is_valid(found):
             free = {name for factor, _ in changes if factor not in factors for name in self._factors[factor]}
             free |= {*space.rules.conditions, *space.gapped} - {name for one in factors for name in self._factors[one]}
