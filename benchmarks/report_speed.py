@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import influence, parser, table, timed, work_folder, write_report
+from common import Timed, influence, parser, table, timed, work_folder, write_report
 
 ROWS = 500
 OPTIONS = 200
@@ -35,8 +35,15 @@ def wide_model(work: Path) -> Path:
     return work / "wide.json"
 
 
+def afresh(source: Path, page: Path) -> Timed:
+    """A study's folder would else answer from its cache."""
+    if source.is_dir():
+        (source / ".memo.json").unlink(missing_ok=True)
+    return timed("report", source, "-o", page)
+
+
 def figures(source: Path, page: Path) -> list[object]:
-    _, *seconds = zip(*(timed("report", source, "-o", page) for _ in range(REPEATS)), strict=True)
+    _, *seconds = zip(*(afresh(source, page) for _ in range(REPEATS)), strict=True)
     times = (f"{statistics.median(one):.1f}" for one in seconds)
     return [*times, page.read_text(encoding="utf-8").count("<figure"), f"{page.stat().st_size / 1e6:.2f}"]
 
@@ -52,8 +59,8 @@ def main() -> None:
         rows = [[name, *figures(source, work / "report.html")] for name, source in sources.items()]
     method = (
         f"Each case has {ROWS} measurements; the studies replay random rows of the public tables. The time is that of "
-        f"`influence report SOURCE -o report.html` as a new process, imports included: the median of {REPEATS} runs. "
-        "The aims are 15 seconds and 3 MB."
+        f"`influence report SOURCE -o report.html` as a new process, imports included, and without the folder's "
+        f"cache: the median of {REPEATS} runs. The aims are 15 seconds and 3 MB."
     )
     header = ["case", "wall time (s)", "CPU time (s)", "figures", "size (MB)"]
     write_report(args.out, "report_speed", "Time and size of a report", [method, table(header, rows)])
