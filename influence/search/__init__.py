@@ -18,15 +18,7 @@ if TYPE_CHECKING:
     from influence.search.observations import HistoryReader, Observations
     from influence.search.optuna_space import GivenParams, InferredParams, holds
     from influence.search.problem import Problem
-    from influence.search.sampling import (
-        ACTIVE,
-        Runs,
-        SamplingStrategy,
-        draw,
-        is_sampler,
-        recipes,
-        works_in_rounds,
-    )
+    from influence.search.sampling import ACTIVE, Runs, SamplingStrategy, draw, is_sampler, recipes, works_in_rounds
     from influence.search.strategies import (
         STRATEGIES,
         StrategyLike,

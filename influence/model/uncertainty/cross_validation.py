@@ -13,7 +13,7 @@ Part = Callable[[np.ndarray], Training]
 
 FEWEST_ROWS = 3
 # Folds by the number of rows: with few, each row left out costs much accuracy, and with many, each fold much time.
-_FOLDS = ((60, 10), (4000, 5), (np.inf, 3))
+_FOLDS = ((60, 10), (2000, 5), (np.inf, 3))
 _CURVE = (0.125, 0.25, 0.5)
 _CURVE_ROWS = 50  # a point from fewer rows is so noisy that it takes several draws
 
