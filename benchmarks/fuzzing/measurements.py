@@ -69,7 +69,10 @@ def _table(path: Path, where: str | tuple[()] = ()) -> None:
     dataset.observed()
     if not is_sampled(path):
         return
-    write_table(path.with_name("again.csv"), dataset.frame)
+    # In a plain table, a 0 or 1 under a name such as `correct` rightly tells how the run ended.
+    flags = [one.name for one in dataset.metrics[1:] if dataset.frame[one.name].dropna().isin((0, 1)).all()]
+    declared = flags if flags and read_table(path).metrics else []
+    write_table(path.with_name("again.csv"), dataset.frame.drop(columns=declared))
     try:
         back = read_dataset(path.with_name("again.csv"), space=dataset.space, metric=dataset.metrics[0].name)
     except InfluenceError:
