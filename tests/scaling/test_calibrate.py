@@ -71,6 +71,7 @@ def test_a_flat_noisy_machine_has_one_level():
         ("source,target,bytes,seconds\n0,1,8,1\n0,2,8,-1\n", "line 3"),
         ("source,target,bytes,seconds\n0,1.5,8,1\n", "whole number"),
         ("source,target,bytes,seconds\n0,1,8,0\n", "no time"),
+        ("source,target,bytes,seconds\n0,1,8,11e-320\n0,1,4096,3e-6\n", "line 2: a message took no time"),
         ("source,target,bytes,seconds\n0,0,8,1\n", "0 ranks"),
         ("source,target,bytes,seconds\n0,1,8,1\n2,3,8,1\n", "do not connect"),
     ],
