@@ -8,6 +8,7 @@ import pytest
 
 from influence import InfluenceError
 from influence.formats import read_dataset
+from influence.select import load_selector
 
 STORED = Path(__file__).parents[1] / "release" / "stored"
 
@@ -32,3 +33,12 @@ def test_a_studys_table_of_which_no_run_counts(tmp_path):
     (tmp_path / "measurements.csv").write_text("n,time,status,run_id,run_purpose\n3,60,ok,9,default\n")
     with pytest.raises(InfluenceError, match="none of these runs counts"):
         read_dataset(tmp_path / "measurements.csv")
+
+
+def test_a_selector_that_tests_for_an_infinite_level(tmp_path):
+    stored = {"format": "influence-selector", "version": 1, "space": {"options": {"net": ["ib", "eth"]}}}
+    stored |= {"algorithms": ["ring", "tree"], **dict.fromkeys(("default", "count", "size", "validation"))}
+    stored["tree"] = {"if": ["net", "==", 7], "then": "ring", "else": "tree"}
+    (path := tmp_path / "selector.json").write_text(json.dumps(stored).replace("7", "1e999"))
+    with pytest.raises(InfluenceError, match="makes no sense"):
+        load_selector(path)
