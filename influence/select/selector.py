@@ -206,10 +206,10 @@ def _read_tree(stored: Any, space: Space, algorithms: tuple[str, ...], depth: in
     name, kind, code = stored["if"]
     option = space[name]
     if option.ordered:
-        fits = kind in TESTS and kind != "=="
+        fits = kind in TESTS and kind != "==" and math.isfinite(code)
     else:
         fits = kind == "==" and bool(option.allows(np.array([float(code)]))[0])
-    if not fits or not math.isfinite(code) or depth >= MAX_DEPTH:
+    if not fits or depth >= MAX_DEPTH:
         raise ValueError(f"a rule has a test that makes no sense, or lies more than {MAX_DEPTH} deep")
     branches = (_read_tree(stored[key], space, algorithms, depth + 1) for key in ("then", "else"))
     return Split(Test(space.index(name), kind, float(code)), *branches)

@@ -218,7 +218,8 @@ class Option(ABC):
         return np.asarray(self.nearest(codes))
 
     def allows(self, codes: np.ndarray) -> np.ndarray:
-        return np.abs(self.nearest(codes) - codes) <= _TOLERANCE * np.abs(codes) * (not self.whole)
+        near = np.abs(self.nearest(codes) - codes) <= _TOLERANCE * np.abs(codes) * (not self.whole)
+        return near & np.isfinite(codes)
 
     # Drawing and stepping
 
