@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from common import Timed, influence, parser, table, timed, work_folder, write_report
 
+from influence.study.folder import memo
+
 ROWS = 500
 OPTIONS = 200
 REPEATS = 3
@@ -38,7 +40,7 @@ def wide_model(work: Path) -> Path:
 def afresh(source: Path, page: Path) -> Timed:
     """A study's folder would else answer from its cache."""
     if source.is_dir():
-        (source / ".memo.json").unlink(missing_ok=True)
+        (source / memo.FILE).unlink(missing_ok=True)
     return timed("report", source, "-o", page)
 
 

@@ -12,13 +12,12 @@ import numpy as np
 from influence.calibrate import pingpong
 from influence.calibrate.hierarchy import MAX_PROCESSES
 from influence.calibrate.profile import Profile, fit_profile
-from influence.core import SECONDS_IN, InfluenceError, Notice, brief, listed, located, require
+from influence.core import SECONDS_IN, SHORTEST_TIME, InfluenceError, Notice, brief, listed, located, require
 from influence.formats import Table, read_quantities, read_table
 
 _SOURCE = ("source", "src", "sender", "from")
 _TARGET = ("target", "dst", "dest", "destination", "receiver", "to")
 _SIZE = ("bytes", "size")
-_SHORTEST = 1e-30  # seconds; a size over much less overflows
 _TIME = {"seconds": 1.0, "milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
 
 
@@ -39,7 +38,7 @@ def calibrate(times: Path, *, launcher: str | None, tolerance: float) -> tuple[P
         if not 2 <= len(np.unique(pairs)) <= MAX_PROCESSES:
             cause = f"there are times between {len(np.unique(pairs)):,} ranks, not 2 to {MAX_PROCESSES:,}"
             raise InfluenceError(cause, fix="Give one row for each pair of ranks and size.")
-        if (instant := apart & (seconds < _SHORTEST)).any():
+        if (instant := apart & (seconds < SHORTEST_TIME)).any():
             place = table.where_first(instant)
             raise InfluenceError("a message took no time", where=place, fix="Write more digits, or remove the row.")
         profile = fit_profile(pairs, sizes[apart], seconds[apart], tolerance)

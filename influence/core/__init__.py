@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from influence.core.direction import BETTER, is_time, read_direction, split_stated
     from influence.core.duration import duration_text, read_duration
     from influence.core.errors import InfluenceError, brief, did_you_mean, listed, located, pick, require, within_memory
-    from influence.core.failures import LARGEST, TOLERATED, is_sentinel, unreliable
+    from influence.core.failures import LARGEST, SHORTEST_TIME, TOLERATED, is_sentinel, unreliable
     from influence.core.files import (
         CHUNK,
         MAX_BYTES,

@@ -2,6 +2,7 @@
 
 TOLERATED = 0.1  # the share of its runs that a sound configuration may lose to the machine
 LARGEST = 1e100
+SHORTEST_TIME = 1e-30  # the smallest floats lie below it, and a size over much less overflows
 
 _INT32_LIMITS = (2**31 - 1, 2**32 - 1)
 _LIMITS = (2.0**63, 2.0**64, 2.0**128)  # of 64-bit integers, and of single precision

@@ -48,6 +48,6 @@ if TYPE_CHECKING:
     )
     from influence.model.training import Training
     from influence.model.uncertainty.cross_validation import error_pct
-    from influence.model.uncertainty.diagnosis import unvaried
+    from influence.model.uncertainty.diagnosis import given_fixed
 else:
     __getattr__ = lazy_exports(__name__)

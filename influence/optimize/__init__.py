@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from influence.optimize.forecast import Forecast
     from influence.optimize.front import non_dominated
     from influence.optimize.goal import Goal
-    from influence.optimize.local_search import LocalSearch, Score, jittered, rows_with
+    from influence.optimize.local_search import LocalSearch, Score, jittered
     from influence.optimize.optimum import find_optimum
     from influence.optimize.recommendation import without_failures
 else:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from influence.space import Configuration, Space, differ, repaired, row_keys, single_moves
+from influence.space import Configuration, Space, differ, repaired, row_keys, rows_with, single_moves
 
 Score = Callable[[np.ndarray], np.ndarray]  # from encoded rows, (n, options), to (n,), higher being better
 
@@ -76,7 +76,7 @@ class LocalSearch:
         These are each single move, and the best 2, 3, 4, 6, ... at once. The invalid ones that score best are repaired.
         """
         space = self._space
-        moves = [single_moves(space, row, self._movable, self._rng) for row in origins]
+        moves = single_moves(space, origins, self._movable, self._rng)
         near = self._judged([rows[rows_with(space, rows, self._fixed)] for rows in moves])
         far = self._judged([space.settle(_joined(row, one)) for row, one in zip(origins, near, strict=True)])
         return list(map(self._reached, origins, near, far))
@@ -115,12 +115,6 @@ class LocalSearch:
 
     def _scores(self, rows: np.ndarray) -> np.ndarray:
         return jittered(self._score(rows), self._rng) if len(rows) else np.empty(0)
-
-
-def rows_with(space: Space, matrix: np.ndarray, values: Configuration) -> np.ndarray:
-    """Which rows have these values, such as one setting of the inputs."""
-    codes = np.array([space[name].code(value) for name, value in values.items()])
-    return np.all(~differ(matrix[:, [space.index(name) for name in values]], codes), axis=1)
 
 
 def jittered(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:

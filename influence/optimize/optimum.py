@@ -8,7 +8,7 @@ import numpy as np
 from influence.optimize.goal import Goal
 from influence.optimize.local_search import LocalSearch
 from influence.optimize.ranking import best_rows
-from influence.space import Configuration, TooLargeError, distinct_rows
+from influence.space import Configuration, TooLargeError, assigned, distinct_rows
 
 TIME_LIMIT = 30.0
 _LISTED_CELLS = 2_000_000
@@ -99,7 +99,7 @@ def _search_locally(
     """Good valid rows, found by stepping from the best of `starts` and of random rows until nothing improves."""
     space, rng = goal.space, np.random.default_rng(seed)
     rows = np.vstack([starts, space.random(min(_DRAWN, max(50, _DRAWN_CELLS // len(space.options))), rng)])
-    rows[:, list(map(space.index, fixed))] = [space[name].code(value) for name, value in fixed.items()]
+    rows = assigned(space, rows, fixed)
     units = goal.costs(rows).std(axis=0) + 1e-300
     previous, stalled = None, 0
 

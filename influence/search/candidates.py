@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from influence.optimize import LocalSearch, Score, jittered, rows_with
+from influence.optimize import LocalSearch, Score, jittered
 from influence.search.cache import frozen
 from influence.search.observations import Observations
 from influence.search.problem import Problem
-from influence.space import Configuration, distinct_rows, input_settings, repaired, row_keys
+from influence.space import Configuration, assigned, distinct_rows, input_settings, repaired, row_keys, rows_with
 
 _MOST_LISTED = 25_000
 _LISTED_CELLS = 1 << 20
@@ -85,9 +85,8 @@ class CandidateRows:
         """The rows at other inputs: those that stay valid, and a few repaired ones."""
         if not inputs:
             return rows
-        space, rows = self._space, rows.copy()
-        rows[:, [space.index(name) for name in inputs]] = [space[name].code(value) for name, value in inputs.items()]
-        rows = space.settle(rows)
+        space = self._space
+        rows = space.settle(assigned(space, rows, inputs))
         valid = space.valid(rows)
         mended = (repaired(space, row, row[None], inputs) for row in rows[~valid][:_REPAIRS])
         return distinct_rows(np.vstack([rows[valid], *mended]))

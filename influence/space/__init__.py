@@ -31,7 +31,7 @@ if TYPE_CHECKING:
         whole_if_possible,
     )
     from influence.space.parts import joined
-    from influence.space.rows import differ, distinct_rows, pack, row_key, row_keys, unpack
+    from influence.space.rows import assigned, differ, distinct_rows, pack, row_key, row_keys, rows_with, unpack
     from influence.space.sat.circuit import TooLargeError
     from influence.space.sat.cnf import Cnf
     from influence.space.sat.counting import fixed_options

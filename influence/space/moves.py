@@ -13,10 +13,17 @@ from influence.space.space import Space
 _ENOUGH_MOVES, _FEWEST_MOVES = 1000, 6  # of all numbers together, and of each
 
 
-def single_moves(space: Space, row: np.ndarray, factors: Sequence[Factor], rng: np.random.Generator) -> np.ndarray:
-    """Rows that differ from `row` in one of these factors, valid or not. Of very many numbers, each makes only some."""
+def single_moves(
+    space: Space, rows: Sequence[np.ndarray], factors: Sequence[Factor], rng: np.random.Generator
+) -> list[np.ndarray]:
+    """For each row, those that differ in one of these factors, valid or not. Of many numbers, each makes only some."""
     numbers = sum(factor.options[0].ordered for factor in factors)
-    current, most = row.tolist(), max(_ENOUGH_MOVES // max(numbers, 1), _FEWEST_MOVES)
+    most = max(_ENOUGH_MOVES // max(numbers, 1), _FEWEST_MOVES)
+    return [space.settle(_moves_from(row, factors, most, rng)) for row in rows]
+
+
+def _moves_from(row: np.ndarray, factors: Sequence[Factor], most: int, rng: np.random.Generator) -> np.ndarray:
+    current = row.tolist()
     moves = [_alternatives(factor, current, most, rng) for factor in factors]
     codes = np.concatenate([np.empty(0), *moves])
     counts = list(map(len, moves))
@@ -25,7 +32,7 @@ def single_moves(space: Space, row: np.ndarray, factors: Sequence[Factor], rng: 
     for factor, end, count in zip(factors, accumulate(counts), counts, strict=True):
         if factor.grouped:
             trials[end - count : end, factor.columns] = codes[end - count : end, None] == np.arange(len(factor.columns))
-    return space.settle(trials)
+    return trials
 
 
 def repaired(space: Space, row: np.ndarray, trials: np.ndarray, keep: Configuration | None = None) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from influence.space.options.values import Configuration, Value
-from influence.space.rows import differ, matching
+from influence.space.rows import assigned, differ, rows_with
 
 if TYPE_CHECKING:
     from influence.space.space import Space
@@ -45,15 +45,13 @@ def prefer_end(space: Space, values: Sequence[Value | None]) -> Preference:
 
 def find(space: Space, partial: Mapping[str, Any], preference: Preference) -> Configuration | None:
     partial = space.accept(partial)
-    columns = [space.index(name) for name in partial]
-    target = preference.target.copy()
-    target[columns] = [space[name].code(value) for name, value in partial.items()]
+    target = assigned(space, preference.target, partial)
     direct = space.settle(target[None])
     found: np.ndarray | None
-    if len(matching(direct, columns, target[columns])) and space.valid(direct)[0]:
+    if rows_with(space, direct, partial)[0] and space.valid(direct)[0]:
         found = direct[0]
     elif space.rows is not None:
-        found = _among(space, matching(space.rows, columns, target[columns]), target, preference.costs)
+        found = _among(space, space.rows[rows_with(space, space.rows, partial)], target, preference.costs)
     elif len(space.options) > _FEW_OPTIONS and space.parts:
         found = _solve_parts(space, partial, target, preference.costs, direct[0])
     else:

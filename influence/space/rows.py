@@ -1,10 +1,15 @@
 """Rows of codes, of shape (rows, options), as a set: telling them apart, matching and storing them."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from influence.space.options.values import whole_if_possible
+from influence.space.options.values import Configuration, whole_if_possible
+
+if TYPE_CHECKING:
+    from influence.space.space import Space
 
 
 def _comparable(codes: np.ndarray) -> np.ndarray:
@@ -43,12 +48,21 @@ def distinct_rows(matrix: np.ndarray) -> np.ndarray:
     return np.where(np.isinf(tidy), np.nan, tidy)
 
 
-def matching(rows: np.ndarray, columns: list[int], codes: np.ndarray) -> np.ndarray:
-    """The rows that have these codes in these columns."""
-    keep = np.ones(len(rows), bool)
-    for column, code in zip(columns, codes, strict=True):
-        keep &= np.isnan(rows[:, column]) if np.isnan(code) else rows[:, column] == code
-    return rows[keep]
+def assigned(space: Space, matrix: np.ndarray, values: Configuration) -> np.ndarray:
+    """A copy of the rows, or of one row, with these values in place of their own. It may be invalid."""
+    matrix = matrix.copy()
+    for name, value in values.items():
+        matrix[..., space.index(name)] = space[name].code(value)
+    return matrix
+
+
+def rows_with(space: Space, matrix: np.ndarray, values: Configuration) -> np.ndarray:
+    """Which rows have these values, such as one setting of the inputs."""
+    keep = np.ones(len(matrix), bool)
+    for name, value in values.items():
+        column, code = matrix[:, space.index(name)], space[name].code(value)
+        keep &= np.isnan(column) if np.isnan(code) else column == code
+    return keep
 
 
 def pack(array: np.ndarray) -> list[Any]:

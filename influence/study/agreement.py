@@ -46,8 +46,8 @@ def compared_at(findings: Sequence[Finding]) -> Finding:
 def agreements(problem: Problem, results: Sequence[Result], findings: Sequence[Finding]) -> list[Agreement]:
     """One for each source that the user gave, in the first objective."""
     from influence.gp import one_thread
-    from influence.optimize import rows_with
     from influence.search import AutoStrategy
+    from influence.space import rows_with
 
     if not problem.earlier:
         return []

@@ -13,7 +13,9 @@ CAPPED = """
 import json, resource, sys
 import influence.api.study, influence.model.fitting, influence.select.selection
 from influence.cli.app import main
+from influence.core import progress
 from influence.formats import read_dataset
+progress.TICK = 3600  # or a slow machine adds lines
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + (150 << 20),) * 2)
 for words in json.loads(sys.argv[1]):
@@ -28,7 +30,7 @@ def refusals(commands, folder=None):
     call = [sys.executable, "-c", CAPPED, json.dumps(commands, default=str)]
     done = subprocess.run(call, capture_output=True, text=True, check=False, cwd=folder)
     assert done.stdout.split() == ["2"] * len(commands), done.stderr
-    return [line for line in done.stderr.splitlines() if line.startswith("error: ")]  # a slow machine shows progress
+    return done.stderr.splitlines()
 
 
 def test_a_table_past_the_limits_is_refused_before_its_memory_is_spent(write):

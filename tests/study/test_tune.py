@@ -91,6 +91,12 @@ def test_a_tiny_budget_is_kept_and_starts_with_the_default(cli, study, no_pictur
     assert calls(study)[0] == "false false false 2" and len(set(calls(study))) == budget
 
 
+def test_an_option_that_never_varied_is_named_unless_it_was_fixed(cli, study, no_pictures):
+    result = cli("tune", study, "--budget", 8, "--fix", "c=true", "--where", "n == 2", "--json").json
+    [message] = [notice["message"] for notice in result["notices"] if notice["kind"] == "unvaried"]
+    assert "the influence of n:" in message
+
+
 def test_a_bound_and_a_partial_selection_are_honoured(cli, study, no_pictures):
     result = cli("tune", study, "--budget", 99, "--fix", "c=true", "--where", "memory < 200", "--json").json
     assert result["best"]["configuration"] == {"a": True, "b": False, "c": True, "n": 1}

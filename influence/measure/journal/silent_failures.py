@@ -8,12 +8,11 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain
 
-from influence.core import LARGEST, SECONDS_IN, Metric, is_sentinel
+from influence.core import LARGEST, SECONDS_IN, SHORTEST_TIME, Metric, is_sentinel
 from influence.trials import Inputs, Trial, problem_of
 
 _BELOW_MEDIAN = 3.0  # times sooner than the typical run, where it is also in the fastest quarter,
 _BELOW_FASTEST = 2.0  # or than the very fastest
-_SHORTEST = 1e-30  # of a duration; the smallest floats lie below it
 
 Errors = frozenset[str]
 Ranked = tuple[float, int]
@@ -27,7 +26,7 @@ def with_real_values(run: Trial, metrics: Sequence[Metric]) -> Trial:
     """The run, or a failure if it gave a number that stands for no value."""
     for metric in metrics if run.status == "ok" else ():
         value = run.metrics.get(metric.name, 0.0)
-        if is_sentinel(value) or (value and value < _SHORTEST and _is_duration(metric)):
+        if is_sentinel(value) or (value and value < SHORTEST_TIME and _is_duration(metric)):
             return _failed(run, "metric", f"metric {metric.name!r}: {value:g} cannot be a measurement")
         if 0 < abs(value) < 1 / LARGEST:  # such as a residual that underflows, which no learner can scale
             run = replace(run, metrics=run.metrics | {metric.name: 0.0})

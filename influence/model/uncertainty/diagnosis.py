@@ -1,6 +1,6 @@
 """What a user should know before trusting a formula: outliers, too few rows, and terms that look alike."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from influence.model.stepwise.least_squares import LeastSquares
 from influence.model.stepwise.unmeasured import knows_more
 from influence.model.text import number_text
 from influence.model.training import Training
-from influence.space import Space, show_value
+from influence.space import Factor, Space, show_value
 
 _MOST_ALIASES = 5
 _RIVALS_TRIED = 3
@@ -20,24 +20,36 @@ _STARTS = 40
 _SCREENED_ROWS = 600
 _DEARER = 0.5  # a rival that costs this much more to name is no fair alternative
 _MOST_SHOWN = 12
+_UNVARIED = "unvaried"
 
 
 def diagnose(formula: Formula, training: Training, outliers: np.ndarray) -> list[Notice]:
     if not len(training):
         return []
-    return [*_coverage(training), *_outliers(formula, training, outliers), *_aliases(formula, training)]
+    coverage = [*_unvaried(training), *_few_rows(training)]
+    return [*coverage, *_outliers(formula, training, outliers), *_aliases(formula, training)]
 
 
-def unvaried(training: Training) -> list[str]:
-    return [factor.name for factor in training.space.factors if len(np.unique(factor.codes(training.matrix))) == 1]
+def given_fixed(notices: Iterable[Notice], training: Training, fixed: Collection[str]) -> Iterator[Notice]:
+    """A model's notices for a user who has `fixed` some options, and needs no telling that those never vary."""
+    for notice in notices:
+        yield from _unvaried(training, fixed) if notice.kind == _UNVARIED else [notice]
 
 
-def _coverage(training: Training) -> Iterator[Notice]:
-    factors, same = training.space.factors, unvaried(training)
+def _constant(training: Training) -> list[Factor]:
+    return [factor for factor in training.space.factors if len(np.unique(factor.codes(training.matrix))) == 1]
+
+
+def _unvaried(training: Training, fixed: Collection[str] = ()) -> Iterator[Notice]:
+    same = [factor.name for factor in _constant(training) if factor.name not in fixed]
     if same and len(training) > 1:
         message = f"Nothing is known of the influence of {listed(same, 6)}: every measurement has the same value."
-        yield Notice("unvaried", message, "Measure other values.")
-    if len(training) <= len(factors) - len(same) or len(training) < 3:
+        yield Notice(_UNVARIED, message, "Measure other values.")
+
+
+def _few_rows(training: Training) -> Iterator[Notice]:
+    factors = training.space.factors
+    if len(training) <= len(factors) - len(_constant(training)) or len(training) < 3:
         message = f"{len(training):,} measured for {len(factors):,} options: only a few strong influences can be found."
         yield Notice("few-rows", message, "Measure more configurations.")
 

@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from influence.core import Metric
-from influence.optimize import rows_with
 from influence.search.auto.surrogate import Surrogate, SurrogateModel
 from influence.search.cache import RowCache
 from influence.search.observations import HistoryReader, Observations
 from influence.search.problem import Problem
-from influence.space import Configuration
+from influence.space import Configuration, rows_with
 from influence.trials import FAILED, Result, problem_of
 
 _MOST_ROWS = 300

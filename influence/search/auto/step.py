@@ -9,13 +9,13 @@ import numpy as np
 
 from influence.core import Metric
 from influence.gp import GaussianProcess
-from influence.optimize import Score, rows_with
+from influence.optimize import Score
 from influence.search.auto.acquisition import ExpectedImprovement, log_probability_of_bounds, log_probability_of_success
 from influence.search.auto.cost import CostModel
 from influence.search.auto.hypervolume import ExpectedHypervolumeImprovement, runs_since_gain
 from influence.search.auto.surrogate import Surrogate
 from influence.search.observations import Observations
-from influence.space import Configuration, differ
+from influence.space import Configuration, differ, rows_with
 from influence.trials import Purpose
 
 if TYPE_CHECKING:

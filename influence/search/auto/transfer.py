@@ -10,7 +10,7 @@ from scipy.linalg import solve_triangular
 from scipy.special import logsumexp
 
 from influence.core import Metric
-from influence.optimize import Score, rows_with
+from influence.optimize import Score
 from influence.search.acquisition import log_expected_improvement
 from influence.search.auto.hypervolume import runs_since_gain
 from influence.search.auto.source import Source, SourceFit, fit_source
@@ -18,7 +18,7 @@ from influence.search.auto.surrogate import SurrogateModel
 from influence.search.observations import Observations
 from influence.search.problem import Problem
 from influence.search.transform import CostTransform
-from influence.space import Configuration, row_keys
+from influence.space import Configuration, row_keys, rows_with
 from influence.trials import FAILED, Purpose, Result
 
 _MOST_SETTINGS = 64  # of the inputs, whose view of the sources is kept

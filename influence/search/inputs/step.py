@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from influence.optimize import Score, rows_with
+from influence.optimize import Score
 from influence.search.auto.step import MEASURED_STARTS, Step
 from influence.search.auto.surrogate import Surrogate
 from influence.search.inputs.model import InputSurrogate
 from influence.search.observations import Observations
-from influence.space import Configuration
+from influence.space import Configuration, rows_with
 from influence.trials import Purpose
 
 if TYPE_CHECKING:

@@ -202,8 +202,8 @@ class _Step:
         if fit:
             # A change is needed too if a constraint ties it to one that is. Of very many, that takes the solver long.
             rows = baseline.reset(winner, [[name] for name in names])
-            for at, name in enumerate(names if len(names) <= _MOST_WEIGHED else ()):
-                if exact := baseline.without(winner, [name]):
+            for at in np.flatnonzero(~space.valid(rows)) if len(names) <= _MOST_WEIGHED else ():
+                if exact := baseline.without(winner, [names[at]]):
                     rows[at] = space.encode([exact])[0]
             chances = fit.chances(winner, names, rows)
         # At a target, a run without a change that clearly helps may take longer than the whole search.

@@ -11,7 +11,7 @@ from typing import Any
 
 from influence.core import Metric, Notice, PathLike
 from influence.measure import JOURNAL, Journal, read_journal
-from influence.model import Model, unvaried
+from influence.model import Model, given_fixed
 from influence.optimize import Forecast, narrow
 from influence.search import Problem, with_aim
 from influence.space import Configuration, Expression, Space
@@ -152,8 +152,7 @@ def of_runs(
     )
     findings, doubts = measured_findings(problem, results, models, forecasts, command, optimize=optimize)
     model = models[objectives[0].name]
-    as_asked = set(unvaried(model.training_)) <= set(choices.fix)
-    notices = [*doubts, *(notice for notice in model.notices_ if not (as_asked and notice.kind == "unvaried"))]
+    notices = [*doubts, *given_fixed(model.notices_, model.training_, choices.fix)]
     return Outcome(
         space.name or objectives[0].name, space, objectives, models, findings, notices, bounds, measurements, results
     )

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import filterfalse
 
 import numpy as np
 
@@ -37,15 +38,19 @@ class UnknownCodeError(Exception):
 
 def outcomes_in(stats: ColumnStatistics, name: str, columns: Sequence[str]) -> dict[str, str] | None:
     """The status that each cell stands for, if this column tells how the runs ended."""
-    given = [cell for cell in stats.distinct(name) if not is_absent(cell)]
-    if not given or any("." in canonical(cell) and is_finite_number(cell) for cell in given):
-        return None
-    found = _outcomes(stats, name, columns, stats.cells[name].rewritten(canonical))
-    return found and {cell: found[canonical(cell)] for cell in given}
+    spelt = {}
+    for cell in filterfalse(is_absent, stats.distinct(name)):
+        spelt[cell] = canonical(cell)
+        if "." in spelt[cell] and is_finite_number(cell):
+            return None
+    column, given = stats.cells[name].rewritten(lambda cell: spelt.get(cell, cell)), list(dict.fromkeys(spelt.values()))
+    found = _outcomes(stats, name, columns, column, given) if given else None
+    return found and {cell: found[one] for cell, one in spelt.items()}
 
 
-def _outcomes(stats: ColumnStatistics, name: str, columns: Sequence[str], column: Column) -> dict[str, str] | None:
-    given = [cell for cell in column.distinct if not is_absent(cell)]
+def _outcomes(
+    stats: ColumnStatistics, name: str, columns: Sequence[str], column: Column, given: list[str]
+) -> dict[str, str] | None:
     flags = {cell: {"1": True, "0": False}.get(cell, truth(cell)) for cell in given}
     is_flag, is_code = None not in flags.values(), all(map(_WHOLE.fullmatch, given))
     named = partial(names.is_named, name)
