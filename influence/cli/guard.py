@@ -1,8 +1,9 @@
 """Refusing an output path, before any work is done, if writing there would lose something."""
 
 import json
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,12 +29,21 @@ def guard_output(path: Path | None, *inputs: Path | None, writes_study: bool = F
         return
     if path.is_dir():
         raise InfluenceError("this is a folder", where=path, fix="Name a file.")
-    if any(source is not None and source.exists() and path.samefile(source) for source in inputs):
+    if any(os.path.exists(source) and path.samefile(source) for source in _files_behind(inputs)):
         raise InfluenceError("the output would overwrite an input", where=path, fix=_FIX)
     if path.suffix == ".toml" and not writes_study:
         raise InfluenceError("the output would overwrite a study file", where=path, fix=_FIX)
     if path.resolve().name in _STUDY_FILES:
         raise InfluenceError("the output would overwrite measurements", where=path, fix=_FIX)
+
+
+def _files_behind(inputs: Sequence[Path | None]) -> Iterator[Path]:
+    """Each input without its `::` condition, and the files that a study file names."""
+    from influence.formats import named_files, split_condition
+
+    for source in filter(None, inputs):
+        named = named_files(source) if source.suffix == ".toml" and source.is_file() else []
+        yield from (Path(split_condition(one)[0]) for one in (source, *named))
 
 
 def guard_result(path: Path | None, *inputs: Path | None, writes_study: bool = False) -> None:

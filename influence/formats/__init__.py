@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from influence.formats.schema import schema_text
     from influence.formats.source import Source, split_condition
     from influence.formats.space_readers import load_space, read_space
-    from influence.formats.study_file import StudyFile, is_study_file, read_study, toml_text
+    from influence.formats.study_file import StudyFile, is_study_file, named_files, read_study, toml_text
     from influence.formats.study_line import going_on, study_of_line, write_new
     from influence.formats.tables.assembly import assemble
     from influence.formats.tables.dataset import Dataset

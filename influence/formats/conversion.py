@@ -78,7 +78,7 @@ def _write_space(writer: Callable[[Space], tuple[str, list[Notice]]], job: Conve
     if job.source.suffix == ".toml":
         notices += _run_settings(job.source)
     if os.path.isfile(job.output) and _run_settings(job.output):
-        fix = 'Name another file, and point the study at it with space = "FILE".'
+        fix = "Name another file, and copy its options into the study."
         raise InfluenceError("the output would overwrite a study file", where=job.output, fix=fix)
     text, losses = writer(space)
     write_atomic(job.output, text)

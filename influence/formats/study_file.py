@@ -82,6 +82,14 @@ def read_study(path: PathLike, *, runnable: bool = True) -> StudyFile:
     return parse_study(read_text(path, MAX_BYTES), Path(path), runnable=runnable)
 
 
+def named_files(path: Path) -> list[Path]:
+    """The feature model and the table that a study file takes its space and its runs from."""
+    with located(path):
+        document = _parse(read_text(path, MAX_BYTES))
+    names = document.get("space"), document.get("run", {}).get("table")
+    return [path.parent / name for name in names if isinstance(name, str)]
+
+
 def parse_study(text: str, path: Path, *, runnable: bool = True) -> StudyFile:
     if path.suffix != ".toml" and not _SECTION.search(text):
         raise InfluenceError("this is not a study file", where=path, fix="Name one, or start one with influence init.")

@@ -52,6 +52,21 @@ def test_a_model_does_not_replace_a_study_file(runs, cli):
     assert "would overwrite a study file" in cli("fit", "runs.csv", "-o", "study.toml").err
 
 
+def test_an_output_replaces_no_file_that_is_read_through_a_study_or_a_condition(runs, cli):
+    Path("study.toml").write_text("[options]\nn = [1, 2]\n", encoding="utf-8")
+    assert cli("convert", "study.toml", "-o", "model.xml").code == 0
+    Path("named.toml").write_text("space = 'model.xml'\n", encoding="utf-8")
+    Path("replay.toml").write_text("[run]\ntable = 'runs.csv'\n", encoding="utf-8")
+    before = {name: Path(name).read_bytes() for name in ("model.xml", "runs.csv")}
+    for command in (
+        ("convert", "named.toml", "-o", "model.xml"),
+        ("sample", "replay.toml", "--strategy", "all", "-o", "runs.csv"),
+        ("sample", "runs.csv::time > 0", "--strategy", "all", "-o", "runs.csv"),
+    ):
+        assert "would overwrite an input" in cli(*command).err
+    assert before == {name: Path(name).read_bytes() for name in before}
+
+
 def test_an_ascii_locale_spells_names_out_and_leaves_a_piped_table_whole(runs, cli, monkeypatch):
     def printed(*arguments):
         with monkeypatch.context() as patch:
