@@ -1,6 +1,7 @@
 """Tables, and the results that other tools write."""
 
 import io
+import math
 import shutil
 import zipfile
 from datetime import datetime, timedelta
@@ -13,6 +14,7 @@ from influence import InfluenceError, Space
 from influence.calibrate.times import calibrate
 from influence.core import Metric
 from influence.formats.measurement_readers import read_configurations, read_dataset, read_table
+from influence.formats.tables.cells import is_number
 from influence.formats.tables.writer import write_table
 from influence.measure.journal.reader import JOURNAL, read_journal
 from influence.select.reading import SelectorColumns, read_timings
@@ -71,8 +73,7 @@ def _table(path: Path, where: str | tuple[()] = ()) -> None:
         return
     # In a plain table, a 0 or 1 under a name such as `correct` rightly tells how the run ended.
     flags = [one.name for one in dataset.metrics[1:] if dataset.frame[one.name].dropna().isin((0, 1)).all()]
-    declared = flags if flags and read_table(path).metrics else []
-    write_table(path.with_name("again.csv"), dataset.frame.drop(columns=declared))
+    write_table(path.with_name("again.csv"), dataset.frame.drop(columns=_known_as_metrics(path, flags)))
     try:
         back = read_dataset(path.with_name("again.csv"), space=dataset.space, metric=dataset.metrics[0].name)
     except InfluenceError:
@@ -80,6 +81,13 @@ def _table(path: Path, where: str | tuple[()] = ()) -> None:
     same = np.array_equal(back.matrix, dataset.matrix, equal_nan=True)
     same = same and np.array_equal(back.values[:, 0], dataset.values[:, 0], equal_nan=True)
     assert same or {notice.kind for notice in back.notices} - {"failed-runs", "other-metrics"}, "CSV changes the rows"
+
+
+def _known_as_metrics(path: Path, flags: list[str]) -> list[str]:
+    """Those that the file declares, or that hold an infinite number. The copy tells neither."""
+    if not flags or (table := read_table(path)).metrics:
+        return flags
+    return [name for name in flags if any(is_number(c) and math.isinf(float(c)) for c in table.cells[name].distinct)]
 
 
 def _sheet(folder: Path) -> list[bytes]:
