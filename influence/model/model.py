@@ -259,8 +259,9 @@ class Model:
         """A row for the base, then for each term by falling share.
 
         The columns are `term`, `coefficient`, `effect` (as text), `options`, `std_error`, `low` and `high` (a 95%
-        interval), `stability` (how often resamples find it), `share` (of the explained variance) and `levels` (the
-        entries of a table of levels). A multiplicative formula's coefficients are natural logarithms.
+        interval), `stability` (how often resamples find it), `share` (of the explained variance), `levels` (the
+        entries of a table of levels) and `per` (the amount of the term that `effect` is for). A multiplicative
+        formula's coefficients are natural logarithms, for each unit of the term.
 
         Example:
             >>> X = pd.DataFrame({"n": range(1, 13)})

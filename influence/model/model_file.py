@@ -114,14 +114,15 @@ def _space(document: Mapping[str, Any]) -> Space:
 
 
 def _term(stored: Mapping[str, Any], space: Space) -> dict[str, Any]:
-    row = _entry(stored, [column for column in COLUMNS if column not in ("options", "levels")])
+    row = _entry(stored, [column for column in COLUMNS if column not in ("options", "levels", "per")])
     names = ["level", "coefficient", "effect", "std_error", "low", "high"]
     levels = stored["levels"] and [_entry(entry, names) for entry in stored["levels"]]
     return row | {"options": [space[name].name for name in stored["options"]], "levels": levels or None}
 
 
 def _entry(stored: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
-    return {name: _number(stored[name]) if name in _NUMBERS else str(stored[name]) for name in names}
+    per = convert(stored.get("per", 1.0), Annotated[float, Meta(gt=0)])
+    return {name: _number(stored[name]) if name in _NUMBERS else str(stored[name]) for name in names} | {"per": per}
 
 
 def _number(stored: Any) -> float:

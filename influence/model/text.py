@@ -40,10 +40,12 @@ def direction_text(metric: Metric) -> str:
     return f"For {metric.name}, {'higher' if metric.goal == 'max' else 'lower'} is better."
 
 
-def effect_text(weight: float, multiplicative: bool, unit: str = "", *, base: bool = False) -> str:
-    """A weight as a reader wants it: `+12.3 ms`, or `x1.4` in a multiplicative formula."""
+def effect_text(weight: float, multiplicative: bool, unit: str = "", *, base: bool = False, per: float = 1.0) -> str:
+    """A weight as a reader wants it: `+12.3 ms`, or in a multiplicative formula `x1.4` or `x1.4 per 1,000`."""
     if math.isnan(weight):
         return "?"
+    if per != 1:
+        return f"{effect_text(weight * per, multiplicative, unit)} per {number_text(per)}"
     value = math.exp(min(weight, LARGEST_EXPONENT)) if multiplicative else weight
     if base or not multiplicative:
         return f"{number_text(value, '' if base else '+')} {unit}".rstrip()
@@ -52,6 +54,11 @@ def effect_text(weight: float, multiplicative: bool, unit: str = "", *, base: bo
     return (
         f"x{value:.{3 - math.floor(math.log10(abs(weight)))}g}" if 0 < abs(weight) < 0.1 else f"x{number_text(value)}"
     )
+
+
+def factor_step(span: float) -> float:
+    """For how much of a term its factor is shown: 1, or a power of ten if the term's range is far from 1."""
+    return 10.0 ** math.floor(math.log10(span)) if 0 < span < 0.1 or 1000 <= span < math.inf else 1.0
 
 
 def columns_text(rows: Sequence[Sequence[str]]) -> str:
@@ -189,7 +196,7 @@ def _cells(model: Model, rows: Rows, brief: bool) -> Iterator[tuple[str, ...]]:
     multiplicative = model.formula_.multiplicative
 
     def interval(row: Mapping[str, Any], base: bool = False) -> str:
-        ends = (effect_text(row[end], multiplicative, base=base) for end in ("low", "high"))
+        ends = (effect_text(row[end] * row["per"], multiplicative, base=base) for end in ("low", "high"))
         return "" if math.isnan(row["low"]) else " to ".join(ends)
 
     base = model.term_rows_[0]

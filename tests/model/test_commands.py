@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -108,3 +110,21 @@ def test_compare_tells_a_change_from_a_formulas_lack_of_fit(same_rows, grid):
     assert not [change for change in compare(old, fit(y, first=False)).changes if change.changed]
     slower = compare(old, fit(y * (1 + 0.3 * X.long), first=False))
     assert any(change.changed and "long" in change.options for change in slower.changes)
+
+
+@pytest.mark.parametrize(
+    ("values", "rate", "shown"),
+    [
+        (range(0, 60_000, 5000), np.log(2) / 10_000, "x2 per 10,000"),
+        (np.arange(12) / 200, np.log(3) * 100, "x3 per 0.01"),
+    ],
+)
+def test_a_factor_is_shown_for_an_amount_within_its_terms_range(cli, grid, tmp_path, values, rate, shown):
+    X = grid(a=[0, 1], b=[0, 1], n=list(values))
+    X.assign(time=5 * 1.5**X.a * 2.0**X.b * np.exp(rate * X.n)).to_csv(tmp_path / "runs.csv", index=False)
+    path, factor = tmp_path / "model.json", shown.split()[0]
+    fitted = cli("fit", tmp_path / "runs.csv", "-o", path).out
+    assert cli("report", path, "-o", tmp_path / "model.md").code == 0
+    for text in (fitted, cli("explain", path).out, (tmp_path / "model.md").read_text("utf-8").replace("×", "x")):
+        assert re.search(rf"n\W+{shown}\W+{factor} to {factor}\b", text), text
+    assert re.search(rf"{shown} +{shown}", cli("compare", path, path).out)

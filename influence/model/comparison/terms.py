@@ -17,6 +17,7 @@ from influence.model.forms import ABSOLUTE, Form, form_of
 from influence.model.formula import Block, Term, product
 from influence.model.stepwise.function_values import FunctionValues
 from influence.model.stepwise.least_squares import LeastSquares
+from influence.model.text import factor_step
 from influence.model.training import Training
 from influence.model.uncertainty.cross_validation import FEWEST_ROWS, log_errors
 from influence.model.uncertainty.inference import half_widths
@@ -36,7 +37,8 @@ _KEPT = 2.0  # a term nearer to zero than this many standard errors, in both mod
 class Change:
     """A term's weight in each model. `low` and `high` bound the second less the first.
 
-    A weight is NaN where a model's options or measurements do not allow the term.
+    A weight is NaN where a model's options or measurements do not allow the term. As a factor, it is shown `per` so
+    much of the term.
     """
 
     term: str
@@ -47,6 +49,7 @@ class Change:
     high: float
     p_value: float
     changed: bool
+    per: float
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,7 @@ def compare(first: Model, second: Model, excused: float = 1.0) -> Comparison:
     held_out[1] = held_out[1] / excused
     fits = [_pruned(pairs, samples, held_out, form) for form in (forms if (y > 0).all() else [ABSOLUTE])]
     pairs, both, form = min(fits, key=lambda fit: sum(side.bic for side in fit[1]))
-    return Comparison(form.multiplicative, _changes(pairs, both, samples))
+    return Comparison(form.multiplicative, _changes(pairs, both, samples, form))
 
 
 def _pairs(first: Model, second: Model) -> Iterator[_TermPair]:
@@ -185,7 +188,7 @@ def matching(first: Sequence[Configuration], second: Sequence[Configuration]) ->
     return np.array([(at, other[key]) for key, at in one.items() if key in other], int).reshape(-1, 2)
 
 
-def _changes(pairs: list[_TermPair], both: list[_SampleFit], samples: list[Training]) -> list[Change]:
+def _changes(pairs: list[_TermPair], both: list[_SampleFit], samples: list[Training], form: Form) -> list[Change]:
     from scipy.special import stdtr
     from statsmodels.stats.multitest import multipletests
 
@@ -197,14 +200,15 @@ def _changes(pairs: list[_TermPair], both: list[_SampleFit], samples: list[Train
     p_values, half = 2 * stdtr(free, -np.abs(shift / error)), half_widths(error, free)
     if (tested := ~np.isnan(p_values)).any():
         p_values[tested] = multipletests(p_values[tested], method="holm")[1]
-    names: list[tuple[str, tuple[str, ...]]] = [("base", ())]
+    names: list[tuple[str, tuple[str, ...], float]] = [("base", (), 1.0)]
     for pair in pairs:
         term, sample = next((term, sample) for term, sample in zip(pair, samples, strict=True) if term)
-        names.append((term.label(sample.space), term.options))
+        per = factor_step(np.ptp(product(term.blocks, sample.matrix))) if form.multiplicative else 1.0
+        names.append((term.label(sample.space), term.options, per))
     numbers = np.column_stack([before.weights, after.weights, shift - half, shift + half, p_values]).tolist()
     base, *changes = (
-        Change(term, options, old, new, low, high, p_value, changed=p_value < FALSE_ALARMS)
-        for (term, options), (old, new, low, high, p_value) in zip(names, numbers, strict=True)
+        Change(term, options, old, new, low, high, p_value, changed=p_value < FALSE_ALARMS, per=per)
+        for (term, options, per), (old, new, low, high, p_value) in zip(names, numbers, strict=True)
     )
     return [base, *sorted(changes, key=lambda change: np.nan_to_num(change.p_value, nan=2))]
 

@@ -8,11 +8,23 @@ import numpy as np
 from influence.model.explain.shares import shares
 from influence.model.forms import form_of
 from influence.model.formula import Formula, Term, options_of, product_label
-from influence.model.text import effect_text
+from influence.model.text import effect_text, factor_step
 from influence.model.training import Training
 from influence.space import Space
 
-COLUMNS = ("term", "coefficient", "effect", "options", "std_error", "low", "high", "stability", "share", "levels")
+COLUMNS = (
+    "term",
+    "coefficient",
+    "effect",
+    "options",
+    "std_error",
+    "low",
+    "high",
+    "stability",
+    "share",
+    "levels",
+    "per",
+)
 CONFIDENCE = 0.95
 
 
@@ -39,11 +51,12 @@ def half_widths(errors: np.ndarray, free: float | np.ndarray) -> np.ndarray:
 def term_rows(formula: Formula, training: Training, stability: list[float], unit: str) -> list[dict[str, Any]]:
     """The base, then one row for each group of the formula, as in `stability`. `training` holds no outliers."""
     errors, free = standard_errors(formula, training) if len(training) else (np.full(len(formula.weights), np.nan), 0)
+    halves, steps = half_widths(errors, free), _steps(formula, training)
     numbers = [
-        {"coefficient": weight, "effect": effect_text(weight, formula.multiplicative, unit, base=not position)}
-        | {"std_error": error, "low": weight - half, "high": weight + half}
-        for position, (weight, error, half) in enumerate(
-            zip(formula.weights.tolist(), errors.tolist(), half_widths(errors, free).tolist(), strict=True)
+        {"coefficient": weight, "effect": effect_text(weight, formula.multiplicative, unit, base=not position, per=per)}
+        | {"std_error": error, "low": weight - half, "high": weight + half, "per": per}
+        for position, (weight, error, half, per) in enumerate(
+            np.column_stack([formula.weights, errors, halves, steps]).tolist()
         )
     ]
     rows = [{"term": "base", "options": [], "stability": 1.0, "share": 0.0, "levels": None} | numbers[0]]
@@ -60,6 +73,17 @@ def term_rows(formula: Formula, training: Training, stability: list[float], unit
             ]
         rows.append(row | numbers[1 + max(group, key=lambda position: abs(formula.terms[position].weight))])
     return rows
+
+
+def _steps(formula: Formula, training: Training) -> np.ndarray:
+    """For each weight. The entries of a table of levels share one."""
+    steps = np.ones(len(formula.weights))
+    if formula.multiplicative and len(training):
+        ranges = np.ptp(formula.design(training.matrix), axis=0)
+        for group in formula.groups():
+            weights = [1 + position for position in group]
+            steps[weights] = factor_step(ranges[weights].max())
+    return steps
 
 
 def group_label(terms: list[Term], space: Space) -> str:

@@ -42,6 +42,8 @@ def reading(model: Model) -> str:
     text = f"The predicted {code(model.metric_.name)} is the base {joined} the effect of each term that applies."
     if curved:
         text += f" The effect of a numeric term is {scaled} the term's value."
+    if any(row["per"] != 1 for row in model.term_rows_):
+        text += " Where an effect is per some amount, the value is counted in that amount."
     if not model.exact_:
         text += f" The formula only approximates the {code(model.learner_name_)} model, which makes the predictions."
     return text
@@ -79,17 +81,19 @@ def _tables(model: Model) -> Iterator[Block]:
 def _effect(model: Model, row: Mapping[str, Any], base: bool = False) -> tuple[Cell, Cell]:
     """The effect and its interval. A table of levels gives the range of its effects."""
 
-    def text(weight: float, unit: str = "") -> str:
-        return re.sub("^x", "×", effect_text(weight, model.formula_.multiplicative, unit, base=base))
+    def text(weight: float, unit: str = "", per: float = 1.0) -> str:
+        return re.sub("^x", "×", effect_text(weight, model.formula_.multiplicative, unit, base=base, per=per))
 
-    unit = model.metric_.unit
+    unit, per = model.metric_.unit, row["per"]
     if row.get("levels"):
         weights = [level["coefficient"] for level in row["levels"]]
-        return Cell(f"{text(min(weights))} to {text(max(weights), unit)}", row["coefficient"]), Cell("by level")
-    effect = Cell(text(row["coefficient"], unit), None if base else row["coefficient"])
+        return Cell(f"{text(min(weights) * per)} to {text(max(weights), unit, per)}", row["coefficient"]), Cell(
+            "by level"
+        )
+    effect = Cell(text(row["coefficient"], unit, per), None if base else row["coefficient"])
     if math.isnan(row["low"]):
         return effect, Cell("")
-    return effect, Cell(f"{text(row['low'])} to {text(row['high'])}", None if base else row["low"])
+    return effect, Cell(f"{text(row['low'] * per)} to {text(row['high'] * per)}", None if base else row["low"])
 
 
 def _figures(subject: Subject) -> Iterator[Figure]:

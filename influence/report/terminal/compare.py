@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from influence.core import Metric
@@ -175,12 +176,12 @@ def _rest(items: Sequence[object]) -> str:
 
 def _terms(found: Comparison, metric: Metric) -> Iterator[str]:
     def row(change: Change) -> tuple[str, ...]:
-        weights = (change.before, change.after)
-        cells = [effect_text(one, found.multiplicative, metric.unit, base=not change.options) for one in weights]
+        text = partial(effect_text, multiplicative=found.multiplicative, unit=metric.unit, per=change.per)
+        cells = [text(one, base=not change.options) for one in (change.before, change.after)]
         if math.isnan(change.p_value):
             return change.term, *cells, "", "", ""
-        shift = effect_text(change.after - change.before, found.multiplicative, metric.unit)
-        ends = " to ".join(effect_text(end, found.multiplicative) for end in (change.low, change.high))
+        shift = text(change.after - change.before)
+        ends = " to ".join(effect_text(end * change.per, found.multiplicative) for end in (change.low, change.high))
         return change.term, *cells, shift, ends, "yes" if change.changed else ""
 
     if not found.changes:
