@@ -1,6 +1,7 @@
 """The one record of a run, from proposal to result, and what the runs of one configuration add up to."""
 
 import math
+import re
 import statistics
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -236,6 +237,11 @@ def _values_by_name(names: tuple[str, ...]) -> Callable[[Configuration], Identit
 def problem_of(configuration: Configuration, inputs: Sequence[str]) -> Inputs:
     """The values of the inputs. Only runs on the same problem compete."""
     return tuple(configuration[name] for name in inputs)
+
+
+def failure_kind(run: Trial, message: str) -> tuple[str, ...]:
+    """Equal for runs that failed alike. Numbers in the message do not make another kind, but the exit status does."""
+    return run.status, run.detail if run.cause == "exit" else run.cause, re.sub(r"\d[\d.e+-]*", "0", message)
 
 
 def group_runs(trials: Iterable[Trial]) -> list[Result]:

@@ -75,6 +75,7 @@ def _beyond_range(selector: Selector, matrix: np.ndarray) -> list[Notice]:
     notices = []
     for option, codes in zip(selector.space.options, matrix.T, strict=True):
         if option.ordered and (outside := int(((codes < option.low) | (codes > option.high)).sum())):
-            message = f"{outside:,} rows have {option.name!r} outside the measured {option.low} to {option.high}."
+            rows = f"{outside:,} of {len(matrix):,} rows"
+            message = f"In {rows}, {option.name!r} lies outside the measured {option.low} to {option.high}."
             notices.append(Notice("extrapolation", message, "No measurement backs the choice there."))
     return notices

@@ -243,3 +243,12 @@ def test_an_edited_program_is_noticed_behind_a_launcher(lab, run):
     lab.succeed()
     lab.write("p.sh", "true; true")
     assert "p.sh changed" in lab.measure().err
+
+
+def test_status_counts_failures_that_differ_in_a_number_together_but_not_exit_statuses(lab):
+    script = "case {n} in 1) echo 5;; 2|3|4) echo 1e30{n};; *) exit {n};; esac"
+    lab.setup(f"shell = true\ncommand = '{script}'\n[metrics]\ny = {{ pattern = '(\\S+)' }}", n=[1, 2, 3, 4, 5, 6])
+    lab.succeed()
+    (alike, count), *others = lab.cli("status", lab.out, "--json").json["failures"].items()
+    assert count == 3 and alike.endswith("cannot be a measurement, or the like")
+    assert [count for _, count in others] == [1, 1]

@@ -43,7 +43,7 @@ def _constant(training: Training) -> list[Factor]:
 def _unvaried(training: Training, fixed: Collection[str] = ()) -> Iterator[Notice]:
     same = [factor.name for factor in _constant(training) if factor.name not in fixed]
     if same and len(training) > 1:
-        message = f"Nothing is known of the influence of {listed(same, 6)}: every measurement has the same value."
+        message = f"Nothing is known of the influence of {listed(same, 6)}: every successful run has the same value."
         yield Notice(_UNVARIED, message, "Measure other values.")
 
 

@@ -1,6 +1,5 @@
 """The option values that failed configurations share."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +8,7 @@ from influence.model import MOST_CONDITIONS, Pattern, conditions, find_patterns
 from influence.report.document import code, strong
 from influence.report.wording import series
 from influence.space import Space
-from influence.trials import FAILED, Result, Trial
+from influence.trials import FAILED, Result, Trial, failure_kind
 
 _LONGEST_LINE = 160
 
@@ -31,15 +30,11 @@ def message(run: Trial) -> str:
 
 
 def by_cause(runs: Sequence[Trial]) -> list[list[int]]:
-    """The positions of the failed runs, commonest cause first.
-
-    Numbers in the output do not make another cause, but another exit status does.
-    """
+    """The positions of the failed runs, commonest cause first."""
     groups: dict[tuple[str, ...], list[int]] = {}
     for at, run in enumerate(runs):
         if run.status in FAILED:
-            ending = run.detail if run.cause == "exit" else run.cause
-            groups.setdefault((run.status, ending, re.sub(r"\d[\d.e+-]*", "0", message(run))), []).append(at)
+            groups.setdefault(failure_kind(run, message(run)), []).append(at)
     return sorted(groups.values(), key=len, reverse=True)
 
 

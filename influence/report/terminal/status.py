@@ -27,6 +27,8 @@ def _lines(progress: StudyStatus) -> Iterator[str]:
     if progress.failures:
         yield "Failures:"
         yield from (f"  {count:>4,}  {why}" for why, count in islice(progress.failures.items(), _MOST_LINES))
+        if others := sum(islice(progress.failures.values(), _MOST_LINES, None)):
+            yield f"  {others:>4,}  in other ways"
     if flights := progress.in_flight:
         yield f"In flight: {len(flights):,}"
         yield from map(_flight, flights[:_MOST_LINES])

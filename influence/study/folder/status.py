@@ -16,7 +16,7 @@ from influence.study.findings.contest import Contest
 from influence.study.folder.record import Choices, read_record
 from influence.study.loop.clock import stored_reading
 from influence.study.loop.policies import meets
-from influence.trials import FAILED, Result, Status, problem_of
+from influence.trials import FAILED, Result, Status, Trial, failure_kind, problem_of
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,6 @@ def summarise(journal: Journal) -> StudyStatus:
     folder, results = journal.path.parent, journal.results
     owner, planned = owner_of(folder), journal.header["planned"] or None
     counts = Counter(result.status for result in results)
-    failures = Counter(result.failures[-1].detail for result in results if result.status in FAILED)
     choices = read_record(folder).choices or Choices()
     return StudyStatus(
         folder=folder,
@@ -87,12 +86,23 @@ def summarise(journal: Journal) -> StudyStatus:
         planned=planned,
         runs=len(journal.measurements),
         statuses={status: counts[status] for status in get_args(Status)},
-        failures=dict(failures.most_common()),
+        failures=_failures([result.failures[-1] for result in results if result.status in FAILED]),
         in_flight=_in_flight(journal, driven=owner is not None),
         seconds_left=_time_left(journal, choices) if owner else None,
         best=_winners(journal, choices),
         notices=[*journal.notices, *journal.drift_notices],
     )
+
+
+def _failures(runs: list[Trial]) -> dict[str, int]:
+    """How many failed in each way, the commonest first."""
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for run in runs:
+        alike.setdefault(failure_kind(run, run.detail), []).append(run.detail)
+    ways = Counter[str]()
+    for details in alike.values():
+        ways[details[0] + ", or the like" * (len(set(details)) > 1)] += len(details)
+    return dict(ways.most_common())
 
 
 def _in_flight(journal: Journal, driven: bool) -> list[Flight]:
