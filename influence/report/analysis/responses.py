@@ -8,7 +8,7 @@ import numpy as np
 
 from influence.model import floor_of
 from influence.report.analysis.subject import Subject
-from influence.space import Factor, distinct_rows
+from influence.space import Factor, differ
 
 _CELL_ROWS = 64  # for each point of a figure
 _FORMULA_CELLS = 1 << 21  # of all the rows for one sentence
@@ -46,11 +46,12 @@ def means(subject: Subject, factors: Sequence[Factor], settings: np.ndarray) -> 
     model = subject.model
     most = min(_MOST_ROWS if model.exact_ else _COSTLY_ROWS, _FORMULA_CELLS // len(subject.space.names))
     cells = _cells(subject, factors, settings, max(-(-most // len(settings)), _CELL_ROWS))
-    cells = [(rows[kept], weights[kept]) for rows, weights in cells for kept in [~model.measured_.at(rows).failed]]
+    if model.measured_.failed.any():
+        cells = [(rows[kept], weights[kept]) for rows, weights in cells for kept in [~model.measured_.at(rows).failed]]
     rows = np.concatenate([rows for rows, _ in cells])
     known = model.measured_.at(rows)
     values = np.where(known.ok, known.values, model.predict_codes(rows))
-    return _means(subject, cells, values), any(len(rows) and len(distinct_rows(rows)) > 1 for rows, _ in cells)
+    return _means(subject, cells, values), any(differ(rows, rows[:1]).any() for rows, _ in cells)
 
 
 def _cells(subject: Subject, factors: Sequence[Factor], settings: Iterable[Sequence[float]], count: int) -> Cells:
