@@ -23,8 +23,8 @@ _METHOD = (
     "written, it is read again and must not change (of spaces and tables, one in four); for an expression, the solver "
     f"and the evaluator must agree. All of that may take {CPU_SECONDS} CPU seconds and {MEGABYTES:,} MB. A script is "
     f"cut to {SCRIPT_LINES} lines, since each line may ask for real work. "
-    "A misreading that survives such a round trip is left to the tests. CPU time counts only reading and "
-    "checking. With `--keep DIR`, a later run tries the inputs that failed again and goes on from where this one "
+    "A misreading that survives such a round trip is left to the tests. CPU time is that of making an input, "
+    "reading it and checking it. With `--keep DIR`, a later run tries the inputs that failed again and goes on from where this one "
     "stopped, so the counts may span fixes, and the faults are those that remain."
 )
 
@@ -34,9 +34,9 @@ def _fuzz(name: str, args: argparse.Namespace) -> None:
 
 
 def _report(args: argparse.Namespace, parsers: list[Progress]) -> None:
-    header = ["parser", "reads", "CPU s", "inputs", "accepted", "slowest input, CPU s", "kinds of fault"]
+    header = ["parser", "reads", "CPU s", "of those, reading and checking", "inputs", "accepted", "slowest input, s"]
     rows = [
-        [p.name, TARGETS[p.name].reads, int(c.cpu), c.tried, c.accepted, f"{c.slowest:.2f}", len(p.faults())]
+        [p.name, TARGETS[p.name].reads, int(c.cpu), int(c.reading), c.tried, c.accepted, f"{c.slowest:.2f}"]
         for p in parsers
         for c in [p.counts]
     ]

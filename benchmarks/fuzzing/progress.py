@@ -19,6 +19,7 @@ class Counts(ctypes.Structure):
         ("accepted", ctypes.c_long),
         ("cpu", ctypes.c_double),
         ("slowest", ctypes.c_double),
+        ("reading", ctypes.c_double),  # the part of `cpu` that did not go into making inputs
     )
 
 
@@ -33,12 +34,13 @@ class Progress:
     def save(self) -> None:
         write_atomic(self._file, json.dumps({name: getattr(self.counts, name) for name, _ in Counts._fields_}))
 
-    def count(self, data: bytes, spent: float, *, accepted: bool) -> None:
-        counts = self.counts
+    def count(self, data: bytes, making: float, reading: float, *, accepted: bool) -> None:
+        counts, spent = self.counts, making + reading
         counts.accepted += accepted
         counts.cpu += spent
-        if spent > counts.slowest:
-            counts.slowest = spent
+        counts.reading += reading
+        if reading > counts.slowest:
+            counts.slowest = reading
             (self._folder / "slowest").write_bytes(data)
         if counts.cpu % _SAVE_EVERY_SECONDS < spent:
             self.save()

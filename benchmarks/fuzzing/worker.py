@@ -75,7 +75,7 @@ def _retry(progress: Progress, path: Path) -> None:
         _prepare(target, path)
     for saved in failed:
         data = saved.read_bytes()
-        kind, detail = _try(progress, path, data)
+        kind, detail = _try(progress, path, data, time.process_time())
         progress.forget(saved)
         if kind == "fault":
             progress.record(detail, data)
@@ -89,8 +89,9 @@ def _work(progress: Progress, path: Path, seconds: int, seed: int) -> None:
     seeds = _prepare(target, path)
     kept, largest = list(seeds), 2 * max(map(len, seeds))
     while counts.cpu < seconds:
+        began = time.process_time()
         data = mutate(rng.choice(rng.choice((seeds, kept))), seeds, rng)
-        kind, detail = _try(progress, path, data)
+        kind, detail = _try(progress, path, data, began)
         if kind == "fault":
             progress.record(detail, data)
         elif (kind == "accepted" or detail not in seen) and len(data) < largest:
@@ -98,12 +99,12 @@ def _work(progress: Progress, path: Path, seconds: int, seed: int) -> None:
             kept = [*kept[-_MOST_KEPT:], data]
 
 
-def _try(progress: Progress, path: Path, data: bytes) -> tuple[str, str]:
+def _try(progress: Progress, path: Path, data: bytes, began: float) -> tuple[str, str]:
     path.write_bytes(data)
     progress.counts.tried += 1
     started = time.process_time()
     kind, detail = _outcome(TARGETS[progress.name], path)
-    progress.count(data, time.process_time() - started, accepted=kind == "accepted")
+    progress.count(data, started - began, time.process_time() - started, accepted=kind == "accepted")
     return kind, detail
 
 
