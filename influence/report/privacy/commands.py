@@ -26,19 +26,22 @@ def hide_in_line(line: str, hide: Hide, *, shell: bool = True) -> str:
     """The line with its own spelling, but for the hidden values and a shell's comments."""
     if shell:
         line = re.sub(_SUBSTITUTION, lambda found: _hidden_substitution(found[0], hide), line, flags=re.DOTALL)
-    tokens, at = [], 0
+    tokens, edits, at = [], [], 0
     while found := _TOKEN.search(line, at):
         at = found.end()
         if shell and found[0].startswith("#"):
-            line = line[: found.start()] + line[found.start() + len(line[found.start() :].partition("\n")[0]) :]
-            at = found.start()
+            at = end if (end := line.find("\n", found.start())) >= 0 else len(line)
+            edits.append((found.start(), at, ""))
         elif found[0] != "\\\n":
             tokens.append(found)
     words = [_unquoted(token[0]) for token in tokens]
-    for token, old, new in reversed(list(zip(tokens, words, hide_in_words(words, hide), strict=True))):
-        if new != old:
-            line = line[: token.start()] + _quoted(new) + line[token.end() :]
-    return line.rstrip()
+    shown = zip(tokens, words, hide_in_words(words, hide), strict=True)
+    edits += [(*token.span(), _quoted(new)) for token, old, new in shown if new != old]
+    parts, at = [], 0
+    for start, end, text in sorted(edits):
+        parts += line[at:start], text
+        at = end
+    return "".join([*parts, line[at:]]).rstrip()
 
 
 def hide_in_words(words: Sequence[str], hide: Hide) -> Iterator[str]:
