@@ -24,8 +24,8 @@ _METHOD = (
     f"and the evaluator must agree. All of that may take {CPU_SECONDS} CPU seconds and {MEGABYTES:,} MB. A script is "
     f"cut to {SCRIPT_LINES} lines, since each line may ask for real work. "
     "A misreading that survives such a round trip is left to the tests. CPU time is that of making an input, "
-    "reading it and checking it. With `--keep DIR`, a later run tries the inputs that failed again and goes on from where this one "
-    "stopped, so the counts may span fixes, and the faults are those that remain."
+    "reading it and checking it. With `--keep DIR`, a later run tries the inputs that failed again and goes on from "
+    "where this one stopped, so the counts may span fixes, and the faults are those that remain."
 )
 
 

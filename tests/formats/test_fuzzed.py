@@ -2,12 +2,14 @@
 
 import json
 import shutil
+import tracemalloc
 from pathlib import Path
 
 import pytest
 
-from influence import InfluenceError
+from influence import InfluenceError, Space
 from influence.formats import read_dataset
+from influence.report.privacy.commands import hide_in_line
 from influence.select import load_selector
 
 STORED = Path(__file__).parents[1] / "release" / "stored"
@@ -42,3 +44,21 @@ def test_a_selector_that_tests_for_an_infinite_level(tmp_path):
     (path := tmp_path / "selector.json").write_text(json.dumps(stored).replace("7", "1e999"))
     with pytest.raises(InfluenceError, match="makes no sense"):
         load_selector(path)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_irace_range_that_divides_by_an_empty_one(tmp_path, order):
+    lines = ['rank "--rank " i (1, "6 / near")', 'near "--near " i (1, 0)']
+    (path := tmp_path / "parameters.txt").write_text("\n".join(lines[::order]))
+    with pytest.raises(InfluenceError, match="the range of 'near' is empty"):
+        Space.load(path)
+
+
+def test_a_command_with_many_comments_is_not_copied_for_each():
+    line = "KEY=1 ./solve # a comment\n" * 2000
+    tracemalloc.start()
+    try:
+        shown, peak = hide_in_line(line, lambda *_: "x"), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert shown == ("KEY=x ./solve \n" * 2000).rstrip() and peak < 200 * len(line)

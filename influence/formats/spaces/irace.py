@@ -191,7 +191,10 @@ class _Parameters(Parameters):
             low, high = self._interval(ends[0], depth + 1)[0], self._interval(ends[1], depth + 1)[1]
             if is_whole and any(end.op == "number" and number(end.value) % 1 for end in ends):
                 raise InfluenceError(f"the range of the integer {brief(name)} has a fraction", fix="Use whole numbers.")
-            self._ranges[name] = (math.trunc(low), math.trunc(high)) if is_whole else (low, high)
+            low, high = (math.trunc(low), math.trunc(high)) if is_whole else (low, high)
+            if low > high:
+                raise InfluenceError(f"the range of {brief(name)} is empty", fix="Put its lower end first.")
+            self._ranges[name] = low, high
         return self._ranges[name]
 
     def _interval(self, node: Node, depth: int) -> Interval:

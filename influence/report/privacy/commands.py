@@ -37,7 +37,7 @@ def hide_in_line(line: str, hide: Hide, *, shell: bool = True) -> str:
     words = [_unquoted(token[0]) for token in tokens]
     shown = zip(tokens, words, hide_in_words(words, hide), strict=True)
     edits += [(*token.span(), _quoted(new)) for token, old, new in shown if new != old]
-    parts, at = [], 0
+    parts, at = list[str](), 0
     for start, end, text in sorted(edits):
         parts += line[at:start], text
         at = end
