@@ -11,6 +11,7 @@ from influence import InfluenceError, Space
 from influence.formats import read_dataset
 from influence.report.privacy.commands import hide_in_line
 from influence.select import load_selector
+from influence.splconqueror.formats.model_writer import splconqueror_text
 
 STORED = Path(__file__).parents[1] / "release" / "stored"
 
@@ -62,3 +63,32 @@ def test_a_command_with_many_comments_is_not_copied_for_each():
     finally:
         tracemalloc.stop()
     assert shown == ("KEY=x ./solve \n" * 2000).rstrip() and peak < 200 * len(line)
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_short"),
+    [
+        ("top >= rate * 3", True),
+        ("top + low <= rate - 1", True),
+        ("top == 3 * rate", True),
+        ("not on or top * low >= rate", True),
+        ("top > rate * 3", False),
+        ("top != rate", False),
+    ],
+)
+def test_a_comparison_of_inactive_numbers_is_not_written_pair_by_pair(tmp_path, rule, is_short):
+    options = {"on": [False, True], "rate": {"min": 0.1, "max": 0.9, "step": 0.1}}
+    options["top"] = {"min": 0.1, "max": 1.2, "step": 0.1, "when": "rate >= 0.2"}
+    options["low"] = {"values": [-1, 2], "when": "on"}
+    space = Space.from_dict({"options": options, "constraints": {"rule": rule}})
+    (path := tmp_path / "model.xml").write_text(text := splconqueror_text(space)[0])
+    back = Space.load(path)
+    off = {name: back[name].low for name in ("top", "low")}
+    valid = {tuple(off[name] if value is None else value for name, value in row.items()) for row in listed(space)}
+    assert {tuple(row[name] for name in options) for row in listed(back)} == valid
+    unconstrained = splconqueror_text(Space.from_dict({"options": options}))[0]
+    assert (text.count("</constraint>") == unconstrained.count("</constraint>") + 1) == is_short
+
+
+def listed(space):
+    return space.decode(space.listing(1000))

@@ -137,6 +137,12 @@ def comparison(node: Node, layout: OptionLayout) -> Constraint | None:
     left, right = (_arithmetic(side, layout) for side in tests[0].args)
     if left is None or right is None or not all(is_switch(layout.space[name]) for name in guards):
         return None
+    # Both sides times a factor that is 0 for an inactive number, and else positive: the comparison then holds there.
+    conditional = [layout.by_name[layout.names[name]] for name in tests[0].names if layout.space[name].when is not None]
+    if conditional and tests[0].op not in ("<=", ">=", "=="):
+        return None
+    factors = [difference_text(one.name, one.off) for one in conditional if isinstance(one, Numeric)]
+    left, right = (" * ".join([*factors, side]) for side in (left, right))
     text = f"{' * '.join([*(layout.names[name] for name in guards), left])} {tests[0].op.replace('==', '=')} {right}"
     return ("mixedConstraints", "all", text) if guards else ("nonBooleanConstraints", "", text)
 
@@ -144,8 +150,7 @@ def comparison(node: Node, layout: OptionLayout) -> Constraint | None:
 def _arithmetic(node: Node, layout: OptionLayout) -> str | None:
     """Every sum has its own brackets, as SPL Conqueror's grouping cannot be relied on."""
     if node.op == "name":
-        option = layout.space[node.value]
-        return layout.names[node.value] if option.ordered and option.when is None else None
+        return layout.names[node.value] if layout.space[node.value].ordered else None
     if node.op == "const":
         return number_text(node.value) if isinstance(node.value, float) else None
     found = [_arithmetic(arg, layout) for arg in node.args]
