@@ -9,6 +9,8 @@ import pytest
 
 from influence import InfluenceError, Space
 from influence.formats import read_dataset
+from influence.measure.worker.output import Capture
+from influence.measure.worker.readers import Reader, Unreadable
 from influence.report.privacy.commands import hide_in_line
 from influence.select import load_selector
 from influence.splconqueror.formats.model_writer import splconqueror_text
@@ -92,3 +94,13 @@ def test_a_comparison_of_inactive_numbers_is_not_written_pair_by_pair(tmp_path, 
 
 def listed(space):
     return space.decode(space.listing(1000))
+
+
+def test_a_long_row_of_digits_in_a_programs_output():
+    """A pattern that tries each split of the digits runs into the limit on searching."""
+    reader = Reader({"pattern": None, "json": None, "file": None, "take": "min"})
+    capture = Capture([reader])
+    capture.feed(b"9" * 200_000 + b" done\n")
+    capture.finish()
+    with pytest.raises(Unreadable, match="not a finite number"):
+        reader.value()

@@ -16,7 +16,7 @@ TAKES: dict[str, Callable[[float, float], float]] = {
     "mean": lambda old, new: old + new,
 }
 
-_NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(?:[eEdD]([+-]?\d+))?[,;.]?", re.ASCII)  # D is Fortran's exponent
+_NUMBER = re.compile(r"([+-]?(?:\d++\.?\d*|\.\d+))(?:[eEdD]([+-]?\d+))?[,;.]?", re.ASCII)  # D is Fortran's exponent
 # An object or a list of objects at the start of a line, but not a log line such as "[info] ...".
 _OBJECT = re.compile(r'^[ \t]*(?=(?:\[\s*)?\{\s*")', re.MULTILINE)
 _ABSENT = object()
