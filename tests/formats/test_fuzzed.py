@@ -1,4 +1,4 @@
-"""Inputs on which fuzzing found a crash."""
+"""Inputs on which fuzzing found a crash, a hang or a runaway allocation."""
 
 import json
 import shutil
@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from influence import InfluenceError, Space
-from influence.formats import read_dataset
+from influence.formats import read_dataset, read_study
 from influence.measure.worker.output import Capture
 from influence.measure.worker.readers import Reader, Unreadable
 from influence.report.privacy.commands import hide_in_line
@@ -104,3 +104,10 @@ def test_a_long_row_of_digits_in_a_programs_output():
     capture.finish()
     with pytest.raises(Unreadable, match="not a finite number"):
         reader.value()
+
+
+def test_a_template_whose_name_is_too_long_for_a_file(tmp_path):
+    run = f"command = 'cat in.txt'\ntemplates = {{ 'in.txt' = '{'e' * 300}' }}"
+    (path := tmp_path / "study.toml").write_text(f"[options]\nn = [1, 2]\n[run]\n{run}\n")
+    with pytest.raises(InfluenceError, match="there is no template"):
+        read_study(path)

@@ -118,7 +118,7 @@ def _read_template(target: str, source: object, placeholders: Placeholders, fold
         place, path = placeholders.setting(target), folder / source
         if os.path.realpath(folder / target) == os.path.realpath(path):
             raise InfluenceError("it would overwrite its own template", fix=fix)
-        if not path.is_file():
+        if not os.path.isfile(path):
             raise InfluenceError(f"there is no template {path}", fix=fix)
         # Every byte but the placeholders goes through unchanged, whatever the file's encoding.
         content = read_bytes(path, MAX_TEMPLATE_BYTES).decode(errors="surrogateescape")
