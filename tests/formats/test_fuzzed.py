@@ -111,3 +111,8 @@ def test_a_template_whose_name_is_too_long_for_a_file(tmp_path):
     (path := tmp_path / "study.toml").write_text(f"[options]\nn = [1, 2]\n[run]\n{run}\n")
     with pytest.raises(InfluenceError, match="there is no template"):
         read_study(path)
+
+
+def test_the_value_of_a_failed_run_does_not_hide_a_placeholder(tmp_path):
+    (path := tmp_path / "runs.csv").write_text("n,cost,status\n1,4.5,ok\n2,-1,ok\n3,0,failed\n4,5.5,ok\n")
+    assert read_dataset(path).status.tolist() == ["ok", "failed", "failed", "ok"]

@@ -18,6 +18,7 @@ from influence.formats.tables.table import Table
 from influence.formats.tables.units import in_one_unit
 from influence.formats.tables.values import doubts, typed, without_typos
 from influence.space import Space, option_of
+from influence.trials import FAILED
 
 
 def assemble(table: Table, space: Space | None, hints: ColumnHints, where: Sequence[str]) -> Dataset:
@@ -44,10 +45,12 @@ def assemble(table: Table, space: Space | None, hints: ColumnHints, where: Seque
         measured[roles.metrics[0]] = in_one_unit(table, roles.unit, measured[roles.metrics[0]])
     metrics = tuple(_metric(table, name, quantities.unit) for name, quantities in measured.items())
     values = np.column_stack([quantities.values for quantities in measured.values()])
+    stated = read_status(table, roles.outcomes)
+    values[np.isin(stated, FAILED)] = np.nan  # what a failed run wrote says nothing of the other values
     if table.space is None:  # a study has judged its own runs
         for metric, column in zip(metrics, values.T, strict=True):
             column[sentinels(column, metric)] = np.nan
-    status = _status(table, roles, values[:, 0], notices)
+    status = _status(table, roles, stated, values[:, 0], notices)
     values[~np.isin(status, ("ok", "stopped"))] = np.nan
     conflict = "" if metrics[0].name in table.goals else read_direction(metrics[0].name, metrics[0].unit).conflict
     return Dataset(table.path, space, metrics, matrix, values, status, tuple(notices), conflict)
@@ -143,10 +146,12 @@ def _metric(table: Table, name: str, unit: str) -> Metric:
     return Metric(name, table.goals[name], unit) if name in table.goals else named_metric(name, unit)
 
 
-def _status(table: Table, roles: ColumnRoles, values: np.ndarray, notices: list[Notice]) -> np.ndarray:
+def _status(
+    table: Table, roles: ColumnRoles, stated: np.ndarray, values: np.ndarray, notices: list[Notice]
+) -> np.ndarray:
     """A run failed if a column says so, or if it has no number for the chosen metric."""
     metric, missing = roles.metrics[0], np.isnan(values)
-    status = read_status(table, roles.outcomes)
+    status = stated.copy()
     if missing[status == "ok"].all() and (status == "ok").any():
         cause = f"column {metric!r} holds no numbers; its first cell is {brief(table.cells[metric][0])}"
         raise InfluenceError(cause, where=table.path, fix="Name the measured column with --metric.")
