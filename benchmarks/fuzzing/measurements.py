@@ -1,7 +1,6 @@
 """Tables, and the results that other tools write."""
 
 import io
-import math
 import shutil
 import zipfile
 from datetime import datetime, timedelta
@@ -84,10 +83,10 @@ def _table(path: Path, where: str | tuple[()] = ()) -> None:
 
 
 def _known_as_metrics(path: Path, flags: list[str]) -> list[str]:
-    """Those that the file declares, or that hold an infinite number. The copy tells neither."""
+    """Those that the file declares, or that hold another number, such as a placeholder. The copy tells neither."""
     if not flags or (table := read_table(path)).metrics:
         return flags
-    return [name for name in flags if any(is_number(c) and math.isinf(float(c)) for c in table.cells[name].distinct)]
+    return [name for name in flags if set(map(float, filter(is_number, table.cells[name].distinct))) - {0, 1}]
 
 
 def _sheet(folder: Path) -> list[bytes]:
