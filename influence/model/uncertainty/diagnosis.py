@@ -12,7 +12,7 @@ from influence.model.stepwise.least_squares import LeastSquares
 from influence.model.stepwise.unmeasured import knows_more
 from influence.model.text import number_text
 from influence.model.training import Training
-from influence.space import Factor, Space, show_value
+from influence.space import Space, show_value
 
 _MOST_ALIASES = 5
 _RIVALS_TRIED = 3
@@ -26,30 +26,33 @@ _UNVARIED = "unvaried"
 def diagnose(formula: Formula, training: Training, outliers: np.ndarray) -> list[Notice]:
     if not len(training):
         return []
-    coverage = [*_unvaried(training), *_few_rows(training)]
+    constant = _constant(training)
+    coverage = [*_unvaried(training, constant), *_few_rows(training, len(constant))]
     return [*coverage, *_outliers(formula, training, outliers), *_aliases(formula, training)]
 
 
 def given_fixed(notices: Iterable[Notice], training: Training, fixed: Collection[str]) -> Iterator[Notice]:
     """A model's notices for a user who has `fixed` some options, and needs no telling that those never vary."""
     for notice in notices:
-        yield from _unvaried(training, fixed) if notice.kind == _UNVARIED else [notice]
+        if notice.kind == _UNVARIED:
+            yield from _unvaried(training, [name for name in _constant(training) if name not in fixed])
+        else:
+            yield notice
 
 
-def _constant(training: Training) -> list[Factor]:
-    return [factor for factor in training.space.factors if len(np.unique(factor.codes(training.matrix))) == 1]
+def _constant(training: Training) -> list[str]:
+    return [factor.name for factor in training.space.factors if len(np.unique(factor.codes(training.matrix))) == 1]
 
 
-def _unvaried(training: Training, fixed: Collection[str] = ()) -> Iterator[Notice]:
-    same = [factor.name for factor in _constant(training) if factor.name not in fixed]
+def _unvaried(training: Training, same: list[str]) -> Iterator[Notice]:
     if same and len(training) > 1:
         message = f"Nothing is known of the influence of {listed(same, 6)}: every successful run has the same value."
         yield Notice(_UNVARIED, message, "Measure other values.")
 
 
-def _few_rows(training: Training) -> Iterator[Notice]:
+def _few_rows(training: Training, constant: int) -> Iterator[Notice]:
     factors = training.space.factors
-    if len(training) <= len(factors) - len(_constant(training)) or len(training) < 3:
+    if len(training) <= len(factors) - constant or len(training) < 3:
         message = f"{len(training):,} measured for {len(factors):,} options: only a few strong influences can be found."
         yield Notice("few-rows", message, "Measure more configurations.")
 

@@ -87,9 +87,8 @@ def _effect(model: Model, row: Mapping[str, Any], base: bool = False) -> tuple[C
     unit, per = model.metric_.unit, row["per"]
     if row.get("levels"):
         weights = [level["coefficient"] for level in row["levels"]]
-        return Cell(f"{text(min(weights) * per)} to {text(max(weights), unit, per)}", row["coefficient"]), Cell(
-            "by level"
-        )
+        span = f"{text(min(weights) * per)} to {text(max(weights), unit, per)}"
+        return Cell(span, row["coefficient"]), Cell("by level")
     effect = Cell(text(row["coefficient"], unit, per), None if base else row["coefficient"])
     if math.isnan(row["low"]):
         return effect, Cell("")
